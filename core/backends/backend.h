@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "graph/operation.h"
+#include "weft/optimize.h"
+
+namespace weft {
+
+/// Runs one partition. The executor calls Prepare and then Bind whenever shapes change, and Execute in every run.
+class Workload {
+ public:
+  virtual ~Workload() = default;
+
+  /// The operations' shapes are final. Returns the bytes of scratch memory that Execute needs.
+  virtual int64_t Prepare() { return 0; }
+  /// The tensors' addresses are final too.
+  virtual void Bind(std::byte* /*scratch*/) {}
+  virtual void Execute() = 0;
+  /// A workload that runs subgraphs only starts in Execute. This carries on until it is done, and returns true, or
+  /// until it has used up the budget.
+  virtual bool Continue(int64_t& /*budget*/) { return true; }
+
+  /// Constant inputs of which the workload made its own copy when it was created, and which it will not read again.
+  std::vector<const Tensor*> copiedConstants;
+};
+
+/// Makes the workloads of one loaded network, and holds what they share.
+class WorkloadFactory {
+ public:
+  virtual ~WorkloadFactory() = default;
+
+  /// The operations are a partition's, and outlive the workload. Their constant inputs have memory already.
+  virtual std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations) = 0;
+  /// Called once the workloads are bound, before any is executed.
+  virtual void FinishBinding() {}
+};
+
+class Backend {
+ public:
+  /// A layer's place in the network's order, or nothing if it can't join a partition any more.
+  using FreePosition = std::function<std::optional<size_t>(const Layer&)>;
+
+  virtual ~Backend() = default;
+
+  virtual BackendId GetId() const = 0;
+  /// The layers, from `first` on and in order, that the backend would run as one workload. None if it can't run that
+  /// layer. Only the last one's outputs may be read by other layers.
+  virtual std::vector<Layer*> Claim(Layer& first, const FreePosition& positionOf) const = 0;
+  virtual std::unique_ptr<WorkloadFactory> CreateWorkloadFactory() const = 0;
+};
+
+/// Layers that the executor handles itself, on behalf of any backend: boundaries, constants, views and control flow.
+bool IsRunByExecutor(const Layer& layer);
+
+}  // namespace weft

@@ -1,0 +1,137 @@
+#include "graph/inference.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/numbers.h"
+#include "graph/operation.h"
+
+namespace weft {
+namespace {
+
+/// Enough for any arithmetic on shapes. Larger constants wait for the optimizer.
+constexpr int64_t kMaxKnownElements = 64;
+
+bool IsSmall(const Tensor* tensor) { return tensor->info.IsFixed() && Volume(tensor->info.shape) <= kMaxKnownElements; }
+
+void CheckConnections(const Layer& layer) {
+  const Signature& signature = SignatureOf(layer.GetType());
+  for (size_t i = 0; i < layer.GetNumInputSlots(); ++i) {
+    const Signature::Input& input = signature.At(i);
+    Require(input.isOptional || layer.GetSource(i) != nullptr, "input ", i, " (", input.name, ") is not connected");
+  }
+}
+
+void ApplyDeclaredInfo(OutputSlot& slot) {
+  const std::optional<TensorInfo>& declared = slot.GetDeclaredTensorInfo();
+  if (!declared) return;
+  TensorInfo& info = slot.known.info;
+  Require(MayBeEqual(*declared, info), "output ", slot.GetIndex(), " is declared as ", *declared, ", but comes out as ",
+          info);
+  if (!declared->hasRank) return;
+  const TensorInfo inferred = std::exchange(info, *declared);
+  for (size_t axis = 0; axis < inferred.shape.size(); ++axis) {
+    info.shape[axis] = MergeSizes(info.shape[axis], inferred.shape[axis]);
+  }
+}
+
+void RecordPartlyKnown(OutputSlot& slot, const Ints& values) {
+  if (IsKnown(values)) {
+    slot.known = MakeTensor(slot.known.info, values);
+  } else {
+    slot.partlyKnown = values;
+  }
+}
+
+/// Carries the known sizes of an open shape through layers that only rearrange them, by running those on stand-ins.
+void MovePartlyKnownValues(Operation& operation) {
+  const LayerType type = operation.descriptor.Type();
+  const LayerDefinition& definition = operation.Definition();
+  const bool onlyMoves =
+      definition.isView || definition.listMoves != nullptr || type == LayerType::Gather || type == LayerType::Cast;
+  if (!onlyMoves || operation.outputs.size() != 1) return;
+  const auto holdsSizes = [](const Tensor* tensor) {
+    return IsSmall(tensor) && (tensor->info.type == DataType::Int64 || tensor->info.type == DataType::Int32);
+  };
+  if (!holdsSizes(operation.outputs[0])) return;
+
+  std::vector<Tensor> standIns(operation.inputs.size());
+  for (size_t i = 0; i < standIns.size(); ++i) {
+    if (!operation.Has(i)) continue;
+    const OutputSlot& source = *operation.layer->GetSource(i);
+    const bool isMoved = i == 0 || type == LayerType::Concat;
+    if (!holdsSizes(&source.known) || !(isMoved || source.known.HasMemory())) return;
+    Ints values = source.known.HasMemory() ? Read<int64_t>(source.known) : source.partlyKnown;
+    values.resize(source.known.info.ElementCount(), kUnknown);
+    standIns[i] = MakeTensor({.shape = source.known.info.shape, .type = DataType::Int64}, values);
+    operation.inputs[i] = &standIns[i];
+  }
+  Tensor result({.shape = operation.OutputShape(), .type = DataType::Int64});
+  operation.outputs[0] = &result;
+  operation.Evaluate();
+  RecordPartlyKnown(operation.layer->GetOutputSlot(), Read<int64_t>(result));
+}
+
+void InferValues(Operation& operation) {
+  const Layer& layer = *operation.layer;
+  if (const auto* constant = operation.descriptor.If<ConstantDescriptor>()) {
+    return operation.Output().ShareMemoryOf(constant->value);
+  }
+  if (layer.GetType() == LayerType::Shape) {
+    if (!operation.Input().info.hasRank) return;
+    Ints sizes = operation.InputShape();
+    std::ranges::replace(sizes, kOpen, kUnknown);
+    return RecordPartlyKnown(layer.GetOutputSlot(), sizes);
+  }
+  if (!IsPure(layer)) return;
+  const bool hasInputs = std::ranges::all_of(
+      operation.inputs, [](const Tensor* input) { return !input || (input->HasMemory() && IsSmall(input)); });
+  if (!hasInputs) return MovePartlyKnownValues(operation);
+  if (std::ranges::all_of(operation.outputs, IsSmall)) operation.Evaluate();
+}
+
+}  // namespace
+
+void InferOutputs(const Layer& layer) {
+  try {
+    CheckConnections(layer);
+    for (size_t i = 0; i < layer.GetNumOutputSlots(); ++i) {
+      layer.GetOutputSlot(i).known.Place(nullptr);
+      layer.GetOutputSlot(i).partlyKnown.clear();
+    }
+    Operation operation(layer);
+    operation.Infer();
+    for (size_t i = 0; i < layer.GetNumOutputSlots(); ++i) ApplyDeclaredInfo(layer.GetOutputSlot(i));
+    InferValues(operation);
+  } catch (const Error& error) {
+    Blame(layer, error);
+  }
+}
+
+void CheckBindings(const Network& network) {
+  std::map<std::string, const Layer*> owners;
+  for (const Layer* layer : network.GetLayers()) {
+    if (layer->GetType() != LayerType::Input && layer->GetType() != LayerType::Output) continue;
+    for (const std::string& label : {Text("binding id ", BindingIdOf(*layer)), Text("name '", KeyOf(*layer), "'")}) {
+      const auto [entry, isNew] = owners.emplace(Text(NameOf(layer->GetType()), label), layer);
+      if (!isNew) {
+        Fail(ErrorCode::InvalidNetwork, Describe(*entry->second), " and ", Describe(*layer), " both have the ", label);
+      }
+    }
+  }
+}
+
+BindingId BindingIdOf(const Layer& layer) {
+  const auto* input = layer.GetDescriptor().If<InputDescriptor>();
+  return input != nullptr ? input->bindingId : layer.GetDescriptor().As<OutputDescriptor>().bindingId;
+}
+
+std::string KeyOf(const Layer& layer) { return layer.GetName().empty() ? Text(BindingIdOf(layer)) : layer.GetName(); }
+
+bool IsPure(const Layer& layer) {
+  const LayerDefinition& definition = DefinitionOf(layer.GetType());
+  return !definition.hasEffects &&
+         (definition.compute != nullptr || definition.listMoves != nullptr || definition.isView);
+}
+
+}  // namespace weft

@@ -1,0 +1,23 @@
+// What can be checked and known about a network before it has inputs.
+#pragma once
+
+#include "weft/network.h"
+
+namespace weft {
+
+/// Checks a layer whose producers have been inferred, and fills in what is known of its outputs.
+/// Small results that are the same in every run are computed too, so that shapes made by arithmetic are known.
+void InferOutputs(const Layer& layer);
+
+/// No two inputs, and no two outputs, may share a binding id or a key.
+void CheckBindings(const Network& network);
+
+/// Of an Input or Output layer.
+BindingId BindingIdOf(const Layer& layer);
+/// What a run calls an Input or Output layer: its name, or its binding id if it has none.
+std::string KeyOf(const Layer& layer);
+
+/// Whether the outputs are a function of the inputs alone, which the reference kernel can compute at any time.
+bool IsPure(const Layer& layer);
+
+}  // namespace weft

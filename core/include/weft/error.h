@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace weft {
+
+enum class ErrorCode : uint8_t {
+  InvalidArgument,   ///< A call was given a value that it can't take.
+  InvalidModel,      ///< The bytes are no model, or a damaged one.
+  InvalidNetwork,    ///< The layers, their descriptors or their shapes don't fit together.
+  InvalidInput,      ///< The tensors given to a run don't fit the network.
+  InvalidState,      ///< The call can't be made now.
+  Unsupported,       ///< A valid operator, attribute or type that this runtime lacks.
+  MemoryValidation,  ///< A tensor was used before it had memory.
+  LimitExceeded,
+  OutOfMemory,
+  Internal,
+};
+
+/// Every failure that the library reports.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+
+  ErrorCode Code() const { return code_; }
+
+ private:
+  ErrorCode code_;
+};
+
+}  // namespace weft

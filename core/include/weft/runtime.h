@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "weft/optimize.h"
+
+namespace weft {
+
+class Executor;
+
+using NetworkId = int;
+using BoundTensors = std::map<BindingId, Tensor>;
+
+struct DebugEvent {
+  LayerGuid layerGuid;
+  std::string layerName;
+  size_t slotIndex;
+  /// A copy, which the callback may keep.
+  Tensor tensor;
+};
+using DebugCallback = std::function<void(const DebugEvent&)>;
+
+/// One workload in one run.
+struct LayerProfile {
+  std::string name;
+  LayerType type;
+  BackendId backend;
+  /// The names of the other layers whose work it did.
+  std::vector<std::string> fused;
+  double startMs;
+  double durationMs;
+  int64_t multiplyAdds;
+  /// Read and written, weights included.
+  int64_t bytes;
+};
+
+class Runtime {
+ public:
+  /// CpuRef is always there, after the given backends.
+  explicit Runtime(std::vector<std::shared_ptr<const Backend>> backends = {});
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
+
+  const DeviceSpec& GetDeviceSpec() const { return deviceSpec_; }
+
+  NetworkId LoadNetwork(OptimizedNetwork network);
+  void UnloadNetwork(NetworkId network);
+
+  TensorInfo GetInputTensorInfo(NetworkId network, BindingId binding) const;
+  TensorInfo GetOutputTensorInfo(NetworkId network, BindingId binding) const;
+
+  /// Runs the network to its end and returns every output. Those in `outputs` are written to the caller's memory.
+  BoundTensors EnqueueWorkload(NetworkId network, const BoundTensors& inputs, BoundTensors outputs = {});
+
+  /// Replaces any earlier callback. What it throws ends that run and reaches the caller.
+  void RegisterDebugCallback(NetworkId network, DebugCallback callback);
+
+  /// While it is on, each run times its workloads.
+  void EnableProfiling(NetworkId network, bool enabled);
+  /// Of the last run that was timed.
+  std::vector<LayerProfile> GetProfile(NetworkId network) const;
+
+  /// For hosts that fill the inputs in place, or run a network a part at a time.
+  Executor& GetExecutor(NetworkId network) const;
+
+ private:
+  DeviceSpec deviceSpec_;
+  std::map<NetworkId, std::unique_ptr<Executor>> networks_;
+  NetworkId nextId_ = 0;
+};
+
+}  // namespace weft

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "weft/enumeration.h"
+
+namespace weft {
+
+WEFT_ENUM(DataType, Float32, Float16, Float64, Int8, Int16, Int32, Int64, Uint8, Uint16, Uint32, Uint64, Bool)
+
+size_t SizeOf(DataType type);
+bool IsFloat(DataType type);
+
+using Ints = std::vector<int64_t>;
+using Reals = std::vector<double>;
+
+/// Sizes from the outermost axis to the innermost. Elements are dense and in row-major order.
+using Shape = Ints;
+
+/// The size of a dimension that is known only once the network has its inputs.
+inline constexpr int64_t kOpen = -1;
+
+inline constexpr size_t kMaxRank = 12;
+inline constexpr int64_t kMaxTensorBytes = (int64_t{1} << 31) - 4096;
+
+struct TensorInfo {
+  Shape shape;
+  DataType type = DataType::Float32;
+  /// False where even the number of axes depends on the inputs. The shape is then empty.
+  bool hasRank = true;
+  /// What a model calls its open dimensions: empty, or one name for each axis.
+  std::vector<std::string> dimensionNames;
+
+  /// Whether the rank and every dimension are known.
+  bool IsFixed() const;
+  /// These two need a fixed shape, and throw past kMaxTensorBytes.
+  size_t ElementCount() const;
+  size_t ByteCount() const;
+
+  bool operator==(const TensorInfo&) const = default;
+};
+
+/// A handle to a tensor's elements. Copies share the memory.
+class Tensor {
+ public:
+  Tensor() = default;
+  /// A managed handle: it has no memory until it is allocated or placed.
+  explicit Tensor(TensorInfo tensorInfo) : info(std::move(tensorInfo)) {}
+
+  static Tensor Zeros(TensorInfo info);
+  static Tensor CopyOf(TensorInfo info, std::span<const std::byte> bytes);
+  template <class T>
+  static Tensor CopyOf(TensorInfo info, const std::vector<T>& elements) {
+    return CopyOf(std::move(info), std::as_bytes(std::span(elements)));
+  }
+  /// Refers to the caller's memory, which must outlive the handle.
+  static Tensor ViewOf(TensorInfo info, void* elements);
+
+  /// Gives the handle memory of its own, with no defined contents.
+  void Allocate();
+  /// Points the handle at memory that something else owns, or at none.
+  void Place(std::byte* address);
+  void ShareMemoryOf(const Tensor& other);
+
+  bool HasMemory() const { return data_ != nullptr; }
+  std::byte* Data() const { return data_; }
+  /// Throws if the handle has no memory.
+  std::span<std::byte> Bytes() const;
+  template <class T>
+  std::span<T> Elements() const {
+    const std::span<std::byte> bytes = Bytes();
+    return {reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
+  }
+
+  /// Equal infos and equal bits.
+  bool operator==(const Tensor& other) const;
+
+  TensorInfo info;
+
+ private:
+  std::byte* data_ = nullptr;
+  std::shared_ptr<std::byte> owner_;
+};
+
+using CopyFunction = std::function<void(void* destination, const void* source, size_t bytes)>;
+void CopyBytes(void* destination, const void* source, size_t bytes);
+
+/// Copies, as raw bytes, the part that the two tensors have in common when aligned at their innermost axes.
+void CopyTensorContents(const Tensor& source, const Tensor& destination, const CopyFunction& copy = CopyBytes);
+
+}  // namespace weft

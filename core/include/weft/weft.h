@@ -1,0 +1,6 @@
+#pragma once
+
+#include "weft/error.h"
+#include "weft/network.h"
+#include "weft/optimize.h"
+#include "weft/runtime.h"

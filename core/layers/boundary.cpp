@@ -1,0 +1,27 @@
+#include "graph/operation.h"
+
+namespace weft {
+namespace {
+
+size_t None(const Descriptor& /*descriptor*/) { return 0; }
+
+void InferInput(Operation& operation) {
+  const std::optional<TensorInfo>& declared = operation.layer->GetOutputSlot().GetDeclaredTensorInfo();
+  if (!declared) Fail(ErrorCode::InvalidNetwork, "its output slot needs a tensor info");
+  operation.Output().info = *declared;
+}
+
+void InferConstant(Operation& operation) {
+  const Tensor& value = operation.As<ConstantDescriptor>().value;
+  Require(value.info.IsFixed() && value.HasMemory(), "it has no value");
+  operation.Output().info = value.info;
+}
+
+}  // namespace
+
+const LayerDefinition kInputLayer = {.inputs = "", .inferTypes = InferInput};
+const LayerDefinition kOutputLayer = {.countOutputs = None, .hasEffects = true};
+const LayerDefinition kConstantLayer = {.inputs = "", .inferTypes = InferConstant};
+const LayerDefinition kDebugLayer = {.countOutputs = None, .hasEffects = true};
+
+}  // namespace weft

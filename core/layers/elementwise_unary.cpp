@@ -1,0 +1,58 @@
+#include <cmath>
+
+#include "base/numbers.h"
+#include "layers/elementwise.h"
+
+namespace weft {
+namespace {
+
+using enum UnaryOperation;
+
+double Apply(UnaryOperation operation, double x) {
+  // clang-format off
+  switch (operation) {
+    case Abs: return std::abs(x);
+    case Neg: return -x;
+    case Sqrt: return std::sqrt(x);
+    case Rsqrt: return 1 / std::sqrt(x);
+    case Reciprocal: return 1 / x;
+    case Square: return x * x;
+    case Exp: return std::exp(x);
+    case Log: return std::log(x);
+    case Erf: return std::erf(x);
+    case Floor: return std::floor(x);
+    case Ceil: return std::ceil(x);
+    case Round: return std::nearbyint(x);
+    case Sin: return std::sin(x);
+    case Cos: return std::cos(x);
+  }
+  // clang-format on
+  Fail(ErrorCode::InvalidArgument, "the operation is not known");
+}
+
+bool TakesIntegers(UnaryOperation operation) { return operation == Abs || operation == Neg || operation == Square; }
+
+template <std::integral T>
+T Apply(UnaryOperation operation, T x) {
+  if (operation == Square) return Multiply(x, x);
+  return operation == Neg || std::cmp_less(x, 0) ? Subtract(T{0}, x) : x;
+}
+
+void InferTypes(Operation& operation) {
+  if (!TakesIntegers(operation.As<ElementwiseUnaryDescriptor>().operation)) RequireSameFloatTypes(operation);
+}
+
+void Compute(Operation& operation) {
+  const UnaryOperation function = operation.As<ElementwiseUnaryDescriptor>().operation;
+  WithWideType(operation.InputType(), [&]<class T>(T) {
+    std::vector<T> values = Read<T>(operation.Input());
+    for (T& value : values) value = Apply(function, value);
+    Write(operation.Output(), values);
+  });
+}
+
+}  // namespace
+
+const LayerDefinition kElementwiseUnaryLayer = {.inferTypes = InferTypes, .inferShapes = KeepShape, .compute = Compute};
+
+}  // namespace weft

@@ -1,0 +1,63 @@
+#include "layers/pooling.h"
+
+#include <limits>
+
+#include "base/numbers.h"
+
+namespace weft {
+namespace {
+
+void InferTypes(Operation& operation) {
+  if (operation.As<PoolingDescriptor>().function != PoolingFunction::Max) RequireSameFloatTypes(operation);
+}
+
+void InferShapes(Operation& operation) {
+  const Window window = WindowOf(operation);
+  const Shape& input = operation.InputShape();
+  operation.SetShape(ImageShape(input.front(), window, &WindowAxis::output, input.back()));
+}
+
+void Compute(Operation& operation) {
+  const auto& pooling = operation.As<PoolingDescriptor>();
+  const bool isMax = pooling.function == PoolingFunction::Max;
+  const Window window = WindowOf(operation);
+  const Reals input = Read<double>(operation.Input());
+  Reals output(operation.Output().info.ElementCount());
+  const auto batches = static_cast<size_t>(operation.InputShape().front());
+  const auto channels = static_cast<size_t>(operation.InputShape().back());
+
+  size_t center = 0;
+  for (Indexer at(OutputSizes(window)); at; ++at, ++center) {
+    const std::vector<WindowTap> taps = TapsInside(window, *at);
+    double cells = 1;
+    for (size_t i = 0; i < window.size(); ++i) {
+      cells *= static_cast<double>(CountAveragedCells(window[i], at[i], pooling.countPadding));
+    }
+    for (size_t batch = 0; batch < batches; ++batch) {
+      for (size_t c = 0; c < channels; ++c) {
+        double result = isMax ? -std::numeric_limits<double>::infinity() : 0;
+        for (const WindowTap& tap : taps) {
+          const double value = input[(batch * (input.size() / batches)) + (tap.pixel * channels) + c];
+          result = isMax ? Maximum(result, value) : result + (value / cells);
+        }
+        output[(batch * (output.size() / batches)) + (center * channels) + c] = result;
+      }
+    }
+  }
+  Write(operation.Output(), output);
+}
+
+}  // namespace
+
+int64_t CountAveragedCells(const WindowAxis& axis, int64_t output, bool countPadding) {
+  int64_t cells = 0;
+  for (int64_t tap = 0; tap < axis.kernel; ++tap) {
+    const int64_t position = axis.Position(output, tap);
+    if (countPadding ? position < axis.input + axis.after : axis.Contains(position)) ++cells;
+  }
+  return cells;
+}
+
+const LayerDefinition kPoolingLayer = {.inferTypes = InferTypes, .inferShapes = InferShapes, .compute = Compute};
+
+}  // namespace weft

@@ -1,0 +1,38 @@
+#include "layers/transpose.h"
+
+#include <algorithm>
+
+#include "graph/operation.h"
+
+namespace weft {
+namespace {
+
+void InferShapes(Operation& operation) {
+  const Shape& shape = operation.InputShape();
+  operation.SetShape(Permuted(shape, PermutationOf(operation.descriptor, shape.size())));
+}
+
+std::vector<Move> ListMoves(const Operation& operation) {
+  Move::Side from = Whole(operation.Input());
+  from.strides = Permuted(from.strides, PermutationOf(operation.descriptor, from.strides.size()));
+  return {{.sizes = operation.OutputShape(), .from = from, .to = Whole(operation.Output())}};
+}
+
+}  // namespace
+
+Ints PermutationOf(const Descriptor& descriptor, size_t rank) {
+  const auto* permute = descriptor.If<PermuteDescriptor>();
+  Ints given = permute != nullptr ? permute->mapping : descriptor.As<TransposeDescriptor>().permutation;
+  if (permute == nullptr && given.empty()) {
+    given = AllAxes(rank);
+    std::ranges::reverse(given);
+  }
+  Require(given.size() == rank, given, " doesn't list the input's ", rank, " axes");
+  Ints inverse = InvertPermutation(given);
+  return permute != nullptr ? inverse : given;
+}
+
+const LayerDefinition kTransposeLayer = {.inferShapes = InferShapes, .listMoves = ListMoves};
+const LayerDefinition kPermuteLayer = {.inferShapes = InferShapes, .listMoves = ListMoves};
+
+}  // namespace weft

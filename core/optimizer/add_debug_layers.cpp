@@ -1,0 +1,47 @@
+#include <set>
+#include <unordered_set>
+
+#include "graph/inference.h"
+#include "graph/operation.h"
+#include "optimizer/passes.h"
+
+namespace weft {
+namespace {
+
+bool DependsOnlyOn(const Layer& layer, const std::unordered_set<const Layer*>& constants) {
+  if (!IsPure(layer)) return layer.GetType() == LayerType::Constant;
+  for (size_t i = 0; i < layer.GetNumInputSlots(); ++i) {
+    const OutputSlot* source = layer.GetSource(i);
+    if (source != nullptr && !constants.contains(&source->GetLayer())) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+void AddDebugLayers(Network& network, const OptimizerOptions& options) {
+  if (!options.debug && options.debugNames.empty()) return;
+  const std::set<std::string> wanted(options.debugNames.begin(), options.debugNames.end());
+  std::set<std::string> missing = wanted;
+  std::unordered_set<const Layer*> constants;
+  for (const Layer* layer : network.GetLayers()) {
+    if (DependsOnlyOn(*layer, constants)) constants.insert(layer);
+    if (layer->isAuxiliary) continue;
+    for (size_t i = 0; i < layer->GetNumOutputSlots(); ++i) {
+      OutputSlot& slot = layer->GetOutputSlot(i);
+      const std::string& name = slot.name.empty() ? layer->GetName() : slot.name;
+      const bool isNamed = wanted.contains(layer->GetName()) || wanted.contains(name);
+      if (!isNamed && (!options.debug || constants.contains(layer))) continue;
+      missing.erase(layer->GetName());
+      missing.erase(name);
+      const DebugDescriptor debug{layer->GetGuid(), layer->GetName(), static_cast<int64_t>(i)};
+      network.AddLayer(debug, {slot}, Text("DebugLayerAfter", layer->GetName(), "_", i))->isAuxiliary = true;
+    }
+  }
+  if (!missing.empty()) {
+    Fail(ErrorCode::InvalidArgument, "there is no layer or tensor to debug named '",
+         Join({missing.begin(), missing.end()}, "', '"), "'");
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,75 @@
+#include <algorithm>
+
+#include "graph/inference.h"
+#include "graph/operation.h"
+#include "optimizer/passes.h"
+#include "optimizer/rewriting.h"
+
+namespace weft {
+namespace {
+
+/// A result may be this much larger than its inputs. A bigger one is computed at binding, if it is ever needed.
+constexpr int64_t kMaxGrowth = 4;
+constexpr int64_t kFreeBytes = 1 << 20;
+
+bool IsWorthFolding(const Operation& operation) {
+  int64_t allowance = kFreeBytes;
+  for (const Tensor* input : operation.inputs) {
+    if (input == nullptr) continue;
+    if (!input->HasMemory()) return false;
+    allowance += kMaxGrowth * static_cast<int64_t>(input->info.ByteCount());
+  }
+  for (const Tensor* output : operation.outputs) {
+    if (output->info.IsFixed()) allowance -= static_cast<int64_t>(output->info.ByteCount());
+  }
+  return allowance >= 0;
+}
+
+bool TryToFold(Network& network, Layer& layer) {
+  if (!IsPure(layer)) return false;
+  Operation operation(layer);
+  if (!std::ranges::all_of(operation.outputs, &Tensor::HasMemory)) {
+    if (!IsWorthFolding(operation)) return false;
+    try {
+      operation.Infer();
+      operation.Evaluate();
+    } catch (const Error& error) {
+      Blame(layer, error);
+    }
+  }
+  for (size_t i = 0; i < layer.GetNumOutputSlots(); ++i) {
+    OutputSlot& slot = layer.GetOutputSlot(i);
+    slot.MoveConnectionsTo(*Builder(network, layer.GetName()).Constant(slot.known));
+    slot.known.Place(nullptr);
+  }
+  Detach(layer);
+  return true;
+}
+
+void WriteSuppliedFields(Layer& layer) {
+  const Signature& signature = SignatureOf(layer.GetType());
+  std::vector<size_t> slots;
+  for (size_t i = 0; i < layer.GetNumInputSlots(); ++i) {
+    if (!signature.At(i).field || layer.GetSource(i) == nullptr) continue;
+    if (ConstantOf(layer.GetSource(i)) == nullptr) return;
+    slots.push_back(i);
+  }
+  if (slots.empty()) return;
+  Operation operation(layer);
+  operation.Infer();
+  layer.SetDescriptor(operation.descriptor);
+  for (const size_t slot : slots) Reconnect(layer.GetInputSlot(slot), nullptr);
+  InferOutputs(layer);
+}
+
+}  // namespace
+
+void FoldConstants(Network& network) {
+  for (Layer* layer : network.GetLayers()) {
+    // What was folded before it may have made its shape known.
+    InferOutputs(*layer);
+    if (!TryToFold(network, *layer)) WriteSuppliedFields(*layer);
+  }
+}
+
+}  // namespace weft

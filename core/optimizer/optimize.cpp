@@ -1,0 +1,66 @@
+#include "weft/optimize.h"
+
+#include <algorithm>
+
+#include "backends/backend.h"
+#include "optimizer/passes.h"
+
+namespace weft {
+namespace {
+
+using Backends = std::vector<std::shared_ptr<const Backend>>;
+
+constexpr void (*kPasses[])(Network&) = {FoldConstants, FoldPadding, FoldScaleAndShift};
+
+Backends FindBackends(const std::vector<BackendId>& ids, const DeviceSpec& deviceSpec) {
+  if (ids.empty()) Fail(ErrorCode::InvalidArgument, "the list of backends is empty");
+  const std::vector<BackendId> supported = deviceSpec.GetSupportedBackends();
+  Backends backends;
+  for (const BackendId& id : ids) {
+    const auto found = std::ranges::find(supported, id);
+    if (found != supported.end()) {
+      backends.push_back(deviceSpec.backends[static_cast<size_t>(found - supported.begin())]);
+    } else if (id != "CpuAcc") {
+      // CpuAcc is passed over where the host lacks it, so that one list of preferences serves every host.
+      Fail(ErrorCode::InvalidArgument, "there is no backend '", id, "' here, only ", Join(supported));
+    }
+  }
+  if (backends.empty()) Fail(ErrorCode::InvalidArgument, "there is no backend 'CpuAcc' here, only ", Join(supported));
+  return backends;
+}
+
+OptimizedNetwork OptimizeFor(Network network, const Backends& backends, const OptimizerOptions& options) {
+  network.Sort();
+  network.InferTensorInfos();
+  AddDebugLayers(network, options);
+  for (const auto pass : kPasses) {
+    pass(network);
+    RemoveDeadLayers(network);
+    network.Sort();
+  }
+  OptimizedNetwork optimized{.graph = std::move(network)};
+  optimized.partitions = AssignBackends(optimized.graph, backends);
+  for (OptimizedNetwork::Partition& partition : optimized.partitions) {
+    for (const Field& field : partition.layers.front()->GetDescriptor().Fields()) {
+      if (Subgraph* const* subgraph = std::get_if<Subgraph*>(&field.value)) {
+        partition.subgraphs.push_back(OptimizeFor((**subgraph)->Clone(), backends, {.debug = options.debug}));
+      }
+    }
+  }
+  return optimized;
+}
+
+}  // namespace
+
+OptimizedNetwork Optimize(Network&& network, const std::vector<BackendId>& backends, const DeviceSpec& deviceSpec,
+                          const OptimizerOptions& options) {
+  const Backends found = FindBackends(backends, deviceSpec);
+  return OptimizeFor(std::move(network), found, options);
+}
+
+OptimizedNetwork Optimize(const Network& network, const std::vector<BackendId>& backends, const DeviceSpec& deviceSpec,
+                          const OptimizerOptions& options) {
+  return Optimize(network.Clone(), backends, deviceSpec, options);
+}
+
+}  // namespace weft

@@ -1,0 +1,105 @@
+#include "runtime/executor.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "runtime/executor_parts.h"
+
+namespace weft {
+namespace {
+
+double NowMs() {
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+void CheckInputShape(const Executor::Port& port, const Shape& shape) {
+  const TensorInfo given{.shape = shape, .type = port.info.type};
+  if (!given.IsFixed() || !MayBeEqual(given, port.info)) {
+    Fail(ErrorCode::InvalidInput, "the input '", port.key, "' must be ", port.info, ", but has the shape ", shape);
+  }
+  if (shape.size() > kMaxRank) Fail(ErrorCode::LimitExceeded, given, " is over the limit of ", kMaxRank, " axes");
+}
+
+}  // namespace
+
+void Executor::Start(std::span<const Shape> inputShapes) {
+  if (isAdvancing_) Fail(ErrorCode::InvalidState, "a model can't be run from inside its own run");
+  if (inputShapes.size() != inputs_.size()) {
+    Fail(ErrorCode::InvalidInput, "expected ", inputs_.size(), " inputs, but got ", inputShapes.size());
+  }
+  isStarted_ = false;
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    TensorInfo& info = inputs_[i].tensor->info;
+    if (boundStages_ > 0 && info.shape == inputShapes[i]) continue;
+    CheckInputShape(inputs_[i], inputShapes[i]);
+    boundStages_ = 0;
+    info = {.shape = inputShapes[i], .type = info.type};
+  }
+  EnterStage(0);
+  nextStep_ = 0;
+  isInsideStep_ = false;
+  isStarted_ = true;
+  if (isProfiling_) runStartMs_ = NowMs();
+}
+
+bool Executor::RunStep(Step& step, int64_t& budget) {
+  // A step is charged even if it is tiny, so that an endless loop of them still pauses.
+  constexpr int64_t kLeastCharge = 1000;
+  const double startMs = isProfiling_ ? NowMs() : 0;
+  if (!isInsideStep_) {
+    if (isProfiling_) {
+      step.startMs = startMs - runStartMs_;
+      step.durationMs = 0;
+    }
+    step.workload->Execute();
+    budget -= kLeastCharge + step.multiplyAdds + step.bytes;
+  }
+  isInsideStep_ = !step.workload->Continue(budget);
+  if (isProfiling_) step.durationMs += NowMs() - startMs;
+  return !isInsideStep_;
+}
+
+bool Executor::Advance(int64_t& budget) {
+  if (!isStarted_ || isAdvancing_) Fail(ErrorCode::InvalidState, "there is no run to carry on with");
+  struct Guard {
+    bool& flag;  // NOLINT(cppcoreguidelines-avoid-const-or-ref-data-members)
+    ~Guard() { flag = false; }
+  };
+  const Guard guard{isAdvancing_ = true};
+  // It stays unset if a step throws, which ends the run.
+  isStarted_ = false;
+  for (; nextStep_ < steps_.size(); ++nextStep_) {
+    if (nextStep_ == stages_[stage_].endStep) EnterStage(stage_ + 1);
+    Step& step = steps_[nextStep_];
+    if (!step.workload) continue;
+    try {
+      if (budget <= 0 || !RunStep(step, budget)) {
+        isStarted_ = true;
+        return false;
+      }
+    } catch (const Error& error) {
+      if (step.FirstLayer().GetType() == LayerType::Debug) throw;
+      BlameInputs(step.FirstLayer(), error);
+    }
+  }
+  return true;
+}
+
+std::vector<LayerProfile> Executor::GetProfile() const {
+  std::vector<LayerProfile> profile;
+  for (const Step& step : steps_) {
+    const Layer& first = step.FirstLayer();
+    if (!step.workload || first.GetType() == LayerType::Debug) continue;
+    profile.push_back({.name = first.GetName(),
+                       .type = first.GetType(),
+                       .backend = step.partition->GetBackendId(),
+                       .fused = step.partition->GetFusedNames(),
+                       .startMs = step.startMs,
+                       .durationMs = step.durationMs,
+                       .multiplyAdds = step.multiplyAdds,
+                       .bytes = step.bytes});
+  }
+  return profile;
+}
+
+}  // namespace weft

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "runtime/executor.h"
+
+namespace weft {
+
+/// The tensor of one output slot.
+struct Executor::Storage {
+  enum class Kind : uint8_t {
+    Constant,
+    /// Computed at binding, into memory of its own.
+    Early,
+    /// Placed in its stage's arena.
+    Planned,
+    /// Shares the memory of `owner`.
+    View,
+    /// Allocated by its workload in each run, when the shape is known.
+    Late,
+    /// Inside a partition: it has a shape, but no memory.
+    Fused,
+  };
+
+  Tensor tensor;
+  Kind kind;
+  /// The one whose memory it uses: itself, unless it is a view.
+  Storage* owner;
+  size_t firstStep;
+  size_t lastStep;
+  int64_t offset = 0;
+};
+
+/// One partition.
+struct Executor::Step {
+  OptimizedNetwork::Partition* partition;
+  std::vector<Operation> operations;
+  /// What it reads from other steps, and of that what decides shapes.
+  std::vector<Storage*> inputs;
+  std::vector<Storage*> shapeSources;
+  std::vector<Storage*> outputs;
+  /// Null if there is nothing to do in a run.
+  std::unique_ptr<Workload> workload;
+
+  int64_t scratchOffset = 0;
+  int64_t multiplyAdds = 0;
+  int64_t bytes = 0;
+  double startMs = 0;
+  double durationMs = 0;
+
+  const Layer& FirstLayer() const { return *partition->layers.front(); }
+};
+
+/// Steps whose shapes are all known before the first of them runs. Most networks are one stage.
+struct Executor::Stage {
+  size_t firstStep;
+  size_t endStep;
+  /// Tensors of earlier stages whose values decide shapes here.
+  std::vector<const Tensor*> deciders;
+  /// Late tensors of the stage before, whose shapes and addresses this one is bound to.
+  std::vector<const Tensor*> lateInputs;
+  /// What all of those were when it was bound.
+  Ints boundTo;
+  ReusableBuffer arena;
+};
+
+}  // namespace weft

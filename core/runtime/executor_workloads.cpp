@@ -1,0 +1,36 @@
+#include "runtime/executor_workloads.h"
+
+namespace weft {
+namespace {
+
+class DebugWorkload final : public Workload {
+ public:
+  DebugWorkload(const Operation& operation, const ExecutionContext& context)
+      : operation_(&operation), context_(&context) {}
+
+  void Execute() override {
+    // A copy, since the callback may register another.
+    const DebugCallback callback = context_->debugCallback;
+    if (!callback) return;
+    const auto& debug = operation_->As<DebugDescriptor>();
+    const Tensor& watched = operation_->Input();
+    callback({.layerGuid = debug.layerGuid,
+              .layerName = debug.layerName,
+              .slotIndex = static_cast<size_t>(debug.slotIndex),
+              .tensor = Tensor::CopyOf(watched.info, watched.Bytes())});
+  }
+
+ private:
+  const Operation* operation_;
+  const ExecutionContext* context_;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> CreateExecutorWorkload(Operation& operation, std::vector<OptimizedNetwork>& /*subgraphs*/,
+                                                 const std::shared_ptr<ExecutionContext>& context) {
+  if (operation.descriptor.Type() == LayerType::Debug) return std::make_unique<DebugWorkload>(operation, *context);
+  return nullptr;
+}
+
+}  // namespace weft

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "runtime/executor.h"
+
+namespace weft {
+
+/// For layers that no backend runs. Null for those that have nothing to do in a run.
+std::unique_ptr<Workload> CreateExecutorWorkload(Operation& operation, std::vector<OptimizedNetwork>& subgraphs,
+                                                 const std::shared_ptr<ExecutionContext>& context);
+
+}  // namespace weft
