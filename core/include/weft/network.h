@@ -49,12 +49,12 @@ class Network {
   Layer* AddOutputLayer(BindingId id, std::string name = {});
   Layer* AddOutputLayer(BindingId id, Producer input, std::string name = {});
   Layer* AddConstantLayer(Tensor value, std::string name = {});
-#define WEFT_ADDERS(Name)                                                                                       \
-  Layer* Add##Name##Layer(const Name##Descriptor& descriptor = {}, std::string name = {}) {                     \
-    return AddLayer(descriptor, {}, std::move(name));                                                           \
-  }                                                                                                             \
-  Layer* Add##Name##Layer(const Name##Descriptor& descriptor, const Producers& inputs, std::string name = {}) { \
-    return AddLayer(descriptor, inputs, std::move(name));                                                       \
+#define WEFT_ADDERS(Name)                                                                                            \
+  Layer* Add##Name##Layer(const Name##Descriptor& descriptor = {}, std::string_view name = {}) {                     \
+    return AddLayer(descriptor, {}, std::string(name));                                                              \
+  }                                                                                                                  \
+  Layer* Add##Name##Layer(const Name##Descriptor& descriptor, const Producers& inputs, std::string_view name = {}) { \
+    return AddLayer(descriptor, inputs, std::string(name));                                                          \
   }
   WEFT_OPERATOR_LAYERS(WEFT_ADDERS)
 #undef WEFT_ADDERS
