@@ -81,6 +81,19 @@ struct ConvolutionDescriptor {
   WEFT_FIELDS(strides, dilations, padding, padBefore, padAfter, groups)
 };
 
+struct CustomOperator;
+
+/// An operator that the application supplies. An ONNX node's attributes keep their names, and a TFLite operator's
+/// custom options are a uint8 tensor called `options`.
+struct CustomDescriptor {
+  std::string name;
+  int64_t outputCount = 1;
+  Attributes attributes;
+  /// Code is not saved or compared: a file that is read finds it again by `name`.
+  std::shared_ptr<const CustomOperator> implementation;
+  std::vector<Field> Fields() { return NameFields("name, outputCount, attributes", {name, outputCount, attributes}); }
+};
+
 WEFT_ENUM(BinaryOperation, Add, Sub, Mul, Div, Maximum, Minimum, Power, SquaredDifference, Prelu)
 
 /// The two inputs broadcast as in NumPy. Integer division cuts towards zero.

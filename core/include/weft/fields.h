@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -26,6 +27,10 @@ class Network;
 /// The body of a control-flow layer. Its inputs and outputs are matched by binding id, counted from 0.
 using Subgraph = std::shared_ptr<const Network>;
 
+/// The settings of a custom operator.
+using Attribute = std::variant<int64_t, double, std::string, Ints, Reals, Tensor>;
+using Attributes = std::map<std::string, Attribute>;
+
 struct EnumReference {
   uint8_t* value;
   const Enumeration* enumeration;
@@ -43,7 +48,7 @@ struct Field {
 
   std::string_view name;
   std::variant<bool*, int64_t*, double*, std::optional<double>*, std::string*, Ints*, Reals*, EnumReference, Tensor*,
-               Subgraph*>
+               Subgraph*, Attributes*>
       value;
 };
 

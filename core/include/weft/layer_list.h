@@ -12,6 +12,7 @@
   X(Cast)                       \
   X(Concat)                     \
   X(Convolution)                \
+  X(Custom)                     \
   X(ElementwiseBinary)          \
   X(ElementwiseUnary)           \
   X(FullyConnected)             \

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "weft/error.h"
+#include "weft/formats.h"
 #include "weft/network.h"
 #include "weft/optimize.h"
 #include "weft/runtime.h"

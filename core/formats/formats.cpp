@@ -1,0 +1,44 @@
+#include "weft/formats.h"
+
+#include <algorithm>
+
+#include "base/check.h"
+
+namespace weft {
+namespace {
+
+struct Format {
+  bool (*matches)(std::span<const std::byte>);
+  Network (*read)(std::span<const std::byte>, const ParseOptions&);
+};
+
+/// ONNX has no identifier, so it comes last.
+const std::initializer_list<Format> kFormats = {};
+
+/// The first bytes, so that a web page or a Git LFS pointer is recognized for what it is.
+std::string Preview(std::span<const std::byte> bytes) {
+  constexpr size_t kLength = 32;
+  std::string text;
+  for (const std::byte byte : bytes.first(std::min(bytes.size(), kLength))) {
+    const auto character = static_cast<char>(byte);
+    text += character >= ' ' && character <= '~' ? character : '.';
+  }
+  return text;
+}
+
+}  // namespace
+
+std::shared_ptr<const CustomOperator> ParseOptions::FindCustomOperator(const std::string& name) const {
+  const auto entry = customOperators.find(name);
+  return entry != customOperators.end() ? entry->second : nullptr;
+}
+
+Network ParseModel(std::span<const std::byte> bytes, const ParseOptions& options) {
+  for (const Format& format : kFormats) {
+    if (format.matches(bytes)) return format.read(bytes, options);
+  }
+  Fail(ErrorCode::InvalidModel, "expected a TFLite, ONNX or .weft model, but got ", bytes.size(),
+       " bytes that start with \"", Preview(bytes), "\"");
+}
+
+}  // namespace weft

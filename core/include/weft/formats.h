@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+
+#include "weft/custom_operator.h"
+#include "weft/network.h"
+
+namespace weft {
+
+struct ParseOptions {
+  /// Gives the whole of a file that holds an ONNX model's external data, by its location as the model writes it.
+  /// The bytes must stay valid until parsing ends. It throws if it has no such file.
+  std::function<std::span<const std::byte>(const std::string& location)> readExternalFile;
+  /// Used for operators that the reader lacks.
+  CustomOperators customOperators;
+
+  /// Null if there is none.
+  std::shared_ptr<const CustomOperator> FindCustomOperator(const std::string& name) const;
+};
+
+/// Reads a model in any format, which is told from the bytes. The network keeps no reference to them.
+Network ParseModel(std::span<const std::byte> bytes, const ParseOptions& options = {});
+
+}  // namespace weft
