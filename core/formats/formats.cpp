@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/check.h"
+#include "formats/tflite/tflite_reader.h"
 
 namespace weft {
 namespace {
@@ -13,7 +14,7 @@ struct Format {
 };
 
 /// ONNX has no identifier, so it comes last.
-const std::initializer_list<Format> kFormats = {};
+const std::initializer_list<Format> kFormats = {{IsTfLite, ReadTfLite}};
 
 /// The first bytes, so that a web page or a Git LFS pointer is recognized for what it is.
 std::string Preview(std::span<const std::byte> bytes) {

@@ -4,6 +4,12 @@
 
 namespace weft {
 
+std::vector<Value> OutputsOf(const Layer& layer) {
+  std::vector<Value> outputs(layer.GetNumOutputSlots());
+  for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = &layer.GetOutputSlot(i);
+  return outputs;
+}
+
 Layer& Builder::AddLayer(const Descriptor& descriptor, const Producers& inputs) const {
   Layer& layer = *network_->AddLayer(descriptor, inputs, name_);
   layer.isAuxiliary = true;

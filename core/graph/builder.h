@@ -10,6 +10,8 @@ namespace weft {
 /// A tensor in a network that is being built.
 using Value = OutputSlot*;
 
+std::vector<Value> OutputsOf(const Layer& layer);
+
 /// For readers and passes: adds auxiliary layers and infers each at once, so that the next can depend on its shape.
 class Builder {
  public:

@@ -32,6 +32,15 @@ Ints PermutationOf(const Descriptor& descriptor, size_t rank) {
   return permute != nullptr ? inverse : given;
 }
 
+Ints SpaceToBatchPermutation(size_t spatialAxes) {
+  const auto channels = static_cast<int64_t>((2 * spatialAxes) + 1);
+  Ints permutation;
+  for (int64_t block = 2; block < channels; block += 2) permutation.push_back(block);
+  permutation.push_back(0);
+  for (int64_t cells = 1; cells <= channels; cells += 2) permutation.push_back(cells);
+  return permutation;
+}
+
 const LayerDefinition kTransposeLayer = {.inferShapes = InferShapes, .listMoves = ListMoves};
 const LayerDefinition kPermuteLayer = {.inferShapes = InferShapes, .listMoves = ListMoves};
 

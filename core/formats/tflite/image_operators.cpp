@@ -1,0 +1,207 @@
+#include <algorithm>
+#include <cstring>
+
+#include "formats/tflite/node.h"
+#include "layers/transpose.h"
+
+namespace weft::tflite {
+namespace {
+
+weft::Padding PaddingOf(Padding padding) {
+  Require(padding == Padding::Same || padding == Padding::Valid, "the padding is neither SAME nor VALID");
+  return padding == Padding::Same ? weft::Padding::Same : weft::Padding::Explicit;
+}
+
+template <class T>
+Value Convolve2D(const Node& node, Value weights) {
+  const T& options = node.GetOptions<T>();
+  const int64_t groupChannels = std::max<int64_t>(weights->GetTensorInfo().shape.back(), 1);
+  const ConvolutionDescriptor convolution{.strides = {options.stride_h(), options.stride_w()},
+                                          .dilations = {options.dilation_h(), options.dilation_w()},
+                                          .padding = PaddingOf(options.padding()),
+                                          .groups = node.InputShape(0, 4).back() / groupChannels};
+  return node.Activate(options.activation(), node.Add(convolution, {node.Input(), weights, node.OptionalInput(2)}));
+}
+
+Value Conv2D(const Node& node) {
+  node.InputShape(1, 4);
+  return Convolve2D<Conv2DOptions>(node, node.Input(1));
+}
+
+Value DepthwiseConv2D(const Node& node) {
+  Require(node.InputShape(1, 4).front() == 1, "the weights must be [1, height, width, outputs]");
+  return Convolve2D<DepthwiseOptions>(node, node.Transpose(node.Input(1), {3, 1, 2, 0}));
+}
+
+Value Conv3D(const Node& node) {
+  const auto& options = node.GetOptions<Conv3DOptions>();
+  const ConvolutionDescriptor convolution{
+      .strides = {options.stride_d(), options.stride_h(), options.stride_w()},
+      .dilations = {options.dilation_d(), options.dilation_h(), options.dilation_w()},
+      .padding = PaddingOf(options.padding())};
+  Value weights = node.Transpose(node.Input(1), {4, 0, 1, 2, 3});
+  return node.Activate(options.activation(), node.Add(convolution, {node.Input(), weights, node.OptionalInput(2)}));
+}
+
+/// The padding is that of the convolution which would take `output` back to the input.
+Value SpreadTo(const Node& node, size_t input, size_t bias, const Shape& output, const Ints& strides, bool isSame) {
+  Require(output.size() == 4 && strides[0] > 0 && strides[1] > 0, "the output ", output, " or the strides ", strides,
+          " are not valid");
+  TransposeConvolutionDescriptor descriptor{.strides = strides};
+  for (size_t axis = 1; axis <= 2; ++axis) {
+    const int64_t stride = strides[axis - 1];
+    const int64_t kernel = node.InputShape(1, 4)[axis];
+    const int64_t covered = RoundUp(output[axis], stride) - stride + kernel;
+    const int64_t before = isSame ? std::max<int64_t>(covered - output[axis], 0) / 2 : 0;
+    const int64_t spare = ((node.InputShape(input, 4)[axis] - 1) * stride) + kernel - before - output[axis];
+    descriptor.padBefore.push_back(before);
+    descriptor.padAfter.push_back(std::max<int64_t>(spare, 0));
+    descriptor.outputPadding.push_back(std::max<int64_t>(-spare, 0));
+  }
+  return node.Add(descriptor, {node.Input(input), node.Input(1), node.OptionalInput(bias)});
+}
+
+Value TransposeConv(const Node& node) {
+  const auto& options = node.GetOptions<TransposeConvOptions>();
+  const bool isSame = PaddingOf(options.padding()) == weft::Padding::Same;
+  return node.Activate(options.activation(),
+                       SpreadTo(node, 2, 3, node.InputInts(0), {options.stride_h(), options.stride_w()}, isSame));
+}
+
+/// MediaPipe's own operator, whose options are a C structure.
+Value Convolution2DTransposeBias(const Node& node) {
+  constexpr int32_t kSame = 1;
+  constexpr int32_t kValid = 2;
+  struct {
+    int32_t padding, strideWidth, strideHeight;
+  } options{};
+  Require(node.CustomOptions().size() >= sizeof(options), "its options are cut short");
+  std::memcpy(&options, node.CustomOptions().data(), sizeof(options));
+  Require(options.padding == kSame || options.padding == kValid, "the padding is neither SAME nor VALID");
+  return SpreadTo(node, 0, 2, node.outputInfos[0].shape, {options.strideHeight, options.strideWidth},
+                  options.padding == kSame);
+}
+
+Value Pool(const Node& node, PoolingFunction function, bool ofSquares = false) {
+  const auto& options = node.GetOptions<PoolOptions>();
+  const PoolingDescriptor pooling{.function = function,
+                                  .window = {options.height(), options.width()},
+                                  .strides = {options.stride_h(), options.stride_w()},
+                                  .padding = PaddingOf(options.padding())};
+  Value result = node.Add(pooling, {ofSquares ? node.Unary(UnaryOperation::Square, node.Input()) : node.Input()});
+  return node.Activate(options.activation(), ofSquares ? node.Unary(UnaryOperation::Sqrt, result) : result);
+}
+
+Value Resize(const Node& node, ResizeMethod method, bool alignCorners, bool halfPixel) {
+  Require(!alignCorners || !halfPixel, "it can't both align corners and use half-pixel centers");
+  ResizeDescriptor resize{.sizes = node.InputInts(1), .axes = {1, 2}, .method = method};
+  if (alignCorners) {
+    resize.coordinates = ResizeCoordinates::AlignCorners;
+  } else if (!halfPixel) {
+    resize.coordinates = ResizeCoordinates::Asymmetric;
+    resize.rounding = ResizeRounding::Floor;
+  }
+  return node.Add(resize, {node.Input()});
+}
+
+Value ResizeBilinear(const Node& node) {
+  const auto& options = node.GetOptions<ResizeBilinearOptions>();
+  return Resize(node, ResizeMethod::Linear, options.align_corners(), options.half_pixel());
+}
+
+Value ResizeNearest(const Node& node) {
+  const auto& options = node.GetOptions<ResizeNearestOptions>();
+  return Resize(node, ResizeMethod::Nearest, options.align_corners(), options.half_pixel());
+}
+
+Value LocalResponseNormalization(const Node& node) {
+  const auto& options = node.GetOptions<LocalResponseOptions>();
+  const int64_t size = (2 * int64_t{options.radius()}) + 1;
+  return node.Add(NormalizationDescriptor{size, options.alpha(), options.beta(), options.bias()}, {node.Input()});
+}
+
+int64_t BlockSize(int64_t size) {
+  Require(size >= 1, "a block's size must be at least 1, but is ", size);
+  return size;
+}
+
+Value Rearrange(const Node& node, Value input, Shape parts, Ints permutation, Shape result) {
+  return node.Reshape(node.Transpose(node.Reshape(input, std::move(parts)), std::move(permutation)), std::move(result));
+}
+
+Value DepthToSpace(const Node& node) {
+  const int64_t block = BlockSize(node.GetOptions<DepthToSpaceOptions>().block());
+  const Shape& in = node.InputShape(0, 4);
+  const int64_t channels = in[3] / block / block;
+  return Rearrange(node, node.Input(), {in[0], in[1], in[2], block, block, channels}, {0, 1, 3, 2, 4, 5},
+                   {in[0], in[1] * block, in[2] * block, channels});
+}
+
+Value SpaceToDepth(const Node& node) {
+  const int64_t block = BlockSize(node.GetOptions<SpaceToDepthOptions>().block());
+  const Shape& in = node.InputShape(0, 4);
+  return Rearrange(node, node.Input(), {in[0], in[1] / block, block, in[2] / block, block, in[3]}, {0, 1, 3, 2, 4, 5},
+                   {in[0], in[1] / block, in[2] / block, Volume(Shape{in[3], block, block})});
+}
+
+/// What SPACE_TO_BATCH_ND pads, or with a sign of -1 what BATCH_TO_SPACE_ND crops.
+PadDescriptor MarginsOf(const Node& node, size_t axes, int64_t sign) {
+  Require(axes > 0 && node.InputShape().size() == axes + 2, "the block must have a size for each spatial axis");
+  const Ints margins = node.InputInts(2, 2 * axes);
+  PadDescriptor pad;
+  for (size_t i = 0; i < axes; ++i) {
+    pad.before.push_back(sign * margins[2 * i]);
+    pad.after.push_back(sign * margins[(2 * i) + 1]);
+    pad.axes.push_back(static_cast<int64_t>(i) + 1);
+  }
+  return pad;
+}
+
+Value SpaceToBatch(const Node& node) {
+  const Ints block = node.InputInts(1);
+  Value padded = node.Add(MarginsOf(node, block.size(), 1), {node.Input()});
+  Shape result = padded->GetTensorInfo().shape;
+  Shape parts = {result[0]};
+  for (size_t i = 0; i < block.size(); ++i) {
+    parts.insert(parts.end(), {result[i + 1] /= BlockSize(block[i]), block[i]});
+  }
+  parts.push_back(result.back());
+  result[0] = CheckedMultiply(result[0], Volume(block));
+  return Rearrange(node, padded, parts, SpaceToBatchPermutation(block.size()), result);
+}
+
+Value BatchToSpace(const Node& node) {
+  const Ints block = node.InputInts(1);
+  const PadDescriptor crop = MarginsOf(node, block.size(), -1);
+  Shape result = node.InputShape();
+  for (const int64_t size : block) result[0] /= BlockSize(size);
+  Shape parts = block;
+  parts.insert(parts.end(), result.begin(), result.end());
+  for (size_t i = 0; i < block.size(); ++i) result[i + 1] *= block[i];
+  const Ints permutation = InvertPermutation(SpaceToBatchPermutation(block.size()));
+  return node.Add(crop, {Rearrange(node, node.Input(), parts, permutation, result)});
+}
+
+constexpr Lowering kLowerings[] = {
+    {"AVERAGE_POOL_2D", [](const Node& node) { return Pool(node, PoolingFunction::Average); }},
+    {"BATCH_TO_SPACE_ND", BatchToSpace},
+    {"CONV_2D", Conv2D},
+    {"CONV_3D", Conv3D},
+    {"Convolution2DTransposeBias", Convolution2DTransposeBias},
+    {"DEPTHWISE_CONV_2D", DepthwiseConv2D},
+    {"DEPTH_TO_SPACE", DepthToSpace},
+    {"L2_POOL_2D", [](const Node& node) { return Pool(node, PoolingFunction::Average, true); }},
+    {"LOCAL_RESPONSE_NORMALIZATION", LocalResponseNormalization},
+    {"MAX_POOL_2D", [](const Node& node) { return Pool(node, PoolingFunction::Max); }},
+    {"RESIZE_BILINEAR", ResizeBilinear},
+    {"RESIZE_NEAREST_NEIGHBOR", ResizeNearest},
+    {"SPACE_TO_BATCH_ND", SpaceToBatch},
+    {"SPACE_TO_DEPTH", SpaceToDepth},
+    {"TRANSPOSE_CONV", TransposeConv},
+};
+
+}  // namespace
+
+std::span<const Lowering> ImageLowerings() { return kLowerings; }
+
+}  // namespace weft::tflite
