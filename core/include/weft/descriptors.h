@@ -48,6 +48,27 @@ struct ActivationDescriptor {
   WEFT_FIELDS(function, alpha, beta, min, max)
 };
 
+/// A query sees no key after its own. `start` lines the first query up with the first key, and `end` the last with the
+/// last, as when earlier keys come from a cache.
+WEFT_ENUM(CausalMask, None, Start, End)
+
+/// softmax(scale * query * key' + mask) * value, on [batch, heads, sequence, features]. Key and value may have a batch
+/// of 1, and fewer heads, each serving a run of the query's. The mask broadcasts to [batch, heads, queries, keys].
+/// A query with no key to see gives zeros.
+struct AttentionDescriptor {
+  /// 1 / sqrt(features) if unset.
+  std::optional<double> scale;
+  CausalMask causal = CausalMask::None;
+  /// If above 0, each scaled score x becomes softcap * tanh(x / softcap) before the mask is added.
+  double softcap = 0;
+  /// Each acts as a Transpose on an input or on the result, and must leave the features last. Empty means none.
+  Ints queryPermutation;
+  Ints keyPermutation;
+  Ints valuePermutation;
+  Ints outputPermutation;
+  WEFT_FIELDS(scale, causal, softcap, queryPermutation, keyPermutation, valuePermutation, outputPermutation)
+};
+
 /// Repeats the input along axes of size 1, to the shape that broadcasting it against `shape` gives.
 struct BroadcastDescriptor {
   Ints shape;

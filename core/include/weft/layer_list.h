@@ -8,6 +8,7 @@
 // clang-format off
 #define WEFT_OPERATOR_LAYERS(X) \
   X(Activation)                 \
+  X(Attention)                  \
   X(Broadcast)                  \
   X(Cast)                       \
   X(Concat)                     \

@@ -1,0 +1,138 @@
+#include "layers/attention.h"
+
+#include <cmath>
+#include <limits>
+
+#include "base/numbers.h"
+
+namespace weft {
+namespace {
+
+constexpr size_t kRank = 4;
+enum Axis : uint8_t { Batch, Head, Row, Column };
+
+Ints Checked(const Ints& permutation) {
+  if (permutation.empty()) return AllAxes(kRank);
+  Require(InvertPermutation(permutation).size() == kRank && permutation.back() == Column, "the permutation ",
+          permutation, " must have four axes and leave the features last");
+  return permutation;
+}
+
+Ints PermutationOfInput(const Operation& operation, size_t input) {
+  const auto& attention = operation.As<AttentionDescriptor>();
+  const Ints* permutations[] = {&attention.queryPermutation, &attention.keyPermutation, &attention.valuePermutation};
+  return Checked(*permutations[input]);
+}
+
+Shape LogicalShape(const Operation& operation, size_t input) {
+  Require(operation.InputShape(input).size() == kRank, "input ", input, " must have four axes, but is ",
+          operation.Input(input).info);
+  return Permuted(operation.InputShape(input), PermutationOfInput(operation, input));
+}
+
+void InferShapes(Operation& operation) {
+  const auto& attention = operation.As<AttentionDescriptor>();
+  const Shape query = LogicalShape(operation, 0);
+  const Shape key = LogicalShape(operation, 1);
+  const Shape value = LogicalShape(operation, 2);
+  const auto fits = [](int64_t size, int64_t whole) { return size == 1 || MayBeEqual(size, whole); };
+  const bool formsGroups = MayBeEqual(query[Head], key[Head]) || (key[Head] > 0 && query[Head] % key[Head] == 0);
+  Require(fits(key[Batch], query[Batch]) && fits(value[Batch], query[Batch]) && formsGroups &&
+              MayBeEqual(key[Head], value[Head]) && MayBeEqual(key[Row], value[Row]) &&
+              MayBeEqual(query[Column], key[Column]),
+          "as [batch, heads, sequence, features], the query ", query, ", key ", key, " and value ", value,
+          " don't fit together");
+  Require(attention.softcap >= 0, "softcap can't be negative, but is ", attention.softcap);
+  if (operation.Has(3)) {
+    const Shape& mask = operation.InputShape(3);
+    const Shape scores = {query[Batch], query[Head], query[Row], key[Row]};
+    Require(mask.size() <= kRank && std::equal(mask.rbegin(), mask.rend(), scores.rbegin(), fits), "the mask, ",
+            operation.Input(3).info, ", must broadcast to the scores, ", scores);
+  }
+  operation.SetShape(
+      Permuted({query[Batch], query[Head], query[Row], value[Column]}, Checked(attention.outputPermutation)));
+}
+
+AttentionLayout::Strides LogicalStrides(const Shape& shape, const Ints& permutation) {
+  const Ints strides = Permuted(BroadcastStrides(shape, kRank), permutation);
+  return {strides[Batch], strides[Head], strides[Row], strides[Column]};
+}
+
+void Compute(Operation& operation) {
+  const AttentionLayout layout = AttentionLayoutOf(operation);
+  const double softcap = operation.As<AttentionDescriptor>().softcap;
+  const Reals queries = Read<double>(operation.Input(0));
+  const Reals keys = Read<double>(operation.Input(1));
+  const Reals values = Read<double>(operation.Input(2));
+  const Reals mask = operation.Has(3) ? Read<double>(operation.Input(3)) : Reals{0};
+  Reals output(operation.Output().info.ElementCount());
+  if (output.empty()) return;
+
+  for (Indexer at({layout.batch, layout.heads, layout.queries}); at; ++at) {
+    const int64_t group = at[Head] / layout.headsPerGroup;
+    const auto offset = [&](const AttentionLayout::Strides& strides, int64_t head, int64_t row, int64_t column) {
+      return static_cast<size_t>((at[Batch] * strides.batch) + (head * strides.head) + (row * strides.row) +
+                                 (column * strides.column));
+    };
+    Reals scores;
+    double largest = -std::numeric_limits<double>::infinity();
+    for (int64_t key = 0; key < layout.CountVisibleKeys(at[Row]); ++key) {
+      double score = 0;
+      for (int64_t i = 0; i < layout.features; ++i) {
+        score += queries[offset(layout.query, at[Head], at[Row], i)] * keys[offset(layout.key, group, key, i)];
+      }
+      score *= layout.scale;
+      if (softcap > 0) score = softcap * std::tanh(score / softcap);
+      largest = Maximum(largest, scores.emplace_back(score + mask[offset(layout.mask, at[Head], at[Row], key)]));
+    }
+    double sum = 0;
+    for (double& score : scores) sum += score = std::exp(score - largest);
+    for (int64_t key = 0; key < std::ssize(scores); ++key) {
+      for (int64_t i = 0; i < layout.valueFeatures; ++i) {
+        output[offset(layout.output, at[Head], at[Row], i)] +=
+            scores[static_cast<size_t>(key)] / sum * values[offset(layout.value, group, key, i)];
+      }
+    }
+  }
+  Write(operation.Output(), output);
+}
+
+int64_t CountMultiplyAdds(const Operation& operation) {
+  const AttentionLayout layout = AttentionLayoutOf(operation);
+  return Volume(Shape{layout.batch, layout.heads, layout.queries, layout.keys, layout.features + layout.valueFeatures});
+}
+
+}  // namespace
+
+AttentionLayout AttentionLayoutOf(const Operation& operation) {
+  const auto& attention = operation.As<AttentionDescriptor>();
+  const Shape query = LogicalShape(operation, 0);
+  const Shape value = LogicalShape(operation, 2);
+  const auto stridesOf = [&](size_t input) {
+    return LogicalStrides(operation.InputShape(input), PermutationOfInput(operation, input));
+  };
+  int64_t reach = value[Row];
+  if (attention.causal != CausalMask::None) reach = attention.causal == CausalMask::End ? value[Row] - query[Row] : 0;
+  return {.batch = query[Batch],
+          .heads = query[Head],
+          .headsPerGroup = std::max<int64_t>(query[Head] / std::max<int64_t>(value[Head], 1), 1),
+          .queries = query[Row],
+          .keys = value[Row],
+          .features = query[Column],
+          .valueFeatures = value[Column],
+          .scale = attention.scale.value_or(1 / std::sqrt(static_cast<double>(query[Column]))),
+          .reach = reach,
+          .query = stridesOf(0),
+          .key = stridesOf(1),
+          .value = stridesOf(2),
+          .mask = LogicalStrides(operation.Has(3) ? operation.InputShape(3) : Shape{}, AllAxes(kRank)),
+          .output = LogicalStrides(operation.OutputShape(), InvertPermutation(Checked(attention.outputPermutation)))};
+}
+
+const LayerDefinition kAttentionLayer = {.inputs = "query, key, value, mask?",
+                                         .inferTypes = RequireSameFloatTypes,
+                                         .inferShapes = InferShapes,
+                                         .compute = Compute,
+                                         .countMultiplyAdds = CountMultiplyAdds};
+
+}  // namespace weft
