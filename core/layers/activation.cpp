@@ -10,6 +10,28 @@ namespace {
 double Sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 double Clamp(double x, double low, double high) { return Minimum(Maximum(x, low), high); }
 
+void InferTypes(Operation& operation) {
+  const ActivationFunction function = operation.As<ActivationDescriptor>().function;
+  if (function != ActivationFunction::Relu) RequireSameFloatTypes(operation);
+}
+
+void Compute(Operation& operation) {
+  const auto& activation = operation.As<ActivationDescriptor>();
+  WithWideType(operation.InputType(), [&]<class T>(T zero) {
+    std::vector<T> values = Read<T>(operation.Input());
+    for (T& value : values) {
+      if constexpr (std::integral<T>) {
+        value = Maximum(value, zero);
+      } else {
+        value = Activate(activation, value);
+      }
+    }
+    Write(operation.Output(), values);
+  });
+}
+
+}  // namespace
+
 double Activate(const ActivationDescriptor& activation, double x) {
   using enum ActivationFunction;
   using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
@@ -34,28 +56,6 @@ double Activate(const ActivationDescriptor& activation, double x) {
   // clang-format on
   Fail(ErrorCode::InvalidArgument, "the activation function is not known");
 }
-
-void InferTypes(Operation& operation) {
-  const ActivationFunction function = operation.As<ActivationDescriptor>().function;
-  if (function != ActivationFunction::Relu) RequireSameFloatTypes(operation);
-}
-
-void Compute(Operation& operation) {
-  const auto& activation = operation.As<ActivationDescriptor>();
-  WithWideType(operation.InputType(), [&]<class T>(T zero) {
-    std::vector<T> values = Read<T>(operation.Input());
-    for (T& value : values) {
-      if constexpr (std::integral<T>) {
-        value = Maximum(value, zero);
-      } else {
-        value = Activate(activation, value);
-      }
-    }
-    Write(operation.Output(), values);
-  });
-}
-
-}  // namespace
 
 double AlphaOf(const ActivationDescriptor& activation) {
   if (activation.function == ActivationFunction::LeakyRelu) return activation.alpha.value_or(0.01);

@@ -30,6 +30,36 @@ T Raise(T base, T exponent) {
 }
 
 template <WideNumber T>
+T Remainder(T a, T b) {
+  if constexpr (std::integral<T>) {
+    return Subtract(a, Multiply(Divide(a, b), b));
+  } else {
+    return std::fmod(a, b);
+  }
+}
+
+template <WideNumber T>
+T Modulo(T a, T b) {
+  const T remainder = Remainder(a, b);
+  return remainder != 0 && (remainder < T{0}) != (b < T{0}) ? remainder + b : remainder;
+}
+
+bool WorksOnBits(BinaryOperation operation) {
+  using enum BinaryOperation;
+  return operation == And || operation == Or || operation == Xor || operation == ShiftLeft || operation == ShiftRight;
+}
+
+template <std::integral T>
+T ApplyToBits(BinaryOperation operation, T a, T b) {
+  if (operation == BinaryOperation::And) return a & b;
+  if (operation == BinaryOperation::Or) return a | b;
+  if (operation == BinaryOperation::Xor) return a ^ b;
+  const bool isLeft = operation == BinaryOperation::ShiftLeft;
+  if (static_cast<uint64_t>(b) >= 64) return isLeft ? 0 : a >> 63 >> 1;
+  return isLeft ? a << b : a >> b;
+}
+
+template <WideNumber T>
 T Apply(BinaryOperation operation, T a, T b) {
   // clang-format off
   switch (operation) {
@@ -42,9 +72,19 @@ T Apply(BinaryOperation operation, T a, T b) {
     case BinaryOperation::Power: return Raise(a, b);
     case BinaryOperation::SquaredDifference: return Multiply(Subtract(a, b), Subtract(a, b));
     case BinaryOperation::Prelu: return a < T{0} ? Multiply(a, b) : a;
+    case BinaryOperation::Modulo: return Modulo(a, b);
+    case BinaryOperation::Remainder: return Remainder(a, b);
+    default: break;
   }
   // clang-format on
+  if constexpr (std::integral<T>) return ApplyToBits(operation, a, b);
   Fail(ErrorCode::InvalidArgument, "the operation is not known");
+}
+
+void InferTypes(Operation& operation) {
+  RequireSameTypes(operation);
+  Require(!WorksOnBits(operation.As<ElementwiseBinaryDescriptor>().operation) || !IsFloat(operation.InputType()),
+          "the inputs must be integers or bools, but are ", operation.InputType());
 }
 
 void Compute(Operation& operation) {
@@ -59,6 +99,7 @@ void Compute(Operation& operation) {
 
 }  // namespace
 
-const LayerDefinition kElementwiseBinaryLayer = {.inputs = "a, b", .inferShapes = BroadcastInputs, .compute = Compute};
+const LayerDefinition kElementwiseBinaryLayer = {
+    .inputs = "a, b", .inferTypes = InferTypes, .inferShapes = BroadcastInputs, .compute = Compute};
 
 }  // namespace weft

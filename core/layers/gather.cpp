@@ -1,5 +1,6 @@
 #include "base/numbers.h"
-#include "graph/operation.h"
+#include "layers/elementwise.h"
+#include "layers/indexing.h"
 
 namespace weft {
 namespace {
@@ -8,10 +9,7 @@ size_t AxisOf(const Operation& operation) {
   return ResolveAxis(operation.As<GatherDescriptor>().axis, operation.InputShape().size());
 }
 
-void InferTypes(Operation& operation) {
-  const DataType type = operation.InputType(1);
-  Require(!IsFloat(type) && type != DataType::Bool, "the indices must be integers, but are ", type);
-}
+void InferTypes(Operation& operation) { RequireIntegers(operation, 1); }
 
 void InferShapes(Operation& operation) {
   Shape shape = operation.InputShape();
@@ -25,12 +23,7 @@ void Compute(Operation& operation) {
   const size_t axis = AxisOf(operation);
   const int64_t size = shape[axis];
   Ints indices = Read<int64_t>(operation.Input(1));
-  for (int64_t& index : indices) {
-    if (index < -size || index >= size) {
-      Fail(ErrorCode::InvalidInput, "the index ", index, " is out of range for an axis of size ", size);
-    }
-    if (index < 0) index += size;
-  }
+  for (int64_t& index : indices) index = ResolveIndex(index, size);
   if (operation.Output().info.ElementCount() == 0) return;
   const size_t sliceBytes = static_cast<size_t>(Volume(shape, axis + 1)) * SizeOf(operation.InputType());
   std::byte* next = operation.Output().Data();

@@ -10,6 +10,13 @@ namespace weft {
 struct Lines {
   Lines(const Shape& shape, size_t first, size_t last);
 
+  /// Of lines that have elements.
+  int64_t Count() const { return length == 0 ? 0 : outer * inner; }
+  /// The position in the tensor of a line's element.
+  size_t At(int64_t line, int64_t index) const {
+    return static_cast<size_t>((((line / inner * length) + index) * inner) + (line % inner));
+  }
+
   int64_t outer;
   int64_t length;
   int64_t inner;

@@ -33,6 +33,7 @@ T Extreme(DataType type, bool lowest) {
     return lowest ? -std::numeric_limits<T>::infinity() : std::numeric_limits<T>::infinity();
   } else {
     using enum DataType;
+    if (type == Bool) return lowest ? 0 : 1;
     const bool isSigned = type == Int8 || type == Int16 || type == Int32 || type == Int64;
     const uint64_t largest = UINT64_MAX >> (64 - (8 * SizeOf(type)) + (isSigned ? 1 : 0));
     if (!lowest) return static_cast<T>(largest);

@@ -13,7 +13,38 @@ struct Scaling {
   int64_t input;
   int64_t output;
   double scale;
+  double regionStart = 0;
+  double regionEnd = 1;
 };
+
+void KeepAspect(std::vector<Scaling>& scalings, const std::vector<size_t>& axes, ResizeAspect aspect) {
+  double scale = scalings[axes.front()].scale;
+  bool isOpen = false;
+  for (const size_t axis : axes) {
+    scale = aspect == ResizeAspect::Fit ? std::min(scale, scalings[axis].scale) : std::max(scale, scalings[axis].scale);
+    isOpen = isOpen || scalings[axis].input == kOpen || scalings[axis].output == kOpen;
+  }
+  for (const size_t axis : axes) {
+    scalings[axis].scale = scale;
+    scalings[axis].output =
+        isOpen ? kOpen : TruncateToInteger((scale * static_cast<double>(scalings[axis].input)) + 0.5);
+  }
+}
+
+/// ONNX's reference stretches to the fractional size, and other runtimes to the whole one, so no answer is safe.
+void RefuseAmbiguousCorners(const Scaling& scaling) {
+  const double exact = static_cast<double>(scaling.input) * scaling.scale;
+  if (scaling.output != kOpen && std::abs(exact - static_cast<double>(scaling.output)) > 1e-6 * exact) {
+    Fail(ErrorCode::Unsupported, "alignCorners is not supported with a scale that gives the fractional size ", exact,
+         ": give sizes instead");
+  }
+}
+
+/// Files hold scales as float32, in which 10 * 0.7 must still give 7.
+int64_t ScaledSize(int64_t size, double scale) {
+  const double exact = static_cast<double>(size) * scale;
+  return TruncateToInteger(exact < 0x1p24 ? static_cast<float>(exact) : exact);
+}
 
 /// One for each axis of the input.
 std::vector<Scaling> ScalingsOf(const Operation& operation) {
@@ -22,15 +53,22 @@ std::vector<Scaling> ScalingsOf(const Operation& operation) {
   const std::vector<size_t> axes = ResolveAxes(resize.axes.empty() ? AllAxes(shape.size()) : resize.axes, shape.size());
   Require(resize.sizes.size() + resize.scales.size() == axes.size() && (resize.sizes.empty() || resize.scales.empty()),
           "either sizes or scales must have ", axes.size(), " entries, and the other none");
+  const bool hasRegion = resize.coordinates == ResizeCoordinates::Region;
+  Require(!hasRegion || resize.region.size() == 2 * axes.size(), "the region must have ", 2 * axes.size(), " entries");
   std::vector<Scaling> scalings;
   for (const int64_t size : shape) scalings.push_back({size, size, 1});
   for (size_t i = 0; i < axes.size(); ++i) {
-    auto& [input, output, scale] = scalings[axes[i]];
+    auto& [input, output, scale, regionStart, regionEnd] = scalings[axes[i]];
+    if (hasRegion) {
+      regionStart = resize.region[i];
+      regionEnd = resize.region[axes.size() + i];
+    }
     if (resize.sizes.empty()) {
       scale = resize.scales[i];
       const bool isPending = std::isnan(scale) && operation.Has(2) && !operation.Input(2).HasMemory();
       Require(isPending || scale > 0, "a scale must be above 0, but is ", scale);
-      output = input == kOpen || isPending ? kOpen : TruncateToInteger(static_cast<double>(input) * scale);
+      output = input == kOpen || isPending ? kOpen : ScaledSize(input, scale);
+      if (resize.coordinates == ResizeCoordinates::AlignCorners) RefuseAmbiguousCorners(scalings[axes[i]]);
     } else {
       Require(resize.sizes[i] >= 0 || resize.sizes[i] == kUnknown, "the sizes ", resize.sizes, " can't be negative");
       output = resize.sizes[i] == kUnknown ? kOpen : resize.sizes[i];
@@ -38,6 +76,7 @@ std::vector<Scaling> ScalingsOf(const Operation& operation) {
       scale = input > 0 ? static_cast<double>(output) / static_cast<double>(input) : 1;
     }
   }
+  if (resize.aspect != ResizeAspect::Stretch && !resize.sizes.empty()) KeepAspect(scalings, axes, resize.aspect);
   return scalings;
 }
 
@@ -48,10 +87,19 @@ void InferShapes(Operation& operation) {
 }
 
 double SourceCoordinate(ResizeCoordinates coordinates, const Scaling& scaling, double output) {
-  if (coordinates == ResizeCoordinates::HalfPixel) return ((output + 0.5) / scaling.scale) - 0.5;
-  if (coordinates == ResizeCoordinates::Asymmetric) return output / scaling.scale;
-  if (scaling.output == 1) return 0;
-  return output * static_cast<double>(scaling.input - 1) / static_cast<double>(scaling.output - 1);
+  using enum ResizeCoordinates;
+  const auto inputs = static_cast<double>(scaling.input);
+  const auto outputs = static_cast<double>(scaling.output);
+  if (coordinates == Asymmetric) return output / scaling.scale;
+  if (coordinates == AlignCorners) return outputs == 1 ? 0 : output * (inputs - 1) / (outputs - 1);
+  if (coordinates == Region) {
+    const double extent = (scaling.regionEnd - scaling.regionStart) * (inputs - 1);
+    return (scaling.regionStart * (inputs - 1)) + (outputs == 1 ? extent / 2 : output * extent / (outputs - 1));
+  }
+  if (coordinates == PytorchHalfPixel && outputs == 1) return 0;
+  const double center = (output + 0.5) / scaling.scale;
+  if (coordinates == HalfPixelUnshifted) return center;
+  return center - 0.5 + (coordinates == HalfPixelSymmetric ? (inputs - (outputs / scaling.scale)) / 2 : 0);
 }
 
 double RoundCoordinate(ResizeRounding rounding, double coordinate) {
@@ -64,22 +112,40 @@ double RoundCoordinate(ResizeRounding rounding, double coordinate) {
 
 ResizeAxis ListTaps(const ResizeDescriptor& resize, size_t axis, const Scaling& scaling) {
   const bool isNearest = resize.method == ResizeMethod::Nearest;
-  ResizeAxis taps{.axis = axis, .size = scaling.output, .tapsPerOutput = isNearest ? 1U : 2U};
-  const auto addTap = [&](double position, double weight) {
-    taps.sources.push_back(std::clamp<int64_t>(TruncateToInteger(position), 0, scaling.input - 1));
-    taps.weights.push_back(weight);
-  };
+  const bool hasRegion = resize.coordinates == ResizeCoordinates::Region;
+  const double narrowing = resize.antialias && !isNearest && scaling.output > 0 ? std::min(scaling.scale, 1.0) : 1;
+  const double radius = std::ceil((resize.method == ResizeMethod::Cubic ? 2 : 1) / narrowing);
+  ResizeAxis taps{.axis = axis,
+                  .size = scaling.output,
+                  .tapsPerOutput = isNearest && !hasRegion ? 1 : static_cast<size_t>(2 * radius)};
+  const auto last = static_cast<double>(scaling.input - 1);
   for (int64_t output = 0; output < scaling.output; ++output) {
-    const double coordinate = SourceCoordinate(resize.coordinates, scaling, static_cast<double>(output));
-    if (isNearest) {
-      addTap(RoundCoordinate(resize.rounding, coordinate), 1);
-    } else {
-      const double below = std::floor(coordinate);
-      addTap(below, 1 - (coordinate - below));
-      addTap(std::ceil(coordinate), coordinate - below);
+    double coordinate = SourceCoordinate(resize.coordinates, scaling, static_cast<double>(output));
+    const bool isInside = !hasRegion || (coordinate >= 0 && coordinate <= last);
+    if (isNearest) coordinate = std::clamp(RoundCoordinate(resize.rounding, coordinate), 0.0, std::max(last, 0.0));
+    const double below = std::floor(coordinate);
+    double total = 0;
+    for (size_t tap = 0; tap < taps.tapsPerOutput; ++tap) {
+      const double position = below + 1 - radius + static_cast<double>(tap);
+      const bool isLeftOut = !isInside || (resize.excludeOutside && (position < 0 || position > last));
+      const double weight =
+          isLeftOut ? 0 : FilterWeight(resize.method, (position - coordinate) * narrowing, resize.cubicCoefficient);
+      // A tap without weight repeats a pixel that counts, or an infinity beside it would spread.
+      taps.sources.push_back(
+          std::clamp<int64_t>(TruncateToInteger(weight == 0 ? below : position), 0, scaling.input - 1));
+      taps.weights.push_back(weight);
+      total += weight;
     }
+    for (double& weight : std::span(taps.weights).last(taps.tapsPerOutput)) weight /= total == 0 ? 1 : total;
   }
   return taps;
+}
+
+/// A cubic filter overshoots, which must not wrap a pixel from white to black.
+double RoundToType(double value, DataType type) {
+  if (type == DataType::Uint8) value = std::clamp(value, 0.0, 255.0);
+  if (type == DataType::Int8) value = std::clamp(value, -128.0, 127.0);
+  return std::nearbyint(value);
 }
 
 void Compute(Operation& operation) {
@@ -99,17 +165,28 @@ void Compute(Operation& operation) {
     }
     values = std::move(resized);
   }
+  if (!IsFloat(operation.InputType())) {
+    for (double& value : values) value = RoundToType(value, operation.InputType());
+  }
   Write(operation.Output(), values);
 }
 
 }  // namespace
+
+double FilterWeight(ResizeMethod method, double distance, double cubicCoefficient) {
+  const double x = std::abs(distance);
+  const double a = cubicCoefficient;
+  if (method != ResizeMethod::Cubic) return std::max(1 - x, 0.0);
+  if (x <= 1) return ((((a + 2) * x) - (a + 3)) * x * x) + 1;
+  return x < 2 ? a * (x - 1) * (x - 2) * (x - 2) : 0;
+}
 
 std::vector<ResizeAxis> ResizeAxesOf(const Operation& operation) {
   const std::vector<Scaling> scalings = ScalingsOf(operation);
   std::vector<ResizeAxis> axes;
   for (size_t axis = scalings.size(); axis-- > 0;) {
     const Scaling& scaling = scalings[axis];
-    if (scaling.output != scaling.input || scaling.scale != 1) {
+    if (scaling.output != scaling.input || scaling.scale != 1 || scaling.regionStart != 0 || scaling.regionEnd != 1) {
       axes.push_back(ListTaps(operation.As<ResizeDescriptor>(), axis, scaling));
     }
   }
@@ -117,6 +194,6 @@ std::vector<ResizeAxis> ResizeAxesOf(const Operation& operation) {
 }
 
 const LayerDefinition kResizeLayer = {
-    .inputs = "input, sizes?, scales?", .inferShapes = InferShapes, .compute = Compute};
+    .inputs = "input, sizes?, scales?, region?", .inferShapes = InferShapes, .compute = Compute};
 
 }  // namespace weft

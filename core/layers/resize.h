@@ -16,6 +16,9 @@ struct ResizeAxis {
   Reals weights;
 };
 
+/// What a pixel at this distance counts for, in linear or cubic interpolation.
+double FilterWeight(ResizeMethod method, double distance, double cubicCoefficient);
+
 /// The axes that change, innermost first, since an outer axis is the cheaper one to do on the larger tensor.
 std::vector<ResizeAxis> ResizeAxesOf(const Operation& operation);
 

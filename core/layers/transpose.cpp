@@ -7,8 +7,17 @@
 namespace weft {
 namespace {
 
+const Ints& ListOf(const Descriptor& descriptor) {
+  const auto* permute = descriptor.If<PermuteDescriptor>();
+  return permute != nullptr ? permute->mapping : descriptor.As<TransposeDescriptor>().permutation;
+}
+
 void InferShapes(Operation& operation) {
-  const Shape& shape = operation.InputShape();
+  Shape shape = operation.InputShape();
+  if (!operation.Input().info.hasRank) {
+    shape.resize(ListOf(operation.descriptor).size(), kOpen);
+    if (shape.empty()) return;
+  }
   operation.SetShape(Permuted(shape, PermutationOf(operation.descriptor, shape.size())));
 }
 
@@ -22,7 +31,7 @@ std::vector<Move> ListMoves(const Operation& operation) {
 
 Ints PermutationOf(const Descriptor& descriptor, size_t rank) {
   const auto* permute = descriptor.If<PermuteDescriptor>();
-  Ints given = permute != nullptr ? permute->mapping : descriptor.As<TransposeDescriptor>().permutation;
+  Ints given = ListOf(descriptor);
   if (permute == nullptr && given.empty()) {
     given = AllAxes(rank);
     std::ranges::reverse(given);
@@ -41,7 +50,8 @@ Ints SpaceToBatchPermutation(size_t spatialAxes) {
   return permutation;
 }
 
-const LayerDefinition kTransposeLayer = {.inferShapes = InferShapes, .listMoves = ListMoves};
-const LayerDefinition kPermuteLayer = {.inferShapes = InferShapes, .listMoves = ListMoves};
+const LayerDefinition kTransposeLayer = {
+    .inferShapes = InferShapes, .acceptsUnknownRank = true, .listMoves = ListMoves};
+const LayerDefinition kPermuteLayer = {.inferShapes = InferShapes, .acceptsUnknownRank = true, .listMoves = ListMoves};
 
 }  // namespace weft

@@ -28,13 +28,30 @@ void Executor::Start(std::span<const Shape> inputShapes) {
     Fail(ErrorCode::InvalidInput, "expected ", inputs_.size(), " inputs, but got ", inputShapes.size());
   }
   isStarted_ = false;
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    TensorInfo& info = inputs_[i].tensor->info;
-    if (boundStages_ > 0 && info.shape == inputShapes[i]) continue;
-    CheckInputShape(inputs_[i], inputShapes[i]);
+  for (size_t i = 0; i < inputs_.size(); ++i) SetInputShape(inputs_[i], inputShapes[i]);
+  Rewind();
+}
+
+void Executor::StartOn(std::span<const Tensor* const> inputs) {
+  for (const Port& port : inputs_) {
+    const Tensor& input = *inputs[static_cast<size_t>(port.bindingId)];
+    SetInputShape(port, input.info.shape);
+    if (port.tensor->Data() == input.Data()) continue;
     boundStages_ = 0;
-    info = {.shape = inputShapes[i], .type = info.type};
+    port.tensor->Place(input.Data());
   }
+  Rewind();
+}
+
+void Executor::SetInputShape(const Port& port, const Shape& shape) {
+  TensorInfo& info = port.tensor->info;
+  if (boundStages_ > 0 && info.shape == shape) return;
+  CheckInputShape(port, shape);
+  boundStages_ = 0;
+  info = {.shape = shape, .type = info.type};
+}
+
+void Executor::Rewind() {
   EnterStage(0);
   nextStep_ = 0;
   isInsideStep_ = false;

@@ -36,7 +36,9 @@ class Executor {
   /// Budgets are counted in multiply-adds, or the like amount of other work.
   static constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 
-  explicit Executor(OptimizedNetwork network, std::shared_ptr<ExecutionContext> context = nullptr);
+  /// A subgraph is started with StartOn, and any other network with Start.
+  explicit Executor(OptimizedNetwork network, std::shared_ptr<ExecutionContext> context = nullptr,
+                    bool isSubgraph = false);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
   ~Executor();
@@ -47,6 +49,8 @@ class Executor {
 
   /// Drops any unfinished run, and gives the inputs memory. Takes a shape for each of Inputs.
   void Start(std::span<const Shape> inputShapes);
+  /// The same for a subgraph, which reads its inputs where they are. They are listed by binding id.
+  void StartOn(std::span<const Tensor* const> inputs);
   /// Runs workloads until all are done, and returns true, or until the budget is used up.
   bool Advance(int64_t& budget);
 
@@ -64,9 +68,11 @@ class Executor {
   struct Step;
   struct Stage;
 
-  void CreateSteps();
+  void CreateSteps(bool isSubgraph);
   void CreateWorkloads();
   void DivideIntoStages();
+  void SetInputShape(const Port& port, const Shape& shape);
+  void Rewind();
   void EnterStage(size_t index);
   void BindStage(Stage& stage);
   void InferStep(Step& step);

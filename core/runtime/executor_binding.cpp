@@ -8,7 +8,8 @@ namespace weft {
 
 void Executor::EnterStage(size_t index) {
   Stage& stage = stages_[index];
-  Ints current;
+  Ints& current = stage.current;
+  current.clear();
   for (const Tensor* decider : stage.deciders) {
     for (const std::byte byte : decider->Bytes()) current.push_back(static_cast<int64_t>(byte));
   }
@@ -20,7 +21,7 @@ void Executor::EnterStage(size_t index) {
   if (index >= boundStages_ || current != stage.boundTo) {
     boundStages_ = index;
     BindStage(stage);
-    stage.boundTo = std::move(current);
+    stage.boundTo = current;
     boundStages_ = index + 1;
   }
   stage_ = index;
@@ -28,7 +29,8 @@ void Executor::EnterStage(size_t index) {
 
 void Executor::InferStep(Step& step) {
   const LayerType type = step.FirstLayer().GetType();
-  if (type == LayerType::Input || type == LayerType::Constant) return;
+  // Control flow learns its shapes by running.
+  if (type == LayerType::Input || type == LayerType::Constant || !step.partition->subgraphs.empty()) return;
   step.multiplyAdds = 0;
   for (Operation& operation : step.operations) {
     try {

@@ -6,6 +6,23 @@
 #include "runtime/executor_workloads.h"
 
 namespace weft {
+namespace {
+
+/// Descriptors would otherwise keep alive the weights that workloads pack.
+void DropWeights(Layer& layer) {
+  if (layer.GetType() == LayerType::Constant) return layer.SetDescriptor(ConstantDescriptor{});
+  for (const Field& field : layer.GetDescriptor().Fields()) {
+    Subgraph* const* subgraph = std::get_if<Subgraph*>(&field.value);
+    if (subgraph == nullptr) continue;
+    **subgraph = std::make_shared<Network>((**subgraph)->Clone());
+    for (Layer* inner : (**subgraph)->GetLayers()) {
+      DropWeights(*inner);
+      for (size_t i = 0; i < inner->GetNumOutputSlots(); ++i) inner->GetOutputSlot(i).known.Place(nullptr);
+    }
+  }
+}
+
+}  // namespace
 
 WorkloadFactory& ExecutionContext::FactoryFor(const std::shared_ptr<const Backend>& backend) {
   for (const auto& [owner, factory] : factories) {
@@ -14,16 +31,16 @@ WorkloadFactory& ExecutionContext::FactoryFor(const std::shared_ptr<const Backen
   return *factories.emplace_back(backend, backend->CreateWorkloadFactory()).second;
 }
 
-Executor::Executor(OptimizedNetwork network, std::shared_ptr<ExecutionContext> context)
+Executor::Executor(OptimizedNetwork network, std::shared_ptr<ExecutionContext> context, bool isSubgraph)
     : network_(std::move(network)), context_(context ? std::move(context) : std::make_shared<ExecutionContext>()) {
-  CreateSteps();
+  CreateSteps(isSubgraph);
   CreateWorkloads();
   DivideIntoStages();
 }
 
 Executor::~Executor() = default;
 
-void Executor::CreateSteps() {
+void Executor::CreateSteps(bool isSubgraph) {
   using enum Storage::Kind;
   std::unordered_map<const Tensor*, Storage*> storageOf;
   steps_.reserve(network_.partitions.size());
@@ -33,7 +50,7 @@ void Executor::CreateSteps() {
     step.operations.reserve(partition.layers.size());
     for (Layer* layer : partition.layers) {
       const bool isConstant = layer->GetType() == LayerType::Constant;
-      if (isConstant) layer->SetDescriptor(ConstantDescriptor{});
+      DropWeights(*layer);
       Operation& operation = step.operations.emplace_back(*layer);
 
       for (size_t slot = 0; slot < operation.inputs.size(); ++slot) {
@@ -52,6 +69,7 @@ void Executor::CreateSteps() {
       if (operation.Definition().allocatesOutputs) kind = Late;
       if (partition.runsAtBinding) kind = Early;
       if (isConstant) kind = Constant;
+      if (isSubgraph && layer->GetType() == LayerType::Input) kind = Borrowed;
       for (Tensor*& output : operation.outputs) {
         Storage& storage = storage_.emplace_back(Storage{*output, kind, nullptr, index, index});
         storage.owner = kind == View ? step.inputs.front()->owner : &storage;

@@ -16,6 +16,8 @@ struct Executor::Storage {
     View,
     /// Allocated by its workload in each run, when the shape is known.
     Late,
+    /// An input of a subgraph, which stays in its caller's memory.
+    Borrowed,
     /// Inside a partition: it has a shape, but no memory.
     Fused,
   };
@@ -59,6 +61,8 @@ struct Executor::Stage {
   std::vector<const Tensor*> lateInputs;
   /// What all of those were when it was bound.
   Ints boundTo;
+  /// What they are now. A member, so that a run allocates nothing.
+  Ints current;
   ReusableBuffer arena;
 };
 

@@ -1,5 +1,7 @@
 #include "runtime/executor_workloads.h"
 
+#include "runtime/control_flow_workloads.h"
+
 namespace weft {
 namespace {
 
@@ -27,9 +29,10 @@ class DebugWorkload final : public Workload {
 
 }  // namespace
 
-std::unique_ptr<Workload> CreateExecutorWorkload(Operation& operation, std::vector<OptimizedNetwork>& /*subgraphs*/,
+std::unique_ptr<Workload> CreateExecutorWorkload(Operation& operation, std::vector<OptimizedNetwork>& subgraphs,
                                                  const std::shared_ptr<ExecutionContext>& context) {
   if (operation.descriptor.Type() == LayerType::Debug) return std::make_unique<DebugWorkload>(operation, *context);
+  if (!subgraphs.empty()) return CreateControlFlowWorkload(operation, subgraphs, context);
   return nullptr;
 }
 

@@ -69,6 +69,18 @@ struct AttentionDescriptor {
   WEFT_FIELDS(scale, causal, softcap, queryPermutation, keyPermutation, valuePermutation, outputPermutation)
 };
 
+/// Fails the run with the message unless every element of its bool input is true. It has no output.
+struct AssertDescriptor {
+  std::string message;
+  WEFT_FIELDS(message)
+};
+
+/// The same bits as another type of the same size.
+struct BitCastDescriptor {
+  DataType type = DataType::Float32;
+  WEFT_FIELDS(type)
+};
+
 /// Repeats the input along axes of size 1, to the shape that broadcasting it against `shape` gives.
 struct BroadcastDescriptor {
   Ints shape;
@@ -79,6 +91,14 @@ struct BroadcastDescriptor {
 struct CastDescriptor {
   DataType type = DataType::Float32;
   WEFT_FIELDS(type)
+};
+
+WEFT_ENUM(ComparisonOperation, Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual)
+
+/// The two inputs broadcast as in NumPy, and the result is bool.
+struct ComparisonDescriptor {
+  ComparisonOperation operation = ComparisonOperation::Equal;
+  WEFT_FIELDS(operation)
 };
 
 struct ConcatDescriptor {
@@ -115,20 +135,45 @@ struct CustomDescriptor {
   std::vector<Field> Fields() { return NameFields("name, outputCount, attributes", {name, outputCount, attributes}); }
 };
 
-WEFT_ENUM(BinaryOperation, Add, Sub, Mul, Div, Maximum, Minimum, Power, SquaredDifference, Prelu)
+WEFT_ENUM(CumulativeOperation, Sum, Product)
 
-/// The two inputs broadcast as in NumPy. Integer division cuts towards zero.
+/// Running totals along an axis. With `exclusive`, each leaves out its own element.
+struct CumulativeDescriptor {
+  CumulativeOperation operation = CumulativeOperation::Sum;
+  int64_t axis = 0;
+  bool exclusive = false;
+  bool reverse = false;
+  WEFT_FIELDS(operation, axis, exclusive, reverse)
+};
+
+WEFT_ENUM(BinaryOperation, Add, Sub, Mul, Div, Maximum, Minimum, Power, SquaredDifference, Prelu, Modulo, Remainder,
+          And, Or, Xor, ShiftLeft, ShiftRight)
+
+/// The two inputs broadcast as in NumPy. Integer division cuts towards zero. `modulo` has the sign of the divisor, and
+/// `remainder` that of the dividend. `and`, `or`, `xor` and the shifts work on the bits of integers and bools.
 struct ElementwiseBinaryDescriptor {
   BinaryOperation operation = BinaryOperation::Add;
   WEFT_FIELDS(operation)
 };
 
-WEFT_ENUM(UnaryOperation, Abs, Neg, Sqrt, Rsqrt, Reciprocal, Square, Exp, Log, Erf, Floor, Ceil, Round, Sin, Cos)
+WEFT_ENUM(UnaryOperation, Abs, Neg, Sqrt, Rsqrt, Reciprocal, Square, Exp, Log, Erf, Floor, Ceil, Round, Sin, Cos, Tan,
+          Asin, Acos, Atan, Sinh, Cosh, Asinh, Acosh, Atanh, Sign, Not)
 
-/// `round` takes halves to the even neighbour.
+/// `round` takes halves to the even neighbour. `not` flips a bool, or every bit of an integer.
 struct ElementwiseUnaryDescriptor {
   UnaryOperation operation = UnaryOperation::Abs;
   WEFT_FIELDS(operation)
+};
+
+/// The discrete Fourier transform along an axis. The input's last axis holds real numbers if its size is 1, and complex
+/// ones if it is 2. The signal is cut or padded with zeros to `length`, unless that is 0. With `oneSided`, the forward
+/// transform gives only the first length / 2 + 1 frequencies, and the inverse takes those and gives a real signal.
+struct FourierDescriptor {
+  int64_t axis = -2;
+  int64_t length = 0;
+  bool inverse = false;
+  bool oneSided = false;
+  WEFT_FIELDS(axis, length, inverse, oneSided)
 };
 
 /// The weights are [outputs, features]. The input is flattened to [batch, features], and the result is [batch,
@@ -143,6 +188,38 @@ struct GatherDescriptor {
   WEFT_FIELDS(axis)
 };
 
+/// With `coordinates`, the last axis of the indices lists positions on the input's axes from `axis` on, and each list
+/// names a slice. The axes before `axis` are batches, which the input and the indices share.
+/// With `alongAxis`, each index names one element: the one at its own position, but for `axis`.
+WEFT_ENUM(Indexing, Coordinates, AlongAxis)
+
+/// Picks the slices or elements that the indices name. A negative index counts from the end.
+struct GatherNdDescriptor {
+  Indexing indexing = Indexing::Coordinates;
+  int64_t axis = 0;
+  WEFT_FIELDS(indexing, axis)
+};
+
+WEFT_ENUM(ResizeMethod, Nearest, Linear, Cubic)
+WEFT_ENUM(GridPadding, Zeros, Edge, Reflect)
+
+/// Samples [batch, ...space, channels] at the points of a grid, [batch, ...outputs, axes]. A point lists its
+/// coordinates innermost axis first. They run from -1 to 1 between the image's edges, or with `alignCorners` its
+/// outermost centres.
+struct GridSampleDescriptor {
+  ResizeMethod method = ResizeMethod::Linear;
+  GridPadding padding = GridPadding::Zeros;
+  bool alignCorners = false;
+  WEFT_FIELDS(method, padding, alignCorners)
+};
+
+/// Runs one branch on the inputs that follow the condition, and gives that branch's outputs.
+struct IfDescriptor {
+  Subgraph thenBranch;
+  Subgraph elseBranch;
+  WEFT_FIELDS(thenBranch, elseBranch)
+};
+
 /// Gives mean 0 and variance 1 over the axes from `axis` on, then applies the scale and bias, which broadcast.
 /// Without `subtractMean` it is RMS normalization.
 struct LayerNormalizationDescriptor {
@@ -152,11 +229,37 @@ struct LayerNormalizationDescriptor {
   WEFT_FIELDS(axis, epsilon, subtractMean)
 };
 
+/// Runs the body until `count` rounds are done or the condition is false. The body takes the round's number as an int64
+/// scalar, the condition, and the layer's other inputs. It gives the next condition, new values for the first `carried`
+/// of those inputs, and any further results. The layer gives the last carried values, then each further result stacked
+/// over the rounds.
+struct LoopDescriptor {
+  Subgraph body;
+  int64_t carried = 0;
+  WEFT_FIELDS(body, carried)
+};
+
 /// NumPy's matmul. The flags swap an input's last two axes first.
 struct MatMulDescriptor {
   bool transposeA = false;
   bool transposeB = false;
   WEFT_FIELDS(transposeA, transposeB)
+};
+
+/// For each batch and class, keeps boxes in order of score, and drops those that overlap a kept one by more than the
+/// threshold. Boxes are [batch, boxes, 4], as two opposite corners or with `centered` as centre and size, and scores
+/// are [batch, classes, boxes]. The result is int64 [kept, 3]: batch, class and box.
+struct NonMaxSuppressionDescriptor {
+  int64_t maxPerClass = std::numeric_limits<int32_t>::max();
+  double iouThreshold = 0.5;
+  double scoreThreshold = -std::numeric_limits<double>::infinity();
+  bool centered = false;
+  WEFT_FIELDS(maxPerClass, iouThreshold, scoreThreshold, centered)
+};
+
+/// The coordinates of the elements that are not zero, as int64 [count, rank].
+struct NonZeroDescriptor {
+  static std::vector<Field> Fields() { return {}; }
 };
 
 /// Local response normalization: x / (k + alpha * sum of squares over `size` neighbouring channels) ^ beta.
@@ -202,6 +305,35 @@ struct PoolingDescriptor {
   WEFT_FIELDS(function, window, strides, dilations, padding, padBefore, padAfter, roundUp, countPadding)
 };
 
+WEFT_ENUM(RecurrentCell, Lstm, Gru, Rnn)
+WEFT_ENUM(RecurrentDirection, Forward, Reverse, Bidirectional)
+
+/// The input is [steps, batch, features]. With G gates of H units and D directions, the weights are [D, G * H,
+/// features], the recurrent weights [D, G * H, H], and the bias [D, 2 * G * H]: that of the weights, then the recurrent
+/// one. An LSTM's gates are input, output, forget and candidate, and its peepholes [D, 3 * H] follow the first three.
+/// A GRU's are update, reset and candidate. An RNN has only a candidate. States are [D, batch, H], and `lengths`
+/// [batch]. The outputs are every step's hidden state, [steps, D, batch, H], the last one, and for an LSTM the last
+/// cell state.
+struct RecurrentDescriptor {
+  RecurrentCell cell = RecurrentCell::Lstm;
+  RecurrentDirection direction = RecurrentDirection::Forward;
+  ActivationFunction gateActivation = ActivationFunction::Sigmoid;
+  ActivationFunction candidateActivation = ActivationFunction::Tanh;
+  /// What an LSTM applies to its cell state.
+  ActivationFunction outputActivation = ActivationFunction::Tanh;
+  /// For those three functions in turn. Empty for their defaults.
+  Reals alphas;
+  Reals betas;
+  /// Bounds what goes into the gate and candidate activations.
+  std::optional<double> clip;
+  /// A GRU's reset gate scales the recurrent product and its bias, and not the state before that product.
+  bool linearBeforeReset = false;
+  /// An LSTM's forget gate is 1 minus its input gate.
+  bool coupleGates = false;
+  WEFT_FIELDS(cell, direction, gateActivation, candidateActivation, outputActivation, alphas, betas, clip,
+              linearBeforeReset, coupleGates)
+};
+
 WEFT_ENUM(ReduceOperation, Sum, Mean, Max, Min, Product)
 
 /// No axes means all of them.
@@ -219,8 +351,11 @@ struct ReshapeDescriptor {
   WEFT_FIELDS(shape, zeroCopiesInput)
 };
 
-WEFT_ENUM(ResizeMethod, Nearest, Linear)
-WEFT_ENUM(ResizeCoordinates, HalfPixel, Asymmetric, AlignCorners)
+/// Where an output pixel lies in the input. They are as in ONNX's Resize, where `region` is called tf_crop_and_resize.
+WEFT_ENUM(ResizeCoordinates, HalfPixel, Asymmetric, AlignCorners, HalfPixelSymmetric, PytorchHalfPixel,
+          HalfPixelUnshifted, Region)
+/// `fit` and `cover` scale all the axes alike, so that none is larger than its size, or none is smaller.
+WEFT_ENUM(ResizeAspect, Stretch, Fit, Cover)
 WEFT_ENUM(ResizeRounding, HalfUp, HalfDown, Floor, Ceil)
 
 /// Give `sizes` or `scales`, with an entry for each of `axes`, or for every axis if that is empty.
@@ -231,7 +366,32 @@ struct ResizeDescriptor {
   ResizeMethod method = ResizeMethod::Nearest;
   ResizeCoordinates coordinates = ResizeCoordinates::HalfPixel;
   ResizeRounding rounding = ResizeRounding::HalfUp;
-  WEFT_FIELDS(sizes, scales, axes, method, coordinates, rounding)
+  ResizeAspect aspect = ResizeAspect::Stretch;
+  /// For the coordinates `region`: each axis's start, then each one's end, from 0 to 1. What lies outside the input is
+  /// 0.
+  Reals region;
+  double cubicCoefficient = -0.75;
+  /// Widens the filter when shrinking.
+  bool antialias = false;
+  /// Leaves out the taps that fall outside the input, which otherwise read its edge.
+  bool excludeOutside = false;
+  WEFT_FIELDS(sizes, scales, axes, method, coordinates, rounding, aspect, region, cubicCoefficient, antialias,
+              excludeOutside)
+};
+
+WEFT_ENUM(ScatterOperation, Replace, Add, Mul, Maximum, Minimum)
+
+/// A copy of the input, with the updates put where GatherNd would have found them, in order.
+struct ScatterDescriptor {
+  Indexing indexing = Indexing::Coordinates;
+  int64_t axis = 0;
+  ScatterOperation operation = ScatterOperation::Replace;
+  WEFT_FIELDS(indexing, axis, operation)
+};
+
+/// `condition ? a : b` for each element. The three inputs broadcast as in NumPy.
+struct SelectDescriptor {
+  static std::vector<Field> Fields() { return {}; }
 };
 
 /// The input's shape, as int64.
@@ -270,6 +430,14 @@ struct SqueezeDescriptor {
   WEFT_FIELDS(axes)
 };
 
+/// The k largest or smallest elements along an axis, in order, and their int64 indices. Of equal ones the first wins.
+struct TopKDescriptor {
+  int64_t k = 1;
+  int64_t axis = -1;
+  bool largest = true;
+  WEFT_FIELDS(k, axis, largest)
+};
+
 /// Axis i of the result is axis permutation[i] of the input. An empty list reverses the axes.
 struct TransposeDescriptor {
   Ints permutation;
@@ -288,6 +456,13 @@ struct TransposeConvolutionDescriptor {
   Ints outputSize;
   int64_t groups = 1;
   WEFT_FIELDS(strides, dilations, padding, padBefore, padAfter, outputPadding, outputSize, groups)
+};
+
+/// The distinct slices along the first axis, sorted or as they first appear. Three int64 lists follow: where each first
+/// appears, which of them each slice of the input is, and how often each appears.
+struct UniqueDescriptor {
+  bool sorted = true;
+  WEFT_FIELDS(sorted)
 };
 
 /// Inserts axes of size 1, at these positions of the result.

@@ -8,32 +8,48 @@
 // clang-format off
 #define WEFT_OPERATOR_LAYERS(X) \
   X(Activation)                 \
+  X(Assert)                     \
   X(Attention)                  \
+  X(BitCast)                    \
   X(Broadcast)                  \
   X(Cast)                       \
+  X(Comparison)                 \
   X(Concat)                     \
   X(Convolution)                \
+  X(Cumulative)                 \
   X(Custom)                     \
   X(ElementwiseBinary)          \
   X(ElementwiseUnary)           \
+  X(Fourier)                    \
   X(FullyConnected)             \
   X(Gather)                     \
+  X(GatherNd)                   \
+  X(GridSample)                 \
+  X(If)                         \
   X(LayerNormalization)         \
+  X(Loop)                       \
   X(MatMul)                     \
+  X(NonMaxSuppression)          \
+  X(NonZero)                    \
   X(Normalization)              \
   X(Pad)                        \
   X(Permute)                    \
   X(Pooling)                    \
+  X(Recurrent)                  \
   X(Reduce)                     \
   X(Reshape)                    \
   X(Resize)                     \
+  X(Scatter)                    \
+  X(Select)                     \
   X(Shape)                      \
   X(Slice)                      \
   X(Softmax)                    \
   X(Split)                      \
   X(Squeeze)                    \
+  X(TopK)                       \
   X(Transpose)                  \
   X(TransposeConvolution)       \
+  X(Unique)                     \
   X(Unsqueeze)
 
 #define WEFT_LAYERS(X) X(Input) X(Output) X(Constant) X(Debug) WEFT_OPERATOR_LAYERS(X)

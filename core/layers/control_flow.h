@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/operation.h"
+
+namespace weft {
+
+/// How deep subgraphs may lie inside one another.
+inline constexpr int kMaxSubgraphDepth = 32;
+
+/// The tensors that an If or Loop layer passes to its subgraphs: all that follow its first `skipped` inputs.
+std::vector<const Tensor*> ArgumentsOf(const Operation& operation, size_t skipped);
+
+/// What is known of a tensor that is one of two. Throws if their types differ.
+TensorInfo EitherOf(const TensorInfo& a, const TensorInfo& b);
+
+}  // namespace weft

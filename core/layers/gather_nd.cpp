@@ -1,0 +1,30 @@
+#include "layers/elementwise.h"
+#include "layers/indexing.h"
+
+namespace weft {
+namespace {
+
+void InferTypes(Operation& operation) { RequireIntegers(operation, 1); }
+
+void InferShapes(Operation& operation) {
+  const auto& gather = operation.As<GatherNdDescriptor>();
+  operation.Output().info = IndexedInfo(operation, gather.indexing, gather.axis);
+}
+
+void Compute(Operation& operation) {
+  const auto& gather = operation.As<GatherNdDescriptor>();
+  const IndexedSlices slices = FindIndexedSlices(operation, gather.indexing, gather.axis);
+  const size_t size = SizeOf(operation.InputType());
+  std::byte* next = operation.Output().Data();
+  for (const size_t start : slices.starts) {
+    CopyBytes(next, operation.Input().Data() + (start * size), slices.length * size);
+    next += slices.length * size;
+  }
+}
+
+}  // namespace
+
+const LayerDefinition kGatherNdLayer = {
+    .inputs = "input, indices", .inferTypes = InferTypes, .inferShapes = InferShapes, .compute = Compute};
+
+}  // namespace weft

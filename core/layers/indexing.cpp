@@ -1,0 +1,72 @@
+#include "layers/indexing.h"
+
+#include "base/numbers.h"
+
+namespace weft {
+namespace {
+
+IndexedSlices FindElements(const Shape& shape, const Tensor& indices, size_t axis) {
+  const Ints values = Read<int64_t>(indices);
+  Ints strides = StridesOf(shape);
+  const int64_t stride = std::exchange(strides[axis], 0);
+  IndexedSlices slices{.starts = std::vector<size_t>(values.size())};
+  size_t i = 0;
+  for (Indexer at(indices.info.shape); at; ++at, ++i) {
+    slices.starts[i] = static_cast<size_t>(Dot(*at, strides) + (ResolveIndex(values[i], shape[axis]) * stride));
+  }
+  return slices;
+}
+
+IndexedSlices FindSlices(const Shape& shape, const Tensor& indices, size_t axis) {
+  const Ints values = Read<int64_t>(indices);
+  const Shape& lists = indices.info.shape;
+  const size_t end = axis + static_cast<size_t>(lists.back());
+  const auto perBatch = static_cast<size_t>(Volume(lists, axis, lists.size() - 1));
+  IndexedSlices slices{.starts = std::vector<size_t>(static_cast<size_t>(Volume(lists, 0, lists.size() - 1))),
+                       .length = static_cast<size_t>(Volume(shape, end))};
+  auto next = values.begin();
+  for (size_t i = 0; i < slices.starts.size(); ++i) {
+    auto slice = static_cast<int64_t>(i / perBatch);
+    for (size_t a = axis; a < end; ++a) slice = (slice * shape[a]) + ResolveIndex(*next++, shape[a]);
+    slices.starts[i] = static_cast<size_t>(slice) * slices.length;
+  }
+  return slices;
+}
+
+}  // namespace
+
+void FailForIndex(int64_t index, int64_t size) {
+  Fail(ErrorCode::InvalidInput, "the index ", index, " is out of range for an axis of size ", size);
+}
+
+TensorInfo IndexedInfo(const Operation& operation, Indexing indexing, int64_t axis) {
+  const Shape& input = operation.InputShape(0);
+  const size_t position = ResolveAxis(axis, input.size());
+  TensorInfo info{.shape = operation.InputShape(1), .type = operation.InputType()};
+  Shape& shape = info.shape;
+  const auto require = [&](bool fits) {
+    Require(fits, "the indices, ", operation.Input(1).info, ", don't fit the input, ", operation.Input(0).info,
+            ", at axis ", axis);
+  };
+  if (indexing == Indexing::AlongAxis) {
+    require(shape.size() == input.size());
+    for (size_t i = 0; i < shape.size(); ++i) require(i == position || input[i] == kOpen || shape[i] <= input[i]);
+    return info;
+  }
+  require(shape.size() > position && shape.back() != 0 &&
+          shape.back() <= std::ssize(input) - static_cast<int64_t>(position));
+  for (size_t i = 0; i < position; ++i) require(MayBeEqual(shape[i], input[i]));
+  if (shape.back() == kOpen) return {.type = info.type, .hasRank = false};
+  const auto rest = input.begin() + static_cast<ptrdiff_t>(position) + static_cast<ptrdiff_t>(shape.back());
+  shape.pop_back();
+  shape.insert(shape.end(), rest, input.end());
+  return info;
+}
+
+IndexedSlices FindIndexedSlices(const Operation& operation, Indexing indexing, int64_t axis) {
+  const Shape& shape = operation.InputShape();
+  return (indexing == Indexing::AlongAxis ? FindElements : FindSlices)(shape, operation.Input(1),
+                                                                       ResolveAxis(axis, shape.size()));
+}
+
+}  // namespace weft

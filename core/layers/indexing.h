@@ -1,0 +1,28 @@
+// What the layers that take indices share. The input is their first tensor, and the indices their second.
+#pragma once
+
+#include <vector>
+
+#include "graph/operation.h"
+
+namespace weft {
+
+[[noreturn]] void FailForIndex(int64_t index, int64_t size);
+
+/// Turns a negative index into its position, and throws if it is out of range.
+inline int64_t ResolveIndex(int64_t index, int64_t size) {
+  if (index < -size || index >= size) FailForIndex(index, size);
+  return index < 0 ? index + size : index;
+}
+
+/// The shape of all that the indices name. It has no rank if that depends on an open size.
+TensorInfo IndexedInfo(const Operation& operation, Indexing indexing, int64_t axis);
+
+/// Equally long runs of the input's elements.
+struct IndexedSlices {
+  std::vector<size_t> starts;
+  size_t length = 1;
+};
+IndexedSlices FindIndexedSlices(const Operation& operation, Indexing indexing, int64_t axis);
+
+}  // namespace weft

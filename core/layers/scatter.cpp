@@ -1,0 +1,57 @@
+#include "base/numbers.h"
+#include "layers/elementwise.h"
+#include "layers/indexing.h"
+
+namespace weft {
+namespace {
+
+void InferTypes(Operation& operation) { RequireIntegers(operation, 1); }
+
+void InferShapes(Operation& operation) {
+  const auto& scatter = operation.As<ScatterDescriptor>();
+  const TensorInfo expected = IndexedInfo(operation, scatter.indexing, scatter.axis);
+  Require(MayBeEqual(expected, operation.Input(2).info), "the updates must be ", expected, ", but are ",
+          operation.Input(2).info);
+  KeepShape(operation);
+}
+
+void Replace(const Operation& operation, const IndexedSlices& slices) {
+  const size_t size = SizeOf(operation.InputType());
+  std::byte* output = operation.Output().Data();
+  CopyBytes(output, operation.Input().Data(), operation.Input().info.ByteCount());
+  const std::byte* next = operation.Input(2).Data();
+  for (const size_t start : slices.starts) {
+    CopyBytes(output + (start * size), next, slices.length * size);
+    next += slices.length * size;
+  }
+}
+
+template <WideNumber T>
+T Combine(ScatterOperation operation, T a, T b) {
+  if (operation == ScatterOperation::Add) return Add(a, b);
+  if (operation == ScatterOperation::Mul) return Multiply(a, b);
+  return operation == ScatterOperation::Maximum ? Maximum(a, b) : Minimum(a, b);
+}
+
+void Compute(Operation& operation) {
+  const auto& scatter = operation.As<ScatterDescriptor>();
+  const IndexedSlices slices = FindIndexedSlices(operation, scatter.indexing, scatter.axis);
+  if (scatter.operation == ScatterOperation::Replace) return Replace(operation, slices);
+  WithWideType(operation.InputType(), [&]<class T>(T) {
+    std::vector<T> values = Read<T>(operation.Input(0));
+    const std::vector<T> updates = Read<T>(operation.Input(2));
+    auto next = updates.begin();
+    for (const size_t start : slices.starts) {
+      for (T& value : std::span(values).subspan(start, slices.length))
+        value = Combine(scatter.operation, value, *next++);
+    }
+    Write(operation.Output(), values);
+  });
+}
+
+}  // namespace
+
+const LayerDefinition kScatterLayer = {
+    .inputs = "input, indices, updates", .inferTypes = InferTypes, .inferShapes = InferShapes, .compute = Compute};
+
+}  // namespace weft

@@ -1,0 +1,58 @@
+#include "base/numbers.h"
+#include "layers/lines.h"
+#include "layers/ordering.h"
+
+namespace weft {
+namespace {
+
+size_t AxisOf(const Operation& operation) {
+  return ResolveAxis(operation.As<TopKDescriptor>().axis, operation.InputShape().size());
+}
+
+void InferTypes(Operation& operation) { operation.Output(1).info.type = DataType::Int64; }
+
+void InferShapes(Operation& operation) {
+  const int64_t k = operation.As<TopKDescriptor>().k;
+  Shape shape = operation.InputShape();
+  int64_t& size = shape[AxisOf(operation)];
+  Require(k == kUnknown || (k >= 0 && (size == kOpen || k <= size)), k, " elements can't be taken from axis ",
+          AxisOf(operation), " of ", operation.Input().info);
+  size = k == kUnknown ? kOpen : k;
+  operation.SetShape(shape, 0);
+  operation.SetShape(shape, 1);
+}
+
+void Compute(Operation& operation) {
+  const size_t axis = AxisOf(operation);
+  const Lines from(operation.InputShape(), axis, axis + 1);
+  const Lines to(operation.OutputShape(), axis, axis + 1);
+  std::vector<uint64_t> keys = SortKeysOf(operation.Input());
+  if (operation.As<TopKDescriptor>().largest) {
+    for (uint64_t& key : keys) key = ~key;
+  }
+  const size_t size = SizeOf(operation.InputType());
+  const auto step = static_cast<size_t>(from.inner);
+  const std::span<int64_t> indices = operation.Output(1).Elements<int64_t>();
+  for (int64_t line = 0; line < to.Count(); ++line) {
+    const size_t first = from.At(line, 0);
+    const auto isBefore = [line = &keys[first], step](size_t a, size_t b) { return line[a * step] < line[b * step]; };
+    size_t next = to.At(line, 0);
+    for (const size_t index :
+         SortedPositions(static_cast<size_t>(from.length), static_cast<size_t>(to.length), isBefore)) {
+      CopyBytes(operation.Output().Data() + (next * size), operation.Input().Data() + ((first + (index * step)) * size),
+                size);
+      indices[next] = static_cast<int64_t>(index);
+      next += step;
+    }
+  }
+}
+
+}  // namespace
+
+const LayerDefinition kTopKLayer = {.inputs = "input, k?",
+                                    .countOutputs = [](const Descriptor&) { return size_t{2}; },
+                                    .inferTypes = InferTypes,
+                                    .inferShapes = InferShapes,
+                                    .compute = Compute};
+
+}  // namespace weft
