@@ -60,7 +60,7 @@ AttentionLayout::Strides LogicalStrides(const Shape& shape, const Ints& permutat
 
 void Compute(Operation& operation) {
   const AttentionLayout layout = AttentionLayoutOf(operation);
-  const double softcap = operation.As<AttentionDescriptor>().softcap;
+  const auto& attention = operation.As<AttentionDescriptor>();
   const Reals queries = Read<double>(operation.Input(0));
   const Reals keys = Read<double>(operation.Input(1));
   const Reals values = Read<double>(operation.Input(2));
@@ -82,11 +82,12 @@ void Compute(Operation& operation) {
         score += queries[offset(layout.query, at[Head], at[Row], i)] * keys[offset(layout.key, group, key, i)];
       }
       score *= layout.scale;
-      if (softcap > 0) score = softcap * std::tanh(score / softcap);
+      if (attention.softcap > 0) score = attention.softcap * std::tanh(score / attention.softcap);
       largest = Maximum(largest, scores.emplace_back(score + mask[offset(layout.mask, at[Head], at[Row], key)]));
     }
     double sum = 0;
     for (double& score : scores) sum += score = std::exp(score - largest);
+    if (attention.safeSoftmax && std::isnan(sum)) continue;
     for (int64_t key = 0; key < std::ssize(scores); ++key) {
       for (int64_t i = 0; i < layout.valueFeatures; ++i) {
         output[offset(layout.output, at[Head], at[Row], i)] +=

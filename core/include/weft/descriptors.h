@@ -61,12 +61,15 @@ struct AttentionDescriptor {
   CausalMask causal = CausalMask::None;
   /// If above 0, each scaled score x becomes softcap * tanh(x / softcap) before the mask is added.
   double softcap = 0;
+  /// A query whose softmax is NaN, as when the mask hides every key with -infinity, gives zeros and not NaN.
+  bool safeSoftmax = false;
   /// Each acts as a Transpose on an input or on the result, and must leave the features last. Empty means none.
   Ints queryPermutation;
   Ints keyPermutation;
   Ints valuePermutation;
   Ints outputPermutation;
-  WEFT_FIELDS(scale, causal, softcap, queryPermutation, keyPermutation, valuePermutation, outputPermutation)
+  WEFT_FIELDS(scale, causal, softcap, safeSoftmax, queryPermutation, keyPermutation, valuePermutation,
+              outputPermutation)
 };
 
 /// Fails the run with the message unless every element of its bool input is true. It has no output.
