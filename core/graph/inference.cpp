@@ -108,6 +108,14 @@ void InferOutputs(const Layer& layer) {
   }
 }
 
+bool HasAllSourcesIn(const Layer& layer, const std::unordered_set<const Layer*>& layers) {
+  for (size_t i = 0; i < layer.GetNumInputSlots(); ++i) {
+    const OutputSlot* source = layer.GetSource(i);
+    if (source != nullptr && !layers.contains(&source->GetLayer())) return false;
+  }
+  return true;
+}
+
 void CheckBindings(const Network& network) {
   std::map<std::string, const Layer*> owners;
   for (const Layer* layer : network.GetLayers()) {

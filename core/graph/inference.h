@@ -1,6 +1,8 @@
 // What can be checked and known about a network before it has inputs.
 #pragma once
 
+#include <unordered_set>
+
 #include "weft/network.h"
 
 namespace weft {
@@ -8,6 +10,9 @@ namespace weft {
 /// Checks a layer whose producers have been inferred, and fills in what is known of its outputs.
 /// Small results that are the same in every run are computed too, so that shapes made by arithmetic are known.
 void InferOutputs(const Layer& layer);
+
+/// Whether every layer that it reads is in the set.
+bool HasAllSourcesIn(const Layer& layer, const std::unordered_set<const Layer*>& layers);
 
 /// No two inputs, and no two outputs, may share a binding id or a key.
 void CheckBindings(const Network& network);

@@ -9,12 +9,12 @@ namespace weft {
 namespace {
 
 bool DependsOnlyOn(const Layer& layer, const std::unordered_set<const Layer*>& constants) {
-  if (!IsPure(layer)) return layer.GetType() == LayerType::Constant;
-  for (size_t i = 0; i < layer.GetNumInputSlots(); ++i) {
-    const OutputSlot* source = layer.GetSource(i);
-    if (source != nullptr && !constants.contains(&source->GetLayer())) return false;
-  }
-  return true;
+  return IsPure(layer) ? HasAllSourcesIn(layer, constants) : layer.GetType() == LayerType::Constant;
+}
+
+std::string TensorNameOf(const OutputSlot& slot) {
+  if (!slot.name.empty()) return slot.name;
+  return slot.GetIndex() == 0 ? slot.GetLayer().GetName() : Text(slot.GetLayer().GetName(), ":", slot.GetIndex());
 }
 
 }  // namespace
@@ -29,12 +29,12 @@ void AddDebugLayers(Network& network, const OptimizerOptions& options) {
     if (layer->isAuxiliary) continue;
     for (size_t i = 0; i < layer->GetNumOutputSlots(); ++i) {
       OutputSlot& slot = layer->GetOutputSlot(i);
-      const std::string& name = slot.name.empty() ? layer->GetName() : slot.name;
+      const std::string name = TensorNameOf(slot);
       const bool isNamed = wanted.contains(layer->GetName()) || wanted.contains(name);
       if (!isNamed && (!options.debug || constants.contains(layer))) continue;
       missing.erase(layer->GetName());
       missing.erase(name);
-      const DebugDescriptor debug{layer->GetGuid(), layer->GetName(), static_cast<int64_t>(i)};
+      const DebugDescriptor debug{layer->GetGuid(), layer->GetName(), static_cast<int64_t>(i), name};
       network.AddLayer(debug, {slot}, Text("DebugLayerAfter", layer->GetName(), "_", i))->isAuxiliary = true;
     }
   }

@@ -19,7 +19,8 @@ class DebugWorkload final : public Workload {
     callback({.layerGuid = debug.layerGuid,
               .layerName = debug.layerName,
               .slotIndex = static_cast<size_t>(debug.slotIndex),
-              .tensor = Tensor::CopyOf(watched.info, watched.Bytes())});
+              .tensor = Tensor::CopyOf(watched.info, watched.Bytes()),
+              .tensorName = debug.tensorName});
   }
 
  private:

@@ -30,7 +30,8 @@ struct DebugDescriptor {
   int64_t layerGuid = 0;
   std::string layerName;
   int64_t slotIndex = 0;
-  WEFT_FIELDS(layerGuid, layerName, slotIndex)
+  std::string tensorName;
+  WEFT_FIELDS(layerGuid, layerName, slotIndex, tensorName)
 };
 
 WEFT_ENUM(ActivationFunction, Sigmoid, Tanh, Linear, Relu, BoundedRelu, LeakyRelu, Elu, Softplus, HardSigmoid,

@@ -21,6 +21,8 @@ struct DebugEvent {
   size_t slotIndex;
   /// A copy, which the callback may keep.
   Tensor tensor;
+  /// The output slot's name; or else the layer's, followed by ":1" and so on after its first output.
+  std::string tensorName;
 };
 using DebugCallback = std::function<void(const DebugEvent&)>;
 
