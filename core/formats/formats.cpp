@@ -4,6 +4,7 @@
 
 #include "base/check.h"
 #include "formats/tflite/tflite_reader.h"
+#include "formats/weft/weft_format.h"
 
 namespace weft {
 namespace {
@@ -14,7 +15,7 @@ struct Format {
 };
 
 /// ONNX has no identifier, so it comes last.
-const std::initializer_list<Format> kFormats = {{IsTfLite, ReadTfLite}};
+const std::initializer_list<Format> kFormats = {{IsWeft, ReadWeft}, {IsTfLite, ReadTfLite}};
 
 /// The first bytes, so that a web page or a Git LFS pointer is recognized for what it is.
 std::string Preview(std::span<const std::byte> bytes) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "weft/custom_operator.h"
 #include "weft/network.h"
@@ -23,5 +24,8 @@ struct ParseOptions {
 
 /// Reads a model in any format, which is told from the bytes. The network keeps no reference to them.
 Network ParseModel(std::span<const std::byte> bytes, const ParseOptions& options = {});
+
+/// The bytes of a `.weft` file, which ParseModel reads. The same network always gives the same bytes.
+std::vector<std::byte> Serialize(const Network& network);
 
 }  // namespace weft

@@ -1,0 +1,64 @@
+#include "inspection/json.h"
+
+#include <array>
+#include <cmath>
+#include <cstdio>
+
+#include "base/text.h"
+
+namespace weft::json {
+
+std::string String(std::string_view text) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string quoted = "\"";
+  for (const char character : text) {
+    const auto code = static_cast<unsigned char>(character);
+    if (code < ' ') {
+      quoted.append("\\u00").append({kDigits[code / 16], kDigits[code % 16]});
+      continue;
+    }
+    if (character == '"' || character == '\\') quoted += '\\';
+    quoted += character;
+  }
+  return quoted + '"';
+}
+
+std::string Integer(int64_t number) { return std::to_string(number); }
+
+std::string Real(double number) {
+  if (std::isnan(number)) return String("NaN");
+  if (std::isinf(number)) return String(number > 0 ? "Infinity" : "-Infinity");
+  std::array<char, 32> digits{};
+  const int length = std::snprintf(digits.data(), digits.size(), "%.15g", number);
+  return {digits.data(), static_cast<size_t>(length)};
+}
+
+std::string Bool(bool value) { return value ? "true" : "false"; }
+
+std::string Array(const std::vector<std::string>& items) { return Text("[", Join(items, ","), "]"); }
+
+std::string Strings(const std::vector<std::string>& texts) {
+  std::vector<std::string> items = texts;
+  for (std::string& item : items) item = String(item);
+  return Array(items);
+}
+
+std::string Object(const Members& members) {
+  std::vector<std::string> items;
+  for (const auto& [key, value] : members) items.push_back(Text(String(key), ":", value));
+  return Text("{", Join(items, ","), "}");
+}
+
+Members MembersOf(const TensorInfo& info) {
+  std::vector<std::string> sizes;
+  for (size_t axis = 0; axis < info.shape.size(); ++axis) {
+    const bool hasName = axis < info.dimensionNames.size() && !info.dimensionNames[axis].empty();
+    sizes.push_back(info.shape[axis] == kOpen && hasName ? String(info.dimensionNames[axis])
+                                                         : Integer(info.shape[axis]));
+  }
+  Members members = {{"type", String(NameOf(info.type))}, {"shape", Array(sizes)}};
+  if (!info.hasRank) members.emplace_back("hasRank", Bool(false));
+  return members;
+}
+
+}  // namespace weft::json

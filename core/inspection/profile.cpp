@@ -1,0 +1,60 @@
+#include "base/check.h"
+#include "inspection/json.h"
+#include "weft/inspection.h"
+
+namespace weft {
+namespace {
+
+std::string LayerToJson(const LayerProfile& layer) {
+  return json::Object({{"name", json::String(layer.name)},
+                       {"type", json::String(NameOf(layer.type))},
+                       {"backend", json::String(layer.backend)},
+                       {"fused", json::Strings(layer.fused)},
+                       {"startMs", json::Real(layer.startMs)},
+                       {"durationMs", json::Real(layer.durationMs)},
+                       {"multiplyAdds", json::Integer(layer.multiplyAdds)},
+                       {"bytes", json::Integer(layer.bytes)}});
+}
+
+}  // namespace
+
+std::vector<LayerProfile> AverageProfiles(const std::vector<std::vector<LayerProfile>>& profiles) {
+  if (profiles.empty()) return {};
+  std::vector<LayerProfile> mean = profiles.front();
+  for (LayerProfile& layer : mean) layer.startMs = layer.durationMs = 0;
+  const auto count = static_cast<double>(profiles.size());
+  for (const std::vector<LayerProfile>& profile : profiles) {
+    if (profile.size() != mean.size()) Fail(ErrorCode::InvalidArgument, "the profiles are of different networks");
+    for (size_t i = 0; i < mean.size(); ++i) {
+      mean[i].startMs += profile[i].startMs / count;
+      mean[i].durationMs += profile[i].durationMs / count;
+    }
+  }
+  return mean;
+}
+
+std::string ToJson(const std::vector<LayerProfile>& profile) {
+  std::vector<std::string> layers;
+  layers.reserve(profile.size());
+  for (const LayerProfile& layer : profile) layers.push_back(LayerToJson(layer));
+  return json::Array(layers);
+}
+
+std::string ToChromeTrace(const std::vector<LayerProfile>& profile) {
+  constexpr double kMicrosecondsPerMs = 1000;
+  std::vector<std::string> events;
+  events.reserve(profile.size());
+  for (const LayerProfile& layer : profile) {
+    events.push_back(json::Object({{"name", json::String(layer.name.empty() ? NameOf(layer.type) : layer.name)},
+                                   {"cat", json::String(layer.backend)},
+                                   {"ph", json::String("X")},
+                                   {"pid", json::Integer(1)},
+                                   {"tid", json::Integer(1)},
+                                   {"ts", json::Real(layer.startMs * kMicrosecondsPerMs)},
+                                   {"dur", json::Real(layer.durationMs * kMicrosecondsPerMs)},
+                                   {"args", LayerToJson(layer)}}));
+  }
+  return json::Object({{"traceEvents", json::Array(events)}, {"displayTimeUnit", json::String("ms")}});
+}
+
+}  // namespace weft
