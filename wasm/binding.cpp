@@ -1,0 +1,54 @@
+#include "binding.h"
+
+#include <cstdlib>
+#include <new>
+
+#include "weft/error.h"
+
+namespace weft::js {
+namespace {
+
+const char* NameOf(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::InvalidArgument:
+      return "invalid-argument";
+    case ErrorCode::InvalidModel:
+      return "invalid-model";
+    case ErrorCode::InvalidNetwork:
+      return "invalid-network";
+    case ErrorCode::InvalidInput:
+      return "invalid-input";
+    case ErrorCode::InvalidState:
+      return "invalid-state";
+    case ErrorCode::Unsupported:
+      return "unsupported";
+    case ErrorCode::LimitExceeded:
+      return "limit-exceeded";
+    case ErrorCode::OutOfMemory:
+      return "out-of-memory";
+    // JavaScript never holds a tensor without memory, so that is a fault of ours.
+    case ErrorCode::MemoryValidation:
+    case ErrorCode::Internal:
+      break;
+  }
+  return "internal";
+}
+
+}  // namespace
+
+val Host() { return val::module_property("host"); }
+
+void Raise(const std::exception& failure) {
+  ErrorCode code = ErrorCode::Internal;
+  const char* message = failure.what();
+  if (const auto* error = dynamic_cast<const Error*>(&failure)) {
+    code = error->Code();
+  } else if (dynamic_cast<const std::bad_alloc*>(&failure) != nullptr) {
+    code = ErrorCode::OutOfMemory;
+    message = "out of memory";
+  }
+  Host().call<void>("raise", val::u8string(NameOf(code)), val::u8string(message));
+  std::abort();
+}
+
+}  // namespace weft::js

@@ -1,0 +1,46 @@
+import { WeftError, messageOf } from './errors.js';
+import { type OpenFile, type Source, openSource } from './source.js';
+
+let shared: Promise<WebAssembly.Module> | undefined;
+
+/** The core's module. The package's own is compiled once, and tried again if that fails. */
+export async function compileCore(source?: Source | WebAssembly.Module): Promise<WebAssembly.Module> {
+  if (typeof WebAssembly !== 'object') throw new WeftError('wasm-unavailable', 'this host has no WebAssembly');
+  if (source instanceof WebAssembly.Module) return source;
+  if (source !== undefined) return compile(source);
+  shared ??= compile(new URL('./core.wasm', import.meta.url)).catch((error: unknown) => {
+    shared = undefined;
+    throw error;
+  });
+  return shared;
+}
+
+async function readAll(file: OpenFile): Promise<Uint8Array<ArrayBuffer>> {
+  const chunks: Uint8Array[] = [];
+  for await (const chunk of file.chunks()) chunks.push(chunk.slice());
+  const bytes = new Uint8Array(chunks.reduce((size, chunk) => size + chunk.length, 0));
+  let offset = 0;
+  for (const chunk of chunks) {
+    bytes.set(chunk, offset);
+    offset += chunk.length;
+  }
+  return bytes;
+}
+
+async function compile(source: Source): Promise<WebAssembly.Module> {
+  const file = await openSource(source);
+  // Streaming compiles during the download and lets the browser cache the code, but insists on this type.
+  const canStream = file.response?.headers.get('content-type') === 'application/wasm';
+  const bytes = canStream ? undefined : await readAll(file);
+  if (bytes && String.fromCharCode(...bytes.subarray(0, 4)) !== '\0asm') {
+    throw new WeftError('read-failed', `${file.name} is not weftnn's core.wasm: it may be a server's error page`);
+  }
+  try {
+    return await (bytes ? WebAssembly.compile(bytes) : WebAssembly.compileStreaming(file.response as Response));
+  } catch (cause) {
+    const needs = "WebAssembly SIMD and exceptions, and 'wasm-unsafe-eval' in a Content Security Policy's script-src";
+    throw new WeftError('wasm-unavailable', `can't compile ${file.name}, which needs ${needs}: ${messageOf(cause)}`, {
+      cause,
+    });
+  }
+}

@@ -1,0 +1,13 @@
+export type { Attribute, Attributes, CustomOperator } from './custom-operator.js';
+export type { DebugEvent, Finding, Tolerance } from './debugging.js';
+export { type ErrorCode, WeftError } from './errors.js';
+export type * from './generated/layers.js';
+export type { Graph, GraphLayer } from './graph.js';
+export type { RuntimeOptions } from './instance.js';
+export type * from './layer.js';
+export type * from './model.js';
+export type { Network } from './network.js';
+export type { ParseOptions, Progress } from './parse.js';
+export { type LoadOptions, type Runtime, createRuntime, load } from './runtime.js';
+export type { Source } from './source.js';
+export type { DataType, Dimension, Tensor, TensorData, TensorInfo, TensorLike } from './tensor.js';

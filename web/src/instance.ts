@@ -1,0 +1,160 @@
+import type { Address, Bindings, Host } from './bindings.js';
+import { compileCore } from './compile.js';
+import createCore from './core.js';
+import { WeftError, describe, isRecord, messageOf, wrongKind } from './errors.js';
+import type { Source } from './source.js';
+import { ARRAYS, type Tensor, isList, toTensor } from './tensor.js';
+
+export interface RuntimeOptions {
+  /** False gives the same results on every host, at some cost in speed. True by default. */
+  relaxedSimd?: boolean;
+  /** The package's `core.wasm`, for hosts where it can't be found beside the module or can't be compiled. */
+  wasm?: Source | WebAssembly.Module;
+}
+
+/** Carries what a user's callback threw through the core, unchanged. */
+class CallbackFailure extends Error {}
+
+/** Wraps a user's function for the core to call. */
+export function asCallback<A extends unknown[], R>(callback: (...args: A) => R): (...args: A) => R {
+  return (...args) => {
+    try {
+      return callback(...args);
+    } catch (cause) {
+      throw new CallbackFailure('a callback threw', { cause });
+    }
+  };
+}
+
+function createHost(memory: WebAssembly.Memory): Host {
+  return {
+    raise(code, message) {
+      throw new WeftError(code, message);
+    },
+    describe,
+    isInt64: (value) => (typeof value === 'bigint' ? BigInt.asIntN(64, value) === value : Number.isSafeInteger(value)),
+    isList,
+    isRecord,
+    toTensor: (value, what) => toTensor(value, what),
+    read({ shape, type }, address, byteCount) {
+      const { buffer } = new Uint8Array(memory.buffer, address, byteCount).slice();
+      return { data: new ARRAYS[type](buffer), shape, type } as Tensor;
+    },
+    write(data, address) {
+      if (data.length === 0) return;
+      new Uint8Array(memory.buffer).set(new Uint8Array(data.buffer, data.byteOffset, data.byteLength), address);
+    },
+  };
+}
+
+function instantiate(module: WebAssembly.Module): Promise<Bindings> {
+  const ignore = () => undefined;
+  return new Promise((resolve, reject) => {
+    const fail = (cause: unknown) => {
+      const code = cause instanceof RangeError ? 'out-of-memory' : 'wasm-unavailable';
+      reject(new WeftError(code, `can't start weftnn's core: ${messageOf(cause)}`, { cause }));
+    };
+    createCore({
+      instantiateWasm(imports, receive) {
+        WebAssembly.instantiate(module, imports)
+          .then((instance) => {
+            receive(instance, module);
+          })
+          .catch(fail);
+        return {};
+      },
+      print: ignore,
+      printErr: ignore,
+    }).then(resolve, fail);
+  });
+}
+
+/** One instance of the core, with a memory of its own. Every call into it goes through here. */
+export class Instance {
+  #bindings: Bindings | undefined;
+  #whyClosed = '';
+  #depth = 0;
+  readonly #finalizers = new FinalizationRegistry<(core: Bindings) => void>((release) => {
+    if (this.#bindings) this.call(release);
+  });
+  readonly backends: readonly string[];
+
+  static async create({ relaxedSimd = true, wasm }: RuntimeOptions): Promise<Instance> {
+    if (typeof relaxedSimd !== 'boolean') throw wrongKind("the option 'relaxedSimd'", 'true or false', relaxedSimd);
+    return new Instance(await instantiate(await compileCore(wasm)), relaxedSimd);
+  }
+
+  private constructor(bindings: Bindings, relaxedSimd: boolean) {
+    bindings.host = createHost(bindings.wasmMemory);
+    this.#bindings = bindings;
+    this.backends = Object.freeze(this.call((core) => core.startRuntime(relaxedSimd)));
+  }
+
+  get isOpen(): boolean {
+    return this.#bindings !== undefined;
+  }
+
+  /** A new object whenever the memory has grown. */
+  get heap(): ArrayBuffer {
+    return this.#open().wasmMemory.buffer;
+  }
+
+  call<T>(action: (core: Bindings) => T): T {
+    const core = this.#open();
+    const stack = core.stackSave();
+    this.#depth++;
+    try {
+      return action(core);
+    } catch (error) {
+      // An exception skips the epilogues that would have given the stack back.
+      core.stackRestore(stack);
+      throw this.#explain(error);
+    } finally {
+      this.#depth--;
+    }
+  }
+
+  /** Frees a C++ object once its owner is unreachable, unless the owner is released first. */
+  own(owner: object, address: Address, destructor: 'deleteNetwork' | 'unloadNetwork'): void {
+    this.#finalizers.register(owner, destroyer(address, destructor), owner);
+  }
+
+  release(owner: object, address: Address, destructor: 'deleteNetwork' | 'unloadNetwork'): void {
+    if (this.#finalizers.unregister(owner) && this.#bindings) this.call(destroyer(address, destructor));
+  }
+
+  /** Wasm memory never shrinks, so only dropping the instance gives it back. */
+  close(): void {
+    if (this.#depth > 0) throw new WeftError('invalid-state', "a runtime can't be disposed from inside a callback");
+    this.#drop('the runtime has been disposed');
+  }
+
+  #drop(reason: string): void {
+    // This detaches the views that models have cached, which would keep the memory alive.
+    this.#bindings?.wasmMemory.grow(0);
+    this.#bindings = undefined;
+    this.#whyClosed = reason;
+  }
+
+  #open(): Bindings {
+    if (!this.#bindings) throw new WeftError('invalid-state', this.#whyClosed);
+    return this.#bindings;
+  }
+
+  #explain(error: unknown): unknown {
+    if (error instanceof WeftError) return error;
+    if (error instanceof CallbackFailure) return error.cause;
+    if (error instanceof WebAssembly.RuntimeError) {
+      // A trap runs no destructors, so nothing in this memory can be trusted again.
+      this.#drop('the runtime stopped after an internal error: load the model again');
+    }
+    return new WeftError('internal', `weftnn failed: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+/** Made out here, where the closure can't capture the owner. */
+function destroyer(address: Address, destructor: 'deleteNetwork' | 'unloadNetwork') {
+  return (core: Bindings) => {
+    core[destructor](address);
+  };
+}

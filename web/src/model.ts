@@ -1,0 +1,191 @@
+import { type DebugEvent, type Finding, type Tolerance, runWatched } from './debugging.js';
+import { WeftError, checkCount, checkOptions, isRecord, wrongKind } from './errors.js';
+import type { Graph } from './graph.js';
+import { asCallback } from './instance.js';
+import type { Runner } from './runner.js';
+import { type Tensor, type TensorInfo, type TensorLike, copyTensor } from './tensor.js';
+
+export interface PortInfo extends TensorInfo {
+  /** Its key in a run's inputs or results: the binding id, if it has no name. */
+  name: string;
+  bindingId: number;
+}
+
+export type Inputs = Readonly<Record<string, TensorLike>>;
+export type Results = Record<string, Tensor>;
+export type OutputArrays = Readonly<Record<string, ArrayBufferView>>;
+
+export interface RunOptions {
+  /** Arrays to fill, by output name, in place of new ones. Each must have its output's type and length. */
+  outputs?: OutputArrays;
+  signal?: AbortSignal;
+}
+
+/** One workload: a layer, with all that was fused into it. */
+export interface LayerProfile {
+  name: string;
+  type: string;
+  backend: string;
+  /** The names of the other layers whose work it did. */
+  fused: string[];
+  startMs: number;
+  durationMs: number;
+  multiplyAdds: number;
+  /** Read and written, weights included. */
+  bytes: number;
+}
+
+export interface Profile {
+  layers: LayerProfile[];
+  /** JSON that Perfetto and Chrome's performance panel open. */
+  chromeTrace: string;
+}
+
+export interface ProfileOptions {
+  /** The times are the means over this many runs. 1 by default. */
+  runs?: number;
+  signal?: AbortSignal;
+}
+
+const RUN_OPTIONS = ['outputs', 'signal'];
+const RUN_SYNC_OPTIONS = ['outputs'];
+
+/** A network that is loaded and ready to run. */
+export class Model {
+  readonly inputs: readonly PortInfo[];
+  readonly outputs: readonly PortInfo[];
+  /** The backends that it may use, by preference: those asked for that this host has. */
+  readonly backends: readonly string[];
+  /** The number of threads that a run uses. */
+  readonly threads: number = 1;
+  readonly #runner: Runner;
+  readonly #isDebugged: boolean;
+  readonly #ownsInstance: boolean;
+
+  /** @internal */
+  constructor(runner: Runner, traits: { backends: readonly string[]; isDebugged: boolean; ownsInstance: boolean }) {
+    this.inputs = runner.description.inputs;
+    this.outputs = runner.description.outputs;
+    this.backends = traits.backends;
+    this.#runner = runner;
+    this.#isDebugged = traits.isDebugged;
+    this.#ownsInstance = traits.ownsInstance;
+  }
+
+  /** Runs queue, and a long one lets the event loop turn. The inputs may be reused as soon as this returns. */
+  async run(inputs: Inputs, options?: RunOptions): Promise<Results> {
+    const runner = this.#runner;
+    const outputs = this.#checkRunOptions(options, RUN_OPTIONS);
+    const signal = options?.signal;
+    const read = () => runner.call(() => runner.ports.readOutputs(outputs));
+    return runner.schedule(inputs, signal, (tensors) => runner.execute(tensors, signal)?.then(read) ?? read());
+  }
+
+  runSync(inputs: Inputs, options?: Pick<RunOptions, 'outputs'>): Results {
+    const outputs = this.#checkRunOptions(options, RUN_SYNC_OPTIONS);
+    this.#runner.executeSync(inputs);
+    return this.#runner.ports.readOutputs(outputs);
+  }
+
+  /** Runs the model and times each layer. */
+  async profile(inputs: Inputs, options: ProfileOptions = {}): Promise<Profile> {
+    checkOptions(options, ['runs', 'signal']);
+    const { runs = 1, signal } = options;
+    checkCount(runs, "the option 'runs'");
+    const runner = this.#runner;
+    return runner.schedule(inputs, signal, async (given) => {
+      const tensors = given.map(copyTensor);
+      runner.call((core, model) => core.enableProfiling(model, true));
+      try {
+        for (let i = 0; i < runs; i++) {
+          await runner.execute(tensors, signal);
+          runner.call((core, model) => core.keepProfile(model));
+        }
+        return runner.call((core, model) => core.meanProfile(model));
+      } finally {
+        if (runner.isUsable) runner.call((core, model) => core.enableProfiling(model, false));
+      }
+    });
+  }
+
+  /** Replaces any earlier callback. It is called only if the model was loaded with `debug`. */
+  registerDebugCallback(callback: ((event: DebugEvent) => void) | null): void {
+    if (callback !== null && typeof callback !== 'function') throw wrongKind('the callback', 'a function or null', callback);
+    const wrapped = callback ? asCallback(callback) : undefined;
+    this.#runner.call((core, model) => core.setDebugCallback(model, wrapped));
+  }
+
+  /** Runs the model, and returns every tensor that it reports. */
+  async recordTensors(inputs: Inputs, options: { signal?: AbortSignal } = {}): Promise<DebugEvent[]> {
+    checkOptions(options, ['signal']);
+    this.#checkDebugged();
+    const events: DebugEvent[] = [];
+    const record = (event: DebugEvent) => void events.push(event);
+    return runWatched(this.#runner, inputs, options.signal, (core, model) => core.watch(model, record), () => events);
+  }
+
+  /** Runs the model, and returns the first reported tensor that holds a NaN or an infinity. */
+  async findNonFinite(inputs: Inputs, options: { signal?: AbortSignal } = {}): Promise<Finding | undefined> {
+    checkOptions(options, ['signal']);
+    this.#checkDebugged();
+    return runWatched(
+      this.#runner,
+      inputs,
+      options.signal,
+      (core, model) => core.searchForNonFinite(model),
+      (core, model) => core.getFinding(model),
+    );
+  }
+
+  /**
+   * Runs the model, and returns the first reported tensor that differs from the expected one of its name.
+   * Those come from running another model, from `recordTensors`, or from an object keyed by tensor name.
+   */
+  async findDifference(
+    inputs: Inputs,
+    expected: Model | readonly Pick<DebugEvent, 'tensorName' | 'tensor'>[] | Readonly<Record<string, TensorLike>>,
+    options: Tolerance & { signal?: AbortSignal } = {},
+  ): Promise<Finding | undefined> {
+    checkOptions(options, ['absolute', 'relative', 'signal']);
+    this.#checkDebugged();
+    const { absolute, relative, signal } = options;
+    const tensors = this.#runner.ports.checkInputs(inputs).map(copyTensor);
+    const copies = Object.fromEntries(this.inputs.map(({ name }, i) => [name, tensors[i] as Tensor]));
+    let events: unknown = expected;
+    if (expected instanceof Model) events = await expected.recordTensors(copies, { signal });
+    else if (isRecord(expected)) events = Object.entries(expected).map(([tensorName, tensor]) => ({ tensorName, tensor }));
+    return runWatched(
+      this.#runner,
+      copies,
+      signal,
+      (core, model) => core.searchForDifference(model, events, absolute, relative),
+      (core, model) => core.getFinding(model),
+    );
+  }
+
+  /** The optimized graph. */
+  toJSON(): Graph {
+    return this.#runner.call((core, model) => core.modelToJson(model));
+  }
+
+  /** The optimized graph, for Graphviz. */
+  toDot(): string {
+    return this.#runner.call((core, model) => core.modelToDot(model));
+  }
+
+  /** Frees the model's memory now, and ends its unfinished runs. A model that becomes unreachable is freed too. */
+  dispose(): void {
+    this.#runner.dispose(this.#ownsInstance);
+  }
+
+  #checkDebugged(): void {
+    if (!this.#isDebugged) throw new WeftError('invalid-state', "this needs a model loaded with the option 'debug'");
+  }
+
+  #checkRunOptions(options: RunOptions | undefined, known: readonly string[]): OutputArrays | undefined {
+    if (options === undefined) return undefined;
+    checkOptions(options, known);
+    if (options.outputs !== undefined) this.#runner.ports.checkOutputArrays(options.outputs);
+    return options.outputs;
+  }
+}
