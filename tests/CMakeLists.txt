@@ -1,0 +1,20 @@
+if(EMSCRIPTEN)
+  # doctest, because it is one header: GoogleTest's packages hold only native libraries.
+  add_library(weft_doctest INTERFACE)
+  weft_use_headers(weft_doctest doctest/doctest.h)
+
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS kernels/*.cpp)
+  add_executable(kernel_tests ${sources})
+  set_target_properties(kernel_tests PROPERTIES SUFFIX .cjs)
+  target_include_directories(kernel_tests PRIVATE kernels core)
+  target_link_libraries(kernel_tests PRIVATE weft_wasm_host weft_doctest)
+  target_link_options(kernel_tests PRIVATE -sENVIRONMENT=node -sEXIT_RUNTIME)
+else()
+  find_package(GTest REQUIRED)
+
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp)
+  add_executable(core_tests ${sources})
+  target_include_directories(core_tests PRIVATE core)
+  target_link_libraries(core_tests PRIVATE weft weft_internals GTest::gtest_main)
+  target_precompile_headers(core_tests PRIVATE <gtest/gtest.h> <random>)
+endif()

@@ -1,0 +1,62 @@
+// Runs one suite, passing it the remaining arguments, or every suite when none is named.
+import { readdirSync, rmSync } from 'node:fs';
+import path from 'node:path';
+import { SANITIZER_FLAGS, build, runTool } from '../wasm/toolchain/cmake.mjs';
+import { condaPrefix } from '../wasm/toolchain/packages.mjs';
+import { main, root, run } from '../wasm/toolchain/process.mjs';
+
+const node = (...args) => run(process.execPath, args);
+
+/** Node's test runner on the named test files, or on all of a folder's. */
+function nodeTests(folder, args) {
+  const flags = args.filter((arg) => arg.startsWith('-'));
+  const named = args.filter((arg) => !arg.startsWith('-'));
+  const all = () => readdirSync(path.join(root, folder)).filter((file) => file.endsWith('.test.mjs'));
+  const files = named.length ? named : all().map((file) => path.join(folder, file));
+  if (files.length === 0) throw new Error(`${folder} has no tests`);
+  node('--test', '--test-reporter=spec', ...flags, ...files);
+}
+
+const suites = {
+  core(args) {
+    const program = path.join(build('native', 'core_tests'), 'tests/core_tests');
+    const ASAN_SYMBOLIZER_PATH = path.join(condaPrefix('toolchain'), 'bin/llvm-symbolizer');
+    run(program, ['--gtest_brief=1', ...args], {
+      env: { ASAN_SYMBOLIZER_PATH, UBSAN_OPTIONS: 'print_stacktrace=1', ...process.env },
+    });
+  },
+
+  install() {
+    const library = build('native', 'weft');
+    const folder = path.join(root, 'build/install-test');
+    const prefix = path.join(folder, 'prefix');
+    rmSync(folder, { recursive: true, force: true });
+    runTool('cmake', ['--install', library, '--prefix', prefix], { stdio: 'pipe' });
+    const compiler = ['-DCMAKE_CXX_COMPILER=clang++', `-DCMAKE_CXX_FLAGS=${SANITIZER_FLAGS}`];
+    runTool('cmake', ['-S', 'tests/install', '-B', folder, '-G', 'Ninja', `-DCMAKE_PREFIX_PATH=${prefix}`, ...compiler]);
+    runTool('cmake', ['--build', folder]);
+    run(path.join(folder, 'example'), []);
+  },
+
+  kernels(args) {
+    const program = path.join(build('wasm-dev', 'kernel_tests'), 'tests/kernel_tests.cjs');
+    // Relaxed SIMD is on from Node 22, and later versions refuse the flag.
+    const flags = Number.parseInt(process.versions.node) < 22 ? ['--experimental-wasm-relaxed-simd'] : [];
+    node(...flags, program, ...args);
+  },
+
+  node: (args) => nodeTests('tests/node', args),
+};
+
+await main(() => {
+  const [name, ...args] = process.argv.slice(2);
+  if (name) {
+    if (!Object.hasOwn(suites, name)) throw new Error(`The suites are: ${Object.keys(suites).join(', ')}`);
+    return suites[name](args);
+  }
+  node('wasm/toolchain/build.mjs');
+  for (const [title, suite] of Object.entries(suites)) {
+    console.log(`\n# ${title} tests`);
+    suite([]);
+  }
+});

@@ -1,0 +1,21 @@
+// Builds the npm package into dist/. With --dev, the wasm is quick to link and keeps its function names.
+import { copyFileSync, existsSync, mkdirSync, rmSync } from 'node:fs';
+import path from 'node:path';
+import { parseArgs } from 'node:util';
+import { build } from './cmake.mjs';
+import { npmModules } from './packages.mjs';
+import { main, root, run, toStderr } from './process.mjs';
+
+await main(() => {
+  const { values } = parseArgs({ options: { dev: { type: 'boolean' } } });
+  const folder = build(values.dev ? 'wasm-dev' : 'wasm-release', 'weft_module');
+
+  const dist = path.join(root, 'dist');
+  rmSync(dist, { recursive: true, force: true });
+  mkdirSync(dist);
+  for (const file of ['core.js', 'core.wasm']) copyFileSync(path.join(folder, 'wasm', file), path.join(dist, file));
+
+  const generator = path.join(root, 'web/generate.mjs');
+  if (existsSync(generator)) run(process.execPath, [generator], { stdio: toStderr });
+  run(path.join(npmModules('.'), '.bin/tsc'), ['-p', 'web'], { stdio: toStderr });
+});

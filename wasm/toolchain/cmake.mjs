@@ -1,0 +1,75 @@
+// The project's CMake builds, on the pinned toolchain.
+import os from 'node:os';
+import path from 'node:path';
+import { cacheDir, ensureInstalled } from './cache.mjs';
+import { condaPrefix, npmModules } from './packages.mjs';
+import { root, run, toStderr } from './process.mjs';
+
+export const SANITIZER_FLAGS = '-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer';
+
+const BUILDS = {
+  native: { compile: `-O0 -gline-tables-only -D_GLIBCXX_ASSERTIONS ${SANITIZER_FLAGS}`, link: '-fuse-ld=lld' },
+  // Below -O2, Emscripten skips Binaryen's optimizer, and a link takes seconds.
+  'wasm-dev': { compile: '-O1', link: '--profiling-funcs' },
+  'wasm-release': { compile: '-Os -flto -DNDEBUG', link: '' },
+};
+
+/** @typedef {keyof typeof BUILDS} Build */
+
+/**
+ * Runs one of the toolchain's programs. Only they get its folder on PATH, since it holds a Node of its own.
+ * @param {string} name
+ * @param {string[]} args
+ * @param {import('node:child_process').SpawnSyncOptions} [options]
+ */
+export function runTool(name, args, options = {}) {
+  const bin = path.join(condaPrefix('toolchain'), 'bin');
+  const env = {
+    ...process.env,
+    PATH: [bin, process.env.PATH].join(path.delimiter),
+    EM_BINARYEN_ROOT: condaPrefix('binaryen'),
+    // One compiler cache serves every checkout, and the temporary clone of a git install.
+    CCACHE_DIR: path.join(cacheDir, 'ccache'),
+    CCACHE_BASEDIR: root,
+    CCACHE_NOHASHDIR: '1',
+    CCACHE_SLOPPINESS: 'pch_defines,time_macros,include_file_mtime,include_file_ctime',
+  };
+  return run(path.join(bin, name), args, { env, ...options });
+}
+
+/**
+ * Configures a build, unless it already has these settings, and returns its folder.
+ * @param {Build} name
+ */
+export function configure(name) {
+  npmModules('.');
+  const folder = path.join(root, 'build', name);
+  const [toolchain, utilities] = [condaPrefix('toolchain'), condaPrefix('utilities')];
+  const settings = {
+    CMAKE_PREFIX_PATH: `${toolchain};${utilities}`,
+    CMAKE_CXX_COMPILER_LAUNCHER: path.join(utilities, 'bin/ccache'),
+    CMAKE_CXX_FLAGS: BUILDS[name].compile,
+    CMAKE_EXE_LINKER_FLAGS: BUILDS[name].link,
+    CMAKE_EXPORT_COMPILE_COMMANDS: 'ON',
+    WEFT_BUILD_TESTS: name === 'wasm-release' ? 'OFF' : 'ON',
+  };
+  const args = ['-S', root, '-B', folder, '-G', 'Ninja', '--log-level=WARNING'];
+  args.push(...Object.entries(settings).map(([key, value]) => `-D${key}=${value}`));
+  ensureInstalled(folder, args.join(' '), () => {
+    if (name === 'native') runTool('cmake', [...args, '-DCMAKE_CXX_COMPILER=clang++']);
+    else runTool('emcmake', ['cmake', ...args]);
+  });
+  return folder;
+}
+
+/**
+ * Builds CMake targets, and returns the build's folder.
+ * @param {Build} name
+ * @param {...string} targets
+ */
+export function build(name, ...targets) {
+  const folder = configure(name);
+
+  runTool('ninja', ['-C', folder, '-j', String(os.availableParallelism()), ...targets], { stdio: toStderr });
+  return folder;
+}
