@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/check.h"
+#include "formats/onnx/onnx_reader.h"
 #include "formats/tflite/tflite_reader.h"
 #include "formats/weft/weft_format.h"
 
@@ -15,7 +16,7 @@ struct Format {
 };
 
 /// ONNX has no identifier, so it comes last.
-const std::initializer_list<Format> kFormats = {{IsWeft, ReadWeft}, {IsTfLite, ReadTfLite}};
+const std::initializer_list<Format> kFormats = {{IsWeft, ReadWeft}, {IsTfLite, ReadTfLite}, {IsOnnx, ReadOnnx}};
 
 /// The first bytes, so that a web page or a Git LFS pointer is recognized for what it is.
 std::string Preview(std::span<const std::byte> bytes) {

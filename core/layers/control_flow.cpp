@@ -36,8 +36,7 @@ Infos InferSubgraph(const Subgraph& subgraph, const char* name, const Infos& arg
     ~Guard() { --depth; }
   };
   const Guard guard;
-  if (++depth > kMaxSubgraphDepth)
-    Fail(ErrorCode::LimitExceeded, "subgraphs can be nested at most ", kMaxSubgraphDepth, " deep");
+  CheckSubgraphDepth(++depth);
   CheckBindings(*subgraph);
   for (const Layer* layer : subgraph->GetLayersInOrder()) InferOutputs(*layer);
 
@@ -97,6 +96,12 @@ void InferLoop(Operation& operation) {
 }
 
 }  // namespace
+
+void CheckSubgraphDepth(int depth) {
+  if (depth > kMaxSubgraphDepth) {
+    Fail(ErrorCode::LimitExceeded, "subgraphs and functions can be nested at most ", kMaxSubgraphDepth, " deep");
+  }
+}
 
 std::vector<const Tensor*> ArgumentsOf(const Operation& operation, size_t skipped) {
   // The layer always has a slot for the first of them.

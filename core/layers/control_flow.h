@@ -9,6 +9,9 @@ namespace weft {
 /// How deep subgraphs may lie inside one another.
 inline constexpr int kMaxSubgraphDepth = 32;
 
+/// Throws past that limit.
+void CheckSubgraphDepth(int depth);
+
 /// The tensors that an If or Loop layer passes to its subgraphs: all that follow its first `skipped` inputs.
 std::vector<const Tensor*> ArgumentsOf(const Operation& operation, size_t skipped);
 

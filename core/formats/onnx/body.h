@@ -1,0 +1,37 @@
+#pragma once
+
+#include "formats/onnx/composer.h"
+#include "formats/onnx/message.h"
+
+namespace weft::onnx {
+
+/// A network that is being read: the model's own, or a subgraph. An ONNX subgraph may use any tensor of the graphs
+/// around it, and ours take those as further inputs.
+class Body {
+ public:
+  Body() = default;
+  /// `captured` collects the outer tensors that are used, and may be shared by the subgraphs of one layer.
+  Body(Body& outer, Values& captured) : outer_(&outer), captured_(&captured) {}
+
+  /// The subgraph's own inputs come before any that are captured.
+  Value AddInput(const TensorInfo& info, std::string_view name = "");
+  /// A tensor of this body or of one around it, as this one can use it.
+  Value Import(Value value, const Body& owner);
+  void AddOutputs(const Values& values, const Names& names = {});
+  /// Call it once all subgraphs that share the captured list have been read.
+  Network Finish();
+
+  Network network;
+
+ private:
+  Value AddInputLayer(size_t id, const TensorInfo& info, std::string_view name);
+  void CatchUpWithCaptures();
+
+  Body* outer_ = nullptr;
+  Values* captured_ = nullptr;
+  size_t ownInputs_ = 0;
+  /// One for each captured tensor.
+  Values standIns_;
+};
+
+}  // namespace weft::onnx

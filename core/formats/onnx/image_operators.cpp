@@ -1,0 +1,129 @@
+#include "formats/onnx/operators.h"
+
+namespace weft::onnx {
+namespace {
+
+using enum ResizeMethod;
+
+constexpr ResizeMethod kMethods[] = {Nearest, Linear, Cubic};
+
+/// An image is resized channels-last, like the layers around it.
+Value AddResize(const Node& node, ResizeDescriptor resize, Value input, Value sizes, Value scales, Value region) {
+  const bool isImage = input->GetTensorInfo().shape.size() == 4;
+  if (isImage) {
+    constexpr int64_t kPositions[] = {0, 3, 1, 2};
+    if (resize.axes.empty()) resize.axes = AllAxes(4);
+    for (int64_t& axis : resize.axes) axis = kPositions[ResolveAxis(axis, 4)];
+    input = node.ChannelsLast(input, 4);
+  }
+  Value result = node.Add(resize, {input, sizes, scales, region});
+  return isImage ? node.ChannelsFirst(result, 4) : result;
+}
+
+Value Upsample(Node& node) {
+  ResizeDescriptor resize{.method = kMethods[node.GetChoice("mode", "nearest, linear|bilinear")],
+                          .coordinates = ResizeCoordinates::Asymmetric,
+                          .rounding = ResizeRounding::Floor};
+  if (node.Opset() < 9) {
+    resize.scales = node.Opset() < 7 ? Reals{1, 1, node.GetReal("height_scale"), node.GetReal("width_scale")}
+                                     : node.GetReals("scales");
+  }
+  return AddResize(node, resize, node.Input(), nullptr, node.OptionalInput(1), nullptr);
+}
+
+Value Resize(Node& node) {
+  if (node.Opset() < 11) return Upsample(node);
+  using enum ResizeRounding;
+  constexpr ResizeRounding kRoundings[] = {HalfDown, HalfUp, Floor, Ceil};
+  const ResizeDescriptor resize{
+      .axes = node.GetInts("axes"),
+      .method = kMethods[node.GetChoice("mode", "nearest, linear, cubic")],
+      .coordinates = static_cast<ResizeCoordinates>(
+          node.GetChoice("coordinate_transformation_mode",
+                         "half_pixel, asymmetric, align_corners, half_pixel_symmetric, pytorch_half_pixel, "
+                         "tf_half_pixel_for_nn, tf_crop_and_resize")),
+      .rounding = kRoundings[node.GetChoice("nearest_mode", "round_prefer_floor, round_prefer_ceil, floor, ceil")],
+      .aspect =
+          static_cast<ResizeAspect>(node.GetChoice("keep_aspect_ratio_policy", "stretch, not_larger, not_smaller")),
+      .cubicCoefficient = node.GetReal("cubic_coeff_a", -0.75),
+      .antialias = node.GetFlag("antialias"),
+      .excludeOutside = node.GetFlag("exclude_outside")};
+  Value region = resize.coordinates == ResizeCoordinates::Region ? node.Input(1) : nullptr;
+  const auto resized = [&](Value input) {
+    return AddResize(node, resize, input, node.NonEmptyInput(3), node.NonEmptyInput(2), region);
+  };
+  Value result = resized(node.Input());
+  const double outside = node.GetReal("extrapolation_value", 0);
+  if (region == nullptr || outside == 0) return result;
+  return node.Select(node.Cast(resized(node.Fill(node.Sizes(node.Input()), 1, DataType::Float32)), DataType::Bool),
+                     result, outside);
+}
+
+Value DepthToSpace(Node& node) {
+  const int64_t block = node.GetInt("blocksize");
+  const bool isDepthFirst = node.GetChoice("mode", "DCR, CRD") == 1;
+  Value x = node.ChannelsLast(node.Input(), 4);
+  Value depth = node.Over(node.Size(x, 3), CheckedMultiply(block, block));
+  Value blocks = isDepthFirst ? node.Transpose(node.ReshapeTail(x, 3, {depth, block, block}), {0, 1, 4, 2, 5, 3})
+                              : node.Transpose(node.ReshapeTail(x, 3, {block, block, depth}), {0, 1, 3, 2, 4, 5});
+  return node.ChannelsFirst(
+      node.ReshapeTail(blocks, 1, {node.Times(node.Size(x, 1), block), node.Times(node.Size(x, 2), block), depth}), 4);
+}
+
+Value SpaceToDepth(Node& node) {
+  const int64_t block = node.GetInt("blocksize");
+  Value x = node.ChannelsLast(node.Input(), 4);
+  Value blocks = node.ReshapeTail(
+      x, 1, {node.Over(node.Size(x, 1), block), block, node.Over(node.Size(x, 2), block), block, node.Size(x, 3)});
+  Value depth = node.Times(node.Size(x, 3), CheckedMultiply(block, block));
+  return node.ChannelsFirst(node.ReshapeTail(node.Transpose(blocks, {0, 1, 3, 2, 4, 5}), 3, {depth}), 4);
+}
+
+Value GridSample(Node& node) {
+  constexpr ResizeMethod kModes[] = {Linear, Nearest, Cubic};
+  const GridSampleDescriptor sample{
+      kModes[node.GetChoice("mode", "linear|bilinear, nearest, cubic|bicubic")],
+      static_cast<GridPadding>(node.GetChoice("padding_mode", "zeros, border, reflection")),
+      node.GetFlag("align_corners")};
+  const int64_t rank = RankOf(node.Input());
+  return node.ChannelsFirst(node.Add(sample, node.ChannelsLast(node.Input(), rank), node.Input(1)), rank);
+}
+
+// The sum, over the axes, of a column of the matrix times the coordinates along that axis.
+Value AffineGrid(Node& node) {
+  const int64_t axes = SizeAt(node.Input(1), 0) - 2;
+  Require(axes == 2 || axes == 3, "the size must have 4 or 5 entries");
+  const bool alignsCorners = node.GetFlag("align_corners");
+  Value theta = node.Input();
+  for (int64_t i = 0; i < axes; ++i) theta = node.Unsqueeze(theta, 1);
+  Value grid = node.Gather(theta, axes, -1);
+  for (int64_t i = 0; i < axes; ++i) {
+    Value count = node.Gather(node.Input(1), -1 - i);
+    Value last = node.Minus(count, 1);
+    Value steps = node.Minus(node.Times(node.Count(count), 2), last);
+    Value span = alignsCorners ? node.Binary(BinaryOperation::Maximum, last, 1) : count;
+    Value coordinates = node.Over(node.Cast(steps, TypeOf(theta)), node.Cast(span, TypeOf(theta)));
+    grid = node.Plus(grid, node.Times(node.Gather(theta, i, -1), node.AlignWith(coordinates, grid, axes - i)));
+  }
+  return grid;
+}
+
+Value NonMaxSuppression(Node& node) {
+  const NonMaxSuppressionDescriptor suppression{
+      .maxPerClass = 0, .iouThreshold = 0, .centered = node.GetFlag("center_point_box")};
+  return node.Add(suppression,
+                  {node.Input(0), node.Input(1), node.NonEmptyInput(2), node.NonEmptyInput(3), node.NonEmptyInput(4)});
+}
+
+constexpr Lowering kLowerings[] = {
+    {"AffineGrid", AffineGrid}, {"DepthToSpace", DepthToSpace},
+    {"GridSample", GridSample}, {"NonMaxSuppression", NonMaxSuppression},
+    {"Resize", Resize},         {"SpaceToDepth", SpaceToDepth},
+    {"Upsample", Upsample},
+};
+
+}  // namespace
+
+std::span<const Lowering> ImageLowerings() { return kLowerings; }
+
+}  // namespace weft::onnx

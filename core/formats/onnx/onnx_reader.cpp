@@ -1,0 +1,87 @@
+#include "formats/onnx/onnx_reader.h"
+
+#include <set>
+
+#include "formats/onnx/scope.h"
+#include "formats/onnx/tensors.h"
+#include "graph/inference.h"
+
+namespace weft {
+namespace onnx {
+namespace {
+
+Network ReadMainGraph(Model& model) {
+  const Message graph = model.message.GetMessage(model_field::Graph);
+  Body body;
+  Values inputs;
+  for (const Message input : Scope::InputsOf(graph))
+    inputs.push_back(body.AddInput(ReadTensorInfo(input), input.GetText(value_field::Name)));
+  const Names outputs = Scope::NamesOf(graph.GetMessages(graph_field::Outputs));
+  if (outputs.empty()) FailAsDamaged("it has no outputs");
+  body.AddOutputs(Scope(model, body).ReadGraph(graph, inputs), outputs);
+  CheckBindings(body.network);
+  return body.Finish();
+}
+
+void RefuseUnknownOperators(const Model& model) {
+  std::set<std::string> unknown;
+  model.ForEachGraph([&](Message, const std::vector<Message>& nodes) {
+    for (const Message node : nodes) {
+      const Model::Implementation found = model.FindImplementation(node);
+      if (!found.function && found.lowering == nullptr && !found.custom) unknown.insert(OperatorOf(node));
+    }
+  });
+  if (unknown.empty()) return;
+  Fail(ErrorCode::Unsupported, "the ONNX model uses what is not supported: the operators ",
+       Join({unknown.begin(), unknown.end()}));
+}
+
+std::vector<std::string> FindExternalFiles(const Model& model) {
+  std::set<std::string> files;
+  const auto addDense = [&](Message tensor) {
+    if (const std::optional<std::string> file = ExternalFileOf(tensor)) files.insert(*file);
+  };
+  const auto addAll = [&](Message owner, Message::Tag dense, Message::Tag sparse) {
+    for (const Message tensor : owner.GetMessages(dense)) addDense(tensor);
+    for (const Message tensor : owner.GetMessages(sparse)) {
+      addDense(tensor.GetMessage(sparse_field::Values));
+      addDense(tensor.GetMessage(sparse_field::Indices));
+    }
+  };
+  model.ForEachGraph([&](Message graph, const std::vector<Message>& nodes) {
+    addAll(graph, graph_field::Initializers, graph_field::SparseInitializers);
+    for (const Message node : nodes) {
+      for (const Message attribute : node.GetMessages(node_field::Attributes))
+        addAll(attribute, attribute_field::Tensor, attribute_field::SparseTensor);
+    }
+  });
+  return {files.begin(), files.end()};
+}
+
+}  // namespace
+}  // namespace onnx
+
+bool IsOnnx(std::span<const std::byte> bytes) {
+  // Writers put fields in the order of their numbers, and the first is a small integer.
+  constexpr auto kVersionKey = std::byte{onnx::model_field::IrVersion << 3};
+  return bytes.size() > 2 && bytes[0] == kVersionKey && bytes[1] > std::byte{0} && bytes[1] < std::byte{64};
+}
+
+Network ReadOnnx(std::span<const std::byte> bytes, const ParseOptions& options) {
+  onnx::Model model(bytes, options);
+  try {
+    return onnx::ReadMainGraph(model);
+  } catch (const Error& error) {
+    // Not before, since an operator in a branch that is never read does no harm.
+    if (error.Code() == ErrorCode::Unsupported) onnx::RefuseUnknownOperators(model);
+    const bool isModelsFault = error.Code() == ErrorCode::InvalidNetwork || error.Code() == ErrorCode::InvalidInput;
+    Fail(isModelsFault ? ErrorCode::InvalidModel : error.Code(), error.what());
+  }
+}
+
+std::vector<std::string> ListExternalFiles(std::span<const std::byte> bytes) {
+  const ParseOptions none;
+  return onnx::FindExternalFiles(onnx::Model(bytes, none));
+}
+
+}  // namespace weft

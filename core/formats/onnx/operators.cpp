@@ -1,0 +1,83 @@
+#include "formats/onnx/operators.h"
+
+#include "layers/control_flow.h"
+
+namespace weft::onnx {
+namespace {
+
+using GraphVisitor = std::function<void(Message, const std::vector<Message>&)>;
+
+std::string Qualified(std::string_view domain, std::string_view name) {
+  return Text(domain, domain.empty() ? "" : ".", name);
+}
+
+void VisitGraph(Message graph, const std::vector<Message>& nodes, int depth, const GraphVisitor& visit) {
+  CheckSubgraphDepth(depth);
+  visit(graph, nodes);
+  for (const Message node : nodes) {
+    for (const Message attribute : node.GetMessages(node_field::Attributes)) {
+      for (const Message inner : attribute.GetMessages(attribute_field::Graph)) {
+        VisitGraph(inner, inner.GetMessages(graph_field::Nodes), depth + 1, visit);
+      }
+    }
+  }
+}
+
+const Lowering* FindLowering(std::string_view name) {
+  static const std::vector<const Lowering*> kAll = ListLowerings();
+  for (const Lowering* lowering : kAll) {
+    if (lowering->name == name) return lowering;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::vector<const Lowering*> ListLowerings() {
+  std::vector<const Lowering*> all;
+#define WEFT_TABLE(Name) Name##Lowerings(),
+  for (const std::span<const Lowering> table : {WEFT_ONNX_LOWERINGS(WEFT_TABLE)}) {
+    for (const Lowering& lowering : table) all.push_back(&lowering);
+  }
+#undef WEFT_TABLE
+  return all;
+}
+
+std::string_view DomainOf(Message message, Message::Tag field) {
+  const std::string_view domain = message.GetText(field);
+  return domain == "ai.onnx" ? "" : domain;
+}
+
+std::string OperatorOf(Message node) {
+  return Qualified(DomainOf(node, node_field::Domain), node.GetText(node_field::Operator));
+}
+
+Model::Model(std::span<const std::byte> bytes, const ParseOptions& parseOptions)
+    : message({reinterpret_cast<const char*>(bytes.data()), bytes.size()}), options(&parseOptions) {
+  if (!message.Has(model_field::Graph)) FailAsDamaged("it has no graph");
+  for (const Message function : message.GetMessages(model_field::Functions)) {
+    const std::string name =
+        Qualified(DomainOf(function, function_field::Domain), function.GetText(function_field::Name));
+    functions[Text(name, ":", function.GetText(function_field::Overload))] = function;
+  }
+}
+
+Model::Implementation Model::FindImplementation(Message node) const {
+  const std::string name = OperatorOf(node);
+  const auto function = functions.find(Text(name, ":", node.GetText(node_field::Overload)));
+  if (function != functions.end()) return {.function = function->second};
+  if (const Lowering* lowering = FindLowering(name)) return {.lowering = lowering};
+  for (const std::string& spelling : {name, std::string(node.GetText(node_field::Operator))}) {
+    if (auto custom = options->FindCustomOperator(spelling))
+      return {.custom = std::move(custom), .customName = spelling};
+  }
+  return {};
+}
+
+void Model::ForEachGraph(const GraphVisitor& visit) const {
+  const Message graph = message.GetMessage(model_field::Graph);
+  VisitGraph(graph, graph.GetMessages(graph_field::Nodes), 0, visit);
+  for (const auto& [name, function] : functions) VisitGraph({}, function.GetMessages(function_field::Nodes), 0, visit);
+}
+
+}  // namespace weft::onnx

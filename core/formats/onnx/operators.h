@@ -1,0 +1,65 @@
+// Which operators the reader knows. A new file of lowerings needs one line in the list below.
+#pragma once
+
+#include <map>
+
+#include "formats/onnx/node.h"
+#include "weft/formats.h"
+
+namespace weft::onnx {
+
+// clang-format off
+#define WEFT_ONNX_LOWERINGS(X) \
+  X(ControlFlow)               \
+  X(Elementwise)               \
+  X(Image)                     \
+  X(Indexing)                  \
+  X(Loss)                      \
+  X(Matrix)                    \
+  X(Normalization)             \
+  X(Quantization)              \
+  X(Recurrent)                 \
+  X(Reduction)                 \
+  X(Shape)                     \
+  X(Signal)                    \
+  X(Window)
+// clang-format on
+
+#define WEFT_DECLARE(Name) std::span<const Lowering> Name##Lowerings();
+WEFT_ONNX_LOWERINGS(WEFT_DECLARE)
+#undef WEFT_DECLARE
+
+/// Of the standard domain.
+inline constexpr int64_t kNewestOpset = 26;
+
+std::vector<const Lowering*> ListLowerings();
+
+/// Empty for the standard one, however the file spells it.
+std::string_view DomainOf(Message message, Message::Tag field);
+/// What a node does, spelled as in Lowering::name.
+std::string OperatorOf(Message node);
+
+/// What all the graphs of one file share.
+struct Model {
+  Model(std::span<const std::byte> bytes, const ParseOptions& parseOptions);
+
+  /// At most one of them is set: a function of the model's own goes before a lowering, and that before the app's.
+  struct Implementation {
+    std::optional<Message> function;
+    const Lowering* lowering = nullptr;
+    std::shared_ptr<const CustomOperator> custom;
+    std::string customName;
+  };
+  Implementation FindImplementation(Message node) const;
+
+  /// The main graph, the functions' bodies and all subgraphs, each with its nodes. A function comes as an empty graph.
+  void ForEachGraph(const std::function<void(Message graph, const std::vector<Message>& nodes)>& visit) const;
+
+  Message message;
+  const ParseOptions* options;
+  std::map<std::string, Message> functions;
+  /// Functions and subgraphs may be read many times over, so a small file could otherwise take for ever.
+  size_t nodesLeft = kMaxLayers;
+};
+
+}  // namespace weft::onnx

@@ -1,0 +1,178 @@
+#include "formats/onnx/scope.h"
+
+#include <algorithm>
+
+#include "formats/onnx/node_order.h"
+#include "formats/onnx/tensors.h"
+#include "layers/control_flow.h"
+
+namespace weft::onnx {
+namespace {
+
+/// With whether it is sparse.
+void ForEachInitializer(Message graph, const std::function<void(std::string_view name, Message, bool)>& visit) {
+  for (const Message dense : graph.GetMessages(graph_field::Initializers))
+    visit(dense.GetText(tensor_field::Name), dense, false);
+  for (const Message sparse : graph.GetMessages(graph_field::SparseInitializers)) {
+    visit(sparse.GetMessage(sparse_field::Values).GetText(tensor_field::Name), sparse, true);
+  }
+}
+
+}  // namespace
+
+Scope::Scope(Model& model, Body& body) : model_(&model), body_(&body) {
+  ImportOpsets(model.message, model_field::Opsets);
+}
+
+Scope::Scope(Scope& outer, Body& body)
+    : model_(outer.model_),
+      body_(&body),
+      outer_(&outer),
+      depth_(outer.depth_ + 1),
+      opsets_(outer.opsets_),
+      arguments_(outer.arguments_),
+      prefix_(outer.prefix_) {
+  CheckSubgraphDepth(depth_);
+}
+
+void Scope::ImportOpsets(Message owner, Message::Tag field) {
+  for (const Message opset : owner.GetMessages(field)) opsets_.push_back(opset);
+}
+
+int64_t Scope::OpsetOf(std::string_view domain) const {
+  for (auto opset = opsets_.rbegin(); opset != opsets_.rend(); ++opset) {
+    if (DomainOf(*opset, opset_field::Domain) == domain) return opset->GetInt(opset_field::Version);
+  }
+  if (domain.empty()) FailAsDamaged("it names no opset");
+  return 1;
+}
+
+std::optional<Message> Scope::FindAttribute(std::string_view name) const {
+  const auto argument = std::ranges::find(arguments_, name, &Node::Attribute::name);
+  return argument != arguments_.end() ? std::optional(argument->message) : std::nullopt;
+}
+
+std::vector<Message> Scope::InputsOf(Message graph) {
+  std::unordered_map<std::string_view, Entry> constants;
+  ForEachInitializer(graph, [&](std::string_view name, Message, bool) { constants[name]; });
+  std::vector<Message> inputs = graph.GetMessages(graph_field::Inputs);
+  std::erase_if(inputs, [&](Message input) { return constants.contains(input.GetText(value_field::Name)); });
+  return inputs;
+}
+
+Names Scope::NamesOf(const std::vector<Message>& values) {
+  Names names;
+  for (const Message value : values) names.push_back(value.GetText(value_field::Name));
+  return names;
+}
+
+Values Scope::ReadGraph(Message graph, const Values& inputs) {
+  ForEachInitializer(graph, [&](std::string_view name, Message tensor, bool isSparse) {
+    entries_[name] = {.initializer = tensor, .isSparse = isSparse};
+  });
+  const Names names = NamesOf(InputsOf(graph));
+  Require(names.size() == inputs.size(), "a subgraph has ", names.size(), " inputs, but is given ", inputs.size());
+  for (size_t i = 0; i < names.size(); ++i) {
+    entries_[names[i]].value = inputs[i];
+    if (inputs[i]->name.empty()) inputs[i]->name = names[i];
+  }
+  return ReadNodes(graph.GetMessages(graph_field::Nodes), NamesOf(graph.GetMessages(graph_field::Outputs)));
+}
+
+Values Scope::ReadNodes(const std::vector<Message>& nodes, const Names& outputs) {
+  for (const Message node : SortNodes(nodes)) ReadNode(node);
+  Values results;
+  for (const std::string_view name : outputs) {
+    results.push_back(Find(name));
+    Require(results.back() != nullptr, "the output '", name, "' has no value");
+  }
+  return results;
+}
+
+Value Scope::Find(std::string_view name) {
+  for (Scope* scope = this; scope != nullptr; scope = scope->outer_) {
+    const auto found = scope->entries_.find(name);
+    if (found == scope->entries_.end()) continue;
+    Entry& entry = found->second;
+    if (entry.value == nullptr && entry.initializer) {
+      const Tensor tensor = (entry.isSparse ? ReadSparseTensor : ReadTensor)(*entry.initializer, *model_->options);
+      entry.value = Builder(scope->body_->network, std::string(name)).Constant(tensor);
+      entry.value->name = name;
+      entry.value->GetLayer().isAuxiliary = false;
+    }
+    if (entry.value == nullptr || scope == this) return entry.value;
+    Value imported = body_->Import(entry.value, *scope->body_);
+    return entries_[name].value = imported;
+  }
+  FailAsDamaged("nothing gives the tensor '", name, "'");
+}
+
+void Scope::ReadNode(Message message) {
+  if (model_->nodesLeft == 0) Fail(ErrorCode::LimitExceeded, "a model can expand to at most ", kMaxLayers, " nodes");
+  --model_->nodesLeft;
+  Node node(*this, message);
+  try {
+    for (const std::string_view name : message.GetTexts(node_field::Inputs))
+      node.inputs.push_back(name.empty() ? nullptr : Find(name));
+    Lower(node, message);
+    for (const Node::Attribute& attribute : node.attributes) {
+      if (!attribute.isRead) Node::Refuse(Text("the attribute '", attribute.name, "'"));
+    }
+    Publish(node);
+  } catch (const Error& error) {
+    Fail(error.Code(), "node '", node.GetName(), "' (", OperatorOf(message), "): ", error.what());
+  }
+}
+
+void Scope::Lower(Node& node, Message message) {
+  const Model::Implementation found = model_->FindImplementation(message);
+  if (found.function) {
+    node.SetOutputs(Call(node, *found.function));
+  } else if (found.custom) {
+    const CustomDescriptor custom{found.customName, std::ssize(node.outputs), node.GetAllAttributes(), found.custom};
+    node.SetOutputs(OutputsOf(node.AddLayer(custom, {node.inputs.begin(), node.inputs.end()})));
+  } else if (found.lowering == nullptr) {
+    Node::Refuse("the operator");
+  } else {
+    const int64_t opset = node.Opset();
+    if (DomainOf(message, node_field::Domain).empty() && opset > kNewestOpset) {
+      Fail(ErrorCode::Unsupported, "opset ", opset, " is not supported: the newest is ", kNewestOpset);
+    }
+    node.SetOutput(0, found.lowering->lower(node));
+  }
+}
+
+Values Scope::Call(Node& node, Message function) {
+  Scope callee(*this, *body_);
+  callee.outer_ = nullptr;
+  callee.prefix_ = node.GetName() + "/";
+  callee.ImportOpsets(function, function_field::Opsets);
+  callee.arguments_ = node.attributes;
+  for (const std::string_view name : function.GetTexts(function_field::Attributes)) node.Ignore(name);
+  for (const Message fallback : function.GetMessages(function_field::Defaults)) {
+    callee.arguments_.push_back({fallback.GetText(attribute_field::Name), fallback});
+    node.Ignore(callee.arguments_.back().name);
+  }
+  const Names inputs = function.GetTexts(function_field::Inputs);
+  Require(node.inputs.size() <= inputs.size(), "the function has only ", inputs.size(), " inputs");
+  for (size_t i = 0; i < inputs.size(); ++i) callee.entries_[inputs[i]].value = node.OptionalInput(i);
+  return callee.ReadNodes(function.GetMessages(function_field::Nodes), function.GetTexts(function_field::Outputs));
+}
+
+void Scope::Publish(const Node& node) {
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    if (!node.WantsOutput(i)) continue;
+    const std::string_view name = node.outputNames[i];
+    Value value = node.outputs[i];
+    if (value == nullptr) Node::Refuse(Text("output ", i, ", '", name, "',"));
+    // A node that passes a tensor on gets a view of it, so that it can still be watched under its own name.
+    if (!value->name.empty() && !value->known.HasMemory()) value = node.Add(UnsqueezeDescriptor{}, value);
+    if (value->name.empty()) {
+      value->name = Qualify(name);
+      value->GetLayer().isAuxiliary = false;
+    }
+    entries_[name] = {.value = value};
+  }
+}
+
+}  // namespace weft::onnx

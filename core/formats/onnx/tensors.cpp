@@ -1,0 +1,158 @@
+#include "formats/onnx/tensors.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/numbers.h"
+#include "base/shape.h"
+
+namespace weft::onnx {
+namespace {
+
+constexpr std::string_view kTypeNames =
+    "undefined, float32, uint8, int8, uint16, int16, int32, int64, string, bool, float16, float64, uint32, uint64, "
+    "complex64, complex128, bfloat16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, uint4, int4, "
+    "float4e2m1, float8e8m0, uint2, int2";
+
+std::optional<std::string_view> ExternalEntry(Message tensor, std::string_view key) {
+  for (const Message entry : tensor.GetMessages(tensor_field::External)) {
+    if (entry.GetText(entry_field::Key) == key) return entry.GetText(entry_field::Value);
+  }
+  return {};
+}
+
+int64_t ParseCount(std::string_view digits) {
+  int64_t count = 0;
+  for (const char digit : digits) {
+    if (digit < '0' || digit > '9') FailAsDamaged("'", digits, "' is not an offset or a length");
+    count = CheckedAdd(CheckedMultiply(count, 10), digit - '0');
+  }
+  return count;
+}
+
+std::string_view ReadExternal(Message tensor, const std::string& file, size_t expected, const ParseOptions& options) {
+  if (!options.readExternalFile)
+    Fail(ErrorCode::InvalidArgument, "the model needs the external data file '", file, "'");
+  const std::span<const std::byte> bytes = options.readExternalFile(file);
+  const int64_t offset = ParseCount(ExternalEntry(tensor, "offset").value_or(""));
+  int64_t length = ParseCount(ExternalEntry(tensor, "length").value_or(""));
+  if (length == 0) length = static_cast<int64_t>(expected);
+  if (std::cmp_greater(CheckedAdd(offset, length), bytes.size())) {
+    Fail(ErrorCode::InvalidModel, "the external data file '", file, "' has ", bytes.size(), " bytes, but the tensor '",
+         tensor.GetText(tensor_field::Name), "' needs ", length, " from ", offset, " on");
+  }
+  return {reinterpret_cast<const char*>(bytes.data()) + offset, static_cast<size_t>(length)};
+}
+
+TensorInfo InfoOf(Message message, Message::Tag dims, int64_t type) {
+  TensorInfo info{.shape = message.GetInts(dims), .type = ToDataType(type)};
+  if (!info.IsFixed()) FailAsDamaged("a tensor has the shape ", info.shape);
+  return info;
+}
+
+void RequireCount(Message tensor, const TensorInfo& info, size_t count, size_t expected) {
+  if (count != expected)
+    FailAsDamaged("the data of the tensor '", tensor.GetText(tensor_field::Name), "' doesn't fit ", info);
+}
+
+Tensor ReadIntegers(Message message, TensorInfo info) {
+  using enum DataType;
+  const DataType type = info.type;
+  const Message::Tag unsignedField = type == Uint32 || type == Uint64 ? tensor_field::Uint64s : tensor_field::Int32s;
+  const Ints values = message.GetInts(type == Int64 ? Message::Tag{tensor_field::Int64s} : unsignedField);
+  RequireCount(message, info, values.size(), info.ElementCount());
+  // A float16 is stored as its bits.
+  if (type == Float16) info.type = Uint16;
+  Tensor tensor = MakeTensor(std::move(info), values);
+  tensor.info.type = type;
+  return tensor;
+}
+
+}  // namespace
+
+DataType ToDataType(int64_t code) {
+  const Names names = SplitAtCommas(kTypeNames);
+  if (code < 1 || code >= std::ssize(names)) Fail(ErrorCode::Unsupported, "the type number ", code, " is not known");
+  const std::string_view name = names[static_cast<size_t>(code)];
+  const std::vector<std::string> ours = EnumerationOf(DataType{}).Names();
+  const auto found = std::ranges::find(ours, name);
+  if (found == ours.end()) Fail(ErrorCode::Unsupported, "the type ", name, " is not supported");
+  return static_cast<DataType>(found - ours.begin());
+}
+
+TensorInfo ReadTensorInfo(Message value) {
+  const Message type = value.GetMessage(value_field::Type);
+  if (!type.Has(type_field::Tensor)) {
+    Fail(ErrorCode::Unsupported, "the input '", value.GetText(value_field::Name),
+         "' is not a tensor: sequences, maps and optionals are not supported");
+  }
+  const Message tensor = type.GetMessage(type_field::Tensor);
+  TensorInfo info{.type = ToDataType(tensor.GetInt(type_field::ElementType)), .hasRank = tensor.Has(type_field::Shape)};
+  bool hasNames = false;
+  for (const Message size : tensor.GetMessage(type_field::Shape).GetMessages(type_field::Dims)) {
+    info.shape.push_back(size.Has(type_field::Size) ? std::max(size.GetInt(type_field::Size), kOpen) : kOpen);
+    hasNames = !info.dimensionNames.emplace_back(size.GetText(type_field::SizeName)).empty() || hasNames;
+  }
+  if (!hasNames) info.dimensionNames.clear();
+  return info;
+}
+
+std::optional<std::string> ExternalFileOf(Message tensor) {
+  if (tensor.GetInt(tensor_field::Location) == 0) return {};
+  const std::string_view file = ExternalEntry(tensor, "location").value_or("");
+  if (file.empty()) FailAsDamaged("the tensor '", tensor.GetText(tensor_field::Name), "' names no external file");
+  return std::string(file);
+}
+
+Tensor ReadTensor(Message message, const ParseOptions& options) {
+  Tensor tensor(InfoOf(message, tensor_field::Dims, message.GetInt(tensor_field::Type)));
+  const TensorInfo& info = tensor.info;
+  Names pieces;
+  if (const std::optional<std::string> file = ExternalFileOf(message)) {
+    pieces.push_back(ReadExternal(message, *file, info.ByteCount(), options));
+  } else if (const std::string_view raw = message.GetText(tensor_field::Raw); !raw.empty()) {
+    pieces.push_back(raw);
+  } else if (info.type == DataType::Float32 || info.type == DataType::Float64) {
+    message.ForEachEntry(info.type == DataType::Float32 ? tensor_field::Floats : tensor_field::Doubles,
+                         [&](std::string_view bytes, bool) { pieces.push_back(bytes); });
+  } else {
+    return ReadIntegers(message, info);
+  }
+  size_t total = 0;
+  for (const std::string_view piece : pieces) total += piece.size();
+  RequireCount(message, info, total, info.ByteCount());
+  tensor.Allocate();
+  std::byte* next = tensor.Data();
+  for (const std::string_view piece : pieces) {
+    CopyBytes(next, piece.data(), piece.size());
+    next += piece.size();
+  }
+  return tensor;
+}
+
+Tensor ReadSparseTensor(Message sparse, const ParseOptions& options) {
+  const Message stored = sparse.GetMessage(sparse_field::Values);
+  const Tensor values = ReadTensor(stored, options);
+  const Tensor indexTensor = ReadTensor(sparse.GetMessage(sparse_field::Indices), options);
+  const Ints indices = Read<int64_t>(indexTensor);
+  const TensorInfo info = InfoOf(sparse, sparse_field::Dims, stored.GetInt(tensor_field::Type));
+  // Each value has either its position or all its coordinates.
+  const Shape limits = indexTensor.info.shape.size() == 1 ? Shape{Volume(info.shape)} : info.shape;
+  const size_t count = values.info.ElementCount();
+  RequireCount(stored, info, indices.size(), count * limits.size());
+  Tensor dense = Tensor::Zeros(info);
+  const size_t size = SizeOf(info.type);
+  auto index = indices.begin();
+  for (size_t i = 0; i < count; ++i) {
+    int64_t position = 0;
+    for (const int64_t limit : limits) {
+      if (*index < 0 || *index >= limit)
+        FailAsDamaged("the sparse tensor '", stored.GetText(tensor_field::Name), "' has the index ", *index);
+      position = (position * limit) + *index++;
+    }
+    CopyBytes(dense.Data() + (static_cast<size_t>(position) * size), values.Data() + (i * size), size);
+  }
+  return dense;
+}
+
+}  // namespace weft::onnx

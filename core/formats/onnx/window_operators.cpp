@@ -1,0 +1,148 @@
+#include <utility>
+
+#include "formats/onnx/operators.h"
+#include "formats/onnx/windows.h"
+
+namespace weft::onnx {
+namespace {
+
+template <class D>
+D ReadWindow(Node& node) {
+  constexpr Padding kPaddings[] = {Padding::Explicit, Padding::Explicit, Padding::Same, Padding::SameLower};
+  const size_t automatic = node.GetChoice("auto_pad", "NOTSET, VALID, SAME_UPPER, SAME_LOWER");
+  D window{.strides = node.GetInts("strides"), .dilations = node.GetInts("dilations"), .padding = kPaddings[automatic]};
+  const Ints pads = node.GetInts("pads");
+  if (automatic == 0) {
+    window.padBefore.assign(pads.begin(), pads.begin() + (std::ssize(pads) / 2));
+    window.padAfter.assign(pads.begin() + (std::ssize(pads) / 2), pads.end());
+  }
+  return window;
+}
+
+void CheckKernelShape(Node& node, Value weights) {
+  const Ints kernel = node.GetInts("kernel_shape");
+  bool fits = kernel.empty() || std::ssize(kernel) + 2 == RankOf(weights);
+  for (size_t i = 0; fits && i < kernel.size(); ++i)
+    fits = MayBeEqual(kernel[i], SizeAt(weights, static_cast<int64_t>(i) + 2));
+  Require(fits, "kernel_shape, ", kernel, ", doesn't fit the weights, ", weights->GetTensorInfo());
+}
+
+Value ConvTranspose(Node& node) {
+  Value weights = node.Input(1);
+  const int64_t rank = RankOf(weights);
+  CheckKernelShape(node, weights);
+  auto convolution = ReadWindow<TransposeConvolutionDescriptor>(node);
+  convolution.groups = node.GetInt("group", 1);
+  convolution.outputPadding = node.GetInts("output_padding");
+  Ints& size = convolution.outputSize = node.GetInts("output_shape");
+  if (!size.empty()) {
+    if (std::ssize(size) == rank && rank > 2) size.erase(size.begin(), size.begin() + 2);
+    if (convolution.padding != Padding::Same) convolution.padding = Padding::SameLower;
+    convolution.padBefore = convolution.padAfter = {};
+  }
+  // From [channels, outputs / groups, ...kernel].
+  weights = node.Reshape(weights, node.Join({convolution.groups, -1, node.Sizes(weights, 1)}));
+  weights = node.ChannelsLast(weights, rank + 1);
+  weights = node.Reshape(weights, node.Join({-1, node.Sizes(weights, 2)}));
+  return node.ChannelsFirst(
+      node.Add(convolution, node.ChannelsLast(node.Input(), rank), weights, node.OptionalInput(2)), rank);
+}
+
+PoolingDescriptor ReadPooling(Node& node, PoolingFunction function) {
+  auto pooling = ReadWindow<PoolingDescriptor>(node);
+  pooling.function = function;
+  pooling.window = node.GetInts("kernel_shape");
+  pooling.roundUp = node.GetFlag("ceil_mode");
+  return pooling;
+}
+
+Value Pool(const Node& node, const PoolingDescriptor& pooling, Value input) {
+  const int64_t rank = std::ssize(pooling.window) + 2;
+  return node.ChannelsFirst(node.Add(pooling, node.ChannelsLast(input, rank)), rank);
+}
+
+Value AveragePool(Node& node) {
+  PoolingDescriptor pooling = ReadPooling(node, PoolingFunction::Average);
+  pooling.countPadding = node.GetFlag("count_include_pad");
+  return Pool(node, pooling, node.Input());
+}
+
+Value MaxPool(Node& node) {
+  // It only bears on the indices.
+  node.Ignore("storage_order");
+  return Pool(node, ReadPooling(node, PoolingFunction::Max), node.Input());
+}
+
+Value PoolAll(const Node& node, ReduceOperation operation, Value input) {
+  const int64_t rank = RankOf(input);
+  Ints space;
+  for (int64_t axis = 1; axis + 1 < rank; ++axis) space.push_back(axis);
+  return space.empty() ? input
+                       : node.ChannelsFirst(node.Reduce(operation, node.ChannelsLast(input, rank), space), rank);
+}
+
+Value Powers(Node& node) {
+  return node.Binary(BinaryOperation::Power, node.Unary(UnaryOperation::Abs, node.Input()), node.GetInt("p", 2));
+}
+
+Value Root(Node& node, Value sum) {
+  return node.Binary(BinaryOperation::Power, sum, 1 / static_cast<double>(node.GetInt("p", 2)));
+}
+
+Value LpPool(Node& node) {
+  PoolingDescriptor pooling = ReadPooling(node, PoolingFunction::Average);
+  if (pooling.roundUp) Node::Refuse("ceil_mode");
+  pooling.countPadding = true;
+  return Root(node, node.Times(Pool(node, pooling, Powers(node)), Volume(pooling.window)));
+}
+
+// Each column is spread by a transposed convolution whose filters have a single 1.
+Value Col2Im(Node& node) {
+  auto spread = ReadWindow<TransposeConvolutionDescriptor>(node);
+  Value x = node.Input();
+  Value image = node.Input(1);
+  Value block = node.Input(2);
+  const auto listOr = [&](const Ints& list, int fallback) {
+    return list.empty() ? Operand(fallback) : node.List(list);
+  };
+  const Operand before = listOr(std::exchange(spread.padBefore, {}), 0);
+  Value padded = node.Plus(node.Plus(image, before), listOr(std::exchange(spread.padAfter, {}), 0));
+  Value room = node.Minus(node.Minus(padded, 1), node.Times(node.Minus(block, 1), listOr(spread.dilations, 1)));
+  Value positions = node.Plus(node.Over(room, listOr(spread.strides, 1)), 1);
+  Value taps = node.Product(block);
+  Value columns = node.MoveAxis(node.Reshape(x, node.Join({-1, taps, positions})), 1, -1);
+  Value filters = node.Compare(ComparisonOperation::Equal, node.Unsqueeze(node.Count(taps), 1), node.Count(taps));
+  Value sums = node.Squeeze(
+      node.Add(spread, columns, node.Reshape(node.Cast(filters, TypeOf(x)), node.Join({1, block, taps}))), -1);
+  Value start = node.Minus(node.Times(image, 0), before);
+  Value end = node.Minus(node.Minus(image, start), node.Sizes(sums, 1));
+  return node.Reshape(node.Add(PadDescriptor{}, sums, node.Join({0, start}), node.Join({0, end})),
+                      node.Join({node.Size(x, 0), -1, image}));
+}
+
+constexpr Lowering kLowerings[] = {
+    {"AveragePool", AveragePool},
+    {"Col2Im", Col2Im},
+    {"Conv", [](Node& node) { return Convolve(node, node.Input(0), node.Input(1), node.OptionalInput(2)); }},
+    {"ConvTranspose", ConvTranspose},
+    {"GlobalAveragePool", [](Node& node) { return PoolAll(node, ReduceOperation::Mean, node.Input()); }},
+    {"GlobalLpPool", [](Node& node) { return Root(node, PoolAll(node, ReduceOperation::Sum, Powers(node))); }},
+    {"GlobalMaxPool", [](Node& node) { return PoolAll(node, ReduceOperation::Max, node.Input()); }},
+    {"LpPool", LpPool},
+    {"MaxPool", MaxPool},
+};
+
+}  // namespace
+
+Value Convolve(Node& node, Value input, Value weights, Value bias) {
+  const int64_t rank = RankOf(weights);
+  CheckKernelShape(node, weights);
+  auto convolution = ReadWindow<ConvolutionDescriptor>(node);
+  convolution.groups = node.GetInt("group", 1);
+  return node.ChannelsFirst(
+      node.Add(convolution, node.ChannelsLast(input, rank), node.ChannelsLast(weights, rank), bias), rank);
+}
+
+std::span<const Lowering> WindowLowerings() { return kLowerings; }
+
+}  // namespace weft::onnx

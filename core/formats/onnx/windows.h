@@ -1,0 +1,10 @@
+#pragma once
+
+#include "formats/onnx/node.h"
+
+namespace weft::onnx {
+
+/// What a Conv node with these operands does, in ONNX's layout. The bias may be null.
+Value Convolve(Node& node, Value input, Value weights, Value bias);
+
+}  // namespace weft::onnx
