@@ -13,10 +13,6 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 # Descriptors are written with designated initializers that leave fields at their defaults.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
-if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
-  # A timestamp in a precompiled header would defeat the compiler cache.
-  add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
-endif()
 if(EMSCRIPTEN)
   add_compile_options(-fwasm-exceptions -msimd128)
   add_link_options(-fwasm-exceptions -msimd128)

@@ -26,12 +26,14 @@ export function runTool(name, args, options = {}) {
   const bin = path.join(condaPrefix('toolchain'), 'bin');
   const env = {
     ...process.env,
-    PATH: [bin, process.env.PATH].join(path.delimiter),
+    PATH: [bin, path.join(condaPrefix('utilities'), 'bin'), process.env.PATH].join(path.delimiter),
     EM_BINARYEN_ROOT: condaPrefix('binaryen'),
     // One compiler cache serves every checkout, and the temporary clone of a git install.
     CCACHE_DIR: path.join(cacheDir, 'ccache'),
     CCACHE_BASEDIR: root,
     CCACHE_NOHASHDIR: '1',
+    CCACHE_PCH_EXTSUM: '1',
+    CCACHE_MAXSIZE: '2G',
     CCACHE_SLOPPINESS: 'pch_defines,time_macros,include_file_mtime,include_file_ctime',
   };
   return run(path.join(bin, name), args, { env, ...options });
@@ -44,10 +46,9 @@ export function runTool(name, args, options = {}) {
 export function configure(name) {
   npmModules('.');
   const folder = path.join(root, 'build', name);
-  const [toolchain, utilities] = [condaPrefix('toolchain'), condaPrefix('utilities')];
   const settings = {
-    CMAKE_PREFIX_PATH: `${toolchain};${utilities}`,
-    CMAKE_CXX_COMPILER_LAUNCHER: path.join(utilities, 'bin/ccache'),
+    CMAKE_PREFIX_PATH: `${condaPrefix('toolchain')};${condaPrefix('utilities')}`,
+    CMAKE_CXX_COMPILER_LAUNCHER: path.join(root, 'wasm/toolchain/compile.sh'),
     CMAKE_CXX_FLAGS: BUILDS[name].compile,
     CMAKE_EXE_LINKER_FLAGS: BUILDS[name].link,
     CMAKE_EXPORT_COMPILE_COMMANDS: 'ON',
