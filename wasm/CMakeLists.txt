@@ -1,6 +1,7 @@
 # What any wasm program needs to compile and call generated kernels: the package, and the kernel tests.
 add_library(weft_wasm_host INTERFACE)
-target_sources(weft_wasm_host INTERFACE module_compiler.cpp)
+file(GLOB host_sources CONFIGURE_DEPENDS module_compiler*.cpp)
+target_sources(weft_wasm_host INTERFACE ${host_sources})
 target_include_directories(weft_wasm_host INTERFACE .)
 target_link_libraries(weft_wasm_host INTERFACE weft weft_internals)
 target_link_options(
