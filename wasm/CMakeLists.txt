@@ -24,5 +24,5 @@ target_link_options(
   -sFILESYSTEM=0 -sASSERTIONS=0
   # The caller compiles the module, so the glue needs nothing of its host and runs in Node too.
   -sENVIRONMENT=web -sINCOMING_MODULE_JS_API=instantiateWasm,print,printErr,onAbort
-  -sEXPORTED_FUNCTIONS=_malloc,_free -sEXPORTED_RUNTIME_METHODS=HEAPU8,wasmMemory
+  -sEXPORTED_FUNCTIONS=_malloc,_free -sEXPORTED_RUNTIME_METHODS=HEAPU8,wasmMemory,stackSave,stackRestore
   -sEXPORT_EXCEPTION_HANDLING_HELPERS)
