@@ -1,5 +1,6 @@
 // Installing pinned packages from conda-forge, PyPI and npm.
 import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import path from 'node:path';
 import { cacheDir, ensureInstalled } from './cache.mjs';
 import { findOnPath, root, run, toStderr } from './process.mjs';
@@ -90,4 +91,13 @@ export function npmModules(folder) {
     run('npm', ['ci', '--prefix', cwd, ...flags], { cwd, stdio: toStderr });
   });
   return modules;
+}
+
+/**
+ * Loads a package that a folder's package.json lists, installing it first if need be.
+ * @param {string} folder relative to the checkout's root
+ * @param {string} name
+ */
+export function requireFrom(folder, name) {
+  return createRequire(npmModules(folder))(name);
 }

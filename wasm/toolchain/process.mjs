@@ -33,6 +33,16 @@ export function findOnPath(...names) {
 }
 
 /**
+ * The files that git tracks or would add: all, or those at these paths.
+ * @param {string[]} [paths]
+ */
+export function listTree(paths = []) {
+  const args = ['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--error-unmatch', ...paths];
+  const files = run('git', args, { stdio: 'pipe' }).split('\0');
+  return files.filter((file) => file && existsSync(path.join(root, file)));
+}
+
+/**
  * Runs a script's body. A failure ends in one message, since the tool that failed has already said why.
  * @param {() => unknown} body
  */

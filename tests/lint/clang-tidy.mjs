@@ -1,0 +1,69 @@
+// clang-tidy spends most of a file's time in the standard headers, so each folder's files are checked as one unit.
+import { execFile } from 'node:child_process';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { build, runTool } from '../../wasm/toolchain/cmake.mjs';
+import { condaPrefix } from '../../wasm/toolchain/packages.mjs';
+import { root } from '../../wasm/toolchain/process.mjs';
+
+const unitsFolder = path.join(root, 'build/tidy');
+
+function compilerFlags() {
+  const folder = build('wasm-dev', 'weft_schemas');
+  const common = [
+    ...['-std=c++20', '-Wall', '-Wextra', '-Wno-missing-field-initializers', '-ferror-limit=0'],
+    ...['core/include', 'core', 'wasm', 'tests/core', 'tests/kernels'].map((name) => `-I${path.join(root, name)}`),
+    ...['generated', 'packages'].map((name) => `-isystem${path.join(folder, name)}`),
+  ];
+  const emscripten = runTool('em++', ['--cflags', '-fwasm-exceptions', '-msimd128'], { stdio: 'pipe' });
+  return {
+    native: [...common, `--config=${path.join(condaPrefix('toolchain'), 'bin/x86_64-conda-linux-gnu-clang++.cfg')}`],
+    wasm: [...common, '-fwasm-exceptions', '-msimd128', ...emscripten.trim().split(' ')],
+  };
+}
+
+function checkUnit(unit, files, flags) {
+  writeFileSync(unit, files.map((file) => `#include "${path.join(root, file)}"  // NOLINT\n`).join(''));
+  const program = path.join(condaPrefix('toolchain'), 'bin/clang-tidy');
+  return new Promise((resolve) =>
+    execFile(program, ['--quiet', unit, '--', ...flags], { maxBuffer: Infinity }, (error, stdout, stderr) =>
+      resolve({ passed: !error, output: stdout || stderr }),
+    ),
+  );
+}
+
+/** Files that compile alone may clash in one unit, over a local name. Those that the errors point at are set apart. */
+function splitOnClash(files, output) {
+  const errors = output.split('\n').filter((line) => line.endsWith('[clang-diagnostic-error]'));
+  if (errors.length === 0 || files.length === 1) return undefined;
+  let apart = files.filter((file) => errors.some((line) => line.startsWith(`${path.join(root, file)}:`)));
+  if (apart.length === 0 || apart.length === files.length) apart = files.slice(0, files.length >> 1);
+  return [apart, files.filter((file) => !apart.includes(file))];
+}
+
+export async function clangTidy(sources) {
+  const flags = compilerFlags();
+  rmSync(unitsFolder, { recursive: true, force: true });
+  mkdirSync(unitsFolder);
+  const folders = new Set(sources.map((file) => path.dirname(file)));
+  const queue = [...folders].map((folder) => sources.filter((file) => path.dirname(file) === folder));
+  queue.sort((a, b) => a.length - b.length);
+  let failures = 0;
+  async function work(_, worker) {
+    for (let files; (files = queue.pop());) {
+      const target = /^(wasm|tests\/kernels)\//.test(files[0]) ? 'wasm' : 'native';
+      const { passed, output } = await checkUnit(path.join(unitsFolder, `${worker}.cpp`), files, flags[target]);
+      if (passed) continue;
+      const parts = splitOnClash(files, output);
+      if (parts) {
+        queue.push(...parts);
+      } else {
+        console.error(output);
+        failures++;
+      }
+    }
+  }
+  await Promise.all(Array.from({ length: os.availableParallelism() }, work));
+  if (failures) throw new Error('clang-tidy found faults');
+}
