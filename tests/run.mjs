@@ -33,7 +33,16 @@ const suites = {
     rmSync(folder, { recursive: true, force: true });
     runTool('cmake', ['--install', library, '--prefix', prefix], { stdio: 'pipe' });
     const compiler = ['-DCMAKE_CXX_COMPILER=clang++', `-DCMAKE_CXX_FLAGS=${SANITIZER_FLAGS}`];
-    runTool('cmake', ['-S', 'tests/install', '-B', folder, '-G', 'Ninja', `-DCMAKE_PREFIX_PATH=${prefix}`, ...compiler]);
+    runTool('cmake', [
+      '-S',
+      'tests/install',
+      '-B',
+      folder,
+      '-G',
+      'Ninja',
+      `-DCMAKE_PREFIX_PATH=${prefix}`,
+      ...compiler,
+    ]);
     runTool('cmake', ['--build', folder]);
     run(path.join(folder, 'example'), []);
   },
@@ -46,9 +55,17 @@ const suites = {
   },
 
   node: (args) => nodeTests('tests/node', args),
+
+  async browser(args) {
+    // Installed once, ahead of the test files that run side by side.
+    (await import('./browser/chromium.mjs')).chromiumPath();
+    nodeTests('tests/browser', args);
+  },
+
+  package: (args) => nodeTests('tests/package', args),
 };
 
-await main(() => {
+await main(async () => {
   const [name, ...args] = process.argv.slice(2);
   if (name) {
     if (!Object.hasOwn(suites, name)) throw new Error(`The suites are: ${Object.keys(suites).join(', ')}`);
@@ -57,6 +74,6 @@ await main(() => {
   node('wasm/toolchain/build.mjs');
   for (const [title, suite] of Object.entries(suites)) {
     console.log(`\n# ${title} tests`);
-    suite([]);
+    await suite([]);
   }
 });

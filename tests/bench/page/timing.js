@@ -1,0 +1,51 @@
+// One engine with one model, driven by run.mjs.
+import { engines } from './engines.js';
+
+/** A sample spans at least this long, so that the timer's resolution doesn't matter. */
+const SAMPLE_MS = 5;
+
+const FILLERS = {
+  float32: (values) => Float32Array.from(values),
+  int32: (values) => Int32Array.from(values, Math.round),
+  int64: (values) => BigInt64Array.from(values, (value) => BigInt(Math.round(value))),
+};
+
+let state = 1;
+const random = () => (state = (state * 48271) % 0x7fffffff) / 0x7fffffff;
+
+function fill(input) {
+  const [low, high] = input.range;
+  const length = input.shape.reduce((product, size) => product * size, 1);
+  return { ...input, data: FILLERS[input.type](Array.from({ length }, () => low + (high - low) * random())) };
+}
+
+let run;
+/** Two sets of inputs, taken in turn, so that no engine can reuse a result. */
+let frames;
+let turn = 0;
+
+globalThis.bench = {
+  /** Milliseconds from holding the model's bytes to its first result, with the engine's own download. */
+  async start(engine, url, inputs) {
+    frames = [inputs.map(fill), inputs.map(fill)];
+    const bytes = new Uint8Array(await (await fetch(url)).arrayBuffer());
+    const start = performance.now();
+    run = await engines[engine](bytes);
+    await run(frames[0]);
+    return performance.now() - start;
+  },
+
+  /** Samples of the milliseconds that one run takes. */
+  async sample(durationMs) {
+    const samples = [];
+    const end = performance.now() + durationMs;
+    for (let start; (start = performance.now()) < end;) {
+      let runs = 0;
+      for (; performance.now() - start < SAMPLE_MS; runs++) await run(frames[turn++ % 2]);
+      samples.push((performance.now() - start) / runs);
+    }
+    return samples;
+  },
+
+  outputs: () => run(frames[0]),
+};
