@@ -43,35 +43,6 @@ void RecordPartlyKnown(OutputSlot& slot, const Ints& values) {
   }
 }
 
-/// Carries the known sizes of an open shape through layers that only rearrange them, by running those on stand-ins.
-void MovePartlyKnownValues(Operation& operation) {
-  const LayerType type = operation.descriptor.Type();
-  const LayerDefinition& definition = operation.Definition();
-  const bool onlyMoves =
-      definition.isView || definition.listMoves != nullptr || type == LayerType::Gather || type == LayerType::Cast;
-  if (!onlyMoves || operation.outputs.size() != 1) return;
-  const auto holdsSizes = [](const Tensor* tensor) {
-    return IsSmall(tensor) && (tensor->info.type == DataType::Int64 || tensor->info.type == DataType::Int32);
-  };
-  if (!holdsSizes(operation.outputs[0])) return;
-
-  std::vector<Tensor> standIns(operation.inputs.size());
-  for (size_t i = 0; i < standIns.size(); ++i) {
-    if (!operation.Has(i)) continue;
-    const OutputSlot& source = *operation.layer->GetSource(i);
-    const bool isMoved = i == 0 || type == LayerType::Concat;
-    if (!holdsSizes(&source.known) || !(isMoved || source.known.HasMemory())) return;
-    Ints values = source.known.HasMemory() ? Read<int64_t>(source.known) : source.partlyKnown;
-    values.resize(source.known.info.ElementCount(), kUnknown);
-    standIns[i] = MakeTensor({.shape = source.known.info.shape, .type = DataType::Int64}, values);
-    operation.inputs[i] = &standIns[i];
-  }
-  Tensor result({.shape = operation.OutputShape(), .type = DataType::Int64});
-  operation.outputs[0] = &result;
-  operation.Evaluate();
-  RecordPartlyKnown(operation.layer->GetOutputSlot(), Read<int64_t>(result));
-}
-
 void InferValues(Operation& operation) {
   const Layer& layer = *operation.layer;
   if (const auto* constant = operation.descriptor.If<ConstantDescriptor>()) {
@@ -86,11 +57,42 @@ void InferValues(Operation& operation) {
   if (!IsPure(layer)) return;
   const bool hasInputs = std::ranges::all_of(
       operation.inputs, [](const Tensor* input) { return !input || (input->HasMemory() && IsSmall(input)); });
-  if (!hasInputs) return MovePartlyKnownValues(operation);
-  if (std::ranges::all_of(operation.outputs, IsSmall)) operation.Evaluate();
+  if (hasInputs) {
+    if (std::ranges::all_of(operation.outputs, IsSmall)) operation.Evaluate();
+  } else if (const auto moved = MoveSizes(operation, [](const OutputSlot& source) { return source.partlyKnown; })) {
+    RecordPartlyKnown(layer.GetOutputSlot(), *moved);
+  }
 }
 
 }  // namespace
+
+bool MayHoldSizes(const Tensor& tensor) {
+  return IsSmall(&tensor) && (tensor.info.type == DataType::Int64 || tensor.info.type == DataType::Int32);
+}
+
+std::optional<Ints> MoveSizes(Operation& operation, const std::function<Ints(const OutputSlot&)>& standInsOf) {
+  const LayerType type = operation.descriptor.Type();
+  const LayerDefinition& definition = operation.Definition();
+  const bool onlyMoves =
+      definition.isView || definition.listMoves != nullptr || type == LayerType::Gather || type == LayerType::Cast;
+  if (!onlyMoves || operation.outputs.size() != 1 || !MayHoldSizes(operation.Output())) return {};
+
+  std::vector<Tensor> standIns(operation.inputs.size());
+  for (size_t i = 0; i < standIns.size(); ++i) {
+    if (!operation.Has(i)) continue;
+    const OutputSlot& source = *operation.layer->GetSource(i);
+    const bool isMoved = i == 0 || type == LayerType::Concat;
+    if (!MayHoldSizes(source.known) || !(isMoved || source.known.HasMemory())) return {};
+    Ints values = source.known.HasMemory() ? Read<int64_t>(source.known) : standInsOf(source);
+    values.resize(source.known.info.ElementCount(), kUnknown);
+    standIns[i] = MakeTensor({.shape = source.known.info.shape, .type = DataType::Int64}, values);
+    operation.inputs[i] = &standIns[i];
+  }
+  Tensor result({.shape = operation.OutputShape(), .type = DataType::Int64});
+  operation.outputs[0] = &result;
+  operation.Evaluate();
+  return Read<int64_t>(result);
+}
 
 void InferOutputs(const Layer& layer) {
   try {

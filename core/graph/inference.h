@@ -3,6 +3,7 @@
 
 #include <unordered_set>
 
+#include "graph/operation.h"
 #include "weft/network.h"
 
 namespace weft {
@@ -13,6 +14,12 @@ void InferOutputs(const Layer& layer);
 
 /// Whether every layer that it reads is in the set.
 bool HasAllSourcesIn(const Layer& layer, const std::unordered_set<const Layer*>& layers);
+
+/// Whether a tensor is a short list of integers, as arithmetic on shapes yields.
+bool MayHoldSizes(const Tensor& tensor);
+/// Runs a layer that only rearranges such lists on stand-ins for the elements that are not constant. Gives nothing for
+/// any other layer. The operation's fields must be filled in, and it can't be used again.
+std::optional<Ints> MoveSizes(Operation& operation, const std::function<Ints(const OutputSlot&)>& standInsOf);
 
 /// No two inputs, and no two outputs, may share a binding id or a key.
 void CheckBindings(const Network& network);

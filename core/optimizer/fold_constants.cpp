@@ -51,8 +51,8 @@ void WriteSuppliedFields(Layer& layer) {
   std::vector<size_t> slots;
   for (size_t i = 0; i < layer.GetNumInputSlots(); ++i) {
     if (!signature.At(i).field || layer.GetSource(i) == nullptr) continue;
-    if (ConstantOf(layer.GetSource(i)) == nullptr) return;
-    slots.push_back(i);
+    if (!layer.GetSource(i)->GetTensorInfo().IsFixed()) return;
+    if (ConstantOf(layer.GetSource(i)) != nullptr) slots.push_back(i);
   }
   if (slots.empty()) return;
   Operation operation(layer);
@@ -64,12 +64,14 @@ void WriteSuppliedFields(Layer& layer) {
 
 }  // namespace
 
+void FoldLayer(Network& network, Layer& layer) {
+  // What was folded before it may have made its shape known.
+  InferOutputs(layer);
+  if (!TryToFold(network, layer)) WriteSuppliedFields(layer);
+}
+
 void FoldConstants(Network& network) {
-  for (Layer* layer : network.GetLayers()) {
-    // What was folded before it may have made its shape known.
-    InferOutputs(*layer);
-    if (!TryToFold(network, *layer)) WriteSuppliedFields(*layer);
-  }
+  for (Layer* layer : network.GetLayers()) FoldLayer(network, *layer);
 }
 
 }  // namespace weft

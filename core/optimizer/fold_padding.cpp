@@ -24,7 +24,7 @@ std::optional<std::vector<PadAmount>> SpatialZeroPadding(const Layer& layer) {
 
 template <class D>
 void AbsorbPad(Layer& layer, D descriptor) {
-  const Layer& pad = layer.GetSource(0)->GetLayer();
+  Layer& pad = layer.GetSource(0)->GetLayer();
   const auto amounts = SpatialZeroPadding(pad);
   if (!amounts || descriptor.padding != Padding::Explicit) return;
   descriptor.padBefore.resize(amounts->size());

@@ -10,7 +10,26 @@ namespace {
 
 using Backends = std::vector<std::shared_ptr<const Backend>>;
 
-constexpr void (*kPasses[])(Network&) = {FoldConstants, FoldPadding, FoldScaleAndShift};
+constexpr void (*kPasses[])(Network&) = {
+    FoldConstants,
+    RecognizeDilation,
+    SimplifyShapes,
+    MergeDuplicates,
+    SimplifyLayers,
+    RecognizeFormulas,
+    RecognizeAttention,
+    CancelTransposes,
+    SimplifyLayers,
+    MergeDuplicates,
+    // A normalization over channels can be seen only once they are last.
+    RecognizeFormulas,
+    GatherOneHotProducts,
+    FoldPadding,
+    FoldScaleAndShift,
+    SplitProjections,
+    ConvolveBeforeUpsampling,
+    ReplaceDivisions,
+};
 
 Backends FindBackends(const std::vector<BackendId>& ids, const DeviceSpec& deviceSpec) {
   if (ids.empty()) Fail(ErrorCode::InvalidArgument, "the list of backends is empty");
@@ -33,11 +52,14 @@ OptimizedNetwork OptimizeFor(Network network, const Backends& backends, const Op
   network.Sort();
   network.InferTensorInfos();
   AddDebugLayers(network, options);
+  RemoveDeadLayers(network);
   for (const auto pass : kPasses) {
+    const size_t count = network.GetNumLayers();
     pass(network);
+    if (network.GetNumLayers() != count) network.Sort();
     RemoveDeadLayers(network);
-    network.Sort();
   }
+  network.Sort();
   OptimizedNetwork optimized{.graph = std::move(network)};
   optimized.partitions = AssignBackends(optimized.graph, backends);
   for (OptimizedNetwork::Partition& partition : optimized.partitions) {

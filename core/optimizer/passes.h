@@ -1,5 +1,5 @@
 // Each pass takes a sorted network whose infos are inferred, and keeps them right for the layers that it adds.
-// It may leave dead layers and an unsorted order: Optimize tidies up after it.
+// It may leave dead layers, and those that it adds out of order: Optimize tidies up after it.
 #pragma once
 
 #include "weft/optimize.h"
@@ -11,15 +11,50 @@ void AddDebugLayers(Network& network, const OptimizerOptions& options);
 
 /// Replaces what depends on constants alone with its value, and writes constant inputs into the fields they supply.
 void FoldConstants(Network& network);
+/// The same for one layer, which is first inferred again.
+void FoldLayer(Network& network, Layer& layer);
 
-/// Removes layers that lead to no Output or Debug layer. Inputs stay.
+/// Removes layers that lead to no Output, Debug or Assert layer. Inputs stay.
 void RemoveDeadLayers(Network& network);
+
+/// Turns a convolution between TensorFlow's SpaceToBatch and BatchToSpace into a dilated one.
+void RecognizeDilation(Network& network);
+
+/// Finds which open dimensions are equal, and with that drops most arithmetic on shapes and needless Broadcasts.
+void SimplifyShapes(Network& network);
+
+/// Keeps one of the layers that compute the same from the same inputs.
+void MergeDuplicates(Network& network);
+
+/// Drops layers that change nothing, joins views, and swaps layers for cheaper equivalents.
+void SimplifyLayers(Network& network);
+
+/// Replaces activations, normalizations and softmax that are spelled out with their own layers.
+void RecognizeFormulas(Network& network);
+
+/// Replaces two matrix products around a softmax with an Attention layer.
+void RecognizeAttention(Network& network);
+
+/// Pushes Transposes towards the outputs until they cancel, or a layer absorbs them.
+void CancelTransposes(Network& network);
+
+/// Replaces the product of one-hot rows and a constant matrix with a Gather.
+void GatherOneHotProducts(Network& network);
 
 /// Moves zero padding of the spatial axes into the convolution or pooling that reads it.
 void FoldPadding(Network& network);
 
-/// Moves constant multiplies and adds, such as a bias or batch normalization, into the weights and bias before them.
+/// Moves constant multiplies and adds, such as a bias or batch normalization, into the weights and bias next to them.
 void FoldScaleAndShift(Network& network);
+
+/// Where a matrix product's columns are cut apart, as into query, key and value, cuts its weights instead.
+void SplitProjections(Network& network);
+
+/// Moves a pointwise convolution in front of the Resize that enlarges its input, or some of its channels.
+void ConvolveBeforeUpsampling(Network& network);
+
+/// Replaces division by a constant with a multiplication, where a change in the last bit can't tip a rounding.
+void ReplaceDivisions(Network& network);
 
 /// Divides the layers among the backends, which fuse what they can.
 std::vector<OptimizedNetwork::Partition> AssignBackends(const Network& network,
