@@ -12,9 +12,9 @@ const EXPECTED = [
 
 export function assertFaceOutcome({ error, backends, values }) {
   assert.equal(error, undefined);
-  assert.deepEqual(backends, ['CpuAcc', 'CpuRef']);
   assert.equal(values.length, EXPECTED.length);
   for (const [i, expected] of EXPECTED.entries()) {
     assert.ok(Math.abs(values[i] - expected) < 1e-3, `value ${i} is ${values[i]}, not ${expected}`);
   }
+  assert.deepEqual(backends, ['CpuAcc', 'CpuRef']);
 }
