@@ -103,6 +103,14 @@ void CheckSubgraphDepth(int depth) {
   }
 }
 
+std::vector<Subgraph*> SubgraphsOf(const Layer& layer) {
+  std::vector<Subgraph*> subgraphs;
+  for (const Field& field : layer.GetDescriptor().Fields()) {
+    if (Subgraph* const* subgraph = std::get_if<Subgraph*>(&field.value)) subgraphs.push_back(*subgraph);
+  }
+  return subgraphs;
+}
+
 std::vector<const Tensor*> ArgumentsOf(const Operation& operation, size_t skipped) {
   // The layer always has a slot for the first of them.
   if (operation.inputs.size() == skipped + 1 && !operation.Has(skipped)) return {};

@@ -12,6 +12,9 @@ inline constexpr int kMaxSubgraphDepth = 32;
 /// Throws past that limit.
 void CheckSubgraphDepth(int depth);
 
+/// The fields of the layer's descriptor that hold subgraphs. Others may share those, so replace one to change it.
+std::vector<Subgraph*> SubgraphsOf(const Layer& layer);
+
 /// The tensors that an If or Loop layer passes to its subgraphs: all that follow its first `skipped` inputs.
 std::vector<const Tensor*> ArgumentsOf(const Operation& operation, size_t skipped);
 

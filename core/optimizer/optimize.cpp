@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/backend.h"
+#include "layers/control_flow.h"
 #include "optimizer/passes.h"
 
 namespace weft {
@@ -63,10 +64,8 @@ OptimizedNetwork OptimizeFor(Network network, const Backends& backends, const Op
   OptimizedNetwork optimized{.graph = std::move(network)};
   optimized.partitions = AssignBackends(optimized.graph, backends);
   for (OptimizedNetwork::Partition& partition : optimized.partitions) {
-    for (const Field& field : partition.layers.front()->GetDescriptor().Fields()) {
-      if (Subgraph* const* subgraph = std::get_if<Subgraph*>(&field.value)) {
-        partition.subgraphs.push_back(OptimizeFor((**subgraph)->Clone(), backends, {.debug = options.debug}));
-      }
+    for (const Subgraph* subgraph : SubgraphsOf(*partition.layers.front())) {
+      partition.subgraphs.push_back(OptimizeFor((*subgraph)->Clone(), backends, {}));
     }
   }
   return optimized;

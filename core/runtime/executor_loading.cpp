@@ -2,6 +2,7 @@
 #include <unordered_map>
 
 #include "graph/inference.h"
+#include "layers/control_flow.h"
 #include "runtime/executor_parts.h"
 #include "runtime/executor_workloads.h"
 
@@ -11,11 +12,9 @@ namespace {
 /// Descriptors would otherwise keep alive the weights that workloads pack.
 void DropWeights(Layer& layer) {
   if (layer.GetType() == LayerType::Constant) return layer.SetDescriptor(ConstantDescriptor{});
-  for (const Field& field : layer.GetDescriptor().Fields()) {
-    Subgraph* const* subgraph = std::get_if<Subgraph*>(&field.value);
-    if (subgraph == nullptr) continue;
-    **subgraph = std::make_shared<Network>((**subgraph)->Clone());
-    for (Layer* inner : (**subgraph)->GetLayers()) {
+  for (Subgraph* subgraph : SubgraphsOf(layer)) {
+    *subgraph = std::make_shared<Network>((*subgraph)->Clone());
+    for (Layer* inner : (*subgraph)->GetLayers()) {
       DropWeights(*inner);
       for (size_t i = 0; i < inner->GetNumOutputSlots(); ++i) inner->GetOutputSlot(i).known.Place(nullptr);
     }
