@@ -23,31 +23,26 @@ void PointAt(Tensor& tensor, const Shape& shape, std::byte* data) {
 
 /// A loaded subgraph. It keeps its binding while its arguments keep their shapes and addresses.
 struct Callee {
-  Callee(OptimizedNetwork& network, const std::shared_ptr<ExecutionContext>& context)
-      : executor(std::move(network), context, true), results(executor.Outputs().size()) {
-    for (const Executor::Port& port : executor.Outputs()) results[static_cast<size_t>(port.bindingId)] = &port;
+  explicit Callee(Executor& subgraph) : executor(&subgraph), results(subgraph.Outputs().size()) {
+    for (const Executor::Port& port : subgraph.Outputs()) results[static_cast<size_t>(port.bindingId)] = &port;
   }
 
-  Executor executor;
+  Executor* executor;
   std::vector<const Executor::Port*> results;
 };
 
 class IfWorkload final : public Workload {
  public:
-  IfWorkload(Operation& operation, std::vector<OptimizedNetwork>& branches,
-             const std::shared_ptr<ExecutionContext>& context)
-      : operation_(&operation),
-        arguments_(ArgumentsOf(operation, 1)),
-        then_(branches[0], context),
-        else_(branches[1], context) {}
+  IfWorkload(Operation& operation, std::span<const std::unique_ptr<Executor>> branches)
+      : operation_(&operation), arguments_(ArgumentsOf(operation, 1)), then_(*branches[0]), else_(*branches[1]) {}
 
   void Execute() override {
     taken_ = OnlyValue<uint8_t>(operation_->Input()) != 0 ? &then_ : &else_;
-    taken_->executor.StartOn(arguments_);
+    taken_->executor->StartOn(arguments_);
   }
 
   bool Continue(int64_t& budget) override {
-    if (!taken_->executor.Advance(budget)) return false;
+    if (!taken_->executor->Advance(budget)) return false;
     for (size_t i = 0; i < taken_->results.size(); ++i) {
       const Tensor& result = *taken_->results[i]->tensor;
       PointAt(operation_->Output(i), result.info.shape, result.Data());
@@ -110,9 +105,9 @@ class HeldTensor {
 
 class LoopWorkload final : public Workload {
  public:
-  LoopWorkload(Operation& operation, OptimizedNetwork& body, const std::shared_ptr<ExecutionContext>& context)
+  LoopWorkload(Operation& operation, Executor& body)
       : operation_(&operation),
-        body_(body, context),
+        body_(body),
         carried_(static_cast<size_t>(operation.As<LoopDescriptor>().carried)),
         results_(operation.outputs.size()) {
     const std::vector<const Tensor*> given = ArgumentsOf(operation, 2);
@@ -134,8 +129,8 @@ class LoopWorkload final : public Workload {
     constexpr int64_t kChargePerRound = 1000;
     for (; Round() < count_ && Condition(); budget -= kChargePerRound) {
       if (budget <= 0) return false;
-      if (!isInsideRound_) body_.executor.StartOn(arguments_);
-      isInsideRound_ = !body_.executor.Advance(budget);
+      if (!isInsideRound_) body_.executor->StartOn(arguments_);
+      isInsideRound_ = !body_.executor->Advance(budget);
       if (isInsideRound_) return false;
       FinishRound();
     }
@@ -188,10 +183,10 @@ class LoopWorkload final : public Workload {
 
 }  // namespace
 
-std::unique_ptr<Workload> CreateControlFlowWorkload(Operation& operation, std::vector<OptimizedNetwork>& subgraphs,
-                                                    const std::shared_ptr<ExecutionContext>& context) {
-  if (operation.descriptor.Type() == LayerType::If) return std::make_unique<IfWorkload>(operation, subgraphs, context);
-  return std::make_unique<LoopWorkload>(operation, subgraphs[0], context);
+std::unique_ptr<Workload> CreateControlFlowWorkload(Operation& operation,
+                                                    std::span<const std::unique_ptr<Executor>> subgraphs) {
+  if (operation.descriptor.Type() == LayerType::If) return std::make_unique<IfWorkload>(operation, subgraphs);
+  return std::make_unique<LoopWorkload>(operation, *subgraphs[0]);
 }
 
 }  // namespace weft

@@ -30,6 +30,9 @@ void Executor::Start(std::span<const Shape> inputShapes) {
   isStarted_ = false;
   for (size_t i = 0; i < inputs_.size(); ++i) SetInputShape(inputs_[i], inputShapes[i]);
   Rewind();
+  if (!context_->isProfiling) return;
+  ++context_->timedRuns;
+  context_->runStartMs = NowMs();
 }
 
 void Executor::StartOn(std::span<const Tensor* const> inputs) {
@@ -56,23 +59,25 @@ void Executor::Rewind() {
   nextStep_ = 0;
   isInsideStep_ = false;
   isStarted_ = true;
-  if (isProfiling_) runStartMs_ = NowMs();
 }
 
 bool Executor::RunStep(Step& step, int64_t& budget) {
   // A step is charged even if it is tiny, so that an endless loop of them still pauses.
   constexpr int64_t kLeastCharge = 1000;
-  const double startMs = isProfiling_ ? NowMs() : 0;
+  const bool isProfiling = context_->isProfiling;
+  const double startMs = isProfiling ? NowMs() : 0;
   if (!isInsideStep_) {
-    if (isProfiling_) {
-      step.startMs = startMs - runStartMs_;
+    if (isProfiling && std::exchange(step.timedRun, context_->timedRuns) != context_->timedRuns) {
+      step.startMs = startMs - context_->runStartMs;
       step.durationMs = 0;
+      step.timesRun = 0;
     }
+    if (isProfiling) ++step.timesRun;
     step.workload->Execute();
     budget -= kLeastCharge + step.multiplyAdds + step.bytes;
   }
   isInsideStep_ = !step.workload->Continue(budget);
-  if (isProfiling_) step.durationMs += NowMs() - startMs;
+  if (isProfiling) step.durationMs += NowMs() - startMs;
   return !isInsideStep_;
 }
 
@@ -106,15 +111,22 @@ std::vector<LayerProfile> Executor::GetProfile() const {
   std::vector<LayerProfile> profile;
   for (const Step& step : steps_) {
     const Layer& first = step.FirstLayer();
-    if (!step.workload || first.GetType() == LayerType::Debug) continue;
+    if (step.timedRun != context_->timedRuns || first.GetType() == LayerType::Debug) continue;
     profile.push_back({.name = first.GetName(),
                        .type = first.GetType(),
                        .backend = step.partition->GetBackendId(),
                        .fused = step.partition->GetFusedNames(),
                        .startMs = step.startMs,
                        .durationMs = step.durationMs,
-                       .multiplyAdds = step.multiplyAdds,
-                       .bytes = step.bytes});
+                       .multiplyAdds = step.multiplyAdds * step.timesRun,
+                       .bytes = step.bytes * step.timesRun});
+    const size_t own = profile.size() - 1;
+    for (const auto& subgraph : step.subgraphs) {
+      for (LayerProfile& inner : subgraph->GetProfile()) {
+        profile[own].durationMs = std::max(profile[own].durationMs - inner.durationMs, 0.0);
+        profile.push_back(std::move(inner));
+      }
+    }
   }
   return profile;
 }

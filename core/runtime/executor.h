@@ -18,6 +18,11 @@ struct ExecutionContext {
 
   std::vector<std::pair<std::shared_ptr<const Backend>, std::unique_ptr<WorkloadFactory>>> factories;
   DebugCallback debugCallback;
+
+  bool isProfiling = false;
+  /// How many runs were timed, and when the last of them began.
+  int64_t timedRuns = 0;
+  double runStartMs = 0;
 };
 
 /// A loaded network. A run is Start, then filling the inputs in place, then Advance until it returns true.
@@ -60,7 +65,8 @@ class Executor {
   /// Its constants no longer hold their values.
   const OptimizedNetwork& GetNetwork() const { return network_; }
 
-  void EnableProfiling(bool enabled) { isProfiling_ = enabled; }
+  void EnableProfiling(bool enabled) { context_->isProfiling = enabled; }
+  /// The steps of subgraphs follow the If or Loop that ran them, each once, with the totals of all rounds.
   std::vector<LayerProfile> GetProfile() const;
 
  private:
@@ -93,8 +99,6 @@ class Executor {
   bool isStarted_ = false;
   bool isInsideStep_ = false;
   bool isAdvancing_ = false;
-  bool isProfiling_ = false;
-  double runStartMs_ = 0;
 };
 
 }  // namespace weft

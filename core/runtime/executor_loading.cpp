@@ -95,8 +95,11 @@ void Executor::CreateWorkloads() {
   }
   for (Step& step : steps_) {
     if (step.partition->runsAtBinding) continue;
+    for (OptimizedNetwork& subgraph : step.partition->subgraphs) {
+      step.subgraphs.push_back(std::make_unique<Executor>(std::move(subgraph), context_, true));
+    }
     step.workload = IsRunByExecutor(step.FirstLayer())
-                        ? CreateExecutorWorkload(step.operations.front(), step.partition->subgraphs, context_)
+                        ? CreateExecutorWorkload(step.operations.front(), step.subgraphs, *context_)
                         : context_->FactoryFor(step.partition->backend).CreateWorkload(step.operations);
     if (!step.workload) continue;
     for (const Tensor* copied : step.workload->copiedConstants) {

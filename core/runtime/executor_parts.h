@@ -39,12 +39,17 @@ struct Executor::Step {
   std::vector<Storage*> inputs;
   std::vector<Storage*> shapeSources;
   std::vector<Storage*> outputs;
+  /// Of an If or Loop, in the order of its fields.
+  std::vector<std::unique_ptr<Executor>> subgraphs;
   /// Null if there is nothing to do in a run.
   std::unique_ptr<Workload> workload;
 
   int64_t scratchOffset = 0;
   int64_t multiplyAdds = 0;
   int64_t bytes = 0;
+  /// The timed run that the rest is of, and how often the step ran in it.
+  int64_t timedRun = -1;
+  int64_t timesRun = 0;
   double startMs = 0;
   double durationMs = 0;
 

@@ -30,10 +30,11 @@ class DebugWorkload final : public Workload {
 
 }  // namespace
 
-std::unique_ptr<Workload> CreateExecutorWorkload(Operation& operation, std::vector<OptimizedNetwork>& subgraphs,
-                                                 const std::shared_ptr<ExecutionContext>& context) {
-  if (operation.descriptor.Type() == LayerType::Debug) return std::make_unique<DebugWorkload>(operation, *context);
-  if (!subgraphs.empty()) return CreateControlFlowWorkload(operation, subgraphs, context);
+std::unique_ptr<Workload> CreateExecutorWorkload(Operation& operation,
+                                                 std::span<const std::unique_ptr<Executor>> subgraphs,
+                                                 const ExecutionContext& context) {
+  if (operation.descriptor.Type() == LayerType::Debug) return std::make_unique<DebugWorkload>(operation, context);
+  if (!subgraphs.empty()) return CreateControlFlowWorkload(operation, subgraphs);
   return nullptr;
 }
 

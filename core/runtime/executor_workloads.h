@@ -5,7 +5,8 @@
 namespace weft {
 
 /// For layers that no backend runs. Null for those that have nothing to do in a run.
-std::unique_ptr<Workload> CreateExecutorWorkload(Operation& operation, std::vector<OptimizedNetwork>& subgraphs,
-                                                 const std::shared_ptr<ExecutionContext>& context);
+std::unique_ptr<Workload> CreateExecutorWorkload(Operation& operation,
+                                                 std::span<const std::unique_ptr<Executor>> subgraphs,
+                                                 const ExecutionContext& context);
 
 }  // namespace weft
