@@ -1,6 +1,7 @@
 // Starting the runtime, and loading networks into it.
 #include "handles.h"
 #include "inspection/json.h"
+#include "module_compiler.h"
 #include "values.h"
 #include "weft/inspection.h"
 
@@ -12,8 +13,9 @@ std::unique_ptr<Runtime>& RuntimeSlot() {
   return runtime;
 }
 
-val StartRuntime([[maybe_unused]] bool allowRelaxedSimd) {
+val StartRuntime(bool allowRelaxedSimd) {
   std::vector<std::shared_ptr<const Backend>> backends;
+  if (auto accelerated = CreateAcceleratedBackend({allowRelaxedSimd})) backends.push_back(std::move(accelerated));
   RuntimeSlot() = std::make_unique<Runtime>(std::move(backends));
   return FromStrings(TheRuntime().GetDeviceSpec().GetSupportedBackends());
 }

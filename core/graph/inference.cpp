@@ -138,6 +138,13 @@ BindingId BindingIdOf(const Layer& layer) {
 
 std::string KeyOf(const Layer& layer) { return layer.GetName().empty() ? Text(BindingIdOf(layer)) : layer.GetName(); }
 
+bool HasSuppliedFields(const Layer& layer) {
+  for (size_t i = 0; i < layer.GetNumInputSlots(); ++i) {
+    if (SignatureOf(layer.GetType()).At(i).field && layer.GetSource(i) != nullptr) return true;
+  }
+  return false;
+}
+
 bool IsPure(const Layer& layer) {
   const LayerDefinition& definition = DefinitionOf(layer.GetType());
   return !definition.hasEffects &&

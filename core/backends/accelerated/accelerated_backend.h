@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "backends/backend.h"
+#include "codegen/encoding.h"
+#include "codegen/target.h"
+
+namespace weft {
+
+using KernelFunction = void (*)(const void* arguments);
+
+/// The host's WebAssembly engine.
+class ModuleCompiler {
+ public:
+  virtual ~ModuleCompiler() = default;
+
+  /// Instantiates a module on this program's own memory, and returns its `count` functions.
+  virtual std::vector<KernelFunction> Compile(const codegen::Code& module, size_t count) = 0;
+  virtual void Release(KernelFunction function) = 0;
+};
+
+/// "CpuAcc": SIMD kernels that are generated for each network when it is bound.
+std::shared_ptr<const Backend> CreateAcceleratedBackend(const codegen::Target& target,
+                                                        std::shared_ptr<ModuleCompiler> compiler);
+
+}  // namespace weft

@@ -1,0 +1,179 @@
+// Attention a few queries at a time, so that their scores stay in the cache and the whole matrix never exists.
+#include "layers/attention.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "backends/accelerated/heads.h"
+#include "backends/accelerated/products.h"
+#include "codegen/kernels/lines.h"
+#include "codegen/kernels/product.h"
+
+namespace weft::accelerated {
+namespace {
+
+using codegen::Access;
+
+/// The scores of one block of queries should fit in L1 beside what passes through it.
+constexpr int64_t kScoresPerBlock = 4096;
+constexpr int64_t kMostTilesPerBlock = 8;
+
+Address Locate(Address tensor, const AttentionLayout::Strides& strides, int64_t batch, int64_t head, int64_t row = 0) {
+  return Skip(tensor, (batch * strides.batch) + (head * strides.head) + (row * strides.row));
+}
+
+class AttentionPlan {
+ public:
+  AttentionPlan(const Operation& operation, Schedule& schedule, Address output)
+      : operation_(operation),
+        schedule_(schedule),
+        layout_(AttentionLayoutOf(operation)),
+        output_(output),
+        keys_{layout_.features, layout_.keys, 1, layout_.key.row},
+        values_{layout_.keys, layout_.valueFeatures, layout_.value.row, 1},
+        scoreStride_(RoundUp(layout_.keys, codegen::kPanelColumns)),
+        isFixed_(IsFixed(operation, 0) && IsFixed(operation, 1) && !IsCausal()) {
+    const int64_t tile = codegen::ProductTilePixels(schedule.GetTarget(), codegen::kPanelColumns);
+    blockRows_ = tile * std::clamp<int64_t>(kScoresPerBlock / (tile * std::max<int64_t>(scoreStride_, 1)), 2,
+                                            kMostTilesPerBlock);
+    packedKeys_ = schedule.Scratch(keys_.PackedFloats());
+    packedValues_ = schedule.Scratch(values_.PackedFloats());
+    scores_ = schedule.Scratch(blockRows_ * scoreStride_);
+    reciprocals_ = schedule.Scratch(blockRows_);
+  }
+
+  void ListCalls() {
+    if (IsCausal()) causalMask_ = MakeCausalMask();
+    for (int64_t batch = 0; batch < layout_.batch; ++batch) {
+      for (int64_t head = 0; head < layout_.heads; ++head) {
+        if (head % layout_.headsPerGroup == 0) PackGroup(batch, head / layout_.headsPerGroup);
+        for (Block block{batch, head}; block.firstRow < layout_.queries; block.firstRow += block.rows) {
+          // Queries that see no key are kept apart from those that do.
+          const int64_t end =
+              block.firstRow < -layout_.reach ? std::min(-layout_.reach, layout_.queries) : layout_.queries;
+          block.rows = std::min(end - block.firstRow, blockRows_);
+          const int64_t visible = layout_.CountVisibleKeys(block.firstRow + block.rows - 1);
+          Score(block, visible);
+          Exponentiate(block, visible);
+          Mix(block, visible);
+        }
+      }
+    }
+  }
+
+ private:
+  struct Block {
+    int64_t batch;
+    int64_t head;
+    int64_t firstRow;
+    int64_t rows;
+  };
+
+  bool IsCausal() const { return operation_.As<AttentionDescriptor>().causal != CausalMask::None; }
+
+  /// Zeros and then minus infinities. Each query's mask starts one float before that of the query above it.
+  Address MakeCausalMask() {
+    std::vector<float> mask(static_cast<size_t>(layout_.queries + scoreStride_),
+                            -std::numeric_limits<float>::infinity());
+    std::fill_n(mask.begin(), std::clamp<int64_t>(layout_.queries + layout_.reach, 0, std::ssize(mask)), 0.0F);
+    return Skip(schedule_.Table(std::as_bytes(std::span(mask))), layout_.queries - 1);
+  }
+
+  void PackGroup(int64_t batch, int64_t group) {
+    SchedulePack(schedule_, Locate(AddressOf(operation_.Input(1)), layout_.key, batch, group), keys_, packedKeys_);
+    SchedulePack(schedule_, Locate(AddressOf(operation_.Input(2)), layout_.value, batch, group), values_,
+                 packedValues_);
+  }
+
+  void Score(const Block& block, int64_t visible) {
+    Sink sink{.address = scores_, .stride = scoreStride_, .isStrideFixed = false};
+    codegen::Program& program = sink.program;
+    const double softcap = operation_.As<AttentionDescriptor>().softcap;
+    const auto times = [&](int32_t value, double factor) {
+      return program.Binary(BinaryOperation::Mul, value, program.Constant(static_cast<float>(factor)));
+    };
+    int32_t score = program.Head();
+    if (softcap > 0) {
+      score = times(program.Activation({.function = ActivationFunction::Tanh}, times(score, layout_.scale / softcap)),
+                    softcap);
+    } else if (layout_.scale != 1) {
+      score = times(score, layout_.scale);
+    }
+    if (operation_.Has(3)) {
+      const AttentionLayout::Strides& mask = layout_.mask;
+      const Address first = Locate(AddressOf(operation_.Input(3)), mask, block.batch, block.head, block.firstRow);
+      const Access repeated = mask.row == 0 ? Access::Scalar : Access::PerRow;
+      score = program.Binary(BinaryOperation::Add, score,
+                             sink.Read({first, mask.column == 0 ? repeated : Access::Full, mask.row}));
+    }
+    if (IsCausal())
+      program.Binary(BinaryOperation::Add, score, sink.Read({Skip(causalMask_, -block.firstRow), Access::Full, -1}));
+
+    const Matrix queries{
+        .address = Locate(AddressOf(operation_.Input(0)), layout_.query, block.batch, block.head, block.firstRow),
+        .rows = block.rows,
+        .depth = layout_.features,
+        .stride = layout_.query.row,
+        .areRowsFixed = isFixed_};
+    // Whole panels, so that one kernel serves every length. The scores past the last key are never read.
+    const Panels keys{.address = packedKeys_,
+                      .columns = RoundUp(visible, codegen::kPanelColumns),
+                      .depth = layout_.features,
+                      .areColumnsFixed = isFixed_};
+    ScheduleProduct(schedule_, queries, keys, sink);
+  }
+
+  void Exponentiate(const Block& block, int64_t visible) {
+    const codegen::LinesSpec spec{codegen::LineFunction::UnscaledSoftmax, 0, SpecSize(visible, isFixed_)};
+    const bool clearsNaN = visible == 0 || operation_.As<AttentionDescriptor>().safeSoftmax;
+    const codegen::Destination scores = Sink{.address = scores_, .stride = scoreStride_}.At(0);
+    schedule_.Call(schedule_.KernelFor(spec), codegen::LinesArguments{.input = scores.output,
+                                                                      .rows = Narrow(block.rows),
+                                                                      .columns = Narrow(visible),
+                                                                      .reciprocals = reciprocals_,
+                                                                      .clearsNaN = clearsNaN ? 1 : 0,
+                                                                      .destination = scores});
+  }
+
+  void Mix(const Block& block, int64_t visible) {
+    Sink sink{.address = Locate(output_, layout_.output, block.batch, block.head, block.firstRow),
+              .stride = layout_.output.row,
+              .isStrideFixed = isFixed_};
+    const int32_t sum = sink.program.Head();
+    sink.program.Binary(BinaryOperation::Mul, sum, sink.Read({reciprocals_, Access::PerRow}));
+    const Matrix weights{.address = scores_,
+                         .rows = block.rows,
+                         .depth = visible,
+                         .stride = scoreStride_,
+                         .areRowsFixed = isFixed_,
+                         .isStrideFixed = isFixed_};
+    const Panels values{
+        .address = packedValues_, .columns = layout_.valueFeatures, .depth = layout_.keys, .isDepthFixed = isFixed_};
+    ScheduleProduct(schedule_, weights, values, sink);
+  }
+
+  const Operation& operation_;
+  Schedule& schedule_;
+  AttentionLayout layout_;
+  Address output_;
+  StridedMatrix keys_;
+  StridedMatrix values_;
+  int64_t scoreStride_;
+  /// Whether every block sees the same number of keys, in every run.
+  bool isFixed_;
+  int64_t blockRows_;
+  Address packedKeys_;
+  Address packedValues_;
+  Address scores_;
+  Address reciprocals_;
+  Address causalMask_ = 0;
+};
+
+}  // namespace
+
+void PlanAttention(const Operation& operation, Schedule& schedule, Outlet& outlet) {
+  AttentionPlan plan(operation, schedule, outlet.OpenPlain());
+  if (!schedule.IsMeasuring()) plan.ListCalls();
+}
+
+}  // namespace weft::accelerated

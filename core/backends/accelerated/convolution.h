@@ -1,0 +1,33 @@
+#pragma once
+
+#include "backends/accelerated/heads.h"
+
+namespace weft::accelerated {
+
+/// A convolution's weights, [outputs, height, width, depth], and what else is known before it has an input.
+struct Filter {
+  explicit Filter(const Operation& operation);
+
+  const float* weights;
+  int64_t outputs;
+  int64_t height;
+  int64_t width;
+  /// The input channels of one group.
+  int64_t depth;
+  int64_t groups;
+  /// Along y and x.
+  std::array<int64_t, 2> strides = {1, 1};
+  std::array<int64_t, 2> dilations = {1, 1};
+
+  int64_t Taps() const { return height * width; }
+};
+
+/// 0 if the convolution has no bias.
+Address BiasOf(const Operation& operation, int64_t firstOutput = 0);
+
+std::unique_ptr<Head> CreateDepthwiseConvolution(const Operation& operation, const Filter& filter);
+std::unique_ptr<Head> CreateTransposeConvolution(const Operation& operation, const Filter& filter);
+/// Null where Winograd's method doesn't apply or wouldn't be faster.
+std::unique_ptr<Head> CreateWinogradConvolution(const Operation& operation, const Filter& filter);
+
+}  // namespace weft::accelerated

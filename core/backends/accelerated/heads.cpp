@@ -1,0 +1,31 @@
+#include "backends/accelerated/heads.h"
+
+namespace weft::accelerated {
+
+Outlet::Outlet(Schedule& schedule, const Chain& chain, const Tensor& head, const Tensor& result)
+    : schedule_(&schedule), chain_(&chain), head_(&head), result_(&result) {}
+
+Sink Outlet::Open(int64_t columns, bool areColumnsFixed) {
+  std::optional<Sink> sink = chain_->Fuse(columns);
+  if (!sink) sink = {.address = OpenPlain(), .stride = columns};
+  sink->isStrideFixed = areColumnsFixed;
+  return *std::move(sink);
+}
+
+// The chain works in place, unless broadcasting makes its result larger than the head's.
+Address Outlet::OpenPlain() {
+  const int64_t count = Volume(head_->info.shape);
+  unfused_ = count == Volume(result_->info.shape) ? AddressOf(*result_) : schedule_->Scratch(count);
+  return *unfused_;
+}
+
+void Outlet::Close() {
+  if (unfused_ && !chain_->IsEmpty()) chain_->ScheduleAlone(*schedule_, *unfused_);
+}
+
+bool IsFixed(const Operation& operation, size_t input, size_t first, size_t last) {
+  const TensorInfo& declared = operation.layer->GetSource(input)->GetTensorInfo();
+  return declared.hasRank && Volume(declared.shape, first, last) != kOpen;
+}
+
+}  // namespace weft::accelerated

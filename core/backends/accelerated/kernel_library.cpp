@@ -1,0 +1,43 @@
+#include "backends/accelerated/kernel_library.h"
+
+#include "codegen/module.h"
+
+namespace weft::accelerated {
+
+KernelLibrary::KernelLibrary(const codegen::Target& target, std::shared_ptr<ModuleCompiler> compiler)
+    : target_(target), compiler_(std::move(compiler)) {}
+
+KernelLibrary::~KernelLibrary() {
+  for (const auto& [key, kernel] : kernels_) {
+    if (kernel.function != nullptr) compiler_->Release(kernel.function);
+  }
+}
+
+const Kernel& KernelLibrary::Find(const void* spec, size_t specBytes, const codegen::Program& program, Emitter emit) {
+  std::string key(reinterpret_cast<const char*>(&emit), sizeof emit);
+  key.append(static_cast<const char*>(spec), specBytes);
+  key.append(reinterpret_cast<const char*>(program.instructions.data()), std::span(program.instructions).size_bytes());
+  if (const auto known = kernels_.find(key); known != kernels_.end()) return known->second;
+
+  codegen::Function function(target_, constants_);
+  emit(function, spec, program);
+  // Whatever can run out of memory comes first, so that no kernel is ever listed without its code.
+  codegen::Code body = function.Finish();
+  pending_.reserve(pending_.size() + 1);
+  pendingBodies_.reserve(pendingBodies_.size() + 1);
+  Kernel& kernel = kernels_[key];
+  pending_.push_back(&kernel);
+  pendingBodies_.push_back(std::move(body));
+  return kernel;
+}
+
+void KernelLibrary::CompilePending() {
+  if (pending_.empty()) return;
+  const std::vector<KernelFunction> functions =
+      compiler_->Compile(codegen::AssembleModule(pendingBodies_), pending_.size());
+  for (size_t i = 0; i < functions.size(); ++i) pending_[i]->function = functions[i];
+  pending_ = {};
+  pendingBodies_ = {};
+}
+
+}  // namespace weft::accelerated

@@ -1,0 +1,95 @@
+#include "backends/accelerated/heads.h"
+#include "backends/accelerated/moves.h"
+#include "backends/accelerated/products.h"
+#include "layers/mat_mul.h"
+
+namespace weft::accelerated {
+namespace {
+
+StridedMatrix RightSide(int64_t depth, int64_t columns, bool isTransposed) {
+  return {depth, columns, isTransposed ? 1 : columns, isTransposed ? depth : 1};
+}
+
+class MatrixProductHead final : public Head {
+ public:
+  explicit MatrixProductHead(const Operation& operation) : operation_(&operation) {
+    const Operation declared(*operation.layer);
+    if (declared.Input(0).info.hasRank && declared.Input(1).info.hasRank) {
+      const MatrixProduct product = MatrixProductOf(declared);
+      areRowsFixed_ = IsFixed(operation, 0);
+      isDepthFixed_ = product.depth != kOpen;
+      areColumnsFixed_ = product.columns != kOpen;
+    }
+    const Tensor& b = operation.Input(1);
+    if (!b.HasMemory() || b.info.shape.size() != 2) return;
+    const auto* flags = operation.descriptor.If<MatMulDescriptor>();
+    const bool isTransposed = flags == nullptr || flags->transposeB;
+    const Shape& shape = b.info.shape;
+    packed_ = Pack(b.Elements<float>().data(),
+                   RightSide(shape[isTransposed ? 1 : 0], shape[isTransposed ? 0 : 1], isTransposed));
+    copiedConstants.push_back(&b);
+    isDepthFixed_ = areColumnsFixed_ = true;
+  }
+
+  void Plan(Schedule& schedule, Outlet& outlet) const override {
+    const MatrixProduct product = MatrixProductOf(*operation_);
+    const Sink sink = outlet.Open(product.columns, areColumnsFixed_);
+    const Address left = RowMajorLeftSide(schedule, product);
+    const StridedMatrix right = RightSide(product.depth, product.columns, product.transposeB);
+    const Panels panels{.address = packed_.HasMemory() ? AddressOf(packed_) : schedule.Scratch(right.PackedFloats()),
+                        .columns = product.columns,
+                        .depth = product.depth,
+                        .areColumnsFixed = areColumnsFixed_,
+                        .isDepthFixed = isDepthFixed_,
+                        .bias = HasColumnBias(*operation_) ? AddressOf(operation_->Input(2)) : 0};
+    if (schedule.IsMeasuring()) return;
+
+    // Neighbouring products with one right side are one product with more rows.
+    LoopNest loops = product.BatchLoops();
+    loops.Simplify();
+    int64_t rows = product.rows;
+    if (loops.strides[1].back() == 0) {
+      rows *= loops.sizes.back();
+      loops.sizes.pop_back();
+    }
+    int64_t row = 0;
+    for (Indexer at(loops.sizes); at; ++at, row += rows) {
+      if (!packed_.HasMemory()) {
+        const int64_t offset = Dot(*at, loops.strides[1]) * product.depth * product.columns;
+        SchedulePack(schedule, Skip(AddressOf(operation_->Input(1)), offset), right, panels.address);
+      }
+      const Matrix matrix{.address = Skip(left, Dot(*at, loops.strides[0]) * product.rows * product.depth),
+                          .rows = rows,
+                          .depth = product.depth,
+                          .stride = product.depth,
+                          .areRowsFixed = areRowsFixed_,
+                          .isStrideFixed = isDepthFixed_};
+      ScheduleProduct(schedule, matrix, panels, sink.From(row, 0));
+    }
+  }
+
+ private:
+  Address RowMajorLeftSide(Schedule& schedule, const MatrixProduct& product) const {
+    const Address given = AddressOf(operation_->Input());
+    if (!product.transposeA) return given;
+    const Shape shape = {Volume(product.batchOfA), product.rows, product.depth};
+    const Address transposed = schedule.Scratch(Volume(shape));
+    const Ints from = {product.rows * product.depth, 1, product.rows};
+    ScheduleCopy(schedule, given, transposed, {.sizes = shape, .strides = {from, StridesOf(shape)}}, areRowsFixed_);
+    return transposed;
+  }
+
+  const Operation* operation_;
+  Tensor packed_;
+  bool areRowsFixed_ = false;
+  bool isDepthFixed_ = false;
+  bool areColumnsFixed_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Head> CreateMatrixProduct(const Operation& operation) {
+  return std::make_unique<MatrixProductHead>(operation);
+}
+
+}  // namespace weft::accelerated

@@ -1,0 +1,99 @@
+#include "backends/accelerated/products.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "codegen/kernels/product.h"
+
+namespace weft::accelerated {
+namespace {
+
+using codegen::kMostPanelsPerTile;
+using codegen::kPanelColumns;
+
+/// Every tile reads all of a call's weights, so they should stay in L2 beside the pixels that stream through it.
+constexpr int64_t kWeightBytesPerCall = 160 << 10;
+constexpr int64_t kMultiplyAddsPerCall = 1 << 18;
+
+int64_t ColumnsPerCall(const Panels& weights) {
+  constexpr int64_t kStep = int64_t{kMostPanelsPerTile} * kPanelColumns;
+  const int64_t calls = DivideRoundingUp(weights.depth * weights.columns * kFloatBytes, kWeightBytesPerCall);
+  return RoundUp(DivideRoundingUp(weights.columns, std::max<int64_t>(calls, 1)), kStep);
+}
+
+int32_t PanelMultiple(const Panels& weights) {
+  const int64_t whole = weights.columns / kPanelColumns;
+  if (!weights.areColumnsFixed) return 1;
+  return whole == 0 ? 0 : Narrow(std::gcd(whole, kMostPanelsPerTile));
+}
+
+bool HasNarrowOperand(const Sink& sink) {
+  return std::ranges::count(sink.operands, codegen::Access::Narrow, &Sink::Operand::access) > 0;
+}
+
+}  // namespace
+
+void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t depth, const Panels& weights,
+                         const Sink& sink, OutputPitch pitch) {
+  if (schedule.IsMeasuring()) return;
+  const int tilePixels =
+      codegen::ProductTilePixels(schedule.GetTarget(), weights.areColumnsFixed ? weights.columns : kPanelColumns);
+  const codegen::RowPlan row = codegen::PlanRow(image.x, tilePixels, image.isWidthFixed);
+  const bool hasOneTapRow =
+      image.y.kernel == 1 && image.y.before <= 0 && image.y.Contains(image.y.Position(image.y.output - 1, 0));
+  const int64_t panelBytes = weights.depth * codegen::kPanelStepBytes;
+  const codegen::ProductSpec spec{.row = row.spec,
+                                  .depth = SpecSize(depth, weights.isDepthFixed),
+                                  .pixelStride = SpecSize(image.channels * kFloatBytes, image.areChannelsFixed),
+                                  .panelStride = SpecSize(panelBytes, weights.isDepthFixed),
+                                  .outputStride = sink.SpecStride(),
+                                  .tapRows = SpecSize(1, hasOneTapRow),
+                                  .panelMultiple = PanelMultiple(weights),
+                                  .lastPanelColumns = Narrow(weights.columns % kPanelColumns),
+                                  .hasBias = weights.bias != 0 ? 1 : 0};
+  const Kernel* kernel = schedule.KernelFor(spec, sink.program);
+
+  // A narrow operand ends at a column that the kernel counts from the first.
+  const int64_t columnsPerCall = HasNarrowOperand(sink) ? weights.columns : ColumnsPerCall(weights);
+  const int64_t workPerPixel = std::max<int64_t>(weights.depth * std::min(columnsPerCall, weights.columns), 1);
+  const bool hasEdges = row.spec.head + row.spec.tail > 0;
+  const int64_t pixelsPerCall =
+      hasEdges ? image.x.output : RoundUp(DivideRoundingUp(kMultiplyAddsPerCall, workPerPixel), tilePixels);
+
+  for (int64_t column = 0; column < weights.columns; column += columnsPerCall) {
+    const int64_t columns = std::min(weights.columns - column, columnsPerCall);
+    for (int64_t line = 0; line < image.batch * image.y.output; ++line) {
+      const int64_t n = line / image.y.output;
+      const int64_t y = line % image.y.output;
+      const WindowedImage::TapRows taps = image.TapRowsAt(n, y);
+      for (int64_t x = 0; x < image.x.output; x += pixelsPerCall) {
+        schedule.Call(kernel,
+                      codegen::ProductArguments{
+                          .input = Skip(taps.input, x * image.x.stride * image.channels),
+                          .weights = Skip(weights.address, (column * weights.depth) +
+                                                               (taps.first * image.x.kernel * depth * kPanelColumns)),
+                          .bias = Skip(weights.bias, column),
+                          .middlePixels = Narrow(std::min(row.middlePixels - x, pixelsPerCall)),
+                          .wholeColumns = Narrow(columns - (columns % kPanelColumns)),
+                          .hasLastPanel = Narrow(columns % kPanelColumns),
+                          .tapRows = Narrow(taps.count),
+                          .tapRowStride = image.TapRowStrideBytes(),
+                          .depth = Narrow(depth),
+                          .pixelStride = Narrow(image.channels * kFloatBytes),
+                          .panelStride = Narrow(panelBytes),
+                          .destination = sink.At((n * pitch.image) + (y * pitch.row) + x, column)});
+      }
+    }
+  }
+}
+
+void ScheduleProduct(Schedule& schedule, const Matrix& matrix, const Panels& weights, const Sink& sink) {
+  const WindowedImage line{.address = matrix.address,
+                           .x = {.input = matrix.rows, .output = matrix.rows},
+                           .channels = matrix.stride,
+                           .isWidthFixed = matrix.areRowsFixed,
+                           .areChannelsFixed = matrix.isStrideFixed};
+  ScheduleConvolution(schedule, line, matrix.depth, weights, sink, {});
+}
+
+}  // namespace weft::accelerated

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "backends/accelerated/image.h"
+#include "backends/accelerated/panels.h"
+#include "backends/accelerated/sink.h"
+
+namespace weft::accelerated {
+
+/// How the rows of a convolution's outputs lie among the rows of a sink, which has one for each pixel.
+struct OutputPitch {
+  int64_t image;
+  int64_t row;
+};
+
+/// Convolves the first `depth` channels of each pixel.
+void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t depth, const Panels& weights,
+                         const Sink& sink, OutputPitch pitch);
+
+/// The left side of a matrix product.
+struct Matrix {
+  Address address;
+  int64_t rows;
+  int64_t depth;
+  /// In floats.
+  int64_t stride;
+  bool areRowsFixed;
+  bool isStrideFixed = true;
+};
+
+void ScheduleProduct(Schedule& schedule, const Matrix& matrix, const Panels& weights, const Sink& sink);
+
+}  // namespace weft::accelerated

@@ -1,0 +1,63 @@
+#include "backends/accelerated/sink.h"
+
+#include <algorithm>
+
+#include "codegen/kernels/elementwise.h"
+
+namespace weft::accelerated {
+namespace {
+
+using codegen::Access;
+
+constexpr int64_t kFloatsPerCall = 1 << 14;
+
+Address Locate(const Sink::Operand& operand, int64_t row, int64_t column) {
+  if (operand.access == Access::Scalar) return operand.address;
+  if (operand.access == Access::PerRow) return Skip(operand.address, row);
+  return Skip(operand.address, operand.access == Access::PerColumn ? column : (row * operand.stride) + column);
+}
+
+}  // namespace
+
+int32_t Sink::Read(const Operand& operand) {
+  operands.push_back(operand);
+  return program.Operand(operands.size() - 1, operand.access);
+}
+
+Sink Sink::From(int64_t row, int64_t column, int64_t rowStep) const {
+  Sink part = *this;
+  part.address = Skip(address, (row * stride) + column);
+  part.stride *= rowStep;
+  for (Operand& operand : part.operands) {
+    operand.address = Locate(operand, row, column);
+    operand.stride *= rowStep;
+  }
+  return part;
+}
+
+codegen::Destination Sink::At(int64_t row, int64_t column) const {
+  codegen::Destination destination{.output = {Skip(address, (row * stride) + column), Narrow(stride * kFloatBytes)}};
+  for (size_t i = 0; i < operands.size(); ++i) {
+    destination.operands.at(i) = {Locate(operands[i], row, column), Narrow(operands[i].stride * kFloatBytes)};
+  }
+  return destination;
+}
+
+int64_t RowsPerCall(int64_t floatsPerRow) {
+  return DivideRoundingUp(kFloatsPerCall, std::max<int64_t>(floatsPerRow, 1));
+}
+
+void ScheduleProgram(Schedule& schedule, const Sink& sink, int64_t rows, int64_t columns) {
+  const bool isFixed = sink.isStrideFixed && sink.stride == columns && columns <= kFloatsPerCall;
+  const Kernel* kernel = schedule.KernelFor(codegen::ElementwiseSpec{SpecSize(columns, isFixed)}, sink.program);
+  const int64_t rowsPerCall = RowsPerCall(columns);
+  for (int64_t row = 0; row < rows; row += rowsPerCall) {
+    for (int64_t column = 0; column < columns; column += kFloatsPerCall) {
+      schedule.Call(kernel, codegen::ElementwiseArguments{.rows = Narrow(std::min(rows - row, rowsPerCall)),
+                                                          .columns = Narrow(std::min(columns - column, kFloatsPerCall)),
+                                                          .destination = sink.At(row, column)});
+    }
+  }
+}
+
+}  // namespace weft::accelerated

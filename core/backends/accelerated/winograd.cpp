@@ -1,0 +1,312 @@
+// Convolution by Winograd's method. A block of tiles goes to the points, is multiplied there by one matrix for each
+// point, and comes back, all within the cache.
+#include "codegen/kernels/winograd.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/accelerated/convolution.h"
+#include "backends/accelerated/moves.h"
+#include "backends/accelerated/products.h"
+#include "codegen/kernels/product.h"
+
+namespace weft::accelerated {
+namespace {
+
+using codegen::kPanelColumns;
+using codegen::WinogradArguments;
+using codegen::WinogradSpec;
+
+/// The method along one axis. With one tap there is one point and one output.
+struct AxisMethod {
+  AxisMethod(int64_t kernel, int wanted)
+      : taps(Narrow(kernel)), points(kernel == 1 ? 1 : wanted), outputs(points - taps + 1) {}
+
+  int taps;
+  int points;
+  int outputs;
+};
+
+struct Method {
+  AxisMethod y;
+  AxisMethod x;
+
+  int64_t Points() const { return int64_t{y.points} * x.points; }
+};
+
+/// Enough for the weights that each block streams to be used a few times, and few enough to stay in L2.
+int64_t TilesPerBlock(const Method& method, int64_t depth, int64_t outputs) {
+  constexpr int64_t kBlockBytes = 256 << 10;
+  constexpr int64_t kRowsPerTile = 6;
+  const int64_t fitting = kBlockBytes / (method.Points() * (depth + outputs) * kFloatBytes);
+  const bool doWeightsStream = method.Points() * depth * outputs * kFloatBytes > 8 * kBlockBytes;
+  return kRowsPerTile * std::clamp<int64_t>(fitting / kRowsPerTile, doWeightsStream ? 9 : 2, 16);
+}
+
+/// In cycles, at 8 multiply-adds, one transformed float or 4 bytes of cold weights a cycle.
+double EstimateCost(const Filter& filter, int64_t tiles, int64_t multipliesPerTile, int64_t transformedPerTile) {
+  const auto weights = static_cast<double>(multipliesPerTile * filter.depth * RoundUp(filter.outputs, codegen::kLanes));
+  const auto transformed = static_cast<double>(transformedPerTile * (filter.depth + filter.outputs));
+  return (static_cast<double>(tiles) * ((weights / 8) + transformed)) + weights;
+}
+
+std::optional<Method> ChooseMethod(const Operation& operation, const Filter& filter) {
+  constexpr std::array<int64_t, 2> kOnes = {1, 1};
+  if (filter.groups != 1 || filter.strides != kOnes || filter.dilations != kOnes || filter.width == 1) return {};
+  const Shape& declared = operation.layer->GetOutputSlot().GetTensorInfo().shape;
+  if (declared.empty()) return {};
+  constexpr int64_t kUsualSize = 32;
+  const auto sizeOr = [](int64_t size, int64_t usual) { return size == kOpen ? usual : size; };
+  const int64_t batch = sizeOr(declared.front(), 1);
+  const int64_t height = declared.size() == 4 ? sizeOr(declared[1], filter.height == 1 ? 1 : kUsualSize) : 1;
+  const int64_t width = sizeOr(declared.end()[-2], filter.height == 1 ? 4 * kUsualSize : kUsualSize);
+
+  std::optional<Method> best;
+  double leastCost = 0.9 * EstimateCost(filter, batch * height * width, filter.Taps(), 0);
+  // Rounding errors multiply over the axes: 8 points along both would lose three digits.
+  for (int points = 4; points <= (filter.height == 1 ? 8 : 6); points += 2) {
+    if (std::max(filter.height, filter.width) >= points) continue;
+    const Method method{{filter.height, points}, {filter.width, points}};
+    const int64_t tiles =
+        batch * DivideRoundingUp(height, method.y.outputs) * DivideRoundingUp(width, method.x.outputs);
+    const double cost = EstimateCost(filter, tiles, method.Points(), method.Points());
+    if (cost >= leastCost) continue;
+    leastCost = cost;
+    best = method;
+  }
+  return best;
+}
+
+/// Adds to each point's run of floats the taps' runs, times their factors. Strides are in floats.
+void TransformFilter(const AxisMethod& axis, const float* taps, int64_t tapStride, float* points, int64_t pointStride,
+                     int64_t length) {
+  using Floats = float __attribute__((vector_size(codegen::kVectorBytes), may_alias));
+  for (int point = 0; point < axis.points; ++point) {
+    auto* to = reinterpret_cast<Floats*>(points + (point * pointStride));
+    for (int tap = 0; tap < axis.taps; ++tap) {
+      const auto factor = static_cast<float>(codegen::WinogradFilterFactor(axis.points, axis.taps, point, tap));
+      const auto* from = reinterpret_cast<const Floats*>(taps + (tap * tapStride));
+      const auto count = static_cast<size_t>(length / codegen::kLanes);
+      for (size_t i = 0; i < count; ++i) to[i] = tap == 0 ? from[i] * factor : to[i] + (from[i] * factor);
+    }
+  }
+}
+
+/// The panels of each point in turn.
+Tensor TransformWeights(const Filter& filter, const Method& method) {
+  const int64_t tapFloats = filter.depth * kPanelColumns;
+  const int64_t pointFloats = filter.depth * RoundUp(filter.outputs, kPanelColumns);
+  const int64_t rowFloats = filter.width * tapFloats;
+  Tensor weights({.shape = {method.Points(), pointFloats}});
+  weights.Allocate();
+  const Tensor halfway = Tensor::Zeros({.shape = {method.y.points, rowFloats}});
+  float* rows = halfway.Elements<float>().data();
+  for (int64_t first = 0; first < filter.outputs; first += kPanelColumns) {
+    const int64_t depth = filter.Taps() * filter.depth;
+    const int64_t columns = std::min<int64_t>(filter.outputs - first, kPanelColumns);
+    const Tensor panel = Pack(filter.weights + (first * depth), {depth, columns, 1, depth});
+    TransformFilter(method.y, panel.Elements<float>().data(), rowFloats, rows, rowFloats, rowFloats);
+    for (int64_t row = 0; row < method.y.points; ++row) {
+      float* points = weights.Elements<float>().data() + (row * method.x.points * pointFloats) + (first * filter.depth);
+      TransformFilter(method.x, rows + (row * rowFloats), tapFloats, points, pointFloats, tapFloats);
+    }
+  }
+  return weights;
+}
+
+class WinogradPlan {
+ public:
+  WinogradPlan(Schedule& schedule, const Method& method, const WindowedImage& image, const Panels& weights, Sink sink)
+      : schedule_(schedule),
+        y_(method.y),
+        x_(method.x),
+        image_(image),
+        weights_(weights),
+        sink_(std::move(sink)),
+        blockTiles_(TilesPerBlock(method, weights.depth, weights.columns)),
+        lineStride_(Staggered(((blockTiles_ * x_.outputs) + x_.taps - 1) * weights.depth)),
+        inputStride_(Staggered(blockTiles_ * weights.depth)),
+        productStride_(Staggered(blockTiles_ * weights.columns)) {
+    // Each holds two things in turn, of which the first is used up before the second is made.
+    const int64_t halfwayFloats = productStride_ * y_.outputs * x_.points;
+    inputs_ = halfway_ = schedule.Scratch(std::max(inputStride_ * method.Points(), halfwayFloats));
+    lines_ = products_ = schedule.Scratch(std::max(lineStride_ * y_.points, productStride_ * method.Points()));
+    if (y_.points == 1) halfway_ = products_;
+  }
+
+  void ListCalls() {
+    zeros_ = schedule_.Table(std::vector<std::byte>(static_cast<size_t>(lineStride_ * kFloatBytes)));
+    const int64_t tilesPerRow = DivideRoundingUp(image_.x.output, x_.outputs);
+    const int64_t rowsPerImage = DivideRoundingUp(image_.y.output, y_.outputs);
+    const int64_t total = image_.batch * rowsPerImage * tilesPerRow;
+    for (int64_t first = 0; first < total; first += blockTiles_) {
+      const int64_t count = std::min(total - first, blockTiles_);
+      std::vector<Strip> strips;
+      for (int64_t done = 0; done < count; done += strips.back().tiles) {
+        const int64_t row = (first + done) / tilesPerRow;
+        const int64_t column = (first + done) % tilesPerRow;
+        strips.push_back({.image = row / rowsPerImage,
+                          .y = row % rowsPerImage * y_.outputs,
+                          .x = column * x_.outputs,
+                          .firstTile = done,
+                          .tiles = std::min(tilesPerRow - column, count - done)});
+      }
+      for (const Strip& strip : strips) TransformInputs(strip);
+      Multiply(count);
+      if (y_.points > 1) TransformColumnsBack(count);
+      for (const Strip& strip : strips) TransformRowsBack(strip);
+    }
+  }
+
+ private:
+  /// Neighbouring tiles of one row, from the output pixel (y, x) on.
+  struct Strip {
+    int64_t image;
+    int64_t y;
+    int64_t x;
+    /// Counted within the block.
+    int64_t firstTile;
+    int64_t tiles;
+  };
+
+  /// An odd number of cache lines, so that the same place in several planes falls in different sets of the cache.
+  static int64_t Staggered(int64_t floats) {
+    constexpr int64_t kLineFloats = 16;
+    return (DivideRoundingUp(floats, kLineFloats) | 1) * kLineFloats;
+  }
+  static int32_t Bytes(int64_t floats) { return Narrow(floats * kFloatBytes); }
+  static codegen::Destination At(Address address) { return {.output = {address}}; }
+
+  void TransformInputs(const Strip& strip) {
+    const int64_t depth = weights_.depth;
+    const int64_t width = (strip.tiles * x_.outputs) + x_.taps - 1;
+    const int64_t left = image_.x.Position(strip.x, 0);
+    const int64_t begin = std::clamp<int64_t>(-left, 0, width);
+    const int64_t end = std::clamp(image_.x.input - left, begin, width);
+
+    const Kernel* down = schedule_.KernelFor(WinogradSpec{y_.points, 0, 0, kArgument, Bytes(lineStride_), kArgument});
+    const auto transformColumns = [&](int64_t from, int64_t to, bool areInside) {
+      WinogradArguments arguments{
+          .columns = Narrow((to - from) * depth), .count = 1, .destination = At(Skip(lines_, from * depth))};
+      for (size_t i = 0; std::cmp_less(i, y_.points); ++i) {
+        const int64_t row = image_.y.Position(strip.y, static_cast<int64_t>(i));
+        const int64_t pixel = (((strip.image * image_.y.input) + row) * image_.x.input) + left + from;
+        arguments.sources.at(i) = areInside && image_.y.Contains(row) ? Skip(image_.address, pixel * depth) : zeros_;
+      }
+      if (from < to) schedule_.Call(down, arguments);
+    };
+    transformColumns(0, begin, /*areInside=*/false);
+    transformColumns(begin, end, /*areInside=*/true);
+    transformColumns(end, width, /*areInside=*/false);
+
+    const Kernel* across =
+        schedule_.KernelFor(WinogradSpec{x_.points, 0, 0, Bytes(depth), Bytes(inputStride_), Narrow(depth)});
+    for (int64_t row = 0; row < y_.points; ++row) {
+      schedule_.Call(across, WinogradArguments{.sources = {Skip(lines_, row * lineStride_)},
+                                               .count = Narrow(strip.tiles),
+                                               .sourceStep = Bytes(x_.outputs * depth),
+                                               .columnStep = Narrow(depth),
+                                               .destination = At(Skip(inputs_, (row * x_.points * inputStride_) +
+                                                                                   (strip.firstTile * depth)))});
+    }
+  }
+
+  void Multiply(int64_t tiles) {
+    const int64_t biasPoint =
+        (y_.points > 1 ? codegen::kWinogradBiasPoint * x_.points : 0) + codegen::kWinogradBiasPoint;
+    const int64_t pointFloats = weights_.depth * RoundUp(weights_.columns, kPanelColumns);
+    for (int64_t point = 0; point < int64_t{y_.points} * x_.points; ++point) {
+      Panels panels = weights_;
+      panels.address = Skip(weights_.address, point * pointFloats);
+      if (point != biasPoint) panels.bias = 0;
+      const Matrix inputs{Skip(inputs_, point * inputStride_), tiles, weights_.depth, weights_.depth,
+                          /*areRowsFixed=*/false};
+      ScheduleProduct(
+          schedule_, inputs, panels,
+          {.address = Skip(products_, point * productStride_), .stride = weights_.columns, .isStrideFixed = true});
+    }
+  }
+
+  void TransformColumnsBack(int64_t tiles) {
+    const int32_t rowStride = Bytes(x_.points * productStride_);
+    schedule_.Call(
+        schedule_.KernelFor(WinogradSpec{y_.points, y_.outputs, y_.outputs, rowStride, rowStride, kArgument}),
+        WinogradArguments{.sources = {products_},
+                          .columns = Narrow(tiles * weights_.columns),
+                          .count = x_.points,
+                          .sourceStep = Bytes(productStride_),
+                          .columnStep = Narrow(productStride_),
+                          .destination = At(halfway_)});
+  }
+
+  void TransformRowsBack(const Strip& strip) {
+    const int64_t columns = weights_.columns;
+    const int64_t pixels = std::min(strip.tiles * x_.outputs, image_.x.output - strip.x);
+    const auto transform = [&](int64_t firstTile, int64_t tiles, int64_t stored) {
+      if (tiles == 0 || stored == 0) return;
+      const WinogradSpec spec{x_.points,      x_.outputs,     Narrow(stored), Bytes(productStride_),
+                              Bytes(columns), Narrow(columns)};
+      const Kernel* kernel = schedule_.KernelFor(spec, sink_.program);
+      for (int64_t row = 0; row < std::min<int64_t>(y_.outputs, image_.y.output - strip.y); ++row) {
+        const int64_t line = (strip.image * image_.y.output) + strip.y + row;
+        schedule_.Call(
+            kernel,
+            WinogradArguments{.sources = {Skip(halfway_, (row * x_.points * productStride_) +
+                                                             ((strip.firstTile + firstTile) * columns))},
+                              .count = Narrow(tiles),
+                              .sourceStep = Bytes(columns),
+                              .rowStep = x_.outputs,
+                              .destination = sink_.At((line * image_.x.output) + strip.x + (firstTile * x_.outputs))});
+      }
+    };
+    transform(0, pixels / x_.outputs, x_.outputs);
+    transform(pixels / x_.outputs, 1, pixels % x_.outputs);
+  }
+
+  Schedule& schedule_;
+  AxisMethod y_;
+  AxisMethod x_;
+  WindowedImage image_;
+  Panels weights_;
+  Sink sink_;
+  int64_t blockTiles_;
+  /// Between the planes of each buffer, in floats.
+  int64_t lineStride_;
+  int64_t inputStride_;
+  int64_t productStride_;
+  /// In the order in which they are filled: [y point][pixel], [point][tile], [point][tile] and [row][x point][tile].
+  Address lines_;
+  Address inputs_;
+  Address products_;
+  Address halfway_;
+  Address zeros_ = 0;
+};
+
+class WinogradConvolution final : public Head {
+ public:
+  WinogradConvolution(const Operation& operation, const Filter& filter, const Method& method)
+      : operation_(&operation), method_(method), weights_(TransformWeights(filter, method)) {}
+
+  void Plan(Schedule& schedule, Outlet& outlet) const override {
+    const WindowedImage image = ImageOf(*operation_);
+    const int64_t outputs = operation_->OutputShape().back();
+    const Panels panels{
+        .address = AddressOf(weights_), .columns = outputs, .depth = image.channels, .bias = BiasOf(*operation_)};
+    WinogradPlan plan(schedule, method_, image, panels, outlet.Open(outputs, /*areColumnsFixed=*/true));
+    if (!schedule.IsMeasuring()) plan.ListCalls();
+  }
+
+ private:
+  const Operation* operation_;
+  Method method_;
+  Tensor weights_;
+};
+
+}  // namespace
+
+std::unique_ptr<Head> CreateWinogradConvolution(const Operation& operation, const Filter& filter) {
+  const std::optional<Method> method = ChooseMethod(operation, filter);
+  return method ? std::make_unique<WinogradConvolution>(operation, filter, *method) : nullptr;
+}
+
+}  // namespace weft::accelerated

@@ -1,0 +1,134 @@
+#include "backends/accelerated/workload.h"
+
+#include <algorithm>
+
+#include "backends/accelerated/heads.h"
+#include "layers/recurrent.h"
+
+namespace weft::accelerated {
+namespace {
+
+template <void (*kPlan)(const Operation&, Schedule&, Outlet&)>
+std::unique_ptr<Head> CreateStateless(const Operation& operation) {
+  struct Stateless final : Head {
+    explicit Stateless(const Operation& planned) : operation(&planned) {}
+    void Plan(Schedule& schedule, Outlet& outlet) const override { kPlan(*operation, schedule, outlet); }
+    const Operation* operation;
+  };
+  return std::make_unique<Stateless>(operation);
+}
+
+using HeadFactory = std::unique_ptr<Head> (*)(const Operation&);
+
+bool HasWeights(const Layer& layer, size_t slot) {
+  const OutputSlot& weights = *layer.GetSource(slot);
+  return weights.GetLayer().GetType() == LayerType::Constant && weights.GetTensorInfo().ElementCount() > 0;
+}
+
+/// For one or two spatial axes.
+bool HasPackableFilter(const Layer& layer) {
+  // With an input of unknown rank, the descriptor hasn't been checked yet.
+  return HasWeights(layer, 1) && layer.GetOutputSlot().GetTensorInfo().hasRank &&
+         layer.GetSource(1)->GetTensorInfo().shape.size() <= 4;
+}
+
+bool IsPlainRecurrence(const Layer& layer) {
+  const auto& recurrent = layer.GetDescriptor().As<RecurrentDescriptor>();
+  return HasWeights(layer, Recurrence::Weights) && HasWeights(layer, Recurrence::RecurrentWeights) &&
+         layer.GetSource(Recurrence::Lengths) == nullptr && layer.GetSource(Recurrence::Peepholes) == nullptr &&
+         !recurrent.clip && !recurrent.coupleGates;
+}
+
+bool IsPlainPooling(const Layer& layer) {
+  const auto& pooling = layer.GetDescriptor().As<PoolingDescriptor>();
+  // An average's edges are always spelled out, which takes too much code for a huge window.
+  constexpr int64_t kMostAveragedTaps = 64;
+  const bool isPadded = pooling.padding != Padding::Explicit || pooling.roundUp ||
+                        std::ranges::count(pooling.padBefore, 0) + std::ranges::count(pooling.padAfter, 0) !=
+                            std::ssize(pooling.padBefore) + std::ssize(pooling.padAfter);
+  const auto isSmall = [](const Ints& list) { return list.empty() || list.back() <= kMostAveragedTaps; };
+  const bool hasSmallEdges =
+      isSmall(pooling.window) && isSmall(pooling.dilations) && isSmall(pooling.padBefore) && isSmall(pooling.padAfter);
+  return layer.GetNumOutputSlots() == 1 && pooling.window.size() <= 2 &&
+         (pooling.function == PoolingFunction::Max || !isPadded || hasSmallEdges);
+}
+
+HeadFactory FindHeadFactory(const Layer& layer) {
+  if (DefinitionOf(layer.GetType()).listMoves != nullptr) return CreateStateless<PlanMoves>;
+  if (layer.GetNumOutputSlots() == 0 || layer.GetOutputSlot().GetTensorInfo().type != DataType::Float32) return nullptr;
+  switch (layer.GetType()) {
+    case LayerType::Attention:
+      return CreateStateless<PlanAttention>;
+    case LayerType::Convolution:
+    case LayerType::TransposeConvolution:
+      return HasPackableFilter(layer) ? CreateConvolution : nullptr;
+    case LayerType::FullyConnected:
+    case LayerType::MatMul:
+      return CreateMatrixProduct;
+    case LayerType::LayerNormalization:
+      return CreateStateless<PlanLayerNormalization>;
+    case LayerType::Pooling:
+      return IsPlainPooling(layer) ? CreateStateless<PlanPooling> : nullptr;
+    case LayerType::Recurrent:
+      return IsPlainRecurrence(layer) ? CreateRecurrent : nullptr;
+    case LayerType::Reduce:
+      return CreateStateless<PlanReduce>;
+    case LayerType::Resize:
+      return CreateStateless<PlanResize>;
+    case LayerType::Softmax:
+      return CreateStateless<PlanSoftmax>;
+    default:
+      return nullptr;
+  }
+}
+
+class KernelWorkload final : public Workload {
+ public:
+  KernelWorkload(std::span<Operation> operations, KernelLibrary& library)
+      : operations_(operations), chain_(operations), schedule_(library) {
+    const Operation& first = operations.front();
+    if (IsChainable(*first.layer)) return;
+    head_ = FindHeadFactory(*first.layer)(first);
+    copiedConstants = head_->copiedConstants;
+  }
+
+  int64_t Prepare() override {
+    Plan(nullptr);
+    return schedule_.ScratchBytes();
+  }
+  void Bind(std::byte* scratch) override { Plan(scratch); }
+  void Execute() override { schedule_.Run(); }
+
+ private:
+  void Plan(std::byte* scratch) {
+    schedule_.Restart(scratch);
+    const std::vector<Tensor*>& results = operations_.back().outputs;
+    if (std::ranges::all_of(results, [](const Tensor* result) { return Volume(result->info.shape) == 0; })) return;
+    if (!head_) {
+      if (!schedule_.IsMeasuring()) chain_.ScheduleAlone(schedule_, 0);
+      return;
+    }
+    Outlet outlet(schedule_, chain_, operations_.front().Output(), *results.front());
+    head_->Plan(schedule_, outlet);
+    outlet.Close();
+  }
+
+  std::span<Operation> operations_;
+  Chain chain_;
+  std::unique_ptr<Head> head_;
+  Schedule schedule_;
+};
+
+}  // namespace
+
+bool HasHead(const Layer& layer) { return FindHeadFactory(layer) != nullptr; }
+
+bool TakesChain(const Layer& layer) {
+  return DefinitionOf(layer.GetType()).listMoves == nullptr && layer.GetNumOutputSlots() == 1;
+}
+
+std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations, KernelLibrary& library) {
+  return std::make_unique<KernelWorkload>(operations, library);
+}
+
+}  // namespace weft::accelerated

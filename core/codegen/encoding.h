@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace weft::codegen {
+
+/// WebAssembly's binary format.
+using Code = std::string;
+
+void AppendUnsigned(Code& code, uint32_t value);
+void AppendSigned(Code& code, int32_t value);
+/// Its length, then its bytes.
+void AppendSized(Code& code, const Code& contents);
+
+enum class ValueType : uint8_t { I32 = 0x7f, V128 = 0x7b };
+
+// clang-format off
+enum class Op : uint8_t {
+  Block = 0x02, Loop = 0x03, If = 0x04, Else = 0x05, End = 0x0b, BranchIf = 0x0d, Select = 0x1b,
+  LocalGet = 0x20, LocalSet = 0x21, LocalTee = 0x22, Load = 0x28, Const = 0x41,
+  NotEqual = 0x47, LessThan = 0x48, AtLeast = 0x4e, Add = 0x6a, Sub = 0x6b, Mul = 0x6c, And = 0x71,
+  SimdPrefix = 0xfd,
+};
+
+enum class SimdOp : uint16_t {
+  Load = 0, Load8Splat = 7, Load16Splat = 8, Load32Splat = 9, Load64Splat = 10, Store = 11, Const = 12, Shuffle = 13,
+  Equal = 65, NotEqual = 66, LessThan = 67, AtLeast = 70, And = 78, AndNot = 79, Or = 80, BitSelect = 82,
+  Store8Lane = 88, Store16Lane = 89, Store32Lane = 90, Store64Lane = 91,
+  Ceil = 103, Floor = 104, Nearest = 106, ShiftLeft = 171, ShiftRight = 172, IntegerSub = 177,
+  Abs = 224, Neg = 225, Sqrt = 227, Add = 228, Sub = 229, Mul = 230, Div = 231, PseudoMin = 234, PseudoMax = 235,
+  IntegerToFloat = 250, RelaxedMulAdd = 0x105, RelaxedLaneSelect = 0x10b,
+};
+// clang-format on
+
+void Append(Code& code, Op op);
+void Append(Code& code, Op op, uint32_t immediate);
+void Append(Code& code, SimdOp op);
+
+}  // namespace weft::codegen

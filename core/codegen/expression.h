@@ -1,0 +1,92 @@
+// Expressions in generated code. Building one emits nothing: it is evaluated by each statement that uses it.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "codegen/encoding.h"
+
+namespace weft::codegen {
+
+inline constexpr int kLanes = 4;
+inline constexpr int kFloatBytes = 4;
+inline constexpr int kVectorBytes = kLanes * kFloatBytes;
+
+/// A 32-bit integer or address: a part that is computed, plus a constant. Constants fold, so an emitter is written once
+/// for a size that the model fixes and for one that comes as an argument.
+class Int {
+ public:
+  Int(int32_t constant) : constant_(constant) {}  // NOLINT(google-explicit-constructor)
+  explicit Int(Code computed, int32_t constant = 0) : computed_(std::move(computed)), constant_(constant) {}
+
+  std::optional<int32_t> AsConstant() const { return computed_.empty() ? std::optional(constant_) : std::nullopt; }
+  void AppendTo(Code& code) const;
+  /// Leaves out what a load or store can add by itself, and returns that offset.
+  uint32_t AppendAsAddress(Code& code) const;
+
+  friend Int operator+(const Int& a, const Int& b);
+  friend Int operator*(const Int& a, const Int& b);
+
+ private:
+  Code computed_;
+  int32_t constant_;
+};
+
+Int operator-(const Int& a, const Int& b);
+Int operator&(const Int& a, const Int& b);
+Int operator<(const Int& a, const Int& b);
+Int operator>=(const Int& a, const Int& b);
+Int Differs(const Int& a, const Int& b);
+Int Min(const Int& a, const Int& b);
+Int Max(const Int& a, const Int& b);
+Int LoadInt(const Int& address);
+
+/// A few vectors of four floats that go through the same operations, so that their latencies overlap.
+/// Where one operand has a single vector, it is used with each of the other's.
+class Vec {
+ public:
+  Vec() = default;
+  explicit Vec(Code single) { parts.push_back(std::move(single)); }
+
+  int Width() const { return static_cast<int>(parts.size()); }
+  const Code& PartCode(int index) const { return parts[parts.size() == 1 ? 0 : static_cast<size_t>(index)]; }
+
+  std::vector<Code> parts;
+};
+
+Vec Apply(SimdOp op, std::initializer_list<const Vec*> operands);
+
+Vec Zero();
+/// `width` vectors that follow one another in memory.
+Vec Load(const Int& address, int width = 1);
+/// One element of 1, 2, 4 or 8 bytes, repeated to fill a vector.
+Vec LoadSplat(const Int& address, int elementBytes = kFloatBytes);
+
+inline Vec operator+(const Vec& a, const Vec& b) { return Apply(SimdOp::Add, {&a, &b}); }
+inline Vec operator-(const Vec& a, const Vec& b) { return Apply(SimdOp::Sub, {&a, &b}); }
+inline Vec operator*(const Vec& a, const Vec& b) { return Apply(SimdOp::Mul, {&a, &b}); }
+inline Vec operator/(const Vec& a, const Vec& b) { return Apply(SimdOp::Div, {&a, &b}); }
+inline Vec operator-(const Vec& x) { return Apply(SimdOp::Neg, {&x}); }
+inline Vec operator&(const Vec& a, const Vec& b) { return Apply(SimdOp::And, {&a, &b}); }
+inline Vec operator|(const Vec& a, const Vec& b) { return Apply(SimdOp::Or, {&a, &b}); }
+inline Vec Abs(const Vec& x) { return Apply(SimdOp::Abs, {&x}); }
+inline Vec Sqrt(const Vec& x) { return Apply(SimdOp::Sqrt, {&x}); }
+
+/// One instruction each on x86, unlike min and max. They keep a NaN in `x`, and pass over one in `bound`.
+inline Vec AtLeast(const Vec& x, const Vec& bound) { return Apply(SimdOp::PseudoMax, {&x, &bound}); }
+inline Vec AtMost(const Vec& x, const Vec& bound) { return Apply(SimdOp::PseudoMin, {&x, &bound}); }
+
+/// Masks: all ones in the lanes where the comparison holds.
+inline Vec IsLess(const Vec& a, const Vec& b) { return Apply(SimdOp::LessThan, {&a, &b}); }
+inline Vec IsEqual(const Vec& a, const Vec& b) { return Apply(SimdOp::Equal, {&a, &b}); }
+inline Vec IsNaN(const Vec& x) { return Apply(SimdOp::NotEqual, {&x, &x}); }
+
+/// On the lanes as signed integers.
+Vec ShiftLeft(const Vec& x, int bits);
+Vec ShiftRight(const Vec& x, int bits);
+
+/// Lanes 0 to 3 are a's, and 4 to 7 are b's.
+Vec Shuffle(const Vec& a, const Vec& b, std::array<int, kLanes> lanes);
+
+}  // namespace weft::codegen

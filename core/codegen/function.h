@@ -1,0 +1,125 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "codegen/constant_pool.h"
+#include "codegen/expression.h"
+#include "codegen/target.h"
+
+namespace weft::codegen {
+
+/// In a kernel's spec, a size that is left to its arguments.
+inline constexpr int32_t kArgument = -1;
+
+/// Refers to a callable for the length of a call. Far smaller than std::function, of which there would be hundreds.
+template <class Signature>
+class Callback;
+template <class Result, class... Parameters>
+class Callback<Result(Parameters...)> {
+ public:
+  template <class Callable>
+  Callback(const Callable& callable)  // NOLINT(google-explicit-constructor)
+      : callable_(&callable), call_([](const void* erased, Parameters... parameters) -> Result {
+          return (*static_cast<const Callable*>(erased))(parameters...);
+        }) {}
+
+  Result operator()(Parameters... parameters) const { return call_(callable_, parameters...); }
+
+ private:
+  const void* callable_;
+  Result (*call_)(const void*, Parameters...);
+};
+using Body = Callback<void()>;
+
+class IntVariable : public Int {
+ public:
+  IntVariable(Code& statements, uint32_t local);
+
+  void Set(const Int& value) const;
+  void Advance(const Int& step) const;
+
+ private:
+  Code* statements_;
+  uint32_t local_;
+};
+
+class VecVariable : public Vec {
+ public:
+  VecVariable(Code& statements, std::vector<uint32_t> locals);
+
+  void Set(const Vec& value) const;
+  /// Some of its vectors, as a variable of their own.
+  VecVariable Slice(int first, int width = 1) const;
+
+ private:
+  Code* statements_;
+  std::vector<uint32_t> locals_;
+};
+
+/// Writes the body of one kernel: a function that is given the address of its arguments.
+class Function {
+ public:
+  Function(const Target& target, ConstantPool& constants) : target_(target), constants_(&constants) {}
+
+  const Target& GetTarget() const { return target_; }
+  Code Finish() const;
+
+  /// Where a member of the kernel's argument struct is.
+  template <class Arguments, class Member>
+  static Int AddressOfArgument(Member Arguments::* member) {
+    static constexpr Arguments kSample{};
+    return ArgumentsAddress() + static_cast<int32_t>(AddressOf(&(kSample.*member)) - AddressOf(&kSample));
+  }
+  /// It is read again at each use, which leaves registers free.
+  template <class Arguments, class Member>
+  static Int Argument(Member Arguments::* member) {
+    return LoadInt(AddressOfArgument(member));
+  }
+  /// The size in the spec, or the argument if that is kArgument.
+  template <class Arguments>
+  static Int FixedOr(int32_t size, int32_t Arguments::* member) {
+    return size != kArgument ? Int(size) : Argument(member);
+  }
+
+  /// A variable lasts until the end of the body of the Scope, loop or branch that made it.
+  IntVariable Let(const Int& value);
+  VecVariable Let(const Vec& value, int leastWidth = 1);
+  /// The value itself if it is a constant, and otherwise a variable that holds it.
+  Int Hold(const Int& value);
+  void Scope(Body body);
+
+  void If(const Int& condition, Body body);
+  void While(const Int& condition, Body body);
+  /// Runs the body at least once.
+  void DoWhile(Body body, const Int& condition);
+  /// The count may be 0, but not negative.
+  void Repeat(const Int& count, Body body);
+
+  Vec Constant(float value);
+  /// Ones in the first `lanes` lanes of `width` vectors, which may be none or all.
+  Vec LaneMask(const Int& lanes, int width);
+  Vec MulAdd(const Vec& a, const Vec& b, const Vec& addend) const;
+  Vec Select(const Vec& mask, const Vec& ifSet, const Vec& ifClear) const;
+
+  void Store(const Int& address, const Vec& value);
+  /// Only the first lanes, of which the last vector has at least one. Unless that is a constant, there is one vector.
+  void Store(const Int& address, const Vec& value, const Int& lanes);
+  /// The first `bytes` bytes of one vector.
+  void StoreBytes(const Int& address, const Vec& value, int bytes);
+
+ private:
+  static Int ArgumentsAddress();
+  uint32_t NewLocal(ValueType type);
+  void AppendStore(const Int& address, const Code& value, SimdOp op);
+
+  Target target_;
+  ConstantPool* constants_;
+  Code statements_;
+  std::vector<ValueType> localTypes_;
+  /// Locals whose scope has ended are used again: the baseline compiler clears every one on each call.
+  std::vector<uint32_t> usedLocals_;
+  std::vector<uint32_t> freeLocals_;
+};
+
+}  // namespace weft::codegen

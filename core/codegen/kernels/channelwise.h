@@ -1,0 +1,42 @@
+// Depthwise convolution and pooling: a row of outputs in which each channel reads only its own.
+#pragma once
+
+#include "codegen/program.h"
+#include "codegen/row_tiles.h"
+
+namespace weft::codegen {
+
+enum class WindowFunction : int32_t { WeightedSum, Average, Maximum };
+
+struct ChannelwiseSpec {
+  RowSpec row;
+  WindowFunction function;
+  /// These two may be kArgument. The stride is in bytes.
+  int32_t channels;
+  int32_t outputStride;
+  /// The kernel's height.
+  int32_t tapRows;
+  /// For an average: whether padded cells count, and how many of them follow the input.
+  int32_t countsPadding;
+  int32_t paddingAfter;
+};
+
+struct ChannelwiseArguments {
+  /// Both at the first tap row that falls inside the input. Weights are [channels / 4, tap row, tap, 4].
+  Address input;
+  Address weights;
+  Address bias;
+  int32_t middlePixels;
+  int32_t channels;
+  int32_t tapRows;
+  int32_t tapRowStride;
+  /// For an average: 1 over the number of rows that count.
+  float rowScale;
+  Destination destination;
+};
+
+int ChannelwiseTilePixels(const Target& target);
+
+void Emit(Function& f, const ChannelwiseSpec& spec, const Program& program);
+
+}  // namespace weft::codegen

@@ -1,0 +1,104 @@
+#include "codegen/kernels/copy.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::codegen {
+namespace {
+
+using Arguments = CopyArguments;
+
+void CopyRun(Function& f, const CopySpec& spec, const Int& from, const Int& to, const Int& bytes) {
+  Vec element;
+  if (spec.kind == CopyKind::Fills || spec.runBytes == spec.elementBytes)
+    element = f.Let(LoadSplat(from, spec.elementBytes));
+  const auto read = [&](const Int& offset, int width) {
+    return f.Let(element.Width() > 0 ? element : Load(from + offset, width), width);
+  };
+  const auto copy = [&](const Int& offset, int width) { f.Scope([&] { f.Store(to + offset, read(offset, width)); }); };
+
+  if (spec.runBytes != kArgument) {
+    if (spec.runBytes < kVectorBytes) return f.StoreBytes(to, read(0, 1), spec.runBytes);
+    // The last vector may overlap the one before.
+    for (int offset = 0; offset < spec.runBytes; offset += kVectorBytes)
+      copy(std::min(offset, spec.runBytes - kVectorBytes), 1);
+    return;
+  }
+  const IntVariable offset = f.Let(0);
+  for (const int width : {4, 1}) {
+    f.While(offset + (width * kVectorBytes) < bytes, [&] {
+      copy(offset, width);
+      offset.Advance(width * kVectorBytes);
+    });
+  }
+  copy(f.Let(bytes - kVectorBytes), 1);
+}
+
+void CopyRuns(Function& f, const CopySpec& spec) {
+  const Int bytes = f.Hold(Function::FixedOr(spec.runBytes, &Arguments::runBytes));
+  const Int fromStride = f.Let(Function::Argument(&Arguments::innerFromStride));
+  const Int toStride = f.Let(Function::Argument(&Arguments::innerToStride));
+  const IntVariable outerFrom = f.Let(Function::Argument(&Arguments::from));
+  const IntVariable outerTo = f.Let(Function::Argument(&Arguments::to));
+  f.Repeat(Function::Argument(&Arguments::outerCount), [&] {
+    const IntVariable from = f.Let(outerFrom);
+    const IntVariable to = f.Let(outerTo);
+    f.Repeat(Function::Argument(&Arguments::innerCount), [&] {
+      CopyRun(f, spec, from, to, bytes);
+      from.Advance(fromStride);
+      to.Advance(toStride);
+    });
+    outerFrom.Advance(Function::Argument(&Arguments::outerFromStride));
+    outerTo.Advance(Function::Argument(&Arguments::outerToStride));
+  });
+}
+
+/// Visits 0, 4, 8 and so on, and ends with a block that may overlap the one before.
+void ForEachBlock(Function& f, const Int& count, int block, Callback<void(const Int&)> body) {
+  if (block < kLanes) return body(0);
+  const Int last = f.Let(count - kLanes);
+  const IntVariable next = f.Let(0);
+  f.DoWhile(
+      [&] {
+        body(f.Let(Min(next, last)));
+        next.Advance(kLanes);
+      },
+      next < last + kLanes);
+}
+
+void Transpose(Function& f, const CopySpec& spec) {
+  const Int fromStride = f.Let(Function::Argument(&Arguments::innerFromStride));
+  const Int toStride = f.Let(Function::Argument(&Arguments::outerToStride));
+  ForEachBlock(f, Function::Argument(&Arguments::outerCount), spec.outerBlock, [&](const Int& outer) {
+    const Int outerFrom = f.Let(Function::Argument(&Arguments::from) + (outer * kFloatBytes));
+    const Int outerTo = f.Let(Function::Argument(&Arguments::to) + (outer * toStride));
+    ForEachBlock(f, Function::Argument(&Arguments::innerCount), spec.innerBlock, [&](const Int& inner) {
+      std::array<Vec, kLanes> rows;
+      const IntVariable from = f.Let(outerFrom + (inner * fromStride));
+      for (size_t i = 0; i < kLanes; ++i) {
+        rows[i] = std::cmp_less(i, spec.innerBlock) ? f.Let(Load(from)) : rows[0];
+        from.Advance(fromStride);
+      }
+      const IntVariable to = f.Let(outerTo + (inner * kFloatBytes));
+      for (int column = 0; column < spec.outerBlock; column += 2) {
+        const std::array interleave = {column, column + 4, column + 1, column + 5};
+        const Vec upper = f.Let(Shuffle(rows[0], rows[1], interleave));
+        const Vec lower = f.Let(Shuffle(rows[2], rows[3], interleave));
+        for (int half = 0; half < std::min(2, spec.outerBlock - column); ++half) {
+          f.Store(to, Shuffle(upper, lower, {2 * half, (2 * half) + 1, (2 * half) + 4, (2 * half) + 5}),
+                  spec.innerBlock);
+          to.Advance(toStride);
+        }
+      }
+    });
+  });
+}
+
+}  // namespace
+
+void Emit(Function& f, const CopySpec& spec, const Program& /*program*/) {
+  if (spec.kind == CopyKind::Transposition) return Transpose(f, spec);
+  CopyRuns(f, spec);
+}
+
+}  // namespace weft::codegen

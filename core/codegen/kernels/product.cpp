@@ -1,0 +1,166 @@
+#include "codegen/kernels/product.h"
+
+#include <algorithm>
+
+#include "codegen/epilogue.h"
+
+namespace weft::codegen {
+namespace {
+
+using Arguments = ProductArguments;
+
+/// Up to this depth a run is spelled out, and beyond it each turn of its loop takes kStepsPerTurn channels.
+constexpr int kMostUnrolledSteps = 12;
+constexpr int kStepsPerTurn = 4;
+
+/// The sums of one tile's pixels over a few panels.
+class Block {
+ public:
+  Block(Function& f, const ProductSpec& spec, const Tile& tile, int panels, int columns)
+      : f_(f), spec_(spec), tile_(tile), panels_(panels), columns_(columns) {}
+
+  void Emit(const Epilogue& epilogue, const Int& input, const Int& weights, const Int& column) {
+    for (int panel = 0; panel < panels_; ++panel) {
+      const Int bias = Function::Argument(&Arguments::bias) + ((column + (panel * kPanelColumns)) * kFloatBytes);
+      const Vec start = f_.Let(spec_.hasBias != 0 ? Load(bias, Width()) : Zero());
+      for (int pixel = 0; pixel < tile_.pixels; ++pixel) sums_.push_back(f_.Let(start, Width()));
+    }
+    AddTapRows(input, weights);
+    for (int panel = 0; panel < panels_; ++panel) {
+      const auto first = sums_.begin() + (static_cast<ptrdiff_t>(panel) * tile_.pixels);
+      epilogue.Finish({first, first + tile_.pixels}, tile_.firstOutput, column + (panel * kPanelColumns), columns_);
+    }
+  }
+
+ private:
+  /// For each pixel, how far from the input pointer it reads, or nothing if it doesn't.
+  using Reads = std::vector<std::optional<Int>>;
+
+  int Width() const { return columns_ > kLanes ? 2 : 1; }
+  Int Depth() const { return Function::FixedOr(spec_.depth, &Arguments::depth); }
+  const VecVariable& Sum(int panel, size_t pixel) const {
+    return sums_[static_cast<size_t>(panel * tile_.pixels) + pixel];
+  }
+
+  void AddTapRows(const Int& firstInput, const Int& firstWeights) {
+    const IntVariable input = f_.Let(firstInput);
+    const IntVariable weights = f_.Let(firstWeights);
+    const Int tapBytes = Depth() * kPanelStepBytes;
+    f_.Repeat(Function::FixedOr(spec_.tapRows, &Arguments::tapRows), [&] {
+      for (int tap = 0, count = 0; tap < spec_.row.kernel; tap += count) {
+        for (count = 1; tap + count < spec_.row.kernel && AreReadAlike(tap, tap + count);) ++count;
+        AddTaps(input, weights + (tapBytes * tap), tap, count);
+      }
+      if (spec_.tapRows == 1) return;
+      input.Advance(Function::Argument(&Arguments::tapRowStride));
+      weights.Advance(tapBytes * spec_.row.kernel);
+    });
+  }
+
+  bool AreReadAlike(int tap, int other) const {
+    for (int pixel = 0; pixel < tile_.pixels; ++pixel) {
+      if (tile_.InputOffset(pixel, tap).has_value() != tile_.InputOffset(pixel, other).has_value()) return false;
+    }
+    return true;
+  }
+
+  void AddTaps(const Int& firstInput, const Int& firstWeights, int tap, int count) {
+    const Int pixelStride = f_.Hold(Function::FixedOr(spec_.pixelStride, &Arguments::pixelStride));
+    Reads reads(static_cast<size_t>(tile_.pixels));
+    for (int pixel = 0; pixel < tile_.pixels; ++pixel) {
+      if (const auto offset = tile_.InputOffset(pixel, tap))
+        reads[static_cast<size_t>(pixel)] = f_.Hold(pixelStride * *offset);
+    }
+    if (std::ranges::none_of(reads, [](const auto& read) { return read.has_value(); })) return;
+
+    // In a channels-last row, neighbouring taps are one run of floats.
+    const bool isOneRun = count == 1 || (spec_.row.dilation == 1 && spec_.pixelStride == spec_.depth * kFloatBytes);
+    if (isOneRun) return AddRun(firstInput, firstWeights, reads, Depth() * count);
+    const IntVariable input = f_.Let(firstInput);
+    const IntVariable weights = f_.Let(firstWeights);
+    f_.Repeat(count, [&] {
+      AddRun(input, weights, reads, Depth());
+      input.Advance(pixelStride * spec_.row.dilation);
+      weights.Advance(Depth() * kPanelStepBytes);
+    });
+  }
+
+  void AddRun(const Int& firstInput, const Int& firstWeights, const Reads& reads, const Int& steps) {
+    const std::optional<int32_t> known = steps.AsConstant();
+    if (known && *known <= kMostUnrolledSteps) return AddSteps(firstInput, firstWeights, reads, *known);
+    const IntVariable input = f_.Let(firstInput);
+    const IntVariable weights = f_.Let(firstWeights);
+    const auto turn = [&](int count) {
+      AddSteps(input, weights, reads, count);
+      input.Advance(count * kFloatBytes);
+      weights.Advance(count * kPanelStepBytes);
+    };
+    const Int rest = steps & (kStepsPerTurn - 1);
+    const Int end = f_.Let(input + ((steps - rest) * kFloatBytes));
+    f_.If(steps >= kStepsPerTurn, [&] { f_.DoWhile([&] { turn(kStepsPerTurn); }, Differs(input, end)); });
+    if (known) return AddSteps(input, weights, reads, *known % kStepsPerTurn);
+    f_.Repeat(rest, [&] { turn(1); });
+  }
+
+  // Whichever of the pixels and the weights there are fewer of stay in registers, while the others pass through.
+  void AddSteps(const Int& input, const Int& weights, const Reads& reads, int count) {
+    const Int panelStride = Function::FixedOr(spec_.panelStride, &Arguments::panelStride);
+    for (int step = 0; step < count; ++step) {
+      f_.Scope([&] {
+        std::vector<Vec> pixels(reads.size());
+        for (int panel = 0; panel < panels_; ++panel) {
+          const Vec factors = f_.Let(Load(weights + (panelStride * panel) + (step * kPanelStepBytes), Width()));
+          for (size_t pixel = 0; pixel < reads.size(); ++pixel) {
+            const std::optional<Int>& read = reads[pixel];
+            if (!read) continue;
+            if (panel == 0) pixels[pixel] = f_.Let(LoadSplat(input + *read + (step * kFloatBytes)));
+            Sum(panel, pixel).Set(f_.MulAdd(pixels[pixel], factors, Sum(panel, pixel)));
+          }
+        }
+      });
+    }
+  }
+
+  Function& f_;
+  const ProductSpec& spec_;
+  const Tile& tile_;
+  int panels_;
+  int columns_;
+  std::vector<VecVariable> sums_;
+};
+
+/// It takes eight independent sums to keep the multiply-add units busy.
+int PanelsPerTile(int pixels) {
+  if (pixels == 1) return kMostPanelsPerTile;
+  return pixels == 2 ? 2 : 1;
+}
+
+}  // namespace
+
+int ProductTilePixels(const Target& target, int64_t columns) {
+  return columns <= kLanes ? std::min(target.accumulators, 10) : std::min(target.accumulators / 2, 10);
+}
+
+void Emit(Function& f, const ProductSpec& spec, const Program& program) {
+  const Epilogue epilogue(f, program, Function::AddressOfArgument(&Arguments::destination), spec.outputStride);
+  ForEachTile(f, spec.row, Function::Argument(&Arguments::middlePixels), [&](const Tile& tile) {
+    const Int pixelStride = Function::FixedOr(spec.pixelStride, &Arguments::pixelStride);
+    const Int input = f.Let(Function::Argument(&Arguments::input) + (tile.firstInput * pixelStride));
+    const IntVariable weights = f.Let(Function::Argument(&Arguments::weights));
+    const IntVariable column = f.Let(0);
+    const auto coverPanels = [&](int panels) {
+      f.While(Function::Argument(&Arguments::wholeColumns) >= column + (panels * kPanelColumns), [&] {
+        Block(f, spec, tile, panels, kPanelColumns).Emit(epilogue, input, weights, column);
+        weights.Advance(Function::FixedOr(spec.panelStride, &Arguments::panelStride) * panels);
+        column.Advance(panels * kPanelColumns);
+      });
+    };
+    const int panels = PanelsPerTile(tile.pixels);
+    if (spec.panelMultiple > 0) coverPanels(panels);
+    if (spec.panelMultiple % panels != 0) coverPanels(1);
+    f.If(spec.lastPanelColumns > 0 ? Function::Argument(&Arguments::hasLastPanel) : 0,
+         [&] { Block(f, spec, tile, 1, spec.lastPanelColumns).Emit(epilogue, input, weights, column); });
+  });
+}
+
+}  // namespace weft::codegen

@@ -1,0 +1,68 @@
+#include "codegen/program.h"
+
+#include <algorithm>
+
+#include "layers/elementwise.h"
+
+namespace weft::codegen {
+
+int32_t Program::Add(const Instruction& instruction) {
+  instructions.push_back(instruction);
+  return static_cast<int32_t>(instructions.size() - 1);
+}
+
+int32_t Program::Head() { return Add({.kind = Instruction::Kind::Head}); }
+
+int32_t Program::Operand(size_t index, Access access, int32_t narrowColumns) {
+  return Add(
+      {.kind = Instruction::Kind::Operand, .access = access, .a = static_cast<int32_t>(index), .b = narrowColumns});
+}
+
+int32_t Program::Constant(float value) { return Add({.kind = Instruction::Kind::Constant, .alpha = value}); }
+
+int32_t Program::Activation(const ActivationDescriptor& activation, int32_t x) {
+  const bool hasBounds = activation.function == ActivationFunction::BoundedRelu;
+  return Add({.kind = Instruction::Kind::Activation,
+              .function = static_cast<uint8_t>(activation.function),
+              .a = x,
+              .alpha = static_cast<float>(hasBounds ? activation.min : AlphaOf(activation)),
+              .beta = static_cast<float>(hasBounds ? activation.max : BetaOf(activation))});
+}
+
+int32_t Program::Unary(UnaryOperation operation, int32_t x) {
+  return Add({.kind = Instruction::Kind::Unary, .function = static_cast<uint8_t>(operation), .a = x});
+}
+
+int32_t Program::Binary(BinaryOperation operation, int32_t a, int32_t b) {
+  return Add({.kind = Instruction::Kind::Binary, .function = static_cast<uint8_t>(operation), .a = a, .b = b});
+}
+
+bool Program::IsLight() const {
+  constexpr size_t kMostInstructions = 12;
+  const auto isLight = [](const Instruction& instruction) {
+    if (instruction.kind == Instruction::Kind::Activation) {
+      using enum ActivationFunction;
+      const auto function = static_cast<ActivationFunction>(instruction.function);
+      return function == Linear || function == Relu || function == BoundedRelu || function == LeakyRelu ||
+             function == HardSigmoid || function == HardSwish;
+    }
+    const auto operation = static_cast<UnaryOperation>(instruction.function);
+    return instruction.kind != Instruction::Kind::Unary ||
+           (operation != UnaryOperation::Exp && operation != UnaryOperation::Log && operation != UnaryOperation::Erf);
+  };
+  return instructions.size() <= kMostInstructions && std::ranges::all_of(instructions, isLight);
+}
+
+bool HasVectorForm(UnaryOperation operation) {
+  using enum UnaryOperation;
+  constexpr std::array kSupported = {Abs, Neg, Sqrt, Rsqrt, Reciprocal, Square, Exp, Log, Erf, Floor, Ceil, Round};
+  return std::ranges::find(kSupported, operation) != kSupported.end();
+}
+
+bool HasVectorForm(BinaryOperation operation) {
+  using enum BinaryOperation;
+  constexpr std::array kSupported = {Add, Sub, Mul, Div, Maximum, Minimum, SquaredDifference, Prelu};
+  return std::ranges::find(kSupported, operation) != kSupported.end();
+}
+
+}  // namespace weft::codegen

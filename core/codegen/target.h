@@ -1,0 +1,12 @@
+#pragma once
+
+namespace weft::codegen {
+
+/// What the host's processor and WebAssembly engine allow.
+struct Target {
+  bool hasRelaxedSimd = false;
+  /// How many vectors of sums the engine can keep in registers through a product's inner loop, without spilling.
+  int accumulators = 8;
+};
+
+}  // namespace weft::codegen

@@ -1,0 +1,126 @@
+#include "codegen/vector_math.h"
+
+#include <bit>
+#include <limits>
+#include <numbers>
+#include <span>
+
+namespace weft::codegen {
+namespace {
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+/// By Horner's rule, with the highest power's coefficient first.
+Vec Polynomial(Function& f, const Vec& x, std::span<const float> coefficients, float scale = 1) {
+  const VecVariable sum = f.Let(f.Constant(coefficients.front() * scale), x.Width());
+  for (const float coefficient : coefficients.subspan(1)) sum.Set(f.MulAdd(sum, x, f.Constant(coefficient * scale)));
+  return sum;
+}
+
+/// x * P(x^2) / Q(x^2), for a function that has reached -1 and 1 at the limit.
+Vec OddRational(Function& f, const Vec& input, float limit, std::span<const float> p, std::span<const float> q) {
+  // Aiming a hair high makes the tails exactly -1 and 1, which GELU needs to vanish for negative inputs.
+  constexpr float kOvershoot = 1 + 0x1p-21F;
+  const Vec x = f.Let(Clamp(f, input, -limit, limit));
+  const Vec square = f.Let(x * x);
+  const Vec numerator = f.Let(x * Polynomial(f, square, p, kOvershoot));
+  return Clamp(f, f.Let(numerator / Polynomial(f, square, q)), -1, 1);
+}
+
+/// log((1 + s) / (1 - s)), for s within a third of 0.
+Vec LogOfRatio(Function& f, const Vec& s) {
+  constexpr std::array kSeries = {2.0F / 13, 2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2.0F};
+  return s * Polynomial(f, f.Let(s * s), kSeries);
+}
+
+}  // namespace
+
+// A mask of all ones is itself a NaN.
+Vec Maximum(const Vec& a, const Vec& b) { return AtLeast(a, b) | IsNaN(b); }
+Vec Minimum(const Vec& a, const Vec& b) { return AtMost(a, b) | IsNaN(b); }
+
+Vec Clamp(Function& f, const Vec& x, float low, float high) {
+  const Vec raised = low == -kInfinity ? x : AtLeast(x, f.Constant(low));
+  return high == kInfinity ? raised : AtMost(raised, f.Constant(high));
+}
+
+Vec Prelu(Function& f, const Vec& x, const Vec& slope) {
+  // The shift runs beside the multiplies of a convolution, where a comparison would compete with them.
+  if (f.GetTarget().hasRelaxedSimd) return f.Select(ShiftRight(x, 31), x * slope, x);
+  const Vec zero = f.Constant(0);
+  return f.MulAdd(AtMost(x, zero), slope, AtLeast(x, zero));
+}
+
+// exp(x) = 2^(n - 1) * 2 exp(r), where x = n ln 2 + r. Taking out a 2 keeps the largest n a finite power.
+Vec ExpOfBounded(Function& f, const Vec& input) {
+  // Adding 1.5 * 2^23 rounds to a whole number in the low bits, and the 126 makes that the exponent field of 2^(n - 1).
+  constexpr float kRounder = 0x1.8p23F + 126;
+  constexpr float kLn2High = 0x1.62e4p-1F;
+  constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
+  // A minimax fit to 2 exp(r), within 1e-7.
+  constexpr std::array kCoefficients = {0.0165806297F, 0.0837958614F, 0.333352724F, 0.99998299F, 1.99999941F, 2.0F};
+
+  const VecVariable r = f.Let(Clamp(f, input, -87.5F, kInfinity));
+  const Vec log2e = f.Constant(std::numbers::log2e_v<float>);
+  const Vec rounder = f.Constant(kRounder);
+  const Vec rounded = f.Let(f.MulAdd(r, log2e, rounder));
+  f.Scope([&] {
+    const Vec n = f.Let(rounded - rounder);
+    r.Set(f.MulAdd(n, f.Constant(-kLn2High), r));
+    r.Set(f.MulAdd(n, f.Constant(-kLn2Low), r));
+  });
+  return Polynomial(f, r, kCoefficients) * ShiftLeft(rounded, 23);
+}
+
+Vec Exp(Function& f, const Vec& x) { return ExpOfBounded(f, f.Let(Clamp(f, x, -kInfinity, 89))); }
+
+Vec ExpMinusOne(Function& f, const Vec& x) {
+  const Vec t = f.Let(Tanh(f, x * f.Constant(0.5F)));
+  return (t + t) / (f.Constant(1) - t);
+}
+
+// log(x) = n ln 2 + log(m), where x = 2^n m and m is within a factor of root 2 of 1.
+Vec Log(Function& f, const Vec& x) {
+  const Vec isSubnormal = f.Let(IsLess(x, f.Constant(std::numeric_limits<float>::min())));
+  const Vec normal = f.Let(f.Select(isSubnormal, x * f.Constant(0x1p24F), x));
+  const Vec rootHalf = f.Constant(std::numbers::sqrt2_v<float> / 2);
+  const Vec exponent = f.Let(ShiftRight(Apply(SimdOp::IntegerSub, {&normal, &rootHalf}), 23));
+  const Vec exponentField = ShiftLeft(exponent, 23);
+  const Vec m = f.Let(Apply(SimdOp::IntegerSub, {&normal, &exponentField}));
+  const Vec n = f.Let(Apply(SimdOp::IntegerToFloat, {&exponent}) - (isSubnormal & f.Constant(24)));
+  const Vec one = f.Constant(1);
+  const VecVariable result = f.Let(LogOfRatio(f, f.Let((m - one) / (m + one))));
+  result.Set(f.MulAdd(n, f.Constant(std::numbers::ln2_v<float>), result));
+
+  const Vec zero = f.Constant(0);
+  result.Set(f.Select(IsLess(x, f.Constant(kInfinity)), result, x));
+  result.Set(f.Select(IsEqual(x, zero), f.Constant(-kInfinity), result));
+  return result | IsLess(x, zero);
+}
+
+Vec Sigmoid(Function& f, const Vec& x) {
+  const Vec odds = f.Let(Exp(f, -x));
+  const Vec one = f.Constant(1);
+  return one / (one + odds);
+}
+
+Vec Softplus(Function& f, const Vec& x) {
+  const Vec small = f.Let(ExpOfBounded(f, -Abs(x)));
+  const Vec logOnePlus = f.Let(LogOfRatio(f, f.Let(small / (small + f.Constant(2)))));
+  return AtLeast(x, f.Constant(0)) + logOnePlus;
+}
+
+// The coefficients here and for erf are minimax fits, within 3e-8 of the function.
+Vec Tanh(Function& f, const Vec& x) {
+  constexpr std::array kP = {1.33546809e-08F, 2.06090972e-05F, 0.00349558913F, 0.133810267F, 1.0F};
+  constexpr std::array kQ = {7.7765668e-07F, 0.000328563649F, 0.0258769859F, 0.467143416F, 1.0F};
+  return OddRational(f, x, 9, kP, kQ);
+}
+
+Vec Erf(Function& f, const Vec& x) {
+  constexpr std::array kP = {1.98678254e-06F, 0.000284566835F, 0.0038833695F, 0.0531018227F, 0.19354561F, 1.12837911F};
+  constexpr std::array kQ = {3.74202245e-05F, 0.00118557806F, 0.0152073009F, 0.115350232F, 0.504857898F, 1.0F};
+  return OddRational(f, x, 4, kP, kQ);
+}
+
+}  // namespace weft::codegen

@@ -1,0 +1,27 @@
+// Functions of floats, within a few units in the last place. Each passes on a NaN.
+// An argument may be read several times, so it should be a variable.
+#pragma once
+
+#include "codegen/function.h"
+
+namespace weft::codegen {
+
+Vec Maximum(const Vec& a, const Vec& b);
+Vec Minimum(const Vec& a, const Vec& b);
+Vec Clamp(Function& f, const Vec& x, float low, float high);
+/// x, or slope * x where x is negative.
+Vec Prelu(Function& f, const Vec& x, const Vec& slope);
+
+/// Results below 3e-38 come out as 0.
+Vec Exp(Function& f, const Vec& x);
+/// The same, a little faster, for x up to 88.
+Vec ExpOfBounded(Function& f, const Vec& x);
+/// exp(x) - 1, for x up to 0.
+Vec ExpMinusOne(Function& f, const Vec& x);
+Vec Log(Function& f, const Vec& x);
+Vec Sigmoid(Function& f, const Vec& x);
+Vec Softplus(Function& f, const Vec& x);
+Vec Tanh(Function& f, const Vec& x);
+Vec Erf(Function& f, const Vec& x);
+
+}  // namespace weft::codegen

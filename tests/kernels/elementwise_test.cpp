@@ -1,0 +1,92 @@
+#include <doctest/doctest.h>
+
+#include <cmath>
+#include <limits>
+
+#include "base/numbers.h"
+#include "codegen/program.h"
+#include "trial.h"
+
+namespace weft::testing {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// Both signs of magnitudes from 1e-6 up, with NaN, and with the zeros and infinities if asked.
+Tensor Sweep(double largest, bool hasEnds) {
+  Reals values = {std::nan("")};
+  if (hasEnds) values.insert(values.end(), {0.0, -0.0, kInfinity, -kInfinity, 1e-40, 0.5, 1.5, 2.5, 88.7, 88.8});
+  for (int step = 0; 1e-6 * std::pow(1.01, step) < largest; ++step) {
+    for (const double sign : {1, -1}) values.push_back(sign * 1e-6 * std::pow(1.01, step));
+  }
+  return MakeTensor({.shape = {std::ssize(values)}}, values);
+}
+
+template <class Enum>
+void ForEachEnumerator(const std::function<void(Trial&, Enum)>& body) {
+  const std::vector<std::string> names = EnumerationOf(Enum{}).Names();
+  for (size_t value = 0; value < names.size(); ++value) {
+    CAPTURE(names[value]);
+    Trial trial(0);
+    trial.tolerance = 2e-6;
+    body(trial, static_cast<Enum>(value));
+  }
+}
+
+TEST_CASE("every activation, from tiny to huge inputs") {
+  ForEachEnumerator<ActivationFunction>([](Trial& trial, ActivationFunction function) {
+    trial.Check(trial.network.AddActivationLayer({.function = function, .max = 6}, {trial.Input(Sweep(1e30, false))}));
+  });
+}
+
+TEST_CASE("every unary operation that has a vector form") {
+  ForEachEnumerator<UnaryOperation>([](Trial& trial, UnaryOperation operation) {
+    if (!codegen::HasVectorForm(operation)) return;
+    trial.Check(trial.network.AddElementwiseUnaryLayer({operation}, {trial.Input(Sweep(1e30, true))}));
+  });
+}
+
+TEST_CASE("every binary operation that has a vector form, with NaN on either side") {
+  ForEachEnumerator<BinaryOperation>([](Trial& trial, BinaryOperation operation) {
+    if (!codegen::HasVectorForm(operation)) return;
+    // A slope that is not a number is beyond what PReLU promises.
+    const double odd = operation == BinaryOperation::Prelu ? 0.25 : std::nan("");
+    Layer* other = trial.Input(MakeTensor({.shape = {3, 1}}, Reals{-1.5, odd, 3}));
+    trial.Check(trial.network.AddElementwiseBinaryLayer({operation}, {trial.Input(Sweep(100, false)), other}));
+  });
+}
+
+TEST_CASE("chains with any broadcasts") {
+  ForEachSeed(250, [](Trial& trial) {
+    Shape shape = trial.List(static_cast<size_t>(trial.Between(0, 3)), trial.OneIn(20) ? 0 : 1, 5);
+    shape.push_back(trial.OneIn(30) && shape.size() < 2 ? 20000 : trial.Between(1, 45));
+    Layer* layer = trial.Input(shape);
+    for (int64_t rounds = trial.Between(1, 4); rounds > 0; --rounds) layer = trial.AddRandomChain(layer);
+    trial.Check(layer);
+  });
+}
+
+TEST_CASE("a branch that closes again is one loop") {
+  Trial trial(0);
+  Network& network = trial.network;
+  Layer* x = network.AddElementwiseBinaryLayer({BinaryOperation::Sub}, {trial.Input({5, 7}), trial.Input({7})});
+  Layer* gate = network.AddElementwiseUnaryLayer({UnaryOperation::Exp}, {x});
+  trial.Check(network.AddElementwiseBinaryLayer({BinaryOperation::Mul}, {x, gate}));
+  CHECK(trial.profile.size() == 1);
+}
+
+TEST_CASE("pooling and reducing keep a NaN") {
+  for (const Descriptor& descriptor : {Descriptor(PoolingDescriptor{.window = {3}}), Descriptor(SoftmaxDescriptor{}),
+                                       Descriptor(ReduceDescriptor{ReduceOperation::Max, {1}}),
+                                       Descriptor(ReduceDescriptor{ReduceOperation::Min, {2}})}) {
+    ForEachSeed(10, [&](Trial& trial) {
+      const Tensor input = trial.RandomTensor({1, 11, 19});
+      input.Elements<float>()[static_cast<size_t>(trial.Between(0, 208))] = std::nanf("");
+      trial.Check(trial.network.AddLayer(descriptor, {trial.Input(input)}));
+    });
+  }
+}
+
+}  // namespace
+
+}  // namespace weft::testing

@@ -1,0 +1,67 @@
+#include <doctest/doctest.h>
+
+#include "base/shape.h"
+#include "trial.h"
+
+namespace weft::testing {
+namespace {
+
+/// One axis is long enough for the kernels' loops.
+Shape RandomShape(Trial& trial) {
+  Shape shape = trial.List(static_cast<size_t>(trial.Between(1, 4)), 1, 6);
+  shape[static_cast<size_t>(trial.Between(0, std::ssize(shape) - 1))] = trial.Between(1, 70);
+  return shape;
+}
+
+TEST_CASE("softmax") {
+  ForEachSeed(150, [](Trial& trial) {
+    const Shape shape = RandomShape(trial);
+    const SoftmaxDescriptor softmax{trial.Between(-1, std::ssize(shape) - 1), trial.OneIn(3) ? -0.5 : 1,
+                                    trial.OneIn(3)};
+    trial.Check(
+        trial.AddRandomChain(trial.network.AddSoftmaxLayer(softmax, {trial.Input(shape, trial.OneIn(3) ? 200 : 3)})));
+  });
+}
+
+TEST_CASE("layer normalization") {
+  ForEachSeed(120, [](Trial& trial) {
+    const Shape shape = RandomShape(trial);
+    const auto maybe = [&] {
+      return trial.OneIn(3) ? Producer(nullptr)
+                            : trial.InputOrConstant(trial.OneIn(2) ? Shape{shape.back()} : trial.Shrunk(shape));
+    };
+    const LayerNormalizationDescriptor normalization{trial.Between(-1, std::ssize(shape) - 1), 1e-3, !trial.OneIn(3)};
+    trial.Check(trial.AddRandomChain(
+        trial.network.AddLayerNormalizationLayer(normalization, {trial.Input(shape), maybe(), maybe()})));
+  });
+}
+
+TEST_CASE("reductions") {
+  ForEachSeed(200, [](Trial& trial) {
+    Shape shape = RandomShape(trial);
+    const bool isEmpty = trial.OneIn(20);
+    if (isEmpty) shape.front() = 0;
+    Ints axes = AllAxes(shape.size());
+    std::erase_if(axes, [&](int64_t) { return trial.OneIn(2); });
+    Layer* reduced =
+        trial.network.AddReduceLayer({trial.Any<ReduceOperation>(), axes, trial.OneIn(2)}, {trial.Input(shape)});
+    trial.Check(isEmpty ? reduced : trial.AddRandomChain(reduced));
+  });
+}
+
+TEST_CASE("resize") {
+  ForEachSeed(150, [](Trial& trial) {
+    const Shape shape = {trial.Between(1, 2), trial.Between(1, 9), trial.Between(1, 9), trial.Between(1, 21)};
+    const ResizeDescriptor resize{.sizes = trial.List(2, 1, 14),
+                                  .axes = trial.OneIn(4) ? Ints{2, 3} : Ints{1, 2},
+                                  .method = trial.Any<ResizeMethod>(),
+                                  .coordinates = static_cast<ResizeCoordinates>(trial.Between(0, 2)),
+                                  .rounding = trial.Any<ResizeRounding>(),
+                                  .antialias = trial.OneIn(4)};
+    trial.Check(trial.AddRandomChain(trial.network.AddResizeLayer(resize, {trial.Input(shape)})));
+  });
+}
+
+}  // namespace
+
+}  // namespace weft::testing

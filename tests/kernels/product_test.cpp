@@ -1,0 +1,105 @@
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/numbers.h"
+#include "base/shape.h"
+#include "trial.h"
+
+namespace weft::testing {
+namespace {
+
+Shape Append(Shape batch, int64_t rows, int64_t columns, bool isTransposed) {
+  batch.push_back(isTransposed ? columns : rows);
+  batch.push_back(isTransposed ? rows : columns);
+  return batch;
+}
+
+TEST_CASE("matrix product") {
+  ForEachSeed(300, [](Trial& trial) {
+    const MatMulDescriptor flags{trial.OneIn(4), trial.OneIn(2)};
+    const Shape batch = trial.List(static_cast<size_t>(trial.Between(0, 2)), 1, 3);
+    const int64_t depth = trial.Between(trial.OneIn(20) ? 0 : 1, 40);
+    const Shape a = Append(trial.Shrunk(batch), trial.Among({1, 2, trial.Between(1, 30)}), depth, flags.transposeA);
+    const Shape b = Append(trial.Shrunk(batch), depth, trial.Between(1, 75), flags.transposeB);
+    Layer* left = trial.Input(trial.OneIn(12) ? Shape{depth} : a, 0.5);
+    Layer* product =
+        trial.network.AddMatMulLayer(flags, {left, trial.InputOrConstant(trial.OneIn(12) ? Shape{depth} : b)});
+    if (trial.OneIn(2)) {
+      trial.InputOrConstant(trial.Shrunk(trial.ShapeOf(product)))->GetOutputSlot().Connect(product->GetInputSlot(2));
+    }
+    trial.Check(trial.AddRandomChain(product));
+  });
+}
+
+TEST_CASE("fully connected") {
+  ForEachSeed(30, [](Trial& trial) {
+    const Shape shape = {trial.Between(1, 14), trial.Between(1, 20), trial.Between(1, 20)};
+    const int64_t outputs = trial.Between(1, 400);
+    Layer* input = trial.Input(shape, 0.2);
+    Layer* weights = trial.InputOrConstant({outputs, Volume(shape, 1)});
+    trial.Check(
+        trial.AddRandomChain(trial.network.AddFullyConnectedLayer({}, {input, weights, trial.Constant({outputs})})));
+  });
+}
+
+TEST_CASE("attention") {
+  ForEachSeed(150, [](Trial& trial) {
+    const auto anyOrder = [&] {
+      return std::vector<Ints>{{0, 1, 2, 3}, {0, 2, 1, 3}, {1, 2, 0, 3}}.at(static_cast<size_t>(trial.Between(0, 2)));
+    };
+    AttentionDescriptor attention{.causal = trial.Any<CausalMask>(),
+                                  .softcap = trial.OneIn(5) ? 2.0 : 0.0,
+                                  .safeSoftmax = trial.OneIn(2),
+                                  .queryPermutation = anyOrder(),
+                                  .keyPermutation = anyOrder(),
+                                  .valuePermutation = anyOrder(),
+                                  .outputPermutation = anyOrder()};
+    if (trial.OneIn(3)) attention.scale = 1;
+    const auto input = [&](const Shape& shape, const Ints& order) {
+      return trial.Input(Permuted(shape, InvertPermutation(order)));
+    };
+    const int64_t batch = trial.Between(1, 2);
+    const int64_t keyBatch = trial.OneIn(4) ? 1 : batch;
+    const int64_t groups = trial.Between(1, 2);
+    const Shape scores = {batch, groups * trial.Between(1, 2), trial.Among({1, trial.Between(1, 70)}),
+                          trial.Between(1, 70)};
+    const int64_t features = trial.Between(1, 20);
+    Producers inputs = {input({batch, scores[1], scores[2], features}, attention.queryPermutation),
+                        input({keyBatch, groups, scores[3], features}, attention.keyPermutation),
+                        input({keyBatch, groups, scores[3], trial.Between(1, 20)}, attention.valuePermutation)};
+    if (trial.OneIn(2)) {
+      const Tensor mask = trial.RandomTensor(trial.Shrunk(scores));
+      std::ranges::replace_if(
+          mask.Elements<float>(), [](float x) { return x < -0.5F; }, -std::numeric_limits<float>::infinity());
+      inputs.emplace_back(trial.Input(mask));
+    }
+    trial.Check(trial.AddRandomChain(trial.network.AddAttentionLayer(attention, inputs)));
+  });
+}
+
+TEST_CASE("recurrent cells") {
+  ForEachSeed(100, [](Trial& trial) {
+    const RecurrentDescriptor recurrent{.cell = trial.Any<RecurrentCell>(),
+                                        .direction = trial.Any<RecurrentDirection>(),
+                                        .linearBeforeReset = trial.OneIn(2)};
+    const int64_t directions = recurrent.direction == RecurrentDirection::Bidirectional ? 2 : 1;
+    const int64_t units = trial.Between(1, 21);
+    const int64_t rows = units * Ints{4, 3, 1}.at(static_cast<size_t>(recurrent.cell));
+    const Shape shape = {trial.Between(1, 5), trial.Between(1, 8), trial.Between(1, 13)};
+    const auto maybe = [&](const Shape& size) {
+      return trial.OneIn(3) ? Producer(nullptr) : trial.InputOrConstant(size);
+    };
+    const Shape state = {directions, shape[1], units};
+    trial.Check(trial.network.AddRecurrentLayer(
+        recurrent, {trial.Input(shape), trial.Constant({directions, rows, shape[2]}, 0.4),
+                    trial.Constant({directions, rows, units}, 0.4), maybe({directions, 2 * rows}), nullptr,
+                    maybe(state), recurrent.cell == RecurrentCell::Lstm ? maybe(state) : nullptr}));
+  });
+}
+
+}  // namespace
+
+}  // namespace weft::testing

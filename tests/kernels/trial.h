@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <random>
+
+#include "weft/weft.h"
+
+namespace weft::testing {
+
+/// One random network, which is run on CpuAcc for each kind of host and held to CpuRef.
+class Trial {
+ public:
+  explicit Trial(unsigned seed) : random_(seed) {}
+
+  int64_t Between(int64_t least, int64_t most);
+  bool OneIn(int64_t count) { return Between(1, count) == 1; }
+  int64_t Among(const Ints& choices);
+  template <class Enum>
+  Enum Any() {
+    return static_cast<Enum>(Between(0, std::ssize(EnumerationOf(Enum{}).Names()) - 1));
+  }
+  Ints List(size_t count, int64_t least, int64_t most);
+  /// The shape with some of its sizes turned to 1, and some of the leading ones dropped.
+  Shape Shrunk(Shape shape);
+
+  Tensor RandomTensor(const Shape& shape, double spread = 1, DataType type = DataType::Float32);
+  /// In some trials, its dimensions are declared open.
+  Layer* Input(const Shape& shape, double spread = 1) { return Input(RandomTensor(shape, spread)); }
+  Layer* Input(const Tensor& value);
+  Layer* Constant(const Shape& shape, double spread = 1);
+  Layer* InputOrConstant(const Shape& shape) { return OneIn(2) ? Input(shape) : Constant(shape); }
+  /// Of a layer's first output, for the inputs so far.
+  Shape ShapeOf(const Layer* layer) const;
+
+  /// Up to a few element-wise layers, with operands that broadcast in any way.
+  Layer* AddRandomChain(Layer* layer);
+  /// Makes each of the layer's outputs an output of the network, and compares them.
+  void Check(const Layer* layer);
+
+  Network network;
+  /// Each element may be off by this share of 1 plus its own size.
+  double tolerance = 2e-5;
+  /// Of the last check, on CpuAcc.
+  std::vector<LayerProfile> profile;
+  bool allowsOpenDimensions = true;
+
+ private:
+  std::mt19937 random_;
+  BoundTensors inputs_;
+};
+
+/// Runs trials with the seeds from 0 up.
+void ForEachSeed(unsigned count, const std::function<void(Trial&)>& body);
+
+}  // namespace weft::testing

@@ -1,0 +1,154 @@
+#include <doctest/doctest.h>
+
+#include <cmath>
+
+#include "base/shape.h"
+#include "trial.h"
+
+namespace weft::testing {
+namespace {
+
+/// A window and an input that it fits, on one or two spatial axes.
+struct Geometry {
+  explicit Geometry(Trial& trial) : axes(trial.OneIn(5) ? 1 : 2), image{trial.Among({1, 1, 2})} {
+    const bool isWide = trial.OneIn(10);
+    const bool isPointwise = trial.OneIn(5);
+    padding = trial.OneIn(2) ? Padding::Explicit : trial.Any<Padding>();
+    for (size_t axis = 0; axis < axes; ++axis) {
+      const bool isLast = axis + 1 == axes;
+      kernel.push_back(isPointwise ? 1 : trial.Between(1, isWide && isLast ? 19 : 5));
+      strides.push_back(trial.Among({1, 1, 2, 3}));
+      dilations.push_back(trial.Among({1, 1, 1, 2, 4}));
+      const int64_t span = ((kernel.back() - 1) * dilations.back()) + 1;
+      const int64_t mostPadding = padding == Padding::Explicit && !trial.OneIn(3) ? span : 0;
+      before.push_back(trial.Between(0, mostPadding));
+      after.push_back(trial.Between(0, mostPadding));
+      image.push_back(std::max<int64_t>(span - before.back() - after.back(), 1) + trial.Between(0, isLast ? 45 : 5));
+    }
+  }
+
+  Shape Image(int64_t channels) const {
+    Shape shape = image;
+    shape.push_back(channels);
+    return shape;
+  }
+  Shape Filter(int64_t outputs, int64_t depth) const {
+    Shape shape = kernel;
+    shape.insert(shape.begin(), outputs);
+    shape.push_back(depth);
+    return shape;
+  }
+  ConvolutionDescriptor Convolution(int64_t groups) const {
+    return {strides, dilations, padding, before, after, groups};
+  }
+
+  size_t axes;
+  Shape image;
+  Padding padding;
+  Ints kernel;
+  Ints strides;
+  Ints dilations;
+  Ints before;
+  Ints after;
+};
+
+void CheckFiltered(Trial& trial, const Descriptor& descriptor, const Shape& image, const Shape& filter) {
+  Layer* input = trial.Input(image);
+  Producers inputs = {input, trial.Constant(filter, 2 / std::sqrt(Volume(filter, 1)))};
+  if (!trial.OneIn(4)) inputs.emplace_back(trial.InputOrConstant({filter.front()}));
+  trial.Check(trial.AddRandomChain(trial.network.AddLayer(descriptor, inputs)));
+}
+
+TEST_CASE("convolution") {
+  ForEachSeed(300, [](Trial& trial) {
+    const Geometry geometry(trial);
+    const int64_t groups = trial.Among({1, 1, 1, 2, 3});
+    const int64_t depth = trial.Between(1, 15);
+    CheckFiltered(trial, geometry.Convolution(groups), geometry.Image(groups * depth),
+                  geometry.Filter(groups * trial.Between(1, 44 / groups), depth));
+  });
+}
+
+TEST_CASE("depthwise convolution") {
+  ForEachSeed(250, [](Trial& trial) {
+    const Geometry geometry(trial);
+    const int64_t channels = trial.Between(2, 19);
+    CheckFiltered(trial, geometry.Convolution(channels), geometry.Image(channels),
+                  geometry.Filter(channels * trial.Among({1, 1, 1, 2, 3, 5}), 1));
+  });
+}
+
+TEST_CASE("convolution that is wide enough for Winograd's method") {
+  ForEachSeed(80, [](Trial& trial) {
+    const Ints kernel = {trial.Among({1, 1, 2, 3, 3, 3, 5}), trial.Among({2, 3, 3, 3, 4, 5, 7})};
+    const int64_t depth = trial.Between(16, 50);
+    const Shape image = {trial.Among({1, 1, 2}), trial.Between(5, 13), trial.Between(7, 31), depth};
+    trial.tolerance = 2e-4;
+    const ConvolutionDescriptor convolution{.padBefore = trial.List(2, 0, 3), .padAfter = trial.List(2, 0, 3)};
+    CheckFiltered(trial, convolution, image, {trial.Between(24, 50), kernel[0], kernel[1], depth});
+  });
+}
+
+TEST_CASE("convolution with more weights than one call takes") {
+  ForEachSeed(4, [](Trial& trial) {
+    CheckFiltered(trial, ConvolutionDescriptor{.strides = {2, 2}, .padding = Padding::Same}, {1, 3, 9, 70},
+                  {trial.Between(130, 150), 3, 3, 70});
+  });
+}
+
+TEST_CASE("transposed convolution") {
+  ForEachSeed(200, [](Trial& trial) {
+    Geometry geometry(trial);
+    TransposeConvolutionDescriptor transposed{geometry.strides, geometry.dilations, geometry.padding};
+    for (size_t axis = 0; axis < geometry.axes; ++axis) {
+      geometry.image[axis + 1] = trial.Between(1, axis + 1 == geometry.axes ? 17 : 4);
+      const int64_t mostCropped = geometry.padding == Padding::Explicit ? (geometry.kernel[axis] - 1) / 2 : 0;
+      transposed.padBefore.push_back(trial.Between(0, mostCropped));
+      transposed.padAfter.push_back(trial.Between(0, mostCropped));
+      transposed.outputPadding.push_back(trial.Between(0, geometry.strides[axis] - 1));
+    }
+    transposed.groups = trial.Among({1, 1, 2, 5});
+    const int64_t depth = trial.Between(1, 9);
+    CheckFiltered(trial, transposed, geometry.Image(transposed.groups * depth),
+                  geometry.Filter(transposed.groups * trial.Between(1, 11), depth));
+  });
+}
+
+TEST_CASE("pooling") {
+  ForEachSeed(250, [](Trial& trial) {
+    const Geometry g(trial);
+    const PoolingDescriptor pooling{trial.Any<PoolingFunction>(),
+                                    g.kernel,
+                                    g.strides,
+                                    g.dilations,
+                                    g.padding,
+                                    g.before,
+                                    g.after,
+                                    trial.OneIn(3),
+                                    trial.OneIn(2)};
+    if (g.before.back() > 64 || g.after.back() > 64) return;
+    Layer* pooled = trial.network.AddPoolingLayer(pooling, {trial.Input(g.Image(trial.Between(1, 19)))});
+    // A window that covers only padding has a maximum of minus infinity, from which a chain can make anything.
+    trial.Check(pooling.function == PoolingFunction::Average ? trial.AddRandomChain(pooled) : pooled);
+  });
+}
+
+TEST_CASE("a shortcut that is widened with zeros is read in place") {
+  ForEachSeed(40, [](Trial& trial) {
+    trial.allowsOpenDimensions = false;
+    Network& network = trial.network;
+    const int64_t depth = trial.Between(2, 21);
+    const int64_t added = trial.Between(2, 21);
+    Layer* input = trial.Input({1, 3, trial.Between(1, 9), depth});
+    const auto pad = [&] { return network.AddPadLayer({.after = {added}, .axes = {-1}}, {input}); };
+    Layer* early = trial.OneIn(2) ? pad() : nullptr;
+    Layer* convolution = network.AddConvolutionLayer({}, {input, trial.Constant({depth + added, 1, 1, depth}, 0.3)});
+    Layer* sum = network.AddElementwiseBinaryLayer({BinaryOperation::Add}, {early ? early : pad(), convolution});
+    trial.Check(network.AddActivationLayer({.function = ActivationFunction::Relu}, {sum}));
+    CHECK(trial.profile.size() == 1);
+  });
+}
+
+}  // namespace
+
+}  // namespace weft::testing

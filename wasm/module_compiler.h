@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/accelerated/accelerated_backend.h"
+
+namespace weft {
+
+struct HostOptions {
+  /// Without it, results are the same on every host, and products are about a third slower.
+  bool allowRelaxedSimd = true;
+};
+
+std::shared_ptr<ModuleCompiler> CreateModuleCompiler();
+
+/// CpuAcc for this host, or null where the host forbids compiling WebAssembly at run time.
+std::shared_ptr<const Backend> CreateAcceleratedBackend(HostOptions options);
+
+}  // namespace weft
