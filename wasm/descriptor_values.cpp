@@ -6,6 +6,7 @@
 #include "base/overloaded.h"
 #include "graph/names.h"
 #include "handles.h"
+#include "layers/control_flow.h"
 #include "values.h"
 
 namespace weft::js {
@@ -40,7 +41,9 @@ Attributes ToAttributes(const val& value, std::string_view what) {
 Subgraph ToSubgraph(const val& value, const val& codec, std::string_view what) {
   if (value.isNull()) return nullptr;
   const auto handle = codec.call<val>("addressOfNetwork", value, FromString(what)).as<Address>();
-  return std::make_shared<Network>(At<NetworkHandle>(handle).network.Clone());
+  const Network& network = At<NetworkHandle>(handle).network;
+  CheckNesting(network, 1);
+  return std::make_shared<Network>(network.Clone());
 }
 
 void AssignField(const Field& field, const val& value, const val& codec, std::string_view what) {

@@ -111,6 +111,15 @@ std::vector<Subgraph*> SubgraphsOf(const Layer& layer) {
   return subgraphs;
 }
 
+void CheckNesting(const Network& network, int depth) {
+  CheckSubgraphDepth(depth);
+  for (const Layer* layer : network.GetLayers()) {
+    for (const Subgraph* subgraph : SubgraphsOf(*layer)) {
+      if (*subgraph) CheckNesting(**subgraph, depth + 1);
+    }
+  }
+}
+
 std::vector<const Tensor*> ArgumentsOf(const Operation& operation, size_t skipped) {
   // The layer always has a slot for the first of them.
   if (operation.inputs.size() == skipped + 1 && !operation.Has(skipped)) return {};

@@ -11,6 +11,8 @@ inline constexpr int kMaxSubgraphDepth = 32;
 
 /// Throws past that limit.
 void CheckSubgraphDepth(int depth);
+/// The same for all the subgraphs of a network that itself lies `depth` deep.
+void CheckNesting(const Network& network, int depth = 0);
 
 /// The fields of the layer's descriptor that hold subgraphs. Others may share those, so replace one to change it.
 std::vector<Subgraph*> SubgraphsOf(const Layer& layer);

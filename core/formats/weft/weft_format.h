@@ -8,8 +8,6 @@ namespace weft {
 inline constexpr uint32_t kWeftVersion = 1;
 /// Of the weights in the file, and of each tensor in the weights.
 inline constexpr int64_t kWeftAlignment = 64;
-/// Of subgraphs.
-inline constexpr size_t kWeftMaxNesting = 64;
 
 bool IsWeft(std::span<const std::byte> bytes);
 Network ReadWeft(std::span<const std::byte> bytes, const ParseOptions& options);

@@ -8,6 +8,7 @@
 #include "formats/weft/weft_format.h"
 #include "graph/names.h"
 #include "graph/operation.h"
+#include "layers/control_flow.h"
 #include "weft_generated.h"
 
 namespace weft {
@@ -22,7 +23,7 @@ template <class T>
 bool Verify(const uint8_t* data, size_t size) {
   flatbuffers::Verifier::Options options;
   // A graph, a node and a value for each subgraph, and a few more tables at each end.
-  options.max_depth = (3 * kWeftMaxNesting) + 8;
+  options.max_depth = (3 * kMaxSubgraphDepth) + 8;
   // More than would fit can only be references to the same ones, over and over.
   options.max_tables = static_cast<uint32_t>(size / sizeof(flatbuffers::soffset_t));
   return flatbuffers::Verifier(data, size, options).VerifySizePrefixedBuffer<T>(file::FileIdentifier());

@@ -7,6 +7,7 @@
 #include "base/shape.h"
 #include "formats/weft/weft_format.h"
 #include "graph/names.h"
+#include "layers/control_flow.h"
 #include "weft_generated.h"
 
 namespace weft {
@@ -137,15 +138,11 @@ class Writer {
   }
 
   Offset<file::Graph> WriteGraph(const Network& network) {
-    if (nesting_++ > kWeftMaxNesting) {
-      Fail(ErrorCode::LimitExceeded, "subgraphs can be nested at most ", kWeftMaxNesting, " deep");
-    }
     const std::vector<Layer*> layers = network.GetLayers();
     std::unordered_map<const Layer*, size_t> indices(layers.size());
     for (size_t i = 0; i < layers.size(); ++i) indices[layers[i]] = i;
     std::vector<Offset<file::Node>> nodes(layers.size());
     for (size_t i = 0; i < layers.size(); ++i) nodes[i] = WriteLayer(*layers[i], indices);
-    --nesting_;
     return file::CreateGraph(builder_, builder_.CreateVector(nodes));
   }
 
@@ -153,11 +150,13 @@ class Writer {
   /// By a tensor's address and size.
   std::map<std::pair<const std::byte*, size_t>, int64_t> offsets_;
   int64_t weightsSize_ = 0;
-  size_t nesting_ = 0;
 };
 
 }  // namespace
 
-std::vector<std::byte> Serialize(const Network& network) { return Writer().Write(network); }
+std::vector<std::byte> Serialize(const Network& network) {
+  CheckNesting(network);
+  return Writer().Write(network);
+}
 
 }  // namespace weft
