@@ -1,0 +1,161 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import path from 'node:path';
+import { test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { gzipSync } from 'node:zlib';
+import { createRuntime, load } from 'weftnn';
+import { addWithExternalData } from './onnx-writer.mjs';
+import { failure, floats, networkOf, temporaryFolder } from './support.mjs';
+
+// Large enough to arrive in several chunks.
+const table = Float32Array.from({ length: 600_000 }, (_, i) => i);
+const file = networkOf({ shape: [1], type: 'int32' }, (net, x) => net.addGatherLayer({}, [table, x])).serialize();
+const assertWorks = (model) => assert.deepEqual(model.runSync({ x: [599_999] }).y, floats([1], 599_999));
+
+/** Each route is bytes, or a function that answers. */
+async function serve(t, routes) {
+  const server = createServer((request, response) => {
+    const route = routes[request.url];
+    if (typeof route === 'function') route(response);
+    else response.writeHead(route ? 200 : 404, { 'content-length': route?.length ?? 0 }).end(route);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+test('a model loads from every kind of source', async (t) => {
+  const onDisk = path.join(temporaryFolder(t), 'a model #1.bin');
+  writeFileSync(onDisk, file);
+  const origin = await serve(t, {
+    '/plain': file,
+    '/zipped': (response) => response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(file)),
+  });
+  const sources = [
+    file,
+    file.buffer,
+    Buffer.concat([Buffer.of(0), file]).subarray(1),
+    new DataView(file.buffer),
+    new Blob([file]),
+    new Response(file),
+    onDisk,
+    pathToFileURL(onDisk),
+    pathToFileURL(onDisk).href,
+    `${origin}/plain`,
+    new URL(`${origin}/zipped`),
+  ];
+  for (const source of sources) assertWorks(await load(source));
+});
+
+test('progress is reported up to the total', async (t) => {
+  const url = `${await serve(t, { '/model': file })}/model`;
+  const reports = [];
+  await load(url, { onProgress: (progress) => reports.push(progress) });
+  assert.ok(reports.length > 1);
+  assert.deepEqual(reports.at(-1), { name: url, loaded: file.length, total: file.length });
+});
+
+test('a download that stalls can be aborted', async (t) => {
+  const origin = await serve(t, { '/stalls': (response) => response.write(file.subarray(0, 100)) });
+  for (const source of [`${origin}/stalls`, await fetch(`${origin}/stalls`)]) {
+    const controller = new AbortController();
+    const onProgress = () => setImmediate(() => controller.abort());
+    await assert.rejects(load(source, { signal: controller.signal, onProgress }), failure('aborted'));
+  }
+  await assert.rejects(load(file, { signal: AbortSignal.abort() }), failure('aborted'));
+});
+
+test('what is no model is refused with its name', async (t) => {
+  const origin = await serve(t, {
+    '/page': '<!doctype html><title>Not found</title>',
+    '/broken': (response) => response.write(file.subarray(0, 100), () => response.destroy()),
+  });
+  await assert.rejects(load(`${origin}/page`), failure('invalid-model', '/page', '<!doctype html>'));
+  await assert.rejects(load(`${origin}/absent?token=secret`), failure('read-failed', '/absent:', '404'));
+  await assert.rejects(load(`${origin}/broken`), failure('read-failed', '/broken'));
+  await assert.rejects(load('absent.onnx'), failure('read-failed', 'absent.onnx'));
+  await assert.rejects(load(temporaryFolder(t)), failure('read-failed', 'weftnn-'));
+  await assert.rejects(load(new Uint8Array()), failure('invalid-model', '0 bytes'));
+  await assert.rejects(load(file.subarray(0, -1)), failure('invalid-model', 'cut short'));
+  await assert.rejects(load(42), failure('invalid-argument', '42'));
+  await assert.rejects(load(), failure('invalid-argument', 'undefined'));
+});
+
+test('bad options are refused by name', async () => {
+  const cases = [
+    [{ backend: 'CpuRef' }, "'backend'"],
+    [{ backends: 'CpuRef' }, "'backends'"],
+    [{ backends: ['Npu'] }, "'Npu'"],
+    [{ threads: 0 }, "'threads'"],
+    [{ debug: 'yes' }, "'debug'"],
+    [{ relaxedSimd: 0 }, "'relaxedSimd'"],
+    [{ signal: new AbortController() }, "'signal'"],
+    [{ customOperators: { Odd: {} } }, "'Odd'"],
+  ];
+  for (const [options, part] of cases) await assert.rejects(load(file, options), failure('invalid-argument', part));
+});
+
+test('the core may be given, under any content type, and a page in its place is named', async (t) => {
+  const wasm = readFileSync(new URL(import.meta.resolve('weftnn/core.wasm')));
+  const origin = await serve(t, {
+    '/untyped.wasm': wasm,
+    '/typed.wasm': (response) => response.writeHead(200, { 'content-type': 'application/wasm' }).end(wasm),
+    '/page.wasm': '<html></html>',
+  });
+  for (const given of [await WebAssembly.compile(wasm), wasm, `${origin}/untyped.wasm`, `${origin}/typed.wasm`]) {
+    assertWorks(await load(file, { wasm: given, relaxedSimd: false }));
+  }
+  await assert.rejects(createRuntime({ wasm: `${origin}/page.wasm` }), failure('read-failed', '/page.wasm'));
+});
+
+test('require works, nothing is printed, and the process exits by itself', () => {
+  const script = `require('weftnn').load(require('fs').readFileSync(0), { debug: true }).then((m) => m.run({ x: [1] }))`;
+  const options = { input: file, cwd: import.meta.dirname, encoding: 'utf8' };
+  assert.equal(execFileSync(process.execPath, ['-e', script], options), '');
+});
+
+const weights = new Uint8Array(Float32Array.of(10, 20).buffer);
+const assertAdds = (model) => assert.deepEqual(model.runSync({ x: [1, 2] }).y, floats([2], 11, 22));
+
+test('external data is found beside a path or a URL, or is given', async (t) => {
+  const model = addWithExternalData('./data/w #1.bin');
+  const folder = temporaryFolder(t);
+  mkdirSync(path.join(folder, 'data'));
+  writeFileSync(path.join(folder, 'model.onnx'), model);
+  writeFileSync(path.join(folder, 'data/w #1.bin'), weights);
+  const origin = await serve(t, { '/m/model.onnx': model, '/m/data/w%20%231.bin': weights, '/alone.onnx': model });
+
+  assertAdds(await load(path.join(folder, 'model.onnx')));
+  assertAdds(await load(`${origin}/m/model.onnx`));
+  assertAdds(await load(await fetch(`${origin}/m/model.onnx`)));
+  assertAdds(await load(model, { externalData: { 'data/w #1.bin': weights } }));
+  await assert.rejects(load(model), failure('read-failed', 'w #1.bin', 'externalData'));
+  await assert.rejects(load(`${origin}/alone.onnx`), failure('read-failed', '/data/w%20%231.bin', '404'));
+});
+
+test("external data may not leave the model's folder", async (t) => {
+  const outside = temporaryFolder(t);
+  const folder = path.join(outside, 'model');
+  const secret = path.join(outside, 'model.secret');
+  mkdirSync(folder);
+  writeFileSync(secret, weights);
+  symlinkSync(secret, path.join(folder, 'link.bin'));
+  symlinkSync(outside, path.join(folder, 'up'));
+  for (const location of ['../model.secret', secret, pathToFileURL(secret).href, 'link.bin', 'up/model.secret']) {
+    writeFileSync(path.join(folder, 'model.onnx'), addWithExternalData(location));
+    await assert.rejects(load(path.join(folder, 'model.onnx')), failure('invalid-model', location, 'outside'));
+  }
+});
+
+test('a model and its data may both be links into one other folder', async (t) => {
+  const [blobs, snapshot] = [temporaryFolder(t), temporaryFolder(t)];
+  for (const [name, bytes] of Object.entries({ 'model.onnx': addWithExternalData('w.bin'), 'w.bin': weights })) {
+    writeFileSync(path.join(blobs, `hash of ${name}`), bytes);
+    symlinkSync(path.join(blobs, `hash of ${name}`), path.join(snapshot, name));
+  }
+  assertAdds(await load(path.join(snapshot, 'model.onnx')));
+});

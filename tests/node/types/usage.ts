@@ -1,0 +1,27 @@
+// Only type-checked, as a user's program would be.
+import { type CustomOperator, type Layer, type Tensor, WeftError, createRuntime, load } from 'weftnn';
+
+const runtime = await createRuntime();
+const net = runtime.createNetwork();
+let last: Layer = net.addInputLayer(0, { shape: ['batch', 4] }, 'x');
+last = net.addActivationLayer({ function: 'relu' }, last, 'relu');
+last = net.addElementwiseBinaryLayer({ operation: 'mul' }, [last, Float32Array.of(2)]);
+net.addOutputLayer(0, last.outputSlot(0), 'y');
+
+// @ts-expect-error There is no such function.
+net.addActivationLayer({ function: 'ReLu' });
+// @ts-expect-error There is no such field.
+net.addSoftmaxLayer({ axes: [1] });
+// @ts-expect-error An output connects to an input.
+last.outputSlot(0).connect(last.outputSlot(0));
+
+export const functions = net.layers.flatMap((layer) => (layer.type === 'Activation' ? layer.descriptor.function : []));
+
+const Copy: CustomOperator = { infer: (inputs) => inputs, compute: (inputs) => inputs };
+const model = await load(new Blob([net.serialize()]), { debug: ['relu'], customOperators: { Copy } });
+export const seen: Tensor[] = [];
+model.registerDebugCallback(({ tensor }) => seen.push(tensor));
+const { y } = await model.run({ x: new Float32Array(4) });
+export const scores: Float32Array | undefined = y.type === 'float32' ? y.data : undefined;
+export const again = model.runSync({ x: y });
+export const wasAborted = (error: unknown) => error instanceof WeftError && error.code === 'aborted';
