@@ -52,6 +52,10 @@ export function checkOptions(options: unknown, known: readonly string[]): void {
       throw new WeftError('invalid-argument', `there is no option '${key}' here, only ${known.join(', ')}`);
     }
   }
+  const { signal } = options;
+  if (signal !== undefined && !(isRecord(signal) && 'aborted' in signal)) {
+    throw wrongKind("the option 'signal'", 'an AbortSignal', signal);
+  }
 }
 
 export function checkCount(value: unknown, what: string): void {
