@@ -25,14 +25,14 @@ std::span<const std::byte> BytesOf(const val& file) {
   return {&At<std::byte>(file["address"].as<Address>()), file["size"].as<size_t>()};
 }
 
-val ListFilesBeside([[maybe_unused]] const val& file) { return FromStrings({}); }
+val ListFilesBeside(const val& file) { return FromStrings(ExternalFilesOf(BytesOf(file))); }
 
 /// The external files are in the order that ListFilesBeside gave.
 Address Parse(const val& file, const val& externalFiles, const val& customOperators) {
   std::map<std::string, std::span<const std::byte>> external;
   const std::vector<val> files = ToList(externalFiles, "the external files");
   if (!files.empty()) {
-    const std::vector<std::string> locations = ToStrings(ListFilesBeside(file), "the locations");
+    const std::vector<std::string> locations = ExternalFilesOf(BytesOf(file));
     for (size_t i = 0; i < files.size(); ++i) external[locations.at(i)] = BytesOf(files[i]);
   }
   ParseOptions options{.readExternalFile = [&](const std::string& location) { return external.at(location); }};

@@ -13,10 +13,12 @@ namespace {
 struct Format {
   bool (*matches)(std::span<const std::byte>);
   Network (*read)(std::span<const std::byte>, const ParseOptions&);
+  std::vector<std::string> (*listExternalFiles)(std::span<const std::byte>) = nullptr;
 };
 
 /// ONNX has no identifier, so it comes last.
-const std::initializer_list<Format> kFormats = {{IsWeft, ReadWeft}, {IsTfLite, ReadTfLite}, {IsOnnx, ReadOnnx}};
+const std::initializer_list<Format> kFormats = {
+    {IsWeft, ReadWeft}, {IsTfLite, ReadTfLite}, {IsOnnx, ReadOnnx, ListExternalFiles}};
 
 /// The first bytes, so that a web page or a Git LFS pointer is recognized for what it is.
 std::string Preview(std::span<const std::byte> bytes) {
@@ -29,6 +31,14 @@ std::string Preview(std::span<const std::byte> bytes) {
   return text;
 }
 
+const Format& FormatOf(std::span<const std::byte> bytes) {
+  for (const Format& format : kFormats) {
+    if (format.matches(bytes)) return format;
+  }
+  Fail(ErrorCode::InvalidModel, "expected a TFLite, ONNX or .weft model, but got ", bytes.size(),
+       " bytes that start with \"", Preview(bytes), "\"");
+}
+
 }  // namespace
 
 std::shared_ptr<const CustomOperator> ParseOptions::FindCustomOperator(const std::string& name) const {
@@ -37,11 +47,12 @@ std::shared_ptr<const CustomOperator> ParseOptions::FindCustomOperator(const std
 }
 
 Network ParseModel(std::span<const std::byte> bytes, const ParseOptions& options) {
-  for (const Format& format : kFormats) {
-    if (format.matches(bytes)) return format.read(bytes, options);
-  }
-  Fail(ErrorCode::InvalidModel, "expected a TFLite, ONNX or .weft model, but got ", bytes.size(),
-       " bytes that start with \"", Preview(bytes), "\"");
+  return FormatOf(bytes).read(bytes, options);
+}
+
+std::vector<std::string> ExternalFilesOf(std::span<const std::byte> bytes) {
+  const auto list = FormatOf(bytes).listExternalFiles;
+  return list != nullptr ? list(bytes) : std::vector<std::string>();
 }
 
 }  // namespace weft

@@ -38,7 +38,8 @@ std::string Difference(const Tensor& actual, const Tensor& expected, Tolerance t
 TEST(DifferenceFinder, HoldsFloatsToTheTolerance) {
   const Tensor expected = Floats({4}, {0, 1000, kInfinity, NAN});
   EXPECT_EQ(Difference(Floats({4}, {0.00005F, 1000.5F, kInfinity, NAN}), expected), "none");
-  EXPECT_TRUE(Contains(Difference(Floats({4}, {0, 1002, kInfinity, NAN}), expected), "[1] is 1002, but should be 1000"));
+  EXPECT_TRUE(
+      Contains(Difference(Floats({4}, {0, 1002, kInfinity, NAN}), expected), "[1] is 1002, but should be 1000"));
   EXPECT_TRUE(Contains(Difference(Floats({4}, {0, 1000, 1, NAN}), expected), "at [2]"));
   EXPECT_TRUE(Contains(Difference(Floats({4}, {NAN, 1000, kInfinity, NAN}), expected), "at [0]"));
   EXPECT_EQ(Difference(Floats({1}, {3}), Floats({1}, {1}), {.absolute = 2, .relative = 0}), "none");

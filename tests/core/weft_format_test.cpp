@@ -48,7 +48,9 @@ class RandomNetworks {
 
  private:
   int64_t Integer() { return static_cast<int64_t>(engine_()); }
-  double Real() { return Below(8) == 0 ? -std::numeric_limits<double>::infinity() : static_cast<double>(Integer()) / 7e17; }
+  double Real() {
+    return Below(8) == 0 ? -std::numeric_limits<double>::infinity() : static_cast<double>(Integer()) / 7e17;
+  }
 
   template <class List, class Make>
   List Several(Make make) {
@@ -56,9 +58,15 @@ class RandomNetworks {
     for (auto& item : list) item = static_cast<typename List::value_type>(make());
     return list;
   }
-  std::string Name() { return Several<std::string>([&] { return Below(256); }); }
-  Ints Integers() { return Several<Ints>([&] { return Integer(); }); }
-  Reals RealList() { return Several<Reals>([&] { return Real(); }); }
+  std::string Name() {
+    return Several<std::string>([&] { return Below(256); });
+  }
+  Ints Integers() {
+    return Several<Ints>([&] { return Integer(); });
+  }
+  Reals RealList() {
+    return Several<Reals>([&] { return Real(); });
+  }
 
   TensorInfo FixedInfo() {
     return {.shape = Several<Shape>([&] { return Below(5); }),
@@ -198,8 +206,10 @@ Bytes HandMadeFile(uint32_t version, size_t layerCount = 1, const std::string& n
   const std::vector<flatbuffers::Offset<file::Value>> fields;
   const std::vector<file::Connection> inputs;
   const std::vector outputs = {file::CreateSlot(builder)};
-  const std::vector nodes(layerCount, file::CreateNodeDirect(builder, "Softmax", name.c_str(), &fields, &inputs, &outputs));
-  file::FinishSizePrefixedFileBuffer(builder, file::CreateFile(builder, version, 0, file::CreateGraphDirect(builder, &nodes)));
+  const std::vector nodes(layerCount,
+                          file::CreateNodeDirect(builder, "Softmax", name.c_str(), &fields, &inputs, &outputs));
+  file::FinishSizePrefixedFileBuffer(builder,
+                                     file::CreateFile(builder, version, 0, file::CreateGraphDirect(builder, &nodes)));
   const auto flat = std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
   Bytes bytes(flat.begin(), flat.end());
   bytes.resize(bytes.size() + kWeftAlignment);

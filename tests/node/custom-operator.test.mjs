@@ -10,7 +10,9 @@ const Scale = {
 };
 
 const around = (implementation, attributes) =>
-  networkOf({ shape: ['n'] }, (net, x) => relu(net, net.addCustomLayer({ name: 'Mine', implementation, attributes }, x)));
+  networkOf({ shape: ['n'] }, (net, x) =>
+    relu(net, net.addCustomLayer({ name: 'Mine', implementation, attributes }, x)),
+  );
 
 test('a custom operator fills a gap in an imported model, and in its .weft file', async () => {
   const customOperators = { Scale };
@@ -22,7 +24,14 @@ test('a custom operator fills a gap in an imported model, and in its .weft file'
 });
 
 test('it gets its attributes, and may choose its size from the values', async () => {
-  const attributes = { whole: 1, real: 0.5, text: 'é', wholes: [1, 2n ** 60n], reals: [1, 0.5], tensor: floats([1], 2) };
+  const attributes = {
+    whole: 1,
+    real: 0.5,
+    text: 'é',
+    wholes: [1, 2n ** 60n],
+    reals: [1, 0.5],
+    tensor: floats([1], 2),
+  };
   const seen = [];
   const implementation = {
     infer: ([x]) => (seen.push(x.shape[0]), [{ shape: [-1] }]),

@@ -12,7 +12,13 @@ test('the callback sees the input and the activation', async () => {
   activation.outputSlot(0).connect(output.inputSlot(0));
   input.outputSlot(0).setTensorInfo({ shape: [1, 1, 1, 5], type: 'float32' });
   const [before, after] = [floats([1, 1, 1, 5], -2, -1, 0, 1, 2), floats([1, 1, 1, 5], 0, 0, 0, 1, 2)];
-  const eventOf = ({ guid, name }, tensor) => ({ layerGuid: guid, layerName: name, slotIndex: 0, tensorName: name, tensor });
+  const eventOf = ({ guid, name }, tensor) => ({
+    layerGuid: guid,
+    layerName: name,
+    slotIndex: 0,
+    tensorName: name,
+    tensor,
+  });
 
   for (const backends of [['CpuRef'], undefined]) {
     const model = await runtime.load(net, { backends, debug: true });
@@ -77,10 +83,19 @@ test('a list of names taps those and leaves the rest fused', async () => {
 test('later outputs and each round of a loop are reported', async () => {
   const split = networkOf({ shape: [2] }, (net, x) => net.addSplitLayer({}, x, 'split'));
   const events = await (await runtime.load(split, { debug: ['split'] })).recordTensors({ x: [1, 2] });
-  assert.deepEqual(valuesOf(events), [['split', 1], ['split:1', 2]]);
+  assert.deepEqual(valuesOf(events), [
+    ['split', 1],
+    ['split:1', 2],
+  ]);
 
   const rounds = await (await runtime.load(countingLoop(), { debug: true })).recordTensors({ x: [0], rounds: 2 });
-  assert.deepEqual(valuesOf(rounds).filter(([name]) => name === 'step'), [['step', 1], ['step', 2]]);
+  assert.deepEqual(
+    valuesOf(rounds).filter(([name]) => name === 'step'),
+    [
+      ['step', 1],
+      ['step', 2],
+    ],
+  );
 });
 
 test('what a callback throws rejects that run, and the next one works', async () => {
@@ -97,7 +112,10 @@ test('what a callback throws rejects that run, and the next one works', async ()
 
 test('a model refuses to run or be disposed inside its own callback', async () => {
   const other = await runtime.load(networkOf({ shape: [1] }));
-  for (const model of [await load(foldable().serialize(), { debug: ['x'] }), await runtime.load(foldable(), { debug: ['x'] })]) {
+  for (const model of [
+    await load(foldable().serialize(), { debug: ['x'] }),
+    await runtime.load(foldable(), { debug: ['x'] }),
+  ]) {
     let nested;
     model.registerDebugCallback(() => {
       assert.throws(() => model.runSync({ x: [1] }), failure('invalid-state', 'inside its own run'));
@@ -141,7 +159,9 @@ test('the first layer to differ is found, against a model or saved tensors', asy
 });
 
 test('the profile is data, and a Chrome trace', async () => {
-  const net = networkOf({ shape: [2, 3] }, (net, x) => net.addMatMulLayer({}, [x, floats([3, 4], ...Array(12).fill(1))], 'product'));
+  const net = networkOf({ shape: [2, 3] }, (net, x) =>
+    net.addMatMulLayer({}, [x, floats([3, 4], ...Array(12).fill(1))], 'product'),
+  );
   const model = await runtime.load(net, { backends: ['CpuRef'] });
   const { layers, chromeTrace } = await model.profile({ x: new Float32Array(6) }, { runs: 3 });
   const [{ startMs, durationMs, ...rest }] = layers;
@@ -165,13 +185,22 @@ test('the graph is JSON before and after optimizing', async () => {
     outputs: [{ name: '', type: 'float32', shape: [1, 1, 2, 1] }],
   });
   const { layers } = (await runtime.load(net, { backends: ['CpuRef'] })).toJSON();
-  assert.equal(layers.some(({ type }) => type === 'Pad'), false);
-  assert.deepEqual(layers.find(({ name }) => name === 'conv').absorbed.toSorted(), ['pad', 'scale']);
+  assert.equal(
+    layers.some(({ type }) => type === 'Pad'),
+    false,
+  );
+  assert.deepEqual(layers.find(({ type }) => type === 'Convolution').absorbed.toSorted(), ['pad', 'scale']);
 });
 
 test('a faulty network can still be shown', () => {
   const net = networkOf({ shape: [2] }, (net, x) => relu(net, net.addSoftmaxLayer({ axis: 5 }, x, 'bad')));
-  assert.deepEqual(net.toJSON().layers.filter(({ error }) => error).map(({ name }) => name), ['bad']);
+  assert.deepEqual(
+    net
+      .toJSON()
+      .layers.filter(({ error }) => error)
+      .map(({ name }) => name),
+    ['bad'],
+  );
   assert.match(net.toDot(), /bad.*color=red/);
 });
 

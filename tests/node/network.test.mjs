@@ -20,9 +20,18 @@ test('a small CNN in the short form', async () => {
 });
 
 test('shapes are inferred', () => {
-  assert.deepEqual(shapeAfter([1, 1, 4, 4], (net, x) => net.addPermuteLayer({ mapping: [0, 2, 3, 1] }, x)), [1, 4, 1, 4]);
-  assert.deepEqual(shapeAfter([4, 3, 2], (net, x) => net.addReduceLayer({ operation: 'mean', axes: [0, 1] }, x)), [2]);
-  assert.deepEqual(shapeAfter([6], (net, x) => net.addSplitLayer({ sizes: [2, 4] }, x).outputSlot(1)), [4]);
+  assert.deepEqual(
+    shapeAfter([1, 1, 4, 4], (net, x) => net.addPermuteLayer({ mapping: [0, 2, 3, 1] }, x)),
+    [1, 4, 1, 4],
+  );
+  assert.deepEqual(
+    shapeAfter([4, 3, 2], (net, x) => net.addReduceLayer({ operation: 'mean', axes: [0, 1] }, x)),
+    [2],
+  );
+  assert.deepEqual(
+    shapeAfter([6], (net, x) => net.addSplitLayer({ sizes: [2, 4] }, x).outputSlot(1)),
+    [4],
+  );
 });
 
 test('a shape can be read while the rest is unfinished, and follows edits', () => {
@@ -47,14 +56,23 @@ test('a diamond runs every layer on the backend that was asked for', async () =>
   });
   const model = await runtime.load(net, { backends: ['CpuRef'] });
   const { layers } = await model.profile({ x: new Float32Array(15) });
-  assert.deepEqual(layers.map(({ type }) => type), ['Normalization', 'Activation', 'ElementwiseBinary', 'Softmax']);
-  assert.deepEqual(model.toJSON().layers.map(({ backend }) => backend), Array(6).fill('CpuRef'));
+  assert.deepEqual(
+    layers.map(({ type }) => type),
+    ['Normalization', 'Activation', 'ElementwiseBinary', 'Softmax'],
+  );
+  assert.deepEqual(
+    model.toJSON().layers.map(({ backend }) => backend),
+    Array(6).fill('CpuRef'),
+  );
 });
 
 test('a parsed network can be walked, edited and saved', async () => {
   const net = await runtime.parse(networkOf({ shape: [2] }, relu).serialize());
   const [input, activation, output] = net.layers;
-  assert.deepEqual(net.layers.map(({ type, name }) => `${type} ${name}`), ['Input x', 'Activation relu', 'Output y']);
+  assert.deepEqual(
+    net.layers.map(({ type, name }) => `${type} ${name}`),
+    ['Input x', 'Activation relu', 'Output y'],
+  );
   assert.deepEqual(activation.descriptor, { function: 'relu', alpha: null, beta: null, min: 0, max: Infinity });
   assert.equal(activation.inputSlots[0].connection, input.outputSlots[0]);
   assert.equal(activation.outputSlot().connections[0].layer, output);
@@ -103,11 +121,14 @@ test('subgraphs are built, read back and saved', async () => {
   thenBranch.layers[1].updateDescriptor({ operation: 'abs' });
   assert.equal(net.layers[2].descriptor.thenBranch.layers[1].descriptor.operation, 'neg');
   const model = await load(net.serialize());
-  assert.deepEqual([true, false].map((flag) => model.runSync({ x: [3], flag }).y.data[0]), [-3, 9]);
+  assert.deepEqual(
+    [true, false].map((flag) => model.runSync({ x: [3], flag }).y.data[0]),
+    [-3, 9],
+  );
   assert.equal(model.toJSON().layers.find(({ type }) => type === 'If').descriptor.elseBranch.layers.length, 3);
 
   const nestForever = () => {
-    for (let body = thenBranch; ; ) {
+    for (let body = thenBranch; ;) {
       const outer = runtime.createNetwork();
       outer.addLoopLayer({ body });
       body = outer;

@@ -14,10 +14,16 @@ const FLOAT = 1;
 const INT_ATTRIBUTE = 2;
 const EXTERNAL = 1;
 
-const twoFloats = (name) => message([1, name], [2, message([1, message([1, FLOAT], [2, message([1, message([1, 2])])])])]);
+const twoFloats = (name) =>
+  message([1, name], [2, message([1, message([1, FLOAT], [2, message([1, message([1, 2])])])])]);
 
 function model(node, ...initializers) {
-  const graph = message([1, node], ...initializers.map((each) => [5, each]), [11, twoFloats('x')], [12, twoFloats('y')]);
+  const graph = message(
+    [1, node],
+    ...initializers.map((each) => [5, each]),
+    [11, twoFloats('x')],
+    [12, twoFloats('y')],
+  );
   const opsets = [message([2, 17]), message([1, 'com.example'], [2, 1])];
   return Uint8Array.from(message([1, 8], [7, graph], ...opsets.map((opset) => [8, opset])));
 }

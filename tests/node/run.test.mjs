@@ -69,7 +69,10 @@ test('a value that the type would change is refused', async () => {
     ['float16', [1], 'Uint16Array'],
   ];
   for (const [type, x, part] of cases) {
-    await assert.rejects((await identity({ shape: [1], type })).run({ x }), failure('invalid-input', "'x'", type, part));
+    await assert.rejects(
+      (await identity({ shape: [1], type })).run({ x }),
+      failure('invalid-input', "'x'", type, part),
+    );
   }
 });
 
@@ -177,7 +180,9 @@ test('dispose ends unfinished runs, refuses later ones, and may be repeated', as
     const runs = [model.run(ENDLESS), model.run(ENDLESS)];
     model.dispose();
     model.dispose();
-    await Promise.all([...runs, model.run(ENDLESS)].map((run) => assert.rejects(run, failure('invalid-state', 'disposed'))));
+    await Promise.all(
+      [...runs, model.run(ENDLESS)].map((run) => assert.rejects(run, failure('invalid-state', 'disposed'))),
+    );
     assert.throws(() => model.runSync(ENDLESS), failure('invalid-state', 'disposed'));
   }
 });

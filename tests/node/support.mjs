@@ -20,7 +20,8 @@ export const floats = (shape, ...values) => ({ data: Float32Array.from(values), 
 export const failure =
   (code, ...parts) =>
   (error) => {
-    if (error instanceof Error && error.code === code && parts.every((part) => error.message.includes(part))) return true;
+    if (error instanceof Error && error.code === code && parts.every((part) => error.message.includes(part)))
+      return true;
     throw new Error(`expected ${code} with ${parts.join(' and ')}, but got ${error.code}: ${error.message}`);
   };
 

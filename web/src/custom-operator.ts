@@ -1,6 +1,6 @@
 import { WeftError, isRecord, wrongKind } from './errors.js';
 import { asCallback } from './instance.js';
-import { type Tensor, type TensorInfo, type TensorLike, toTensor } from './tensor.js';
+import { type Tensor, type TensorInfo, type TensorInfoLike, type TensorLike, toTensor } from './tensor.js';
 
 export type Attribute = number | bigint | string | readonly (number | bigint)[] | Tensor;
 export type Attributes = Readonly<Record<string, Attribute>>;
@@ -8,7 +8,7 @@ export type Attributes = Readonly<Record<string, Attribute>>;
 /** An operator that the application supplies. An input that the model leaves out is undefined. */
 export interface CustomOperator {
   /** Returns an info for each output. An open dimension is -1, here and in the inputs. */
-  infer(inputs: (TensorInfo & { shape: number[] })[], attributes: Attributes): readonly TensorInfo[];
+  infer(inputs: (TensorInfo & { shape: number[] })[], attributes: Attributes): readonly TensorInfoLike[];
   /** Returns each output, as a run takes its inputs. */
   compute(inputs: Tensor[], attributes: Attributes): readonly TensorLike[];
 }
@@ -30,7 +30,13 @@ export function adaptOperator(given: unknown, owner: string): CustomOperator {
       if (outputs.length !== infos.length) {
         throw new WeftError('invalid-argument', `${owner} must compute ${infos.length} outputs, not ${outputs.length}`);
       }
-      return infos.map((info, i) => toTensor(outputs[i], `output ${i} of ${owner}`, info));
+      return infos.map((info, i) =>
+        toTensor(outputs[i], `output ${i} of ${owner}`, {
+          ...info,
+          shape: [...info.shape],
+          type: info.type ?? 'float32',
+        }),
+      );
     },
   };
 }

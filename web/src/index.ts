@@ -10,4 +10,4 @@ export type { Network } from './network.js';
 export type { ParseOptions, Progress } from './parse.js';
 export { type LoadOptions, type Runtime, createRuntime, load } from './runtime.js';
 export type { Source } from './source.js';
-export type { DataType, Dimension, Tensor, TensorData, TensorInfo, TensorLike } from './tensor.js';
+export type { DataType, Dimension, Tensor, TensorData, TensorInfo, TensorInfoLike, TensorLike } from './tensor.js';

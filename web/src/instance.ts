@@ -3,13 +3,18 @@ import { compileCore } from './compile.js';
 import createCore from './core.js';
 import { WeftError, describe, isRecord, messageOf, wrongKind } from './errors.js';
 import type { Source } from './source.js';
-import { ARRAYS, type Tensor, isList, toTensor } from './tensor.js';
+import { ARRAYS, type Tensor, type TensorData, isList, toTensor } from './tensor.js';
 
 export interface RuntimeOptions {
   /** False gives the same results on every host, at some cost in speed. True by default. */
   relaxedSimd?: boolean;
   /** The package's `core.wasm`, for hosts where it can't be found beside the module or can't be compiled. */
   wasm?: Source | WebAssembly.Module;
+}
+
+interface Owned {
+  address: Address;
+  destructor: 'deleteNetwork' | 'unloadNetwork';
 }
 
 /** Carries what a user's callback threw through the core, unchanged. */
@@ -74,8 +79,9 @@ export class Instance {
   #bindings: Bindings | undefined;
   #whyClosed = '';
   #depth = 0;
-  readonly #finalizers = new FinalizationRegistry<(core: Bindings) => void>((release) => {
-    if (this.#bindings) this.call(release);
+  readonly #views = new Map<Address, TensorData[]>();
+  readonly #finalizers = new FinalizationRegistry<Owned>((owned) => {
+    this.#destroy(owned);
   });
   readonly backends: readonly string[];
 
@@ -114,13 +120,20 @@ export class Instance {
     }
   }
 
-  /** Frees a C++ object once its owner is unreachable, unless the owner is released first. */
-  own(owner: object, address: Address, destructor: 'deleteNetwork' | 'unloadNetwork'): void {
-    this.#finalizers.register(owner, destroyer(address, destructor), owner);
+  /** A place for a C++ object's cached views of the heap. It is emptied on closing, as a view keeps the memory alive. */
+  viewCacheOf(address: Address): TensorData[] {
+    const views: TensorData[] = [];
+    this.#views.set(address, views);
+    return views;
   }
 
-  release(owner: object, address: Address, destructor: 'deleteNetwork' | 'unloadNetwork'): void {
-    if (this.#finalizers.unregister(owner) && this.#bindings) this.call(destroyer(address, destructor));
+  /** Returns a function that frees a C++ object. It is freed anyway once its owner is unreachable. */
+  own(owner: object, address: Address, destructor: Owned['destructor']): () => void {
+    const owned = { address, destructor };
+    this.#finalizers.register(owner, owned, owned);
+    return () => {
+      if (this.#finalizers.unregister(owned)) this.#destroy(owned);
+    };
   }
 
   /** Wasm memory never shrinks, so only dropping the instance gives it back. */
@@ -129,9 +142,14 @@ export class Instance {
     this.#drop('the runtime has been disposed');
   }
 
+  #destroy({ address, destructor }: Owned): void {
+    this.#views.get(address)?.splice(0);
+    this.#views.delete(address);
+    if (this.#bindings) this.call((core) => core[destructor](address));
+  }
+
   #drop(reason: string): void {
-    // This detaches the views that models have cached, which would keep the memory alive.
-    this.#bindings?.wasmMemory.grow(0);
+    for (const views of this.#views.values()) views.length = 0;
     this.#bindings = undefined;
     this.#whyClosed = reason;
   }
@@ -150,11 +168,4 @@ export class Instance {
     }
     return new WeftError('internal', `weftnn failed: ${messageOf(error)}`, { cause: error });
   }
-}
-
-/** Made out here, where the closure can't capture the owner. */
-function destroyer(address: Address, destructor: 'deleteNetwork' | 'unloadNetwork') {
-  return (core: Bindings) => {
-    core[destructor](address);
-  };
 }

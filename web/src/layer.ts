@@ -2,21 +2,13 @@ import type { Address, Bindings, SlotAddress } from './bindings.js';
 import { WeftError, wrongKind } from './errors.js';
 import type { Descriptors, LayerType } from './generated/layers.js';
 import type { NetworkHandle } from './network-handle.js';
-import type { TensorInfo, TensorLike } from './tensor.js';
+import type { TensorInfo, TensorInfoLike, TensorLike } from './tensor.js';
 
 /** A layer stands for its first output, a tensor becomes a Constant layer, and null leaves the input unconnected. */
 export type Producer = Layer | OutputSlot | TensorLike | null | undefined;
 
 /** A layer of any type. Checking `type` narrows `descriptor`. */
 export type AnyLayer = { [T in LayerType]: Layer<T> }[LayerType];
-
-export interface TensorInfoLike {
-  /** An open dimension is a name or -1. */
-  shape: readonly (number | string)[];
-  /** float32 by default. */
-  type?: TensorInfo['type'];
-  hasRank?: boolean;
-}
 
 function checkIndex(index: number): void {
   if (index >>> 0 !== index) throw wrongKind("a slot's index", 'a whole number from 0 up', index);

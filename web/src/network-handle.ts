@@ -6,6 +6,7 @@ import { Layer } from './layer.js';
 /** Owns a C++ network, which lives while the Network or any of its layers is reachable. */
 export class NetworkHandle {
   readonly #layers = new Map<Address, Layer>();
+  readonly #free: () => void;
   #address: Address | undefined;
   #isInCall = false;
 
@@ -15,7 +16,7 @@ export class NetworkHandle {
     readonly codec: DescriptorCodec,
   ) {
     this.#address = address;
-    instance.own(this, address, 'deleteNetwork');
+    this.#free = instance.own(this, address, 'deleteNetwork');
   }
 
   get address(): Address {
@@ -24,11 +25,16 @@ export class NetworkHandle {
   }
 
   call<T>(action: (core: Bindings, network: Address) => T): T {
+    return this.lend((address) => this.instance.call((core) => action(core, address)));
+  }
+
+  /** Nothing else can use the network until the action ends. */
+  lend<T>(action: (network: Address) => T): T {
     const address = this.address;
     this.#refuseReentry();
     this.#isInCall = true;
     try {
-      return this.instance.call((core) => action(core, address));
+      return action(address);
     } finally {
       this.#isInCall = false;
     }
@@ -52,7 +58,7 @@ export class NetworkHandle {
 
   dispose(): void {
     this.#refuseReentry();
-    if (this.#address !== undefined) this.instance.release(this, this.#address, 'deleteNetwork');
+    this.#free();
     this.#address = undefined;
     this.#layers.clear();
   }

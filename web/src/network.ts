@@ -4,9 +4,9 @@ import { WeftError, wrongKind } from './errors.js';
 import { type Descriptors, LayerAdders, type LayerType } from './generated/layers.js';
 import type { Graph } from './graph.js';
 import type { Instance } from './instance.js';
-import { type AnyLayer, InputSlot, Layer, OutputSlot, type Producer, type TensorInfoLike } from './layer.js';
+import { type AnyLayer, InputSlot, Layer, OutputSlot, type Producer } from './layer.js';
 import { NetworkHandle } from './network-handle.js';
-import type { TensorLike } from './tensor.js';
+import type { TensorInfoLike, TensorLike } from './tensor.js';
 
 function createCodec(instance: Instance): DescriptorCodec {
   return {
@@ -44,7 +44,12 @@ export class Network extends LayerAdders {
   ): Layer<T> {
     if (typeof inputs === 'string') return this.#add({ type, descriptor, inputs: [], name: inputs });
     const producers = Array.isArray(inputs) ? (inputs as Producer[]) : inputs === undefined ? [] : [inputs as Producer];
-    return this.#add({ type, descriptor, inputs: Array.from(producers, (each) => this.#resolve(each)), name: name ?? '' });
+    return this.#add({
+      type,
+      descriptor,
+      inputs: Array.from(producers, (each) => this.#resolve(each)),
+      name: name ?? '',
+    });
   }
 
   addInputLayer(bindingId: number, name?: string): Layer<'Input'>;

@@ -16,7 +16,8 @@ interface Port {
   readonly what: string;
   /** The index of its record's first word. */
   readonly record: number;
-  view?: TensorData;
+  /** Where its view is cached. */
+  readonly index: number;
 }
 
 function checkNames(given: unknown, ports: readonly Port[], side: string): void {
@@ -41,19 +42,22 @@ export class Ports {
   readonly #maxRank: number;
   /** Every name is an own property of a copy, so that even an output called `__proto__` can be assigned. */
   readonly #blankResults: object;
-  #words = new Uint32Array();
+  /** Of the records, and then of each port's elements. */
+  readonly #views: TensorData[];
 
-  constructor(instance: Instance, { inputs, outputs, records, maxRank }: ModelDescription) {
+  constructor(instance: Instance, model: Address, { inputs, outputs, records, maxRank }: ModelDescription) {
     let count = 0;
     const toPorts = (infos: PortInfo[], side: string) =>
       infos.map((info) => ({
         info: { ...info, shape: [...info.shape] },
         what: `the ${side} '${info.name}'`,
-        record: count++ * (SHAPE + maxRank),
+        record: count * (SHAPE + maxRank),
+        index: ++count,
       }));
     this.#instance = instance;
     this.#inputs = toPorts(inputs, 'input');
     this.#outputs = toPorts(outputs, 'output');
+    this.#views = instance.viewCacheOf(model);
     this.#address = records;
     this.#maxRank = maxRank;
     this.#blankResults = Object.fromEntries(outputs.map(({ name }) => [name, undefined]));
@@ -116,27 +120,26 @@ export class Ports {
 
   // When the memory grows, its old views become empty.
   #records(): Uint32Array {
-    if (this.#words.length === 0) {
-      const length = (this.#inputs.length + this.#outputs.length) * (SHAPE + this.#maxRank);
-      this.#words = new Uint32Array(this.#instance.heap, this.#address, length);
-    }
-    return this.#words;
+    const cached = this.#views[0] as Uint32Array | undefined;
+    if (cached?.length) return cached;
+    const length = (this.#inputs.length + this.#outputs.length) * (SHAPE + this.#maxRank);
+    return (this.#views[0] = new Uint32Array(this.#instance.heap, this.#address, length));
   }
 
-  #viewOf(port: Port): TensorData {
+  #viewOf({ info, record, index }: Port): TensorData {
     const words = this.#records();
-    const address = words[port.record + ADDRESS];
-    const length = words[port.record + LENGTH];
-    if (!port.view || length === 0 || port.view.length !== length || port.view.byteOffset !== address) {
-      port.view = new ARRAYS[port.info.type](this.#instance.heap, address, length);
-    }
-    return port.view;
+    const address = words[record + ADDRESS];
+    const length = words[record + LENGTH];
+    const cached = this.#views[index];
+    if (cached && length !== 0 && cached.length === length && cached.byteOffset === address) return cached;
+    return (this.#views[index] = new ARRAYS[info.type](this.#instance.heap, address, length));
   }
 
   #shapeOf({ record }: Port): number[] {
     const words = this.#records();
     const shape: number[] = [];
-    for (let axis = 0; axis < (words[record + RANK] as number); axis++) shape.push(words[record + SHAPE + axis] as number);
+    for (let axis = 0; axis < (words[record + RANK] as number); axis++)
+      shape.push(words[record + SHAPE + axis] as number);
     return shape;
   }
 }

@@ -37,17 +37,18 @@ export class Runner {
   readonly description: ModelDescription;
   readonly #instance: Instance;
   readonly #address: Address;
+  readonly #free: () => void;
   #isDisposed = false;
   #isAdvancing = false;
   /** Settles when the last job in the queue has. */
   #queue: Promise<void> | undefined;
 
   constructor(instance: Instance, address: Address) {
-    instance.own(this, address, 'unloadNetwork');
+    this.#free = instance.own(this, address, 'unloadNetwork');
     this.#instance = instance;
     this.#address = address;
     this.description = this.call((core) => core.describeModel(address));
-    this.ports = new Ports(instance, this.description);
+    this.ports = new Ports(instance, address, this.description);
   }
 
   get isUsable(): boolean {
@@ -83,7 +84,8 @@ export class Runner {
 
   executeSync(inputs: Inputs): void {
     const tensors = this.#admit(inputs);
-    if (this.#queue) throw new WeftError('invalid-state', "runSync can't start until the model's other runs have ended");
+    if (this.#queue)
+      throw new WeftError('invalid-state', "runSync can't start until the model's other runs have ended");
     this.#start(tensors);
     this.#advance(ALL_WORK);
   }
@@ -92,7 +94,7 @@ export class Runner {
     if (this.#isAdvancing) throw new WeftError('invalid-state', "a model can't be disposed from inside its own run");
     this.#isDisposed = true;
     if (withInstance) this.#instance.close();
-    this.#instance.release(this, this.#address, 'unloadNetwork');
+    this.#free();
   }
 
   #admit(inputs: Inputs): Tensor[] {

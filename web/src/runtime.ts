@@ -25,7 +25,12 @@ function checkLoadOptions(options: LoadOptions, others: readonly string[]): void
   checkCount(options.threads ?? 1, "the option 'threads'");
 }
 
-function createModel(instance: Instance, network: Address, options: LoadOptions, flags: { consume: boolean; ownsInstance: boolean }): Model {
+function createModel(
+  instance: Instance,
+  network: Address,
+  options: LoadOptions,
+  flags: { consume: boolean; ownsInstance: boolean },
+): Model {
   const { backends = ['CpuAcc', 'CpuRef'], debug = false } = options;
   const address = instance.call((core) => core.loadNetwork(network, flags.consume, backends, debug));
   return new Model(new Runner(instance, address), {
@@ -59,7 +64,10 @@ export class Runtime {
   }
 
   createNetwork(): Network {
-    return new Network(this.#instance, this.#instance.call((core) => core.createNetwork()));
+    return new Network(
+      this.#instance,
+      this.#instance.call((core) => core.createNetwork()),
+    );
   }
 
   /** Reads a model file into a network. */
@@ -75,7 +83,7 @@ export class Runtime {
     const instance = this.#instance;
     const model =
       source instanceof Network
-        ? Network.handleIn(instance, source, 'the network').call((_, network) =>
+        ? Network.handleIn(instance, source, 'the network').lend((network) =>
             createModel(instance, network, options, { consume: false, ownsInstance: false }),
           )
         : await loadSource(Promise.resolve(instance), source, options, false);

@@ -31,16 +31,20 @@ export interface TensorInfo {
   hasRank?: boolean;
 }
 
+export interface TensorInfoLike {
+  /** An open dimension is a name or -1. */
+  shape: readonly Dimension[];
+  /** float32 by default. */
+  type?: DataType;
+  hasRank?: boolean;
+}
+
 /** A typed array, Float16Array included, or a plain array. */
 export type Elements = ArrayLike<number> | ArrayLike<bigint> | readonly (number | bigint | boolean)[];
 
 /** What may be given for a tensor. The shape and type may be left out where they follow from the rest. */
 export type TensorLike =
-  | Elements
-  | { data: Elements; shape?: readonly number[]; type?: DataType }
-  | number
-  | bigint
-  | boolean;
+  Elements | { data: Elements; shape?: readonly number[]; type?: DataType } | number | bigint | boolean;
 
 interface ArrayConstructor {
   new (length: number): TensorData;
@@ -125,7 +129,8 @@ function convertItems(items: ArrayLike<unknown>, type: DataType, what: string, c
 function toData(elements: unknown, type: DataType, what: string, code: ErrorCode): TensorData {
   const view = viewAs(elements, type);
   if (view) return type === 'bool' ? (view as Uint8Array).map((item) => (item ? 1 : 0)) : view;
-  if (type === 'float16') throw wrongKind(what, 'float16: a Float16Array, or its bits in a Uint16Array', elements, code);
+  if (type === 'float16')
+    throw wrongKind(what, 'float16: a Float16Array, or its bits in a Uint16Array', elements, code);
   const isWidened = type.endsWith('int64') && typeOfArray(elements)?.includes('int');
   if (Array.isArray(elements) || isWidened) return convertItems(elements as unknown[], type, what, code);
   if (['number', 'bigint', 'boolean'].includes(typeof elements)) return convertItems([elements], type, what, code);

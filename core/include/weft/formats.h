@@ -25,6 +25,9 @@ struct ParseOptions {
 /// Reads a model in any format, which is told from the bytes. The network keeps no reference to them.
 Network ParseModel(std::span<const std::byte> bytes, const ParseOptions& options = {});
 
+/// The locations that ParseModel will ask `readExternalFile` for, each once.
+std::vector<std::string> ExternalFilesOf(std::span<const std::byte> bytes);
+
 /// The bytes of a `.weft` file, which ParseModel reads. The same network always gives the same bytes.
 std::vector<std::byte> Serialize(const Network& network);
 
