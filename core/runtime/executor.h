@@ -41,9 +41,9 @@ class Executor {
   /// Budgets are counted in multiply-adds, or the like amount of other work.
   static constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 
-  /// A subgraph is started with StartOn, and any other network with Start.
-  explicit Executor(OptimizedNetwork network, std::shared_ptr<ExecutionContext> context = nullptr,
-                    bool isSubgraph = false);
+  explicit Executor(OptimizedNetwork network);
+  /// A subgraph is started with StartOn. It stays in its parent's partition, where it can still be inspected.
+  Executor(OptimizedNetwork& subgraph, std::shared_ptr<ExecutionContext> context);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
   ~Executor();
@@ -74,6 +74,7 @@ class Executor {
   struct Step;
   struct Stage;
 
+  void Load(bool isSubgraph);
   void CreateSteps(bool isSubgraph);
   void CreateWorkloads();
   void DivideIntoStages();
@@ -84,7 +85,8 @@ class Executor {
   void InferStep(Step& step);
   bool RunStep(Step& step, int64_t& budget);
 
-  OptimizedNetwork network_;
+  OptimizedNetwork ownedNetwork_;
+  OptimizedNetwork& network_;
   std::shared_ptr<ExecutionContext> context_;
   std::deque<Storage> storage_;
   std::vector<Step> steps_;

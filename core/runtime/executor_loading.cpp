@@ -30,8 +30,17 @@ WorkloadFactory& ExecutionContext::FactoryFor(const std::shared_ptr<const Backen
   return *factories.emplace_back(backend, backend->CreateWorkloadFactory()).second;
 }
 
-Executor::Executor(OptimizedNetwork network, std::shared_ptr<ExecutionContext> context, bool isSubgraph)
-    : network_(std::move(network)), context_(context ? std::move(context) : std::make_shared<ExecutionContext>()) {
+Executor::Executor(OptimizedNetwork network)
+    : ownedNetwork_(std::move(network)), network_(ownedNetwork_), context_(std::make_shared<ExecutionContext>()) {
+  Load(false);
+}
+
+Executor::Executor(OptimizedNetwork& subgraph, std::shared_ptr<ExecutionContext> context)
+    : network_(subgraph), context_(std::move(context)) {
+  Load(true);
+}
+
+void Executor::Load(bool isSubgraph) {
   CreateSteps(isSubgraph);
   CreateWorkloads();
   DivideIntoStages();
@@ -96,7 +105,7 @@ void Executor::CreateWorkloads() {
   for (Step& step : steps_) {
     if (step.partition->runsAtBinding) continue;
     for (OptimizedNetwork& subgraph : step.partition->subgraphs) {
-      step.subgraphs.push_back(std::make_unique<Executor>(std::move(subgraph), context_, true));
+      step.subgraphs.push_back(std::make_unique<Executor>(subgraph, context_));
     }
     step.workload = IsRunByExecutor(step.FirstLayer())
                         ? CreateExecutorWorkload(step.operations.front(), step.subgraphs, *context_)
