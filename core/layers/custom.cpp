@@ -40,15 +40,17 @@ void Infer(Operation& operation) {
 
 void Compute(Operation& operation) {
   const auto& custom = operation.As<CustomDescriptor>();
+  const std::vector<TensorInfo> inferred = InferInfos(operation);
   // Freed first, so that the new outputs tend to get the same addresses and what follows stays bound.
   for (Tensor* output : operation.outputs) output->Place(nullptr);
   const std::vector<Tensor> results = custom.implementation->compute(InputsOf(operation), custom.attributes);
   Require(results.size() == operation.outputs.size(), "it has ", operation.outputs.size(),
           " outputs, but the kernel of '", custom.name, "' gave ", results.size());
   for (size_t i = 0; i < results.size(); ++i) {
-    const TensorInfo& expected = operation.layer->GetOutputSlot(i).GetTensorInfo();
-    Require(MayBeEqual(results[i].info, expected), "output ", i, " must be ", expected, ", but the kernel of '",
-            custom.name, "' gave ", results[i].info);
+    for (const TensorInfo& expected : {inferred[i], operation.layer->GetOutputSlot(i).GetTensorInfo()}) {
+      Require(MayBeEqual(results[i].info, expected), "output ", i, " must be ", expected, ", but the kernel of '",
+              custom.name, "' gave ", results[i].info);
+    }
     // A copy, since a kernel may return one of its inputs, whose memory is soon reused.
     operation.Output(i) = Tensor::CopyOf(results[i].info, results[i].Bytes());
   }

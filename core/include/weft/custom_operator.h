@@ -13,7 +13,7 @@ namespace weft {
 
 /// An operator that the application supplies. An input that a model leaves out is empty.
 struct CustomOperator {
-  /// Returns the outputs' infos. Called with open dimensions while loading, and again when the inputs' shapes change.
+  /// Returns the outputs' infos. Called with open dimensions while loading, and with real ones in a run.
   /// A dimension that depends on the inputs' values may be left open.
   std::function<std::vector<TensorInfo>(const std::vector<std::optional<TensorInfo>>& inputs, const Attributes&)> infer;
   /// Returns the outputs. The inputs are valid only during the call.
