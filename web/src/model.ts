@@ -110,7 +110,8 @@ export class Model {
 
   /** Replaces any earlier callback. It is called only if the model was loaded with `debug`. */
   registerDebugCallback(callback: ((event: DebugEvent) => void) | null): void {
-    if (callback !== null && typeof callback !== 'function') throw wrongKind('the callback', 'a function or null', callback);
+    if (callback !== null && typeof callback !== 'function')
+      throw wrongKind('the callback', 'a function or null', callback);
     const wrapped = callback ? asCallback(callback) : undefined;
     this.#runner.call((core, model) => core.setDebugCallback(model, wrapped));
   }
@@ -121,7 +122,13 @@ export class Model {
     this.#checkDebugged();
     const events: DebugEvent[] = [];
     const record = (event: DebugEvent) => void events.push(event);
-    return runWatched(this.#runner, inputs, options.signal, (core, model) => core.watch(model, record), () => events);
+    return runWatched(
+      this.#runner,
+      inputs,
+      options.signal,
+      (core, model) => core.watch(model, record),
+      () => events,
+    );
   }
 
   /** Runs the model, and returns the first reported tensor that holds a NaN or an infinity. */
@@ -153,7 +160,8 @@ export class Model {
     const copies = Object.fromEntries(this.inputs.map(({ name }, i) => [name, tensors[i] as Tensor]));
     let events: unknown = expected;
     if (expected instanceof Model) events = await expected.recordTensors(copies, { signal });
-    else if (isRecord(expected)) events = Object.entries(expected).map(([tensorName, tensor]) => ({ tensorName, tensor }));
+    else if (isRecord(expected))
+      events = Object.entries(expected).map(([tensorName, tensor]) => ({ tensorName, tensor }));
     return runWatched(
       this.#runner,
       copies,

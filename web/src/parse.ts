@@ -36,7 +36,7 @@ async function copyToHeap(instance: Instance, file: OpenFile, target: HeapFile, 
   reserve(file.size ?? 0);
   const chunks = file.chunks();
   try {
-    for (let step; !(step = await unlessAborted(chunks.next(), signal)).done; ) {
+    for (let step; !(step = await unlessAborted(chunks.next(), signal)).done;) {
       const chunk = step.value;
       const loaded = target.size + chunk.length;
       if (loaded > capacity) reserve(Math.max(loaded, Math.ceil(capacity * 1.5)));
@@ -51,7 +51,11 @@ async function copyToHeap(instance: Instance, file: OpenFile, target: HeapFile, 
 }
 
 /** Reads a model into a network, which the caller then owns. The download starts without waiting for the instance. */
-export async function parseSource(starting: Promise<Instance>, source: Source, options: ParseOptions): Promise<Address> {
+export async function parseSource(
+  starting: Promise<Instance>,
+  source: Source,
+  options: ParseOptions,
+): Promise<Address> {
   const { customOperators = {}, externalData = {}, onProgress, signal } = options;
   if (!isRecord(customOperators)) throw wrongKind("the option 'customOperators'", 'an object', customOperators);
   const operators = Object.entries(customOperators).map(

@@ -50,7 +50,7 @@ async function openPath(node: NodeModules, path: string): Promise<OpenFile> {
     const file = await node.fs.open(path);
     try {
       const buffer = new Uint8Array(1 << 20);
-      for (let count; (count = (await file.read(buffer, 0, buffer.length)).bytesRead) > 0; ) {
+      for (let count; (count = (await file.read(buffer, 0, buffer.length)).bytesRead) > 0;) {
         yield buffer.subarray(0, count);
       }
     } finally {
@@ -65,7 +65,13 @@ function openResponse(response: Response, url = response.url ? new URL(response.
   if (!response.ok) throw new WeftError('read-failed', `can't read ${name}: the server answered ${response.status}`);
   const { headers } = response;
   const size = headers.has('content-encoding') ? undefined : Number(headers.get('content-length')) || undefined;
-  return new OpenFile(name, size, readStream(() => response.body), url, response);
+  return new OpenFile(
+    name,
+    size,
+    readStream(() => response.body),
+    url,
+    response,
+  );
 }
 
 /** Without the query and the password, which may be secrets. */
@@ -95,7 +101,9 @@ export async function openSource(source: Source, signal?: AbortSignal): Promise<
   if (ArrayBuffer.isView(source) || /ArrayBuffer]$/.test(Object.prototype.toString.call(source))) {
     const view = source as ArrayBufferView | ArrayBuffer;
     if (view.byteLength === 0) return ofBytes(new Uint8Array());
-    return ofBytes('buffer' in view ? new Uint8Array(view.buffer, view.byteOffset, view.byteLength) : new Uint8Array(view));
+    return ofBytes(
+      'buffer' in view ? new Uint8Array(view.buffer, view.byteOffset, view.byteLength) : new Uint8Array(view),
+    );
   }
   // By their members, since a worklet lacks these classes and a frame has its own.
   const has = (member: string) => member in Object(source);
@@ -103,7 +111,11 @@ export async function openSource(source: Source, signal?: AbortSignal): Promise<
   if (has('ok') && has('body')) return openResponse(source as Response);
   if (has('stream') && has('size')) {
     const blob = source as Blob & { name?: string };
-    return new OpenFile(blob.name ?? 'the blob', blob.size, readStream(() => blob.stream()));
+    return new OpenFile(
+      blob.name ?? 'the blob',
+      blob.size,
+      readStream(() => blob.stream()),
+    );
   }
   throw wrongKind('the source', 'bytes, a Blob, a Response, a URL or a path', source);
 }
