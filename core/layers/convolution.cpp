@@ -1,4 +1,5 @@
 #include "base/numbers.h"
+#include "layers/quantize.h"
 #include "layers/window.h"
 
 namespace weft {
@@ -9,6 +10,10 @@ bool IsTransposed(const Operation& operation) { return operation.descriptor.Type
 int64_t GroupsOf(const Operation& operation) {
   return IsTransposed(operation) ? operation.As<TransposeConvolutionDescriptor>().groups
                                  : operation.As<ConvolutionDescriptor>().groups;
+}
+
+void InferTypes(Operation& operation) {
+  (IsIntegerProduct(operation) && !IsTransposed(operation) ? InferIntegerProduct : RequireSameFloatTypes)(operation);
 }
 
 void InferShapes(Operation& operation) {
@@ -71,7 +76,7 @@ int64_t CountMultiplyAdds(const Operation& operation) {
 }
 
 constexpr LayerDefinition kDefinition = {.inputs = "input, weights, bias?",
-                                         .inferTypes = RequireSameFloatTypes,
+                                         .inferTypes = InferTypes,
                                          .inferShapes = InferShapes,
                                          .compute = Compute,
                                          .countMultiplyAdds = CountMultiplyAdds};

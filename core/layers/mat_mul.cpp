@@ -2,11 +2,16 @@
 
 #include "base/numbers.h"
 #include "layers/elementwise.h"
+#include "layers/quantize.h"
 
 namespace weft {
 namespace {
 
 bool IsFullyConnected(const Operation& operation) { return operation.descriptor.Type() == LayerType::FullyConnected; }
+
+void InferTypes(Operation& operation) {
+  (IsIntegerProduct(operation) ? InferIntegerProduct : RequireSameTypes)(operation);
+}
 
 void InferShapes(Operation& operation) {
   const MatrixProduct product = MatrixProductOf(operation);
@@ -92,9 +97,13 @@ MatrixProduct MatrixProductOf(const Operation& operation) {
   return product;
 }
 
-const LayerDefinition kMatMulLayer = {
-    .inputs = "a, b, bias?", .inferShapes = InferShapes, .compute = Compute, .countMultiplyAdds = CountMultiplyAdds};
+const LayerDefinition kMatMulLayer = {.inputs = "a, b, bias?",
+                                      .inferTypes = InferTypes,
+                                      .inferShapes = InferShapes,
+                                      .compute = Compute,
+                                      .countMultiplyAdds = CountMultiplyAdds};
 const LayerDefinition kFullyConnectedLayer = {.inputs = "input, weights, bias?",
+                                              .inferTypes = InferTypes,
                                               .inferShapes = InferShapes,
                                               .compute = Compute,
                                               .countMultiplyAdds = CountMultiplyAdds};

@@ -85,6 +85,15 @@ struct BitCastDescriptor {
   WEFT_FIELDS(type)
 };
 
+/// The input times the transpose of weights that stay packed: uint8 [outputs, blocks, blockSize * bits / 8], low bits
+/// first. A weight stands for (weight - zeroPoint) * scale, with float32 scales and zero points of [outputs, blocks].
+/// Without zero points they are 2 ^ (bits - 1). The last block may reach past the input's last axis.
+struct BlockMatMulDescriptor {
+  int64_t bits = 4;
+  int64_t blockSize = 32;
+  WEFT_FIELDS(bits, blockSize)
+};
+
 /// Repeats the input along axes of size 1, to the shape that broadcasting it against `shape` gives.
 struct BroadcastDescriptor {
   Ints shape;
@@ -116,6 +125,7 @@ WEFT_ENUM(Padding, Explicit, Same, SameLower)
 
 /// The input is [batch, ...space, channels] and the weights are [outputs, ...kernel, channels / groups].
 /// Each list has one entry for each spatial axis, or none. With as many groups as channels it is depthwise.
+/// An int16 input takes int8 or int16 weights and an int32 bias, and gives exact int32 sums.
 struct ConvolutionDescriptor {
   Ints strides;
   Ints dilations;
@@ -150,6 +160,11 @@ struct CumulativeDescriptor {
   WEFT_FIELDS(operation, axis, exclusive, reverse)
 };
 
+/// float32(input - zeroPoint) * scale. The float32 scale and the integer zero point broadcast to the input.
+struct DequantizeDescriptor {
+  static std::vector<Field> Fields() { return {}; }
+};
+
 WEFT_ENUM(BinaryOperation, Add, Sub, Mul, Div, Maximum, Minimum, Power, SquaredDifference, Prelu, Modulo, Remainder,
           And, Or, Xor, ShiftLeft, ShiftRight)
 
@@ -181,7 +196,7 @@ struct FourierDescriptor {
 };
 
 /// The weights are [outputs, features]. The input is flattened to [batch, features], and the result is [batch,
-/// outputs].
+/// outputs]. An int16 input is as for Convolution.
 struct FullyConnectedDescriptor {
   static std::vector<Field> Fields() { return {}; }
 };
@@ -243,7 +258,7 @@ struct LoopDescriptor {
   WEFT_FIELDS(body, carried)
 };
 
-/// NumPy's matmul. The flags swap an input's last two axes first.
+/// NumPy's matmul. The flags swap an input's last two axes first. An int16 `a` is as for Convolution.
 struct MatMulDescriptor {
   bool transposeA = false;
   bool transposeB = false;
@@ -307,6 +322,16 @@ struct PoolingDescriptor {
   bool roundUp = false;
   bool countPadding = false;
   WEFT_FIELDS(function, window, strides, dilations, padding, padBefore, padAfter, roundUp, countPadding)
+};
+
+/// round(input / scale) + zeroPoint, clamped, as integers of 8 or 16 bits. The division is in float32, halves go to the
+/// even neighbour, and NaN gives the lower bound. The scale and zero point are as for Dequantize.
+struct QuantizeDescriptor {
+  DataType type = DataType::Int8;
+  /// These narrow the type's range.
+  std::optional<double> min;
+  std::optional<double> max;
+  WEFT_FIELDS(type, min, max)
 };
 
 WEFT_ENUM(RecurrentCell, Lstm, Gru, Rnn)

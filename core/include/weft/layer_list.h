@@ -11,6 +11,7 @@
   X(Assert)                     \
   X(Attention)                  \
   X(BitCast)                    \
+  X(BlockMatMul)                \
   X(Broadcast)                  \
   X(Cast)                       \
   X(Comparison)                 \
@@ -18,6 +19,7 @@
   X(Convolution)                \
   X(Cumulative)                 \
   X(Custom)                     \
+  X(Dequantize)                 \
   X(ElementwiseBinary)          \
   X(ElementwiseUnary)           \
   X(Fourier)                    \
@@ -35,6 +37,7 @@
   X(Pad)                        \
   X(Permute)                    \
   X(Pooling)                    \
+  X(Quantize)                   \
   X(Recurrent)                  \
   X(Reduce)                     \
   X(Reshape)                    \

@@ -29,6 +29,17 @@ inline constexpr int64_t kOpen = -1;
 inline constexpr size_t kMaxRank = 12;
 inline constexpr int64_t kMaxTensorBytes = (int64_t{1} << 31) - 4096;
 
+/// What the integers of a tensor stand for: (integer - zeroPoint) * scale. It only describes, and no layer acts on it.
+struct Quantization {
+  /// One, or one for each index of `axis`. None if the tensor is not quantized.
+  Reals scales;
+  /// As many as there are scales.
+  Ints zeroPoints;
+  int64_t axis = 0;
+
+  bool operator==(const Quantization&) const = default;
+};
+
 struct TensorInfo {
   Shape shape;
   DataType type = DataType::Float32;
@@ -36,6 +47,7 @@ struct TensorInfo {
   bool hasRank = true;
   /// What a model calls its open dimensions: empty, or one name for each axis.
   std::vector<std::string> dimensionNames;
+  Quantization quantization;
 
   /// Whether the rank and every dimension are known.
   bool IsFixed() const;

@@ -1,0 +1,108 @@
+#include "layers/quantize.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/numbers.h"
+#include "layers/elementwise.h"
+
+namespace weft {
+namespace {
+
+void RequireParameterTypes(const Operation& operation) {
+  if (operation.Has(1)) {
+    Require(operation.InputType(1) == DataType::Float32, "the scale must be float32, but is ", operation.InputType(1));
+  }
+  if (operation.Has(2)) RequireIntegers(operation, 2);
+}
+
+void InferQuantizeTypes(Operation& operation) {
+  const auto& quantize = operation.As<QuantizeDescriptor>();
+  Require(operation.InputType() == DataType::Float32, "the input must be float32, but is ", operation.Input().info);
+  Require(!IsFloat(quantize.type) && SizeOf(quantize.type) <= 2 && quantize.type != DataType::Bool,
+          "the type must be an integer of 8 or 16 bits, but is ", quantize.type);
+  const IntegerBounds bounds = BoundsOf(quantize);
+  Require(bounds.min <= bounds.max && BoundsOf(quantize.type).Contains(bounds) &&
+              bounds == IntegerBounds{std::floor(bounds.min), std::floor(bounds.max)},
+          "min and max must be whole numbers, in order, that fit in ", quantize.type);
+  RequireParameterTypes(operation);
+  operation.Output().info.type = quantize.type;
+}
+
+void InferDequantizeTypes(Operation& operation) {
+  RequireIntegers(operation, 0);
+  RequireParameterTypes(operation);
+  operation.Output().info.type = DataType::Float32;
+}
+
+void InferShapes(Operation& operation) {
+  KeepShape(operation);
+  RequireFitsOutput(operation, 1);
+  RequireFitsOutput(operation, 2);
+}
+
+/// Replaces each element by a function of it, its scale and its zero point.
+void Map(const Operation& operation, const std::function<double(double, float, double)>& function) {
+  const auto parameter = [&](size_t input, double otherwise) {
+    if (!operation.Has(input)) return Reals{otherwise};
+    const Tensor& tensor = operation.Input(input);
+    return tensor.info.ElementCount() == 1 ? Read<double>(tensor)
+                                           : ReadBroadcast<double>(tensor, operation.OutputShape());
+  };
+  const Reals scales = parameter(1, 1);
+  const Reals zeroPoints = parameter(2, 0);
+  Reals values = Read<double>(operation.Input());
+  for (size_t i = 0; i < values.size(); ++i) {
+    values[i] = function(values[i], static_cast<float>(scales[std::min(i, scales.size() - 1)]),
+                         zeroPoints[std::min(i, zeroPoints.size() - 1)]);
+  }
+  Write(operation.Output(), values);
+}
+
+void Quantize(Operation& operation) {
+  const IntegerBounds bounds = BoundsOf(operation.As<QuantizeDescriptor>());
+  Map(operation, [&](double value, float scale, double zeroPoint) {
+    const double steps = std::nearbyint(static_cast<float>(value) / scale) + zeroPoint;
+    return steps >= bounds.min ? std::min(steps, bounds.max) : bounds.min;
+  });
+}
+
+void Dequantize(Operation& operation) {
+  Map(operation,
+      [](double value, float scale, double zeroPoint) { return static_cast<float>(value - zeroPoint) * scale; });
+}
+
+}  // namespace
+
+IntegerBounds BoundsOf(DataType type) {
+  using enum DataType;
+  const double levels = std::ldexp(1, 8 * static_cast<int>(SizeOf(type)));
+  const double min = type == Int8 || type == Int16 || type == Int32 || type == Int64 ? -levels / 2 : 0;
+  return {min, min + levels - 1};
+}
+
+IntegerBounds BoundsOf(const QuantizeDescriptor& quantize) {
+  const IntegerBounds whole = BoundsOf(quantize.type);
+  return {quantize.min.value_or(whole.min), quantize.max.value_or(whole.max)};
+}
+
+void InferIntegerProduct(Operation& operation) {
+  Require(operation.InputType(1) == DataType::Int8 || operation.InputType(1) == DataType::Int16,
+          "an int16 input needs int8 or int16 weights, but they are ", operation.InputType(1));
+  if (operation.Has(2)) {
+    Require(operation.InputType(2) == DataType::Int32, "an int16 input needs an int32 bias, but it is ",
+            operation.InputType(2));
+  }
+  operation.Output().info.type = DataType::Int32;
+}
+
+const LayerDefinition kQuantizeLayer = {.inputs = "input, scale?, zeroPoint?",
+                                        .inferTypes = InferQuantizeTypes,
+                                        .inferShapes = InferShapes,
+                                        .compute = Quantize};
+const LayerDefinition kDequantizeLayer = {.inputs = "input, scale?, zeroPoint?",
+                                          .inferTypes = InferDequantizeTypes,
+                                          .inferShapes = InferShapes,
+                                          .compute = Dequantize};
+
+}  // namespace weft
