@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstring>
 #include <numeric>
+#include <set>
 
 #include "api_support.h"
 #include "runtime/executor.h"
@@ -96,9 +97,14 @@ TEST(Diamond, GetsItsBuffersAndAWorkloadForEveryLayer) {
   std::iota(values.begin(), values.end(), -7.0F);
   runtime.EnableProfiling(id, true);
   const std::vector<float> result = ElementsOf(runtime.EnqueueWorkload(id, {{0, Floats({3, 5}, values)}}).at(0));
-  std::vector<std::string> workloads;
-  for (const LayerProfile& layer : runtime.GetProfile(id)) workloads.push_back(layer.backend + " " + layer.name);
-  EXPECT_EQ(workloads, (std::vector<std::string>{"CpuRef norm", "CpuRef activation", "CpuRef mul", "CpuRef softmax"}));
+  // The activation and the product share a workload, since together they are a SiLU.
+  std::multiset<std::string> served;
+  for (const LayerProfile& workload : runtime.GetProfile(id)) {
+    EXPECT_EQ(workload.backend, "CpuRef");
+    served.insert(workload.name);
+    served.insert(workload.fused.begin(), workload.fused.end());
+  }
+  EXPECT_EQ(served, (std::multiset<std::string>{"norm", "activation", "mul", "softmax"}));
 
   // The default normalization changes nothing, and the default activation is the sigmoid.
   const auto weight = [&](size_t i) { return std::exp(values[i] / (1 + std::exp(-values[i]))); };

@@ -50,20 +50,14 @@ test('a shape can be read while the rest is unfinished, and follows edits', () =
 
 test('a diamond runs every layer on the backend that was asked for', async () => {
   const net = networkOf({ shape: [3, 5] }, (net, x) => {
-    const norm = net.addNormalizationLayer({}, x);
-    const product = net.addElementwiseBinaryLayer({ operation: 'mul' }, [net.addActivationLayer({}, norm), norm]);
-    return net.addSoftmaxLayer({}, product);
+    const norm = net.addNormalizationLayer({}, x, 'a');
+    const gate = net.addActivationLayer({}, norm, 'b');
+    return net.addSoftmaxLayer({}, net.addElementwiseBinaryLayer({ operation: 'mul' }, [gate, norm], 'c'), 'd');
   });
   const model = await runtime.load(net, { backends: ['CpuRef'] });
   const { layers } = await model.profile({ x: new Float32Array(15) });
-  assert.deepEqual(
-    layers.map(({ type }) => type),
-    ['Normalization', 'Activation', 'ElementwiseBinary', 'Softmax'],
-  );
-  assert.deepEqual(
-    model.toJSON().layers.map(({ backend }) => backend),
-    Array(6).fill('CpuRef'),
-  );
+  assert.deepEqual(layers.flatMap(({ name, fused }) => [name, ...fused]).sort(), ['a', 'b', 'c', 'd']);
+  assert.deepEqual(new Set(model.toJSON().layers.map(({ backend }) => backend)), new Set(['CpuRef']));
 });
 
 test('a parsed network can be walked, edited and saved', async () => {
