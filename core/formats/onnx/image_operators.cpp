@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "formats/onnx/operators.h"
 
 namespace weft::onnx {
@@ -20,6 +22,10 @@ Value AddResize(const Node& node, ResizeDescriptor resize, Value input, Value si
   return isImage ? node.ChannelsFirst(result, 4) : result;
 }
 
+bool MayShrink(Value scales) {
+  return !scales->known.HasMemory() || std::ranges::any_of(Read<double>(scales->known), [](double x) { return x < 1; });
+}
+
 Value Upsample(Node& node) {
   ResizeDescriptor resize{.method = kMethods[node.GetChoice("mode", "nearest, linear|bilinear")],
                           .coordinates = ResizeCoordinates::Asymmetric,
@@ -28,7 +34,16 @@ Value Upsample(Node& node) {
     resize.scales = node.Opset() < 7 ? Reals{1, 1, node.GetReal("height_scale"), node.GetReal("width_scale")}
                                      : node.GetReals("scales");
   }
-  return AddResize(node, resize, node.Input(), nullptr, node.OptionalInput(1), nullptr);
+  Value x = node.Input();
+  Value scales = node.OptionalInput(1);
+  if (scales != nullptr && resize.method == Nearest && MayShrink(scales)) {
+    // Opset 10 rounds up along the axes that shrink, and down along the others.
+    ResizeDescriptor shrink = resize;
+    shrink.rounding = ResizeRounding::Ceil;
+    x = AddResize(node, shrink, x, nullptr, node.Binary(BinaryOperation::Minimum, scales, 1), nullptr);
+    scales = node.Binary(BinaryOperation::Maximum, scales, 1);
+  }
+  return AddResize(node, resize, x, nullptr, scales, nullptr);
 }
 
 Value Resize(Node& node) {

@@ -1,0 +1,47 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { checkAll, readCases, runCase } from './onnx-support.mjs';
+import { failure } from './support.mjs';
+
+/** The cases that are refused, and what the error must name. docs/operators.md gives the totals. */
+const REFUSALS = [
+  [/deform_conv/, 'DeformConv'],
+  [/^det_/, 'Det'],
+  [/^image_decoder/, 'ImageDecoder'],
+  [/^maxpool_with_argmax/, 'MaxPool'],
+  [/^maxunpool/, 'MaxUnpool'],
+  [/^resize_downsample_scales_.*_align_corners/, 'alignCorners'],
+  [/^roialign/, 'RoiAlign'],
+  [/^tfidfvectorizer/, 'TfIdfVectorizer'],
+];
+
+const cases = readCases('conformance.py');
+const refusalOf = ({ name }) => REFUSALS.find(([pattern]) => pattern.test(name))?.[1];
+
+async function check(each, options) {
+  const refusal = refusalOf(each);
+  const run = runCase(each, options);
+  await (refusal ? assert.rejects(run, failure('unsupported', refusal)) : run);
+}
+
+for (const [form, title, options] of [
+  ['given', 'as they are'],
+  ['given', 'on CpuRef alone', { backends: ['CpuRef'] }],
+  ['open', 'with open dimensions'],
+  ['constant', 'with constants for all inputs but the first'],
+]) {
+  test(`the standard's cases pass or are refused by name, ${title}`, async () => {
+    const chosen = cases.filter((each) => each.form === form);
+    assert.ok(chosen.length > 900);
+    await checkAll(chosen, (each) => check(each, options));
+  });
+}
+
+test('the totals are those in docs/operators.md', () => {
+  const nodeCases = cases.filter(({ suite, form }) => suite === 'node' && form === 'given');
+  const count = (matches) => nodeCases.filter(matches).length;
+  assert.deepEqual(
+    { all: nodeCases.length, refused: count(refusalOf), corrected: count((each) => each.isCorrected) },
+    { all: 1432, refused: 31, corrected: 4 },
+  );
+});

@@ -1,0 +1,20 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { checkAll, readCases, runCase } from './onnx-support.mjs';
+import { runtime } from './support.mjs';
+
+const cases = readCases('against_onnxruntime.py');
+
+const throughWeft = async (bytes) => (await runtime.parse(bytes)).serialize();
+
+for (const [title, options, prepare] of [
+  ['on the default backends'],
+  ['on CpuRef alone', { backends: ['CpuRef'] }],
+  ['with every tensor watched', { debug: true }],
+  ['after a round trip through .weft', {}, throughWeft],
+]) {
+  test(`models agree with onnxruntime ${title}`, async () => {
+    assert.ok(cases.length > 300);
+    await checkAll(cases, (each) => runCase(each, options, prepare));
+  });
+}

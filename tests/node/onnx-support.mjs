@@ -1,0 +1,78 @@
+// Runs the cases that a script in ./onnx writes.
+import assert from 'node:assert/strict';
+import { fileURLToPath } from 'node:url';
+import { runPython } from '../../wasm/toolchain/packages.mjs';
+import { runtime } from './support.mjs';
+
+const REQUIREMENTS = ['onnx==1.21.0', 'onnxruntime==1.32.0', 'numpy==2.4.6'];
+
+const ARRAYS = {
+  bool: Uint8Array,
+  float16: Uint16Array,
+  float32: Float32Array,
+  float64: Float64Array,
+  int8: Int8Array,
+  int16: Int16Array,
+  int32: Int32Array,
+  int64: BigInt64Array,
+  uint8: Uint8Array,
+  uint16: Uint16Array,
+  uint32: Uint32Array,
+  uint64: BigUint64Array,
+};
+
+export const decode = (base64) => Uint8Array.from(Buffer.from(base64, 'base64'));
+
+function toTensors(entries) {
+  const toTensor = ({ type, shape, bytes }) => ({ type, shape, data: new ARRAYS[type](decode(bytes).buffer) });
+  return Object.fromEntries(Object.entries(entries).map(([name, entry]) => [name, toTensor(entry)]));
+}
+
+export function readCases(script) {
+  const lines = runPython(REQUIREMENTS, [fileURLToPath(new URL(`onnx/${script}`, import.meta.url))]);
+  return String(lines).trim().split('\n').map((line) => JSON.parse(line));
+}
+
+function fromFloat16(bits) {
+  const exponent = (bits >> 10) & 31;
+  const fraction = (bits & 1023) / 1024;
+  const sign = bits >> 15 ? -1 : 1;
+  if (exponent === 31) return fraction ? NaN : sign * Infinity;
+  return sign * (exponent ? (1 + fraction) * 2 ** (exponent - 15) : fraction * 2 ** -14);
+}
+
+const valuesOf = ({ type, data }) => (type === 'float16' ? Array.from(data, fromFloat16) : data);
+
+/** The standard's relative tolerance, and one step more for float16. Sums that cancel get a share of the largest value. */
+function assertClose(actual, expected, name) {
+  assert.deepEqual([actual.type, actual.shape], [expected.type, expected.shape], `the type or shape of ${name}`);
+  if (!expected.type.startsWith('float')) return assert.deepEqual(actual.data, expected.data, `the values of ${name}`);
+  const [values, wanted] = [valuesOf(actual), valuesOf(expected)];
+  const relative = expected.type === 'float16' ? 2e-3 : 1e-3;
+  const largest = wanted.reduce((most, value) => (Number.isFinite(value) ? Math.max(most, Math.abs(value)) : most), 0);
+  const absolute = 1e-7 + 2e-6 * Math.min(largest, 50);
+  wanted.forEach((value, i) => {
+    const isClose = Number.isFinite(value) ? Math.abs(values[i] - value) <= absolute + relative * Math.abs(value) : Object.is(values[i], value);
+    if (!isClose) assert.fail(`element ${i} of ${name} is ${values[i]}, and not ${value}`);
+  });
+}
+
+/** Throws if the model is refused, or gives a wrong result. */
+export async function runCase({ model: bytes, runs }, options = {}, prepare = (source) => source) {
+  const model = await runtime.load(await prepare(decode(bytes)), options);
+  try {
+    for (const { inputs, outputs } of runs) {
+      const results = model.runSync(toTensors(inputs));
+      for (const [name, expected] of Object.entries(toTensors(outputs))) assertClose(results[name], expected, name);
+    }
+  } finally {
+    model.dispose();
+  }
+}
+
+/** Goes on after a case fails, so that one run shows them all. */
+export async function checkAll(cases, check) {
+  const faults = [];
+  for (const each of cases) await check(each).catch((error) => faults.push(`${each.name}: ${error.message.split('\n')[0]}`));
+  if (faults.length > 0) assert.fail(`${faults.length} of ${cases.length} cases fail:\n${faults.join('\n')}`);
+}

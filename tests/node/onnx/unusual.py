@@ -1,0 +1,65 @@
+"""Models for onnx-reader.test.mjs, which says what each must do."""
+
+from cases import emit, parse
+from onnx import TensorProto
+
+
+def unary(nodes, more="", opset=18):
+    return parse(f"g (float[2] x) => (float[] y) {{ {nodes} }} {more}", opset)
+
+
+def function(name, nodes):
+    return f'<domain: "local", opset_import: ["" : 18, "local" : 1]> {name} (x) => (y) {{ {nodes} }}'
+
+
+def branches(condition, first, second):
+    return f"y = If({condition}) <then_branch = t () => (float[] a) {{ {first} }}, else_branch = e () => (float[] b) {{ {second} }}>"
+
+
+def with_external_weights():
+    model = unary("sum = Add(x, v)  y = Mul(sum, w)")
+    for name, offset in [("v", "8"), ("w", "0")]:
+        tensor = model.graph.initializer.add(name=name, data_type=TensorProto.FLOAT, dims=[2], data_location=TensorProto.EXTERNAL)
+        tensor.external_data.add(key="location", value="weights.bin")
+        tensor.external_data.add(key="offset", value=offset)
+    return model
+
+
+def with_short_weights():
+    model = unary("y = Add(x, w)")
+    model.graph.initializer.add(name="w", data_type=TensorProto.FLOAT, dims=[2**28], raw_data=bytes(8))
+    return model
+
+
+MODELS = {
+    "unknownOperators": parse(f"g (float[2] x, bool c) => (float[] y) {{ z = local.First(x) {branches('c', 'a = Second(z)', 'b = Third(z)')} }}"),
+    "unknownAttribute": unary("y = Relu<strength = 2>(x)"),
+    "unknownMode": unary('y = Gelu<approximate = "cubic">(x)', opset=20),
+    "unknownType": unary("y = Cast<to = 16>(x)"),
+    "newOpset": unary("y = Relu(x)", opset=99),
+    "sequenceInput": parse("g (seq(float[2]) x) => (seq(float[2]) y) { y = Identity(x) }"),
+    "wrongAttributeType": unary("y = Softmax<axis = 0.5>(x)"),
+    "missingTensor": unary("y = Add(x, nowhere)"),
+    "cycle": unary("y = Add(x, z)  z = Neg(y)"),
+    "shapeClash": unary("w = Constant<value_floats = [1.0, 2.0, 3.0]>()  y = Add(x, w)"),
+    "shortWeights": with_short_weights(),
+    "recursion": unary("y = local.Again(x)", function("Again", "y = local.Again(x)")),
+    "externalWeights": with_external_weights(),
+    "knownCondition": unary(f"c = Constant<value = bool {{1}}>() {branches('c', 'a = Neg(x)', 'b = Unheard(x)')}"),
+    "invalidBranch": parse(f"g (float[2] x, bool c) => (float[] y) {{ {branches('c', 'a = Squeeze<axes = [0]>(x)', 'b = Neg(x)')} }}", 11),
+    "indices": parse("""
+        g (float[3] x, int64[1] i, int64[1, 1] j, int64[1] k) => (float[] y) {
+            a = Gather(x, i)
+            b = ScatterND(x, j, a)
+            y = GatherElements(b, k)
+        }"""),
+    "image": parse("""
+        g (float[batch, 2, 1, width] x, float[1, 2, 1, 1] w, bool c) => (float[] y) <float[1, 2, 1, 1] w = {1, 10}> {
+            [convolve] sum = Conv(x, w)
+            same = Identity(sum)
+            y = If(c) <then_branch = t () => (float[] a) { [inner] a = Neg(same) }, else_branch = e () => (float[] b) { b = Abs(same) }>
+        }"""),
+}
+
+for name, model in MODELS.items():
+    emit(name, model, [])
