@@ -12,9 +12,11 @@ namespace {
 using Backends = std::vector<std::shared_ptr<const Backend>>;
 
 constexpr void (*kPasses[])(Network&) = {
+    ComputeInFloat32,
     FoldConstants,
     RecognizeDilation,
     SimplifyShapes,
+    SpliceScatteredBoxes,
     MergeDuplicates,
     SimplifyLayers,
     RecognizeFormulas,

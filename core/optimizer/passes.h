@@ -9,6 +9,10 @@ namespace weft {
 /// Adds a Debug layer to each tensor that is watched. Being one more reader, it keeps the tensor from being fused away.
 void AddDebugLayers(Network& network, const OptimizerOptions& options);
 
+/// Has layers that compute on float16 do so in float32, for which there are fast kernels. Inputs, outputs and watched
+/// tensors keep their type.
+void ComputeInFloat32(Network& network);
+
 /// Replaces what depends on constants alone with its value, and writes constant inputs into the fields they supply.
 void FoldConstants(Network& network);
 /// The same for one layer, which is first inferred again.
@@ -22,6 +26,9 @@ void RecognizeDilation(Network& network);
 
 /// Finds which open dimensions are equal, and with that drops most arithmetic on shapes and needless Broadcasts.
 void SimplifyShapes(Network& network);
+
+/// Turns a Scatter whose constant indices fill a box, which is how PyTorch exports x[a:b] = y, into Slices and Concats.
+void SpliceScatteredBoxes(Network& network);
 
 /// Keeps one of the layers that compute the same from the same inputs.
 void MergeDuplicates(Network& network);
