@@ -10,14 +10,16 @@ Tensor Flag(bool value) { return MakeTensor({.type = DataType::Bool}, Ints{value
 
 Subgraph UnaryBranch(UnaryOperation operation, const char* name) {
   auto branch = std::make_shared<Network>();
-  branch->AddOutputLayer(0, branch->AddElementwiseUnaryLayer({operation}, {branch->AddInputLayer(0, {.shape = {kOpen}})}, name));
+  branch->AddOutputLayer(
+      0, branch->AddElementwiseUnaryLayer({operation}, {branch->AddInputLayer(0, {.shape = {kOpen}})}, name));
   return branch;
 }
 
 Network Choosing(const IfDescriptor& branches) {
   Network network;
   Layer* condition = network.AddInputLayer(0, {.type = DataType::Bool});
-  network.AddOutputLayer(0, network.AddIfLayer(branches, {condition, network.AddInputLayer(1, {.shape = {kOpen}})}, "choice"));
+  network.AddOutputLayer(
+      0, network.AddIfLayer(branches, {condition, network.AddInputLayer(1, {.shape = {kOpen}})}, "choice"));
   return network;
 }
 
@@ -30,7 +32,9 @@ Network Doubling() {
   body->AddOutputLayer(1, body->AddElementwiseBinaryLayer({}, {x, x}, "double"));
   body->AddOutputLayer(2, x);
   Network network;
-  Layer* loop = network.AddLoopLayer({body, 1}, {network.AddInputLayer(0, {.type = DataType::Int64}), nullptr, network.AddInputLayer(1, {.shape = {2}})}, "loop");
+  Layer* loop = network.AddLoopLayer(
+      {body, 1},
+      {network.AddInputLayer(0, {.type = DataType::Int64}), nullptr, network.AddInputLayer(1, {.shape = {2}})}, "loop");
   network.AddOutputLayer(0, loop);
   network.AddOutputLayer(1, loop->GetOutputSlot(1));
   return network;
@@ -44,8 +48,11 @@ void StartDoubling(Executor& executor, int64_t count) {
 
 TEST(ControlFlow, IfFollowsItsConditionAndShapesFromRunToRun) {
   Runtime runtime;
-  const NetworkId id = Load(runtime, Choosing({UnaryBranch(UnaryOperation::Neg, "neg"), UnaryBranch(UnaryOperation::Square, "square")}));
-  const auto run = [&](bool condition, const Tensor& x) { return runtime.EnqueueWorkload(id, {{0, Flag(condition)}, {1, x}}).at(0); };
+  const NetworkId id =
+      Load(runtime, Choosing({UnaryBranch(UnaryOperation::Neg, "neg"), UnaryBranch(UnaryOperation::Square, "square")}));
+  const auto run = [&](bool condition, const Tensor& x) {
+    return runtime.EnqueueWorkload(id, {{0, Flag(condition)}, {1, x}}).at(0);
+  };
   EXPECT_EQ(run(true, Floats({2}, {2, 3})), Floats({2}, {-2, -3}));
   EXPECT_EQ(run(false, Floats({2}, {2, 3})), Floats({2}, {4, 9}));
   EXPECT_EQ(run(true, Floats({100}, std::vector<float>(100, 1))), Floats({100}, std::vector<float>(100, -1)));
@@ -74,7 +81,8 @@ TEST(ControlFlow, NestingIsLimited) {
   for (int depth = 0; depth < 40; ++depth) {
     auto outer = std::make_shared<Network>();
     const IfDescriptor branches{branch, UnaryBranch(UnaryOperation::Abs, "abs")};
-    outer->AddOutputLayer(0, outer->AddIfLayer(branches, {outer->AddConstantLayer(Flag(true)), outer->AddInputLayer(0, {.shape = {kOpen}})}));
+    outer->AddOutputLayer(0, outer->AddIfLayer(branches, {outer->AddConstantLayer(Flag(true)),
+                                                          outer->AddInputLayer(0, {.shape = {kOpen}})}));
     branch = outer;
   }
   EXPECT_TRUE(Fails([&] { branch->Clone().InferTensorInfos(); }, ErrorCode::LimitExceeded, "nested"));
@@ -83,7 +91,9 @@ TEST(ControlFlow, NestingIsLimited) {
 TEST(ControlFlow, LoopCarriesAndStacks) {
   Runtime runtime;
   const NetworkId id = Load(runtime, Doubling());
-  const auto run = [&](int64_t count) { return runtime.EnqueueWorkload(id, {{0, Count(count)}, {1, Floats({2}, {1, 3})}}); };
+  const auto run = [&](int64_t count) {
+    return runtime.EnqueueWorkload(id, {{0, Count(count)}, {1, Floats({2}, {1, 3})}});
+  };
   EXPECT_EQ(run(3), (BoundTensors{{0, Floats({2}, {8, 24})}, {1, Floats({3, 2}, {1, 3, 2, 6, 4, 12})}}));
   EXPECT_EQ(run(0), (BoundTensors{{0, Floats({2}, {1, 3})}, {1, Floats({0, 2}, {})}}));
   EXPECT_EQ(run(1), (BoundTensors{{0, Floats({2}, {2, 6})}, {1, Floats({1, 2}, {1, 3})}}));
@@ -105,7 +115,8 @@ TEST(ControlFlow, LoopPausesAnywhereAndCanBeAbandoned) {
 
 TEST(ControlFlow, ProfileListsTheLayersThatRan) {
   Runtime runtime;
-  const NetworkId id = Load(runtime, Choosing({UnaryBranch(UnaryOperation::Neg, "neg"), UnaryBranch(UnaryOperation::Square, "square")}));
+  const NetworkId id =
+      Load(runtime, Choosing({UnaryBranch(UnaryOperation::Neg, "neg"), UnaryBranch(UnaryOperation::Square, "square")}));
   runtime.EnableProfiling(id, true);
   for (const bool condition : {true, false}) {
     runtime.EnqueueWorkload(id, {{0, Flag(condition)}, {1, Floats({1}, {2})}});
@@ -124,7 +135,10 @@ TEST(Stages, AShapeThatIsAnInputRebindsWhatFollows) {
   Runtime runtime;
   const NetworkId id = Load(runtime, network);
   const auto run = [&](const Ints& shape) {
-    return runtime.EnqueueWorkload(id, {{0, Floats({6}, {1, 2, 3, 4, 5, 6})}, {1, MakeTensor({.shape = {2}, .type = DataType::Int64}, shape)}}).at(0);
+    return runtime
+        .EnqueueWorkload(
+            id, {{0, Floats({6}, {1, 2, 3, 4, 5, 6})}, {1, MakeTensor({.shape = {2}, .type = DataType::Int64}, shape)}})
+        .at(0);
   };
   EXPECT_EQ(run({2, 3}), Floats({2}, {-6, -15}));
   EXPECT_EQ(run({3, -1}), Floats({3}, {-3, -7, -11}));
@@ -142,7 +156,9 @@ TEST(Stages, TensorsOutliveTheStagesBetweenTheirUses) {
   network.AddOutputLayer(0, builder.Add(ConcatDescriptor{}, {distinct, kept, squares, input}));
   Runtime runtime;
   const NetworkId id = Load(runtime, network);
-  const auto run = [&](const std::vector<float>& x) { return ElementsOf(runtime.EnqueueWorkload(id, {{0, Floats({4}, x)}}).at(0)); };
+  const auto run = [&](const std::vector<float>& x) {
+    return ElementsOf(runtime.EnqueueWorkload(id, {{0, Floats({4}, x)}}).at(0));
+  };
   EXPECT_EQ(run({3, 0, -3, 2}), (std::vector<float>{4, 9, 9, 9, 4, 9, 0, 9, 4, 3, 0, -3, 2}));
   EXPECT_EQ(run({0, 0, 0, 0}), std::vector<float>(8));
   EXPECT_EQ(run({1, 2, 0, 3}), (std::vector<float>{1, 4, 9, 1, 4, 9, 1, 4, 0, 9, 1, 2, 0, 3}));
