@@ -11,7 +11,8 @@ const BUILDS = {
   native: { compile: `-O0 -gline-tables-only -D_GLIBCXX_ASSERTIONS ${SANITIZER_FLAGS}`, link: '-fuse-ld=lld' },
   // Below -O2, Emscripten skips Binaryen's optimizer, and a link takes seconds.
   'wasm-dev': { compile: '-O1', link: '--profiling-funcs' },
-  'wasm-release': { compile: '-Os -flto -DNDEBUG', link: '' },
+  // Emscripten warns of any Binaryen but the one that it was released with.
+  'wasm-release': { compile: '-Os -flto -DNDEBUG', link: '-Wno-version-check' },
 };
 
 /** @typedef {keyof typeof BUILDS} Build */
