@@ -14,7 +14,8 @@ const huggingFace = (repository, file) => () => {
 
 /** An input is seeded noise within its range. */
 const input = (name, type, shape, range) => ({ name, type, shape, range });
-const picture = (name, size) => [input(name, 'float32', [1, size, size, 3], [0, 1])];
+/** On noise, a detector's outputs are all near zero, and would agree whatever the engines did. */
+const picture = (name, size) => [{ name, type: 'float32', shape: [1, size, size, 3], photo: 'portrait_astronaut.png' }];
 
 const miniLm = (tokens) => ({
   name: `all-MiniLM-L6-v2, ${tokens} tokens`,

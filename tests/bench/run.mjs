@@ -35,6 +35,7 @@ async function compare(browser, { file, inputs }, rounds) {
     '': path.join(root, 'tests/bench/page'),
     dist: path.join(root, 'dist'),
     peers: npmModules('tests/bench'),
+    samples: path.join(root, 'demo/samples'),
     model: path.dirname(file),
   };
   const url = await serve(folders, ISOLATION);

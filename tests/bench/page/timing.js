@@ -13,10 +13,21 @@ const FILLERS = {
 let state = 1;
 const random = () => (state = (state * 48271) % 0x7fffffff) / 0x7fffffff;
 
-function fill(input) {
-  const [low, high] = input.range;
-  const length = input.shape.reduce((product, size) => product * size, 1);
-  return { ...input, data: FILLERS[input.type](Array.from({ length }, () => low + (high - low) * random())) };
+function noise({ shape, range: [low, high] }) {
+  const length = shape.reduce((product, size) => product * size, 1);
+  return Array.from({ length }, () => low + (high - low) * random());
+}
+
+/** RGB from 0 to 1, of a seeded crop. */
+async function pixels({ shape: [, height, width], photo }) {
+  const bitmap = await createImageBitmap(await (await fetch(`/samples/${photo}`)).blob());
+  const context = new OffscreenCanvas(width, height).getContext('2d');
+  context.drawImage(bitmap, 0, 0, width * (1 + random() / 4), height);
+  return [...context.getImageData(0, 0, width, height).data].filter((_, i) => i % 4 !== 3).map((value) => value / 255);
+}
+
+async function fill(input) {
+  return { ...input, data: FILLERS[input.type](input.photo ? await pixels(input) : noise(input)) };
 }
 
 let run;
@@ -27,7 +38,7 @@ let turn = 0;
 globalThis.bench = {
   /** Milliseconds from holding the model's bytes to its first result, with the engine's own download. */
   async start(engine, url, inputs) {
-    frames = [inputs.map(fill), inputs.map(fill)];
+    frames = [await Promise.all(inputs.map(fill)), await Promise.all(inputs.map(fill))];
     const bytes = new Uint8Array(await (await fetch(url)).arrayBuffer());
     const start = performance.now();
     run = await engines[engine](bytes);
