@@ -46,6 +46,20 @@ Value Dequantize(const Node& node) {
   return Cast(node);
 }
 
+Value FloorDiv(const Node& node) {
+  if (IsFloat(node.outputInfos[0].type)) return node.Unary(UnaryOperation::Floor, Binary<BinaryOperation::Div>(node));
+  Value multiple = node.Binary(BinaryOperation::Sub, node.Input(0), Binary<BinaryOperation::Modulo>(node));
+  return node.Binary(BinaryOperation::Div, multiple, node.Input(1));
+}
+
+Value Cumsum(const Node& node) {
+  const auto& options = node.GetOptions<CumsumOptions>();
+  return node.Add(
+      CumulativeDescriptor{
+          .axis = node.InputInts(1, 1)[0], .exclusive = options.exclusive(), .reverse = options.reverse()},
+      {node.Input()});
+}
+
 Value AddN(const Node& node) {
   Value sum = node.Input();
   for (size_t i = 1; i < node.inputs.size(); ++i) sum = node.Binary(BinaryOperation::Add, sum, node.Input(i));
@@ -103,17 +117,23 @@ constexpr Lowering kLowerings[] = {
     {"CAST", Cast},
     {"CEIL", Unary<UnaryOperation::Ceil>},
     {"COS", Unary<UnaryOperation::Cos>},
+    {"CUMSUM", Cumsum},
     {"DEQUANTIZE", Dequantize},
     {"DIV", Arithmetic<BinaryOperation::Div, DivOptions>},
     {"ELU", Activate<ActivationFunction::Elu>},
     {"EXP", Unary<UnaryOperation::Exp>},
     {"FLOOR", Unary<UnaryOperation::Floor>},
+    {"FLOOR_DIV", FloorDiv},
+    {"FLOOR_MOD", Binary<BinaryOperation::Modulo>},
     {"FULLY_CONNECTED", FullyConnected},
     {"GELU", Gelu},
     {"HARD_SWISH", Activate<ActivationFunction::HardSwish>},
     {"L2_NORMALIZATION", L2Normalization},
     {"LEAKY_RELU", LeakyRelu},
     {"LOG", Unary<UnaryOperation::Log>},
+    {"LOGICAL_AND", Binary<BinaryOperation::And>},
+    {"LOGICAL_NOT", Unary<UnaryOperation::Not>},
+    {"LOGICAL_OR", Binary<BinaryOperation::Or>},
     {"LOGISTIC", Activate<ActivationFunction::Sigmoid>},
     {"LOG_SOFTMAX", [](const Node& node) { return node.Add(SoftmaxDescriptor{.logarithm = true}, {node.Input()}); }},
     {"MAXIMUM", Binary<BinaryOperation::Maximum>},
@@ -123,6 +143,8 @@ constexpr Lowering kLowerings[] = {
     {"NEG", Unary<UnaryOperation::Neg>},
     {"POW", Binary<BinaryOperation::Power>},
     {"PRELU", Binary<BinaryOperation::Prelu>},
+    {"REDUCE_ALL", Reduce<ReduceOperation::Min>},
+    {"REDUCE_ANY", Reduce<ReduceOperation::Max>},
     {"REDUCE_MAX", Reduce<ReduceOperation::Max>},
     {"REDUCE_MIN", Reduce<ReduceOperation::Min>},
     {"REDUCE_PROD", Reduce<ReduceOperation::Product>},
@@ -133,6 +155,7 @@ constexpr Lowering kLowerings[] = {
     {"RELU_N1_TO_1", [](const Node& node) { return node.Activate(Activation::ReluMinus1To1, node.Input()); }},
     {"ROUND", Unary<UnaryOperation::Round>},
     {"RSQRT", Unary<UnaryOperation::Rsqrt>},
+    {"SIGN", Unary<UnaryOperation::Sign>},
     {"SIN", Unary<UnaryOperation::Sin>},
     {"SOFTMAX", Softmax},
     {"SQRT", Unary<UnaryOperation::Sqrt>},

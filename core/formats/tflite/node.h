@@ -53,6 +53,7 @@ struct Lowering {
 };
 
 std::span<const Lowering> ImageLowerings();
+std::span<const Lowering> LogicLowerings();
 std::span<const Lowering> MathLowerings();
 std::span<const Lowering> ShapeLowerings();
 

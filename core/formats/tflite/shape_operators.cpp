@@ -169,6 +169,7 @@ constexpr Lowering kLowerings[] = {
      [](const Node& node) { return node.Add(UnsqueezeDescriptor{node.InputInts(1, 1)}, {node.Input()}); }},
     {"FILL", [](const Node& node) { return BroadcastTo(node, node.Input(1), node.InputInts(0)); }},
     {"GATHER", Gather},
+    {"GATHER_ND", [](const Node& node) { return node.Add(GatherNdDescriptor{}, {node.Input(0), node.Input(1)}); }},
     {"MIRROR_PAD", MirrorPad},
     {"PACK", Pack},
     {"PAD", ConstantPad},

@@ -24,7 +24,8 @@ const T& At(const Tables<T>* tables, int64_t index, const char* what) {
 }
 
 const Lowering* FindLowering(std::string_view name) {
-  for (const std::span<const Lowering> lowerings : {ImageLowerings(), MathLowerings(), ShapeLowerings()}) {
+  for (const std::span<const Lowering> lowerings :
+       {ImageLowerings(), LogicLowerings(), MathLowerings(), ShapeLowerings()}) {
     const auto found = std::ranges::find(lowerings, name, &Lowering::name);
     if (found != lowerings.end()) return &*found;
   }
