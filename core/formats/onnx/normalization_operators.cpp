@@ -136,6 +136,8 @@ constexpr Lowering kLowerings[] = {
     {"LpNormalization", LpNormalization},
     {"MeanVarianceNormalization", MeanVarianceNormalization},
     {"RMSNormalization", RmsNormalization},
+    // One of onnxruntime's own, though it is in the standard domain.
+    {"SimplifiedLayerNormalization", RmsNormalization},
     {"Softmax", [](Node& node) { return AlongAxis(node, Softmax<false>); }},
 };
 

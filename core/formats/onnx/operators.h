@@ -10,12 +10,15 @@ namespace weft::onnx {
 
 // clang-format off
 #define WEFT_ONNX_LOWERINGS(X) \
+  X(Attention)                 \
   X(ControlFlow)               \
   X(Elementwise)               \
   X(Image)                     \
   X(Indexing)                  \
   X(Loss)                      \
   X(Matrix)                    \
+  X(Microsoft)                 \
+  X(MicrosoftAttention)        \
   X(Normalization)             \
   X(Quantization)              \
   X(Recurrent)                 \

@@ -1,0 +1,117 @@
+#include <algorithm>
+
+#include "formats/onnx/heads.h"
+#include "formats/onnx/operators.h"
+
+namespace weft::onnx {
+namespace {
+
+using enum ComparisonOperation;
+
+/// With the whole matrix of scores, for the output that holds it, and for a bias that is added before the soft cap.
+Value SpellOutAttention(Node& node, const AttentionDescriptor& attention, const Values& inputs, int64_t stageToGive) {
+  Value query = inputs[0];
+  Value mask = inputs[3];
+  const DataType type = TypeOf(query);
+  const auto repeatHeads = [&](Value input) {
+    Value heads = node.Size(query, 1);
+    return node.Gather(input, node.Over(node.Count(heads), node.Over(heads, node.Size(input, 1))), 1);
+  };
+  Value scale = attention.scale ? node.Scalar(*attention.scale, type)
+                                : node.Unary(UnaryOperation::Rsqrt, node.Cast(node.Size(query, 3), type));
+  Values stages = {node.Times(node.Add(MatMulDescriptor{.transposeB = true}, query, repeatHeads(inputs[1])), scale)};
+  stages.push_back(AddMasks(node, stages.back(), mask));
+  Value scores = stages.emplace_back(stages.back());
+  if (attention.softcap > 0) {
+    scores = stages.back() =
+        node.Times(node.Activate(ActivationFunction::Tanh, node.Over(scores, attention.softcap)), attention.softcap);
+    // The cap must not bring back a key that the mask hides.
+    const double hiding = type == DataType::Float16 ? -65504 : -1e30;
+    if (mask != nullptr) scores = node.Select(node.Compare(LessOrEqual, mask, hiding), mask, scores);
+  }
+  stages.push_back(node.Add(SoftmaxDescriptor{}, scores));
+  node.SetOutput(3, stages[static_cast<size_t>(stageToGive)]);
+  return node.Add(MatMulDescriptor{}, stages.back(), repeatHeads(inputs[2]));
+}
+
+Value Attention(Node& node) {
+  node.Ignore("softmax_precision, q_num_heads, kv_num_heads");
+  const bool isFlat = RankOf(node.Input()) == 3;
+  const auto withHeads = [&](size_t input) {
+    return isFlat ? SplitHeads(node, node.Input(input), node.GetInt(input == 0 ? "q_num_heads" : "kv_num_heads"))
+                  : node.Input(input);
+  };
+  Value past = node.OptionalInput(4);
+  Value query = withHeads(0);
+  Value key = Append(node, past, withHeads(1));
+  Value value = Append(node, node.OptionalInput(5), withHeads(2));
+  node.SetOutput(1, key);
+  node.SetOutput(2, value);
+
+  AttentionDescriptor attention{.softcap = std::max(node.GetReal("softcap", 0), 0.0)};
+  if (node.Has("scale")) attention.scale = node.GetReal("scale");
+  const int64_t stageToGive = node.GetInt("qk_matmul_output_mode", 0);
+  Require(stageToGive >= 0 && stageToGive <= 3, "qk_matmul_output_mode must be from 0 to 3, but is ", stageToGive);
+  const DataType type = TypeOf(query);
+  Value mask = node.OptionalInput(3);
+  const bool hasBias = mask != nullptr && TypeOf(mask) != DataType::Bool;
+  const bool needsScores = node.WantsOutput(3) || (hasBias && attention.softcap > 0);
+  if (mask != nullptr) mask = hasBias ? node.Cast(mask, type) : AdditiveMask(node, mask, type);
+  if (mask != nullptr && node.Opset() >= 24) mask = ExtendMask(node, mask, node.Size(key, 2));
+
+  const auto hideFrom = [&](Value ends) {
+    mask = AddMasks(node, mask, AdditiveMask(node, node.Compare(Less, node.Count(node.Size(key, 2)), ends), type));
+  };
+  if (Value lengths = node.OptionalInput(6)) hideFrom(node.AlignWith(lengths, query, 0));
+  if (node.GetFlag("is_causal")) {
+    if (past == nullptr && !needsScores) {
+      attention.causal = CausalMask::Start;
+    } else {
+      Value ends = node.Unsqueeze(node.Plus(node.Count(node.Size(query, 2)), 1), 1);
+      hideFrom(past != nullptr ? node.Plus(ends, node.Size(past, 2)) : ends);
+    }
+  }
+  Value result = needsScores ? SpellOutAttention(node, attention, {query, key, value, mask}, stageToGive)
+                             : node.Add(attention, Producers{query, key, value, mask});
+  return isFlat ? JoinHeads(node, result) : result;
+}
+
+/// The two domains differ only in the order of the inputs, and in what they leave to be worked out.
+Value RotaryEmbedding(Node& node, Value cosines, Value sines, Value positions) {
+  Value input = node.Input();
+  const bool isFlat = RankOf(input) == 3;
+  const int64_t rotated = node.GetInt("rotary_embedding_dim", 0);
+  const int64_t pairs = SizeAt(cosines, -1);
+  Require(rotated == 0 || MayBeEqual(rotated / 2, pairs), "rotary_embedding_dim, ", rotated,
+          ", doesn't fit the cache, ", cosines->GetTensorInfo());
+  int64_t heads = node.GetInt("num_heads", 0);
+  if (heads == 0 && rotated == 0 && pairs > 0) heads = SizeAt(input, -1) / (2 * pairs);
+  if (isFlat) input = SplitHeads(node, input, heads);
+  if (positions != nullptr) {
+    if (RankOf(positions) < 2)
+      positions = node.Plus(node.Count(node.Size(input, 2)), node.Cast(positions, DataType::Int64));
+    cosines = node.Gather(cosines, positions);
+    sines = node.Gather(sines, positions);
+  }
+  Value result = Rotate(node, input, cosines, sines, node.GetFlag("interleaved"));
+  return isFlat ? JoinHeads(node, result) : result;
+}
+
+Value MicrosoftRotaryEmbedding(Node& node) {
+  if (node.GetReal("scale", 1) != 1) Node::Refuse("a scale other than 1");
+  if (node.GetFlag("is_packed_batching")) Node::Refuse("is_packed_batching");
+  return RotaryEmbedding(node, node.Input(2), node.Input(3), node.Input(1));
+}
+
+constexpr Lowering kLowerings[] = {
+    {"Attention", Attention},
+    {"RotaryEmbedding",
+     [](Node& node) { return RotaryEmbedding(node, node.Input(1), node.Input(2), node.OptionalInput(3)); }},
+    {"com.microsoft.RotaryEmbedding", MicrosoftRotaryEmbedding},
+};
+
+}  // namespace
+
+std::span<const Lowering> AttentionLowerings() { return kLowerings; }
+
+}  // namespace weft::onnx

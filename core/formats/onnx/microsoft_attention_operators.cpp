@@ -1,0 +1,164 @@
+// The fused attention operators of onnxruntime's com.microsoft domain.
+#include <algorithm>
+
+#include "formats/onnx/heads.h"
+#include "formats/onnx/operators.h"
+
+namespace weft::onnx {
+namespace {
+
+using enum ComparisonOperation;
+
+void RefuseInputsFrom(const Node& node, size_t first) {
+  for (size_t i = first; i < node.inputs.size(); ++i) {
+    if (node.OptionalInput(i) != nullptr) Node::Refuse(Text("input ", i));
+  }
+}
+
+void RefuseFlag(Node& node, std::string_view name) {
+  if (node.GetInt(name, 0) > 0) Node::Refuse(name);
+}
+
+AttentionDescriptor DescriptorOf(Node& node, bool isCausal) {
+  AttentionDescriptor attention{.causal = isCausal ? CausalMask::End : CausalMask::None};
+  if (const double scale = node.GetReal("scale", 0); scale != 0) attention.scale = scale;
+  return attention;
+}
+
+/// Cuts the last axis into query, key and value, in these proportions.
+Values SplitPacked(const Node& node, Value packed, Ints shares) {
+  const int64_t width = SizeAt(packed, -1);
+  if (width == kOpen) Node::Refuse("an open hidden size");
+  Require(shares.size() == 3 && std::ranges::min(shares) > 0 && std::ranges::max(shares) <= width,
+          "the sizes of query, key and value, ", shares, ", don't fit ", packed->GetTensorInfo());
+  const int64_t unit = width / (shares[0] + shares[1] + shares[2]);
+  for (int64_t& share : shares) share *= unit;
+  return OutputsOf(node.AddLayer(SplitDescriptor{-1, 3, shares}, {packed}));
+}
+
+/// From 1s and 0s for each key or each pair, or from each batch's end of keys, which its start may follow.
+Value PaddingMask(Node& node, Value given, Value key) {
+  const double fill = node.GetReal("mask_filter_value", -10000);
+  if (given == nullptr) return nullptr;
+  if (RankOf(given) > 3) Node::Refuse("a mask with four axes");
+  Value isVisible = nullptr;
+  if (RankOf(given) == 1) {
+    Value batch = node.Size(key, 0);
+    Value missing = node.Minus(node.Times(batch, 2), node.Size(given, 0));
+    node.AddLayer(AssertDescriptor{"the mask must list one or two numbers for each batch"},
+                  {node.Compare(Equal, node.Times(missing, node.Minus(missing, batch)), 0)});
+    Value bounds =
+        node.Reshape(node.Cast(node.Add(PadDescriptor{}, given, nullptr, missing), DataType::Int64), {2, -1, 1});
+    Value keys = node.Count(node.Size(key, 2));
+    isVisible = node.Binary(BinaryOperation::And, node.Compare(Less, keys, node.Gather(bounds, 0)),
+                            node.Compare(GreaterOrEqual, keys, node.Gather(bounds, 1)));
+  } else {
+    isVisible = node.Compare(Greater, given, 0);
+  }
+  while (RankOf(isVisible) < 4) isVisible = node.Unsqueeze(isVisible, 1);
+  return AdditiveMask(node, isVisible, TypeOf(key), fill);
+}
+
+Value Attend(Node& node, Value query, Value key, Value value, Value paddingMask) {
+  Value mask = AddMasks(node, PaddingMask(node, paddingMask, key), node.OptionalInput(5));
+  const AttentionDescriptor attention = DescriptorOf(node, node.GetFlag("unidirectional"));
+  return JoinHeads(node, node.Add(attention, Producers{query, key, value, mask}));
+}
+
+Value Attention(Node& node) {
+  RefuseInputsFrom(node, 6);
+  RefuseFlag(node, "do_rotary");
+  RefuseFlag(node, "past_present_share_buffer");
+  node.Ignore("rotary_embedding_dim");
+  Value packed = node.Add(MatMulDescriptor{}, node.Input(0), node.Input(1), node.OptionalInput(2));
+  Values parts =
+      SplitPacked(node, packed, node.Has("qkv_hidden_sizes") ? node.GetInts("qkv_hidden_sizes") : Ints{1, 1, 1});
+  for (Value& part : parts) part = SplitHeads(node, part, node.GetInt("num_heads"));
+  if (Value past = node.OptionalInput(4)) {
+    for (const size_t i : {1, 2}) parts[i] = Append(node, node.Gather(past, i - 1), parts[i]);
+  }
+  if (node.WantsOutput(1)) {
+    node.SetOutput(1,
+                   node.Add(ConcatDescriptor{0}, Producers{node.Unsqueeze(parts[1], 0), node.Unsqueeze(parts[2], 0)}));
+  }
+  return Attend(node, parts[0], parts[1], parts[2], node.OptionalInput(3));
+}
+
+Value MultiHeadAttention(Node& node) {
+  RefuseInputsFrom(node, 8);
+  if (node.OptionalInput(2) == nullptr) Node::Refuse("a packed query, key or value");
+  Values parts = {node.Input(0), node.Input(1), node.Input(2)};
+  for (size_t i = 0; i < parts.size(); ++i) {
+    // Keys and values that come with heads are from a cache, and have their bias.
+    if (i > 0 && RankOf(parts[i]) == 4) continue;
+    if (Value bias = node.OptionalInput(3)) {
+      Value start = node.Times(node.Size(node.Input(), 2), i);
+      parts[i] =
+          node.Plus(parts[i], node.Add(SliceDescriptor{}, bias, start, node.Plus(start, node.Size(parts[i], 2))));
+    }
+    parts[i] = SplitHeads(node, parts[i], node.GetInt("num_heads"));
+  }
+  for (const size_t i : {1, 2}) node.SetOutput(i, parts[i] = Append(node, node.OptionalInput(i + 5), parts[i]));
+  return Attend(node, parts[0], parts[1], parts[2], node.OptionalInput(4));
+}
+
+/// Writes new keys or values into a copy of the cache, which grows to `total` if it is shorter.
+Value UpdateCache(const Node& node, Value cache, Value recent, Value positions, Value total) {
+  if (cache == nullptr) cache = node.Slice(recent, 2, 0, 0);
+  Value missing = node.Binary(BinaryOperation::Maximum, node.Minus(total, node.Size(cache, 2)), 0);
+  Value grown = node.Add(PadDescriptor{.axes = {2}}, cache, nullptr, missing);
+  Value indices = node.Add(BroadcastDescriptor{{1, SizeAt(recent, 1), 1, 1}}, positions);
+  return node.Add(ScatterDescriptor{.axis = 2}, grown, indices, recent);
+}
+
+Value GroupQueryAttention(Node& node) {
+  RefuseInputsFrom(node, 11);
+  RefuseFlag(node, "smooth_softmax");
+  RefuseFlag(node, "qk_output");
+  const Ints heads = {node.GetInt("num_heads"), node.GetInt("kv_num_heads"), node.GetInt("kv_num_heads")};
+  Values parts = node.OptionalInput(1) != nullptr ? Values{node.Input(0), node.Input(1), node.Input(2)}
+                                                  : SplitPacked(node, node.Input(), heads);
+  for (size_t i = 0; i < parts.size(); ++i) parts[i] = SplitHeads(node, parts[i], heads[i]);
+
+  // Each batch's new tokens end at its entry of seqlens_k, but for a first prompt that is padded at its end.
+  Value count = node.Size(parts[0], 2);
+  Value last = node.Reshape(node.Cast(node.Input(5), DataType::Int64), {-1, 1});
+  Value first = node.Binary(BinaryOperation::Maximum, node.Minus(last, node.Minus(count, 1)), 0);
+  Value positions = node.Plus(first, node.Count(count));
+
+  const bool isInterleaved = node.GetFlag("rotary_interleaved");
+  if (node.GetFlag("do_rotary")) {
+    Value rows = node.OptionalInput(9) != nullptr ? node.Input(9) : positions;
+    Value cosines = node.Gather(node.Input(7), rows);
+    Value sines = node.Gather(node.Input(8), rows);
+    for (const size_t i : {0, 1}) parts[i] = Rotate(node, parts[i], cosines, sines, isInterleaved);
+  }
+  positions = node.Add(UnsqueezeDescriptor{{1, 3}}, positions);
+  Value total = node.Reshape(node.Cast(node.Input(6), DataType::Int64), Shape{1});
+  for (const size_t i : {1, 2})
+    node.SetOutput(i, parts[i] = UpdateCache(node, node.OptionalInput(i + 2), parts[i], positions, total));
+
+  Value keyCount = node.Size(parts[1], 2);
+  Value age = node.Minus(positions, node.Count(keyCount));
+  Value isVisible = node.Compare(GreaterOrEqual, age, 0);
+  if (const int64_t window = node.GetInt("local_window_size", -1); window > 0) {
+    isVisible = node.Binary(BinaryOperation::And, isVisible, node.Compare(Less, age, window));
+  }
+  Value mask = AdditiveMask(node, isVisible, TypeOf(parts[0]));
+  if (Value bias = node.OptionalInput(10)) mask = node.Plus(mask, ExtendMask(node, bias, keyCount));
+  AttentionDescriptor attention = DescriptorOf(node, true);
+  attention.softcap = node.GetReal("softcap", 0);
+  return JoinHeads(node, node.Add(attention, Producers{parts[0], parts[1], parts[2], mask}));
+}
+
+constexpr Lowering kLowerings[] = {
+    {"com.microsoft.Attention", Attention},
+    {"com.microsoft.GroupQueryAttention", GroupQueryAttention},
+    {"com.microsoft.MultiHeadAttention", MultiHeadAttention},
+};
+
+}  // namespace
+
+std::span<const Lowering> MicrosoftAttentionLowerings() { return kLowerings; }
+
+}  // namespace weft::onnx
