@@ -33,12 +33,12 @@ Prospects FindProspects(const std::vector<Layer*>& layers) {
   return prospects;
 }
 
-/// With nothing ahead to cancel, a Transpose still moves on where that lets a layer join its producer or shrink it.
+/// With nothing ahead to cancel, a Transpose still moves on where that lets a layer work on what its producer wrote.
 bool GainsByItself(const Layer& layer, const Ints& permutation) {
   if (const auto* softmax = layer.GetDescriptor().If<SoftmaxDescriptor>()) {
     return permutation[ResolveAxis(softmax->axis, permutation.size())] == std::ssize(permutation) - 1;
   }
-  return IsElementwise(layer) || layer.GetType() == LayerType::Reduce || layer.GetType() == LayerType::Concat;
+  return IsElementwise(layer) || layer.GetType() == LayerType::Concat;
 }
 
 /// The permutation to push through a layer, if that is likely to leave no more Transposes than there were.
@@ -51,6 +51,8 @@ std::optional<Ints> ChoosePermutation(const Layer& layer, Prospect prospect) {
     if (!chosen || chosen->IsFree()) chosen = Transposed::Of(layer.GetSource(i));
   }
   if (!chosen) return {};
+  // What is left to transpose after a Reduce is small, and often needs no copy.
+  if (layer.GetType() == LayerType::Reduce) return chosen->permutation;
 
   int saved = 0;
   bool addsTranspose = false;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/overloaded.h"
 #include "graph/inference.h"
 #include "graph/operation.h"
 #include "optimizer/passes.h"
@@ -57,8 +58,17 @@ void WriteSuppliedFields(Layer& layer) {
   if (slots.empty()) return;
   Operation operation(layer);
   operation.Infer();
-  layer.SetDescriptor(operation.descriptor);
-  for (const size_t slot : slots) Reconnect(layer.GetInputSlot(slot), nullptr);
+  const Descriptor descriptor = layer.GetDescriptor();
+  const std::vector<Field> fields = descriptor.Fields();
+  const std::vector<Field> filled = operation.descriptor.Fields();
+  for (const size_t slot : slots) {
+    const size_t index = *signature.At(slot).field;
+    std::visit(
+        Overloaded{[&]<class T>(T* field) { *field = *std::get<T*>(filled[index].value); }, [](EnumReference) {}},
+        fields[index].value);
+    Reconnect(layer.GetInputSlot(slot), nullptr);
+  }
+  layer.SetDescriptor(descriptor);
   InferOutputs(layer);
 }
 

@@ -16,7 +16,7 @@ constexpr void (*kPasses[])(Network&) = {
     FoldConstants,
     RecognizeDilation,
     SimplifyShapes,
-    SpliceScatteredBoxes,
+    SliceConstantIndices,
     MergeDuplicates,
     SimplifyLayers,
     RecognizeFormulas,

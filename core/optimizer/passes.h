@@ -27,8 +27,8 @@ void RecognizeDilation(Network& network);
 /// Finds which open dimensions are equal, and with that drops most arithmetic on shapes and needless Broadcasts.
 void SimplifyShapes(Network& network);
 
-/// Turns a Scatter whose constant indices fill a box, which is how PyTorch exports x[a:b] = y, into Slices and Concats.
-void SpliceScatteredBoxes(Network& network);
+/// Replaces a Gather or Scatter whose constant indices form runs with Slices and a Concat.
+void SliceConstantIndices(Network& network);
 
 /// Keeps one of the layers that compute the same from the same inputs.
 void MergeDuplicates(Network& network);
