@@ -4,6 +4,7 @@
 
 #include "base/check.h"
 #include "graph/names.h"
+#include "graph/quantizing.h"
 #include "inspection/json.h"
 
 namespace weft::js {
@@ -17,6 +18,17 @@ void AddDimension(TensorInfo& info, const val& size, std::string_view what) {
     FailForValue(size, Text("a dimension of ", what), "a size, a name or -1");
   }
   info.shape.push_back(size.isString() ? kOpen : ToInteger(size, what));
+}
+
+Quantization ToQuantization(const val& value, DataType type, std::string_view what) {
+  Quantization quantization;
+  for (const val& scale : ToList(value["scales"], "scales")) quantization.scales.push_back(ToReal(scale, "a scale"));
+  for (const val& zeroPoint : ToList(value["zeroPoints"], "zeroPoints")) {
+    quantization.zeroPoints.push_back(ToInteger(zeroPoint, "a zero point"));
+  }
+  if (!IsNullish(value["axis"])) quantization.axis = ToInteger(value["axis"], "the quantized axis");
+  CheckQuantization(quantization, type, what);
+  return quantization;
 }
 
 }  // namespace
@@ -71,7 +83,8 @@ std::vector<std::string> ToKeys(const val& value, std::string_view what) {
 TensorInfo ToTensorInfo(const val& value, std::string_view what) {
   for (const std::string& key : ToKeys(value, what)) {
     // A tensor, or a model's input or output, stands for its own info.
-    const std::vector<std::string_view> known = SplitAtCommas("shape, type, hasRank, data, name, bindingId");
+    const std::vector<std::string_view> known =
+        SplitAtCommas("shape, type, hasRank, quantization, data, name, bindingId");
     if (std::ranges::find(known, key) == known.end()) {
       Fail(ErrorCode::InvalidArgument, what, " has a shape and a type, but no '", key, "'");
     }
@@ -80,6 +93,7 @@ TensorInfo ToTensorInfo(const val& value, std::string_view what) {
   if (!value["type"].isUndefined()) {
     info.type = FindDataType(ToString(value["type"], Text("the type of ", what)), ErrorCode::InvalidArgument);
   }
+  if (!IsNullish(value["quantization"])) info.quantization = ToQuantization(value["quantization"], info.type, what);
   info.hasRank = !value["hasRank"].isFalse();
   if (!info.hasRank) return info;
   for (const val& size : ToList(value["shape"], Text("the shape of ", what))) AddDimension(info, size, what);

@@ -28,6 +28,7 @@ void ApplyDeclaredInfo(OutputSlot& slot) {
   TensorInfo& info = slot.known.info;
   Require(MayBeEqual(*declared, info), "output ", slot.GetIndex(), " is declared as ", *declared, ", but comes out as ",
           info);
+  info.quantization = declared->quantization;
   if (!declared->hasRank) return;
   const TensorInfo inferred = std::exchange(info, *declared);
   for (size_t axis = 0; axis < inferred.shape.size(); ++axis) {

@@ -51,6 +51,9 @@ void OutputSlot::SetTensorInfo(TensorInfo info) {
       (!info.dimensionNames.empty() && info.dimensionNames.size() != info.shape.size())) {
     Fail(ErrorCode::InvalidArgument, Describe(*layer_), ": ", info.shape, " is not a valid shape");
   }
+  if (info.quantization.scales.size() != info.quantization.zeroPoints.size()) {
+    Fail(ErrorCode::InvalidArgument, Describe(*layer_), ": each scale must have one zero point");
+  }
   known = Tensor(info);
   declared_ = std::move(info);
 }

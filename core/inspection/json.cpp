@@ -58,6 +58,13 @@ Members MembersOf(const TensorInfo& info) {
   }
   Members members = {{"type", String(NameOf(info.type))}, {"shape", Array(sizes)}};
   if (!info.hasRank) members.emplace_back("hasRank", Bool(false));
+  if (const Quantization& quantization = info.quantization; !quantization.scales.empty()) {
+    std::vector<std::string> scales;
+    for (const double scale : quantization.scales) scales.push_back(Real(scale));
+    members.emplace_back("quantization", Object({{"scales", Array(scales)},
+                                                 {"zeroPoints", Text(quantization.zeroPoints)},
+                                                 {"axis", Integer(quantization.axis)}}));
+  }
   return members;
 }
 

@@ -13,7 +13,7 @@ int64_t GroupsOf(const Operation& operation) {
 }
 
 void InferTypes(Operation& operation) {
-  (IsIntegerProduct(operation) && !IsTransposed(operation) ? InferIntegerProduct : RequireSameFloatTypes)(operation);
+  (IsIntegerProduct(operation) ? InferIntegerProduct : RequireSameFloatTypes)(operation);
 }
 
 void InferShapes(Operation& operation) {

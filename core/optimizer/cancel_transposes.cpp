@@ -38,7 +38,7 @@ bool GainsByItself(const Layer& layer, const Ints& permutation) {
   if (const auto* softmax = layer.GetDescriptor().If<SoftmaxDescriptor>()) {
     return permutation[ResolveAxis(softmax->axis, permutation.size())] == std::ssize(permutation) - 1;
   }
-  return IsElementwise(layer) || layer.GetType() == LayerType::Concat;
+  return IsElementwise(layer) || ChangesRepresentation(layer) || layer.GetType() == LayerType::Concat;
 }
 
 /// The permutation to push through a layer, if that is likely to leave no more Transposes than there were.

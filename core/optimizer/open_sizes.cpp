@@ -112,7 +112,9 @@ Ints OpenSizes::Derive(const Layer& layer, const Ints& target) {
   }
   switch (layer.GetType()) {
     case LayerType::Cumulative:
+    case LayerType::Dequantize:
     case LayerType::LayerNormalization:
+    case LayerType::Quantize:
     case LayerType::Scatter:
     case LayerType::Softmax:
       return sizes;
@@ -121,6 +123,8 @@ Ints OpenSizes::Derive(const Layer& layer, const Ints& target) {
       sizes.back() = kUnknown;
       return attention.queryPermutation.empty() && attention.outputPermutation.empty() ? sizes : Ints();
     }
+    case LayerType::BlockMatMul:
+      return Forget(sizes, {-1});
     case LayerType::Broadcast:
       return Broadcast(sizes, target);
     case LayerType::Concat:

@@ -13,6 +13,7 @@ using Backends = std::vector<std::shared_ptr<const Backend>>;
 
 constexpr void (*kPasses[])(Network&) = {
     ComputeInFloat32,
+    KeepIntegers,
     FoldConstants,
     RecognizeDilation,
     SimplifyShapes,
@@ -31,6 +32,8 @@ constexpr void (*kPasses[])(Network&) = {
     FoldScaleAndShift,
     SplitProjections,
     ConvolveBeforeUpsampling,
+    // The passes above would fold its whole numbers and their scales together.
+    Requantize,
     ReplaceDivisions,
 };
 

@@ -13,6 +13,12 @@ void AddDebugLayers(Network& network, const OptimizerOptions& options);
 /// tensors keep their type.
 void ComputeInFloat32(Network& network);
 
+/// Makes products of dequantized tensors integer products, and moves elements as integers.
+void KeepIntegers(Network& network);
+
+/// Shortens the way from one quantized tensor to the next, and makes it give the same bits on every backend.
+void Requantize(Network& network);
+
 /// Replaces what depends on constants alone with its value, and writes constant inputs into the fields they supply.
 void FoldConstants(Network& network);
 /// The same for one layer, which is first inferred again.

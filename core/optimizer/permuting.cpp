@@ -124,7 +124,8 @@ Value Transposed::Build(const Builder& builder) const {
 bool LetsTransposesThrough(const Layer& layer) {
   using enum LayerType;
   constexpr LayerType kWithAxes[] = {Concat, Cumulative, Gather, Pad, Reduce, Resize, Slice, Softmax, Split, TopK};
-  return (IsElementwise(layer) || IsView(layer) || std::ranges::count(kWithAxes, layer.GetType()) > 0) &&
+  return (IsElementwise(layer) || ChangesRepresentation(layer) || IsView(layer) ||
+          std::ranges::count(kWithAxes, layer.GetType()) > 0) &&
          HasRanks(layer);
 }
 
@@ -147,6 +148,9 @@ std::vector<Transposed> PushThrough(const Builder& builder, const Layer& layer, 
   }
   Producers inputs = SourcesOf(layer);
   for (size_t i = 0; i < CountLaidOutInputs(layer); ++i) inputs[i] = Untranspose(builder, inputs[i].slot, permutation);
+  for (size_t i = 1; ChangesRepresentation(layer) && i < inputs.size(); ++i) {
+    if (inputs[i].slot != nullptr) inputs[i] = Untranspose(builder, inputs[i].slot, permutation);
+  }
   std::vector<Transposed> outputs;
   for (Value output : OutputsOf(builder.AddLayer(descriptor, inputs))) outputs.push_back({output, after});
   return outputs;

@@ -27,6 +27,10 @@ bool IsElementwise(const Layer& layer) {
          type == ElementwiseUnary || type == Select;
 }
 
+bool ChangesRepresentation(const Layer& layer) {
+  return layer.GetType() == LayerType::Quantize || layer.GetType() == LayerType::Dequantize;
+}
+
 bool IsView(const Layer& layer) {
   const LayerType type = layer.GetType();
   return type == LayerType::Reshape || type == LayerType::Squeeze || type == LayerType::Unsqueeze;

@@ -26,6 +26,8 @@ inline Value OperandOf(const OutputSlot* slot, size_t index = 0) { return slot->
 std::optional<BinaryOperation> BinaryOperationOf(const Layer& layer);
 /// Whether each output element depends only on the same element of each input, once those are broadcast.
 bool IsElementwise(const Layer& layer);
+/// A Quantize or Dequantize. They are element-wise too, but may leave inputs out, and their first gives the shape.
+bool ChangesRepresentation(const Layer& layer);
 bool IsView(const Layer& layer);
 /// Whether the descriptor says it all: no input supplies a field.
 bool HasFixedFields(const Layer& layer);

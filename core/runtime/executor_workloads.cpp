@@ -16,10 +16,12 @@ class DebugWorkload final : public Workload {
     if (!callback) return;
     const auto& debug = operation_->As<DebugDescriptor>();
     const Tensor& watched = operation_->Input();
+    TensorInfo info = watched.info;
+    info.quantization = operation_->layer->GetSource(0)->GetTensorInfo().quantization;
     callback({.layerGuid = debug.layerGuid,
               .layerName = debug.layerName,
               .slotIndex = static_cast<size_t>(debug.slotIndex),
-              .tensor = Tensor::CopyOf(watched.info, watched.Bytes()),
+              .tensor = Tensor::CopyOf(std::move(info), watched.Bytes()),
               .tensorName = debug.tensorName});
   }
 

@@ -41,9 +41,9 @@ function createHost(memory: WebAssembly.Memory): Host {
     isList,
     isRecord,
     toTensor: (value, what) => toTensor(value, what),
-    read({ shape, type }, address, byteCount) {
+    read({ shape, type, quantization }, address, byteCount) {
       const { buffer } = new Uint8Array(memory.buffer, address, byteCount).slice();
-      return { data: new ARRAYS[type](buffer), shape, type } as Tensor;
+      return { data: new ARRAYS[type](buffer), shape, type, ...(quantization && { quantization }) } as Tensor;
     },
     write(data, address) {
       if (data.length === 0) return;

@@ -19,7 +19,16 @@ export type DataType = keyof TensorArrays;
 export type TensorData = TensorArrays[DataType];
 
 /** A plain value, with nothing to free. Checking `type` narrows `data`. */
-export type Tensor = { [T in DataType]: { data: TensorArrays[T]; shape: number[]; type: T } }[DataType];
+export type Tensor = {
+  [T in DataType]: { data: TensorArrays[T]; shape: number[]; type: T; quantization?: Quantization };
+}[DataType];
+
+/** An integer stands for (integer - zeroPoint) * scale. There is one of each, or one for each index of `axis`. */
+export interface Quantization {
+  scales: number[];
+  zeroPoints: number[];
+  axis: number;
+}
 
 /** A size; or, where it is open, its name or -1. */
 export type Dimension = number | string;
@@ -29,6 +38,7 @@ export interface TensorInfo {
   type: DataType;
   /** False where even the number of axes is open. The shape is then empty. */
   hasRank?: boolean;
+  quantization?: Quantization;
 }
 
 export interface TensorInfoLike {
@@ -37,6 +47,7 @@ export interface TensorInfoLike {
   /** float32 by default. */
   type?: DataType;
   hasRank?: boolean;
+  quantization?: Quantization;
 }
 
 /** A typed array, Float16Array included, or a plain array. */

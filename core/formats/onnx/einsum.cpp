@@ -70,7 +70,8 @@ Term Contract(const Node& node, Term a, Term b, const std::string& needed) {
   };
   const int64_t leftSplit = kept + std::ssize(rows);
   const int64_t rightSplit = kept + std::ssize(depth);
-  Value product = node.Add(MatMulDescriptor{}, asMatrices(left, leftSplit), asMatrices(right, rightSplit));
+  Value first = asMatrices(left, leftSplit);
+  Value product = node.Cast(node.Add(MatMulDescriptor{}, first, asMatrices(right, rightSplit)), TypeOf(first));
   return {node.ReshapeTail(product, kept, {node.Sizes(left, kept, leftSplit), node.Sizes(right, rightSplit)}),
           batch + rows + columns};
 }

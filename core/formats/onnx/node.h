@@ -35,6 +35,7 @@ class Node : public Composer {
   /// A list of integers that is an input from opset `since` on, and an attribute before. Null if it is missing.
   Value ListInput(size_t index, std::string_view attribute, int64_t since);
 
+  std::string_view OutputName() const { return outputNames.empty() ? "" : outputNames.front(); }
   bool WantsOutput(size_t index) const { return index < outputNames.size() && !outputNames[index].empty(); }
   /// For outputs other than the first, which the lowering returns.
   void SetOutput(size_t index, Value value);

@@ -21,6 +21,7 @@ namespace weft::onnx {
   X(MicrosoftAttention)        \
   X(Normalization)             \
   X(Quantization)              \
+  X(QuantizedMicrosoft)        \
   X(Recurrent)                 \
   X(Reduction)                 \
   X(Shape)                     \

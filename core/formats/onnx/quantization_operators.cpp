@@ -1,44 +1,42 @@
-// These spell out the arithmetic, with exact sums, in layers that know nothing of quantization.
 #include "formats/onnx/operators.h"
+#include "formats/onnx/quantizing.h"
 #include "formats/onnx/windows.h"
+#include "graph/quantizing.h"
 
 namespace weft::onnx {
 namespace {
 
 using enum DataType;
 
-bool IsScalar(Value value) { return value->GetTensorInfo().IsFixed() && Volume(value->GetTensorInfo().shape) == 1; }
-
-/// Makes a scale or zero point broadcast against `x`. It may be one value, or one for each index of an axis.
-Value PerAxis(const Node& node, Value parameter, Value x, int64_t axis) {
-  if (parameter == nullptr) return nullptr;
-  if (IsScalar(parameter)) return node.Reshape(parameter, Shape());
-  return RankOf(parameter) == 1 ? node.AlignWith(parameter, x, axis) : parameter;
-}
-
-/// The same for an input of QuantizeLinear or DequantizeLinear, which may also have one for each block.
-Value Parameter(Node& node, size_t input) {
+/// For QuantizeLinear and DequantizeLinear, which may also have a scale and zero point for each block along the axis.
+Value Spread(Node& node, Value parameter) {
   const int64_t axis = node.GetInt("axis", 1);
   const int64_t block = node.GetInt("block_size", 0);
-  Value parameter = node.OptionalInput(input);
   if (block <= 0 || parameter == nullptr) return PerAxis(node, parameter, node.Input(), axis);
   return node.Gather(parameter, node.Over(node.Count(node.Size(node.Input(), axis)), block), axis);
 }
 
-/// The zero point may be null.
-Value Center(const Node& node, Value x, Value zeroPoint, DataType type) {
-  x = node.Cast(x, type);
-  return zeroPoint != nullptr ? node.Minus(x, node.Cast(zeroPoint, type)) : x;
+/// Notes the scale at that input and the zero point after it on a tensor, if they are constant lists.
+Value Declare(const Node& node, Value integers, size_t first, int64_t axis = 0) {
+  const Tensor& scale = node.Input(first)->known;
+  Value zeroPoint = node.OptionalInput(first + 1);
+  if (!scale.HasMemory() || scale.info.shape.size() > 1 || (zeroPoint != nullptr && !zeroPoint->known.HasMemory())) {
+    return integers;
+  }
+  Quantization quantization{.scales = Read<double>(scale)};
+  const size_t count = quantization.scales.size();
+  quantization.zeroPoints = zeroPoint != nullptr ? Read<int64_t>(zeroPoint->known) : Ints(count);
+  if (count > 1) quantization.axis = PositionOf(integers, axis);
+  if (quantization.zeroPoints.size() == count) DeclareQuantization(*integers, std::move(quantization));
+  return integers;
 }
 
-/// Rounds a number of steps, and saturates.
-Value Quantize(const Node& node, Value steps, Value zeroPoint, DataType type) {
-  Require(!IsFloat(type) && SizeOf(type) <= 2 && type != Bool, "it can't quantize to ", type);
-  const int levels = 1 << (8 * SizeOf(type));
-  const int lowest = type == Int8 || type == Int16 ? -levels / 2 : 0;
-  steps = node.Unary(UnaryOperation::Round, node.Cast(steps, Float32));
-  if (zeroPoint != nullptr) steps = node.Plus(steps, node.Cast(zeroPoint, Float32));
-  return node.Cast(node.Clamp(steps, lowest, lowest + levels - 1), type);
+Value ZeroPointOf(Node& node, DataType type, std::string_view tensor) {
+  Value zeroPoint = node.OptionalInput(2);
+  if (zeroPoint != nullptr && zeroPoint->known.HasMemory()) {
+    CheckQuantization({.zeroPoints = Read<int64_t>(zeroPoint->known)}, type, tensor);
+  }
+  return Spread(node, zeroPoint);
 }
 
 Value QuantizeLinear(Node& node) {
@@ -46,49 +44,50 @@ Value QuantizeLinear(Node& node) {
   node.Ignore("saturate");
   const DataType precision =
       node.GetType("precision", IsFloat(TypeOf(node.Input(1))) ? TypeOf(node.Input(1)) : Float32);
-  Value zeroPoint = Parameter(node, 2);
-  const DataType type = node.GetType("output_dtype", zeroPoint != nullptr ? TypeOf(zeroPoint) : Uint8);
-  return Quantize(node, node.Over(node.Cast(node.Input(), precision), node.Cast(Parameter(node, 1), precision)),
-                  zeroPoint, type);
+  const DataType type = node.GetType("output_dtype", node.OptionalInput(2) != nullptr ? TypeOf(node.Input(2)) : Uint8);
+  Value x = node.Cast(node.Input(), precision);
+  Value scale = Spread(node, ScaleAt(node, 1, node.OutputName()));
+  if (precision != Float32) x = node.Cast(node.Over(x, node.Cast(std::exchange(scale, nullptr), precision)), Float32);
+  Value integers = node.Add(QuantizeDescriptor{type}, x, scale, ZeroPointOf(node, type, node.OutputName()));
+  return node.GetInt("block_size", 0) > 0 ? integers : Declare(node, integers, 1, node.GetInt("axis", 1));
 }
 
 Value DequantizeLinear(Node& node) {
-  Value real =
-      node.Times(Center(node, node.Input(), Parameter(node, 2), Float32), node.Cast(Parameter(node, 1), Float32));
+  Value x = node.Input();
+  Value scale = Spread(node, ScaleAt(node, 1, x->name));
+  Value real = node.Add(DequantizeDescriptor{}, x, scale, ZeroPointOf(node, TypeOf(x), x->name));
+  if (x->GetLayer().GetType() == LayerType::Input && node.GetInt("block_size", 0) <= 0) {
+    Declare(node, x, 1, node.GetInt("axis", 1));
+  }
   return node.Cast(real, node.GetType("output_dtype", TypeOf(node.Input(1))));
 }
 
 Value DynamicQuantizeLinear(Node& node) {
-  Value x = node.Input();
-  Value low = node.Binary(BinaryOperation::Minimum, node.Reduce(ReduceOperation::Min, x, {}, false), 0);
-  Value high = node.Binary(BinaryOperation::Maximum, node.Reduce(ReduceOperation::Max, x, {}, false), 0);
-  Value scale =
-      node.Select(node.Compare(ComparisonOperation::Equal, low, high), 1, node.Over(node.Minus(high, low), 255));
-  Value zeroPoint = Quantize(node, node.Over(node.Unary(UnaryOperation::Neg, low), scale), nullptr, Uint8);
-  node.SetOutput(1, scale);
-  node.SetOutput(2, zeroPoint);
-  return Quantize(node, node.Over(x, scale), zeroPoint, Uint8);
-}
-
-Value MultiplyIntegers(const Node& node, Value a, Value zeroOfA, Value b, Value zeroOfB) {
-  return node.Add(MatMulDescriptor{}, Center(node, a, PerAxis(node, zeroOfA, a, -2), Int32),
-                  Center(node, b, PerAxis(node, zeroOfB, b, -1), Int32));
+  const auto [integers, scale, zeroPoint] = QuantizeDynamically(node, node.Input());
+  return node.SetOutputs({integers, scale, zeroPoint});
 }
 
 Value ConvolveIntegers(Node& node, Value x, Value zeroOfX, Value weights, Value zeroOfWeights, Value bias) {
-  x = Center(node, x, PerAxis(node, zeroOfX, x, 1), Float64);
-  weights = Center(node, weights, PerAxis(node, zeroOfWeights, weights, 0), Float64);
-  return node.Cast(Convolve(node, x, weights, bias != nullptr ? node.Cast(bias, Float64) : nullptr), Int32);
+  x = Center(node, x, PerAxis(node, zeroOfX, x, 1));
+  return Convolve(node, x, CenterWeights(node, weights, PerAxis(node, zeroOfWeights, weights, 0)), bias);
 }
 
-/// For the QLinear operators, whose scales are inputs 1, 4 and 6.
+/// For the QLinear products, whose scales are inputs 1, 4 and 6.
 Value Requantize(const Node& node, Value sums, int64_t firstAxis, int64_t secondAxis) {
-  const auto scale = [&](size_t input, int64_t axis) {
-    return node.Cast(PerAxis(node, node.Input(input), sums, axis), Float32);
+  const auto scale = [&](size_t input, std::string_view tensor, int64_t axis) {
+    return PerAxis(node, ScaleAt(node, input, tensor), sums, axis);
   };
-  Value factor = node.Over(node.Times(scale(1, firstAxis), scale(4, secondAxis)), scale(6, firstAxis));
-  return Quantize(node, node.Times(node.Cast(sums, Float32), factor), PerAxis(node, node.Input(7), sums, firstAxis),
-                  TypeOf(node.Input(7)));
+  Value first = scale(1, node.Input(0)->name, firstAxis);
+  Value scaleOfSums = node.Times(first, scale(4, node.Input(3)->name, secondAxis));
+  Value steps = node.Add(DequantizeDescriptor{}, sums, node.Over(scaleOfSums, scale(6, node.OutputName(), firstAxis)));
+  Value zeroPoint = PerAxis(node, node.Input(7), sums, firstAxis);
+  return Declare(node, node.Add(QuantizeDescriptor{TypeOf(zeroPoint)}, steps, nullptr, zeroPoint), 6, firstAxis);
+}
+
+Value QLinearConv(Node& node) {
+  Value sums =
+      ConvolveIntegers(node, node.Input(0), node.Input(2), node.Input(3), node.Input(5), node.OptionalInput(8));
+  return Requantize(node, sums, 1, 1);
 }
 
 constexpr Lowering kLowerings[] = {
@@ -103,19 +102,16 @@ constexpr Lowering kLowerings[] = {
      [](Node& node) {
        return MultiplyIntegers(node, node.Input(0), node.OptionalInput(2), node.Input(1), node.OptionalInput(3));
      }},
-    {"QLinearConv",
-     [](Node& node) {
-       return Requantize(
-           node,
-           ConvolveIntegers(node, node.Input(0), node.Input(2), node.Input(3), node.Input(5), node.OptionalInput(8)), 1,
-           1);
-     }},
+    {"QLinearConv", QLinearConv},
     {"QLinearMatMul",
      [](Node& node) {
        return Requantize(node, MultiplyIntegers(node, node.Input(0), node.Input(2), node.Input(3), node.Input(5)), -2,
                          -1);
      }},
     {"QuantizeLinear", QuantizeLinear},
+    {"com.microsoft.DequantizeLinear", DequantizeLinear},
+    {"com.microsoft.QLinearConv", QLinearConv},
+    {"com.microsoft.QuantizeLinear", QuantizeLinear},
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "base/shape.h"
+#include "layers/quantize.h"
 
 namespace weft::onnx {
 namespace {
@@ -61,6 +62,14 @@ Tensor ReadIntegers(Message message, TensorInfo info) {
   const Message::Tag unsignedField = type == Uint32 || type == Uint64 ? tensor_field::Uint64s : tensor_field::Int32s;
   const Ints values = message.GetInts(type == Int64 ? Message::Tag{tensor_field::Int64s} : unsignedField);
   RequireCount(message, info, values.size(), info.ElementCount());
+  if (!IsFloat(type) && type != Bool && SizeOf(type) <= 2) {
+    const IntegerBounds bounds = BoundsOf(type);
+    for (const int64_t value : values) {
+      if (bounds.Contains({static_cast<double>(value), static_cast<double>(value)})) continue;
+      FailAsDamaged("the tensor '", message.GetText(tensor_field::Name), "' holds ", value,
+                    ", which is out of range for ", type);
+    }
+  }
   // A float16 is stored as its bits.
   if (type == Float16) info.type = Uint16;
   Tensor tensor = MakeTensor(std::move(info), values);

@@ -61,12 +61,6 @@ Value Pool(const Node& node, const PoolingDescriptor& pooling, Value input) {
   return node.ChannelsFirst(node.Add(pooling, node.ChannelsLast(input, rank)), rank);
 }
 
-Value AveragePool(Node& node) {
-  PoolingDescriptor pooling = ReadPooling(node, PoolingFunction::Average);
-  pooling.countPadding = node.GetFlag("count_include_pad");
-  return Pool(node, pooling, node.Input());
-}
-
 Value MaxPool(Node& node) {
   // It only bears on the indices.
   node.Ignore("storage_order");
@@ -121,11 +115,11 @@ Value Col2Im(Node& node) {
 }
 
 constexpr Lowering kLowerings[] = {
-    {"AveragePool", AveragePool},
+    {"AveragePool", [](Node& node) { return AveragePool(node, node.Input()); }},
     {"Col2Im", Col2Im},
     {"Conv", [](Node& node) { return Convolve(node, node.Input(0), node.Input(1), node.OptionalInput(2)); }},
     {"ConvTranspose", ConvTranspose},
-    {"GlobalAveragePool", [](Node& node) { return PoolAll(node, ReduceOperation::Mean, node.Input()); }},
+    {"GlobalAveragePool", [](Node& node) { return GlobalAveragePool(node, node.Input()); }},
     {"GlobalLpPool", [](Node& node) { return Root(node, PoolAll(node, ReduceOperation::Sum, Powers(node))); }},
     {"GlobalMaxPool", [](Node& node) { return PoolAll(node, ReduceOperation::Max, node.Input()); }},
     {"LpPool", LpPool},
@@ -142,6 +136,14 @@ Value Convolve(Node& node, Value input, Value weights, Value bias) {
   return node.ChannelsFirst(
       node.Add(convolution, node.ChannelsLast(input, rank), node.ChannelsLast(weights, rank), bias), rank);
 }
+
+Value AveragePool(Node& node, Value input) {
+  PoolingDescriptor pooling = ReadPooling(node, PoolingFunction::Average);
+  pooling.countPadding = node.GetFlag("count_include_pad");
+  return Pool(node, pooling, input);
+}
+
+Value GlobalAveragePool(Node& node, Value input) { return PoolAll(node, ReduceOperation::Mean, input); }
 
 std::span<const Lowering> WindowLowerings() { return kLowerings; }
 

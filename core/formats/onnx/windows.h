@@ -7,4 +7,8 @@ namespace weft::onnx {
 /// What a Conv node with these operands does, in ONNX's layout. The bias may be null.
 Value Convolve(Node& node, Value input, Value weights, Value bias);
 
+/// The same for the nodes of these names.
+Value AveragePool(Node& node, Value input);
+Value GlobalAveragePool(Node& node, Value input);
+
 }  // namespace weft::onnx

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "formats/tflite/node.h"
+#include "formats/tflite/quantization.h"
 #include "layers/transpose.h"
 
 namespace weft::tflite {
@@ -13,24 +13,24 @@ weft::Padding PaddingOf(Padding padding) {
 }
 
 template <class T>
-Value Convolve2D(const Node& node, Value weights) {
+Value Convolve2D(const Node& node, Value input, Value weights) {
   const T& options = node.GetOptions<T>();
   const int64_t groupChannels = std::max<int64_t>(weights->GetTensorInfo().shape.back(), 1);
   const ConvolutionDescriptor convolution{.strides = {options.stride_h(), options.stride_w()},
                                           .dilations = {options.dilation_h(), options.dilation_w()},
                                           .padding = PaddingOf(options.padding()),
                                           .groups = node.InputShape(0, 4).back() / groupChannels};
-  return node.Activate(options.activation(), node.Add(convolution, {node.Input(), weights, node.OptionalInput(2)}));
+  return node.Activate(options.activation(), node.Add(convolution, {input, weights, node.OptionalInput(2)}));
 }
 
 Value Conv2D(const Node& node) {
   node.InputShape(1, 4);
-  return Convolve2D<Conv2DOptions>(node, node.Input(1));
+  return Convolve2D<Conv2DOptions>(node, MatchWeights(node, node.Input(), 1), node.Input(1));
 }
 
 Value DepthwiseConv2D(const Node& node) {
   Require(node.InputShape(1, 4).front() == 1, "the weights must be [1, height, width, outputs]");
-  return Convolve2D<DepthwiseOptions>(node, node.Transpose(node.Input(1), {3, 1, 2, 0}));
+  return Convolve2D<DepthwiseOptions>(node, node.Input(), node.Transpose(node.Input(1), {3, 1, 2, 0}));
 }
 
 Value Conv3D(const Node& node) {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "formats/tflite/node.h"
+#include "formats/tflite/quantization.h"
 
 namespace weft::tflite {
 namespace {
@@ -100,13 +100,15 @@ Value FullyConnected(const Node& node) {
   if (options.weights_format() != 0) Fail(ErrorCode::Unsupported, "shuffled weights are not supported");
   const int64_t features = node.InputShape(1, 2)[1];
   Value input = options.keep_dims() ? node.Input() : node.Reshape(node.Input(), {-1, features});
+  input = MatchWeights(node, input, -1);
   return node.Activate(options.activation(),
                        node.Add(MatMulDescriptor{.transposeB = true}, {input, node.Input(1), node.OptionalInput(2)}));
 }
 
 Value BatchMatMul(const Node& node) {
   const auto& options = node.GetOptions<BatchMatMulOptions>();
-  return node.Add(MatMulDescriptor{options.transpose_a(), options.transpose_b()}, {node.Input(0), node.Input(1)});
+  Value a = options.transpose_a() ? node.Input() : MatchWeights(node, node.Input(), -1);
+  return node.Add(MatMulDescriptor{options.transpose_a(), options.transpose_b()}, {a, node.Input(1)});
 }
 
 constexpr Lowering kLowerings[] = {
@@ -118,6 +120,7 @@ constexpr Lowering kLowerings[] = {
     {"CEIL", Unary<UnaryOperation::Ceil>},
     {"COS", Unary<UnaryOperation::Cos>},
     {"CUMSUM", Cumsum},
+    {"DENSIFY", [](const Node& node) { return node.Input(); }},
     {"DEQUANTIZE", Dequantize},
     {"DIV", Arithmetic<BinaryOperation::Div, DivOptions>},
     {"ELU", Activate<ActivationFunction::Elu>},
@@ -143,6 +146,7 @@ constexpr Lowering kLowerings[] = {
     {"NEG", Unary<UnaryOperation::Neg>},
     {"POW", Binary<BinaryOperation::Power>},
     {"PRELU", Binary<BinaryOperation::Prelu>},
+    {"QUANTIZE", Dequantize},
     {"REDUCE_ALL", Reduce<ReduceOperation::Min>},
     {"REDUCE_ANY", Reduce<ReduceOperation::Max>},
     {"REDUCE_MAX", Reduce<ReduceOperation::Max>},

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "formats/tflite/node.h"
+#include "formats/tflite/quantization.h"
+#include "formats/tflite/sparsity.h"
 
 namespace weft {
 namespace tflite {
@@ -45,9 +47,7 @@ std::optional<DataType> TypeOf(const TensorEntry& tensor) {
 const char* UnsupportedKindOf(const TensorEntry& tensor) {
   const std::optional<DataType> type = TypeOf(tensor);
   if (!type) return "string, complex, resource, bfloat16 or narrower than 8 bits";
-  const auto* scale = tensor.quantization() != nullptr ? tensor.quantization()->scale() : nullptr;
-  if (scale != nullptr && !scale->empty() && !IsFloat(*type)) return "quantized";
-  if (tensor.sparsity() != nullptr) return "sparse";
+  if (tensor.quantization() != nullptr && tensor.quantization()->details_kind() != 0) return "quantized in blocks";
   if (tensor.is_variable()) return "variable";
   return tensor.external_buffer() != 0 ? "stored in another file" : nullptr;
 }
@@ -90,6 +90,13 @@ class Reader {
  private:
   const TensorEntry& TensorAt(int64_t index) const { return At(graph_->tensors(), index, "tensor"); }
 
+  /// Null where an operator leaves an input out.
+  std::vector<const TensorEntry*> TensorsAt(const Ints& indices) const {
+    std::vector<const TensorEntry*> tensors;
+    for (const int64_t index : indices) tensors.push_back(index != -1 ? &TensorAt(index) : nullptr);
+    return tensors;
+  }
+
   std::string KindOf(const Operator& entry) const {
     return NameOf(At(model_->operator_codes(), entry.code_index(), "operator code"));
   }
@@ -128,6 +135,7 @@ class Reader {
     slot.name = NameOf(TensorAt(index));
     Require(std::exchange(values_[static_cast<size_t>(index)], &slot) == nullptr, "the tensor '", slot.name,
             "' is written twice, or read before it is written");
+    if (slot.GetLayer().GetType() != LayerType::Constant) DeclareQuantization(slot, TensorAt(index));
   }
 
   /// Adds a constant when it is first read.
@@ -136,9 +144,11 @@ class Reader {
     if (Value value = values_[static_cast<size_t>(index)]) return value;
     const TensorInfo info = InfoOf(tensor);
     const std::span<const std::byte> bytes = BytesOf(tensor);
-    Require(bytes.size() == info.ByteCount(), "no operator has written the tensor '", NameOf(tensor), "', ", info,
-            ", and the file holds ", bytes.size(), " bytes for it");
-    Value constant = Builder(network_, NameOf(tensor)).Constant(Tensor::CopyOf(info, bytes));
+    const bool isSparse = tensor.sparsity() != nullptr;
+    Require(isSparse || bytes.size() == info.ByteCount(), "no operator has written the tensor '", NameOf(tensor), "', ",
+            info, ", and the file holds ", bytes.size(), " bytes for it");
+    Value constant = Builder(network_, NameOf(tensor))
+                         .Constant(isSparse ? Densify(tensor, info, bytes) : Tensor::CopyOf(info, bytes));
     constant->GetLayer().isAuxiliary = false;
     Define(index, *constant);
     return constant;
@@ -165,10 +175,13 @@ class Reader {
       Node node(Builder(network_, name), entry);
       for (const int64_t index : ToInts(entry.inputs())) node.inputs.push_back(index != -1 ? ValueAt(index) : nullptr);
       for (const int64_t index : outputs) node.outputInfos.push_back(InfoOf(TensorAt(index)));
-      const std::vector<Value> results = Lower(node, kind);
+      if (FindLowering(kind) != nullptr)
+        DequantizeOperands(node, kind, TensorsAt(ToInts(entry.inputs())), TensorsAt(outputs));
+      std::vector<Value> results = Lower(node, kind);
       Require(results.size() == outputs.size(), "it must have ", results.size(), " outputs, but has ", outputs.size());
       for (size_t i = 0; i < results.size(); ++i) {
-        const DataType type = node.outputInfos[i].type;
+        const DataType type = InfoOf(TensorAt(outputs[i])).type;
+        results[i] = QuantizeResult(node, results[i], TensorAt(outputs[i]), type);
         Require(results[i]->GetTensorInfo().type == type, "output ", i, " is declared as ", type, ", but comes out as ",
                 results[i]->GetTensorInfo());
         // An operator that changes nothing still gets a layer, to carry its name.

@@ -74,9 +74,11 @@ class Reader {
   }
 
   TensorInfo ReadInfo(const file::Info& stored) {
-    TensorInfo info{.shape = ReadNumbers(stored.shape()),
-                    .type = FindDataType(stored.type()->string_view(), ErrorCode::Unsupported),
-                    .hasRank = stored.has_rank()};
+    TensorInfo info{
+        .shape = ReadNumbers(stored.shape()),
+        .type = FindDataType(stored.type()->string_view(), ErrorCode::Unsupported),
+        .hasRank = stored.has_rank(),
+        .quantization = {ReadNumbers(stored.scales()), ReadNumbers(stored.zero_points()), stored.quantized_axis()}};
     if (const auto* names = stored.dimension_names()) {
       Charge(names->size() * sizeof(flatbuffers::uoffset_t));
       for (const flatbuffers::String* name : *names) info.dimensionNames.push_back(ReadText(name));

@@ -54,7 +54,9 @@ class Writer {
     const auto type = WriteWord(NameOf(info.type));
     const auto shape = WriteNumbers(info.shape);
     const auto names = info.dimensionNames.empty() ? 0 : builder_.CreateVectorOfStrings(info.dimensionNames);
-    return file::CreateInfo(builder_, type, shape, info.hasRank, names);
+    const auto scales = WriteNumbers(info.quantization.scales);
+    const auto zeroPoints = WriteNumbers(info.quantization.zeroPoints);
+    return file::CreateInfo(builder_, type, shape, info.hasRank, names, scales, zeroPoints, info.quantization.axis);
   }
 
   Offset<file::Constant> WriteTensor(const Tensor& tensor) {

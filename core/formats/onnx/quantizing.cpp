@@ -1,0 +1,44 @@
+#include "formats/onnx/quantizing.h"
+
+#include "graph/quantizing.h"
+
+namespace weft::onnx {
+
+Value PerAxis(const Node& node, Value parameter, Value x, int64_t axis) {
+  if (parameter == nullptr) return nullptr;
+  const TensorInfo& info = parameter->GetTensorInfo();
+  if (info.hasRank && info.shape.empty()) return parameter;
+  if (info.IsFixed() && Volume(info.shape) == 1) return node.Reshape(parameter, Shape());
+  return RankOf(parameter) == 1 ? node.AlignWith(parameter, x, axis) : parameter;
+}
+
+Value ScaleAt(const Node& node, size_t input, std::string_view tensor) {
+  Value scale = node.Input(input);
+  if (scale->known.HasMemory()) CheckQuantization({.scales = Read<double>(scale->known)}, DataType::Int32, tensor);
+  return node.Cast(scale, DataType::Float32);
+}
+
+Value DequantizeInput(const Node& node, size_t input) {
+  Value x = node.Input(input);
+  return node.Add(DequantizeDescriptor{}, x, PerAxis(node, ScaleAt(node, input + 1, x->name), x, -1),
+                  PerAxis(node, node.OptionalInput(input + 2), x, -1));
+}
+
+Value QuantizeTo(const Node& node, Value real, size_t scale, DataType type) {
+  Value zeroPoint = PerAxis(node, node.OptionalInput(scale + 1), real, -1);
+  return node.Add(QuantizeDescriptor{zeroPoint != nullptr ? TypeOf(zeroPoint) : type}, real,
+                  PerAxis(node, ScaleAt(node, scale, node.OutputName()), real, -1), zeroPoint);
+}
+
+Value MultiplyIntegers(const Node& node, Value a, Value zeroOfA, Value b, Value zeroOfB, Value bias) {
+  Value input = Center(node, a, PerAxis(node, zeroOfA, a, -2));
+  return node.Add(MatMulDescriptor{}, input, CenterWeights(node, b, PerAxis(node, zeroOfB, b, -1)), bias);
+}
+
+DynamicallyQuantized QuantizeDynamically(const Node& node, Value input) {
+  const auto [scale, depth] = FindDynamicRange(node, input);
+  Value zeroPoint = node.Add(QuantizeDescriptor{DataType::Uint8}, depth, scale);
+  return {node.Add(QuantizeDescriptor{DataType::Uint8}, input, scale, zeroPoint), scale, zeroPoint};
+}
+
+}  // namespace weft::onnx

@@ -1,0 +1,112 @@
+#include "formats/tflite/quantization.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "graph/quantizing.h"
+
+namespace weft::tflite {
+namespace {
+
+weft::Quantization QuantizationOf(const TensorEntry& tensor) {
+  const Quantization* stored = tensor.quantization();
+  if (stored == nullptr || stored->scale() == nullptr) return {};
+  weft::Quantization quantization{.scales = Reals(stored->scale()->begin(), stored->scale()->end())};
+  if (const auto* zeroPoints = stored->zero_point()) {
+    // Old converters did not align these.
+    quantization.zeroPoints.resize(zeroPoints->size());
+    CopyBytes(quantization.zeroPoints.data(), zeroPoints->Data(), zeroPoints->size() * sizeof(int64_t));
+  }
+  if (quantization.zeroPoints.size() <= 1) {
+    const int64_t shared = quantization.zeroPoints.empty() ? 0 : quantization.zeroPoints.front();
+    quantization.zeroPoints.assign(quantization.scales.size(), shared);
+  }
+  // Converters have given a depthwise bias the axis of its weights.
+  if (quantization.scales.size() > 1 && ToInts(tensor.shape()).size() > 1) quantization.axis = stored->axis();
+  return quantization;
+}
+
+bool HasScale(const TensorEntry& tensor, DataType type) {
+  return !IsFloat(type) && type != DataType::Bool && !QuantizationOf(tensor).scales.empty();
+}
+
+bool HasUsableScales(const TensorEntry* tensor) {
+  const auto isUsable = [](double scale) { return scale > 0 && std::isfinite(scale); };
+  return tensor == nullptr || std::ranges::all_of(QuantizationOf(*tensor).scales, isUsable);
+}
+
+Value Convert(const Builder& builder, const Descriptor& descriptor, Value input, const TensorEntry& tensor,
+              DataType type) {
+  const std::string name = flatbuffers::GetString(tensor.name());
+  const weft::Quantization quantization = QuantizationOf(tensor);
+  CheckQuantization(quantization, type, name);
+  const auto& [scales, zeroPoints, axis] = quantization;
+  const Shape whole = ToInts(tensor.shape());
+  Require(zeroPoints.size() == scales.size() &&
+              (scales.size() == 1 ||
+               (axis >= 0 && axis < std::ssize(whole) && whole[static_cast<size_t>(axis)] == std::ssize(scales))),
+          "the tensor '", name, "', of shape ", whole, ", has ", scales.size(), " scales and ", zeroPoints.size(),
+          " zero points along axis ", axis);
+  Shape shape(scales.size() > 1 ? whole.size() - static_cast<size_t>(axis) : 0, 1);
+  if (!shape.empty()) shape.front() = std::ssize(scales);
+  return builder.Add(descriptor, {input, builder.Constant(MakeTensor({.shape = shape}, scales)),
+                                  builder.Constant(MakeTensor({.shape = shape, .type = type}, zeroPoints))});
+}
+
+/// Some operators take integers as they are, whatever their scales.
+bool IgnoresScales(std::string_view kind, const std::vector<const TensorEntry*>& inputs,
+                   const std::vector<const TensorEntry*>& outputs) {
+  const bool onlyMoves = std::ranges::count(ShapeLowerings(), kind, &Lowering::name) > 0;
+  const bool hasFault = !std::ranges::all_of(inputs, HasUsableScales) || !std::ranges::all_of(outputs, HasUsableScales);
+  return kind == "CAST" || kind == "BITCAST" || (onlyMoves && hasFault && kind != "EMBEDDING_LOOKUP");
+}
+
+}  // namespace
+
+void DequantizeOperands(Node& node, std::string_view kind, const std::vector<const TensorEntry*>& inputs,
+                        const std::vector<const TensorEntry*>& outputs) {
+  if (IgnoresScales(kind, inputs, outputs)) return;
+  // Wide integers are sizes and indices, but for the biases that follow quantized weights.
+  bool hasWeights = false;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i] == nullptr) continue;
+    const DataType type = node.inputs[i]->GetTensorInfo().type;
+    if (!HasScale(*inputs[i], type) || (SizeOf(type) > 2 && !hasWeights)) continue;
+    hasWeights = hasWeights || i > 0;
+    node.inputs[i] = Convert(node, DequantizeDescriptor{}, node.inputs[i], *inputs[i], type);
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    DataType& type = node.outputInfos[i].type;
+    if (HasScale(*outputs[i], type) && SizeOf(type) <= 2) type = DataType::Float32;
+  }
+}
+
+Value QuantizeResult(const Builder& builder, Value result, const TensorEntry& tensor, DataType type) {
+  if (result->GetTensorInfo().type != DataType::Float32 || !HasScale(tensor, type)) return result;
+  return Convert(builder, QuantizeDescriptor{type}, result, tensor, type);
+}
+
+void DeclareQuantization(OutputSlot& slot, const TensorEntry& tensor) {
+  const DataType type = slot.GetTensorInfo().type;
+  weft::Quantization quantization = QuantizationOf(tensor);
+  if (!HasScale(tensor, type) || !HasUsableScales(&tensor)) return;
+  CheckQuantization(quantization, type, slot.name);
+  if (quantization.zeroPoints.size() == quantization.scales.size())
+    weft::DeclareQuantization(slot, std::move(quantization));
+}
+
+Value MatchWeights(const Node& node, Value input, int64_t firstAxis) {
+  // A Dequantize that bears no tensor's name is one that stands for the operator's own reading of integers.
+  const auto isQuantized = [](Value value) {
+    return value->GetLayer().GetType() == LayerType::Dequantize && value->name.empty();
+  };
+  const TensorInfo& info = input->GetTensorInfo();
+  if (!isQuantized(node.Input(1)) || isQuantized(node.Input(0)) || info.shape.empty()) return input;
+  Ints axes = AllAxes(info.shape.size());
+  axes.erase(axes.begin(), axes.begin() + static_cast<ptrdiff_t>(ResolveAxis(firstAxis, axes.size())));
+  Value scale = FindDynamicRange(node, input, axes).scale;
+  Value steps = node.Add(QuantizeDescriptor{DataType::Int16, -255, 255}, {input, scale});
+  return node.Add(DequantizeDescriptor{}, {steps, scale});
+}
+
+}  // namespace weft::tflite

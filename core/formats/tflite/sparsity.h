@@ -1,0 +1,10 @@
+#pragma once
+
+#include "formats/tflite/node.h"
+
+namespace weft::tflite {
+
+/// Spreads the stored elements of a sparse tensor among zeros.
+Tensor Densify(const TensorEntry& tensor, const TensorInfo& info, std::span<const std::byte> stored);
+
+}  // namespace weft::tflite
