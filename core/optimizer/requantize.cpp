@@ -117,11 +117,16 @@ Value PoolWholeFloats(const Builder& builder, Layer& layer) {
   return builder.Add(QuantizeDescriptor{type}, {pooled});
 }
 
+/// A Transpose that found none to cancel has been pushed between a Dequantize and its reader.
+Value TransposeIntegers(const Builder& builder, Layer& layer) {
+  return layer.GetType() == LayerType::Transpose ? DequantizeLater(builder, layer) : nullptr;
+}
+
 }  // namespace
 
 void Requantize(Network& network) {
   if (!HasQuantization(network)) return;
-  for (const Rule rule : {DequantizeSums, SimplifyQuantize, MultiplyWholeFloats, PoolWholeFloats}) {
+  for (const Rule rule : {TransposeIntegers, DequantizeSums, SimplifyQuantize, MultiplyWholeFloats, PoolWholeFloats}) {
     RewriteLayers(network, rule);
     network.Sort();
     RemoveDeadLayers(network);

@@ -23,13 +23,13 @@ const ARRAYS = {
 
 export const decode = (base64) => Uint8Array.from(Buffer.from(base64, 'base64'));
 
-function toTensors(entries) {
+export function toTensors(entries) {
   const toTensor = ({ type, shape, bytes }) => ({ type, shape, data: new ARRAYS[type](decode(bytes).buffer) });
   return Object.fromEntries(Object.entries(entries).map(([name, entry]) => [name, toTensor(entry)]));
 }
 
-export function readCases(script) {
-  const lines = runPython(REQUIREMENTS, [fileURLToPath(new URL(`onnx/${script}`, import.meta.url))]);
+export function readCases(script, moreRequirements = []) {
+  const lines = runPython([...REQUIREMENTS, ...moreRequirements], [fileURLToPath(new URL(`onnx/${script}`, import.meta.url))]);
   return String(lines).trim().split('\n').map((line) => JSON.parse(line));
 }
 
@@ -44,7 +44,7 @@ function fromFloat16(bits) {
 const valuesOf = ({ type, data }) => (type === 'float16' ? Array.from(data, fromFloat16) : data);
 
 /** The standard's relative tolerance, and one step more for float16. Sums that cancel get a share of the largest value. */
-function assertClose(actual, expected, name) {
+export function assertClose(actual, expected, name) {
   assert.deepEqual([actual.type, actual.shape], [expected.type, expected.shape], `the type or shape of ${name}`);
   if (!expected.type.startsWith('float')) return assert.deepEqual(actual.data, expected.data, `the values of ${name}`);
   const [values, wanted] = [valuesOf(actual), valuesOf(expected)];

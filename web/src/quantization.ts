@@ -45,7 +45,7 @@ export function quantize(values: TensorLike, info: Readonly<TensorInfo>): Tensor
 /** The floats that a quantized tensor stands for. A result needs its output's info, and a debug tensor has its own. */
 export function dequantize(
   tensor: TensorLike,
-  info: Readonly<TensorInfo> = tensor as TensorInfo,
+  info: Readonly<TensorInfo> = tensor as Tensor,
 ): Extract<Tensor, { type: 'float32' }> {
   requireQuantized(info);
   const { data, shape } = toTensor(tensor, 'the tensor', info);

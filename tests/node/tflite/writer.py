@@ -1,0 +1,81 @@
+"""Writes small TFLite models, and has ai-edge-litert run them."""
+
+import pathlib
+import sys
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+sys.path.append(str(pathlib.Path(__file__).parent.parent / "onnx"))
+from cases import emit  # noqa: E402
+
+
+def table(kind, **fields):
+    made = getattr(schema, f"{kind}T")()
+    for name, value in fields.items():
+        assert hasattr(made, name), name
+        setattr(made, name, value)
+    return made
+
+
+class Graph:
+    def __init__(self):
+        self.graph = table("SubGraph", tensors=[], operators=[], inputs=[], outputs=[])
+        self.model = table("Model", version=3, subgraphs=[self.graph], buffers=[table("Buffer")], operatorCodes=[])
+        self.feed = {}
+
+    def tensor(self, dtype, shape=(), scale=None, zero=0, axis=0, name=None, **fields):
+        index = len(self.graph.tensors)
+        if scale is not None:
+            scales = np.atleast_1d(scale).astype(np.float32)
+            zeros = np.broadcast_to(zero, scales.shape).astype(np.int64)
+            fields["quantization"] = table("QuantizationParameters", scale=scales, zeroPoint=zeros, quantizedDimension=axis)
+        kind = getattr(schema.TensorType, np.dtype(dtype).name.upper())
+        self.graph.tensors.append(table("Tensor", type=kind, shape=list(shape), name=name or f"t{index}", **fields))
+        return index
+
+    def constant(self, array, *quantization, shape=None, **fields):
+        self.model.buffers.append(table("Buffer", data=np.frombuffer(array.tobytes(), np.uint8)))
+        buffer = len(self.model.buffers) - 1
+        return self.tensor(array.dtype, shape or array.shape, *quantization, buffer=buffer, **fields)
+
+    def ints(self, values):
+        return self.constant(np.array(values, np.int32))
+
+    def input(self, array, *quantization, **fields):
+        index = self.tensor(array.dtype, array.shape, *quantization, **fields)
+        self.graph.inputs.append(index)
+        self.feed[self.graph.tensors[index].name] = array
+        return index
+
+    def operator(self, kind, inputs, output, options=None, **fields):
+        """The last operator's output or outputs are the model's."""
+        code = getattr(schema.BuiltinOperator, kind)
+        codes = self.model.operatorCodes
+        codes.append(table("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127)))
+        self.graph.outputs = output if isinstance(output, list) else [output]
+        entry = table("Operator", opcodeIndex=len(codes) - 1, inputs=inputs, outputs=self.graph.outputs)
+        if options:
+            entry.builtinOptionsType = getattr(schema.BuiltinOptions, f"{options}Options")
+            entry.builtinOptions = table(f"{options}Options", **fields)
+        self.graph.operators.append(entry)
+        return output
+
+    def SerializeToString(self):
+        builder = flatbuffers.Builder()
+        builder.Finish(self.model.Pack(builder), b"TFL3")
+        return bytes(builder.Output())
+
+    def check(self, name, kernels=OpResolverType.BUILTIN_REF, **details):
+        interpreter = Interpreter(model_content=self.SerializeToString(), experimental_op_resolver_type=kernels)
+        interpreter.allocate_tensors()
+        for index, array in zip(self.graph.inputs, self.feed.values()):
+            interpreter.set_tensor(index, array)
+        interpreter.invoke()
+        outputs = {self.graph.tensors[index].name: interpreter.get_tensor(index) for index in self.graph.outputs}
+        emit(name, self, [(self.feed, outputs)], **details)
+
+    def refuse(self, name, *words):
+        emit(name, self, [], words=words)
