@@ -46,9 +46,7 @@ Vec Clamp(Function& f, const Vec& x, float low, float high) {
 
 Vec Prelu(Function& f, const Vec& x, const Vec& slope) {
   // The shift runs beside the multiplies of a convolution, where a comparison would compete with them.
-  if (f.GetTarget().hasRelaxedSimd) return f.Select(ShiftRight(x, 31), x * slope, x);
-  const Vec zero = f.Constant(0);
-  return f.MulAdd(AtMost(x, zero), slope, AtLeast(x, zero));
+  return f.Select(ShiftRight(x, 31), x * slope, x);
 }
 
 // exp(x) = 2^(n - 1) * 2 exp(r), where x = n ln 2 + r. Taking out a 2 keeps the largest n a finite power.

@@ -49,9 +49,7 @@ TEST_CASE("every unary operation that has a vector form") {
 TEST_CASE("every binary operation that has a vector form, with NaN on either side") {
   ForEachEnumerator<BinaryOperation>([](Trial& trial, BinaryOperation operation) {
     if (!codegen::HasVectorForm(operation)) return;
-    // A slope that is not a number is beyond what PReLU promises.
-    const double odd = operation == BinaryOperation::Prelu ? 0.25 : std::nan("");
-    Layer* other = trial.Input(MakeTensor({.shape = {3, 1}}, Reals{-1.5, odd, 3}));
+    Layer* other = trial.Input(MakeTensor({.shape = {3, 1}}, Reals{-1.5, std::nan(""), 3}));
     trial.Check(trial.network.AddElementwiseBinaryLayer({operation}, {trial.Input(Sweep(100, false)), other}));
   });
 }
