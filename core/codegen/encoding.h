@@ -24,12 +24,15 @@ enum class Op : uint8_t {
 };
 
 enum class SimdOp : uint16_t {
-  Load = 0, Load8Splat = 7, Load16Splat = 8, Load32Splat = 9, Load64Splat = 10, Store = 11, Const = 12, Shuffle = 13,
+  Load = 0, Load8x8Signed = 1, Load8x8Unsigned = 2, Load16x4Signed = 3, Load16x4Unsigned = 4,
+  Load8Splat = 7, Load16Splat = 8, Load32Splat = 9, Load64Splat = 10, Store = 11, Const = 12, Shuffle = 13,
   Equal = 65, NotEqual = 66, LessThan = 67, AtLeast = 70, And = 78, AndNot = 79, Or = 80, BitSelect = 82,
   Store8Lane = 88, Store16Lane = 89, Store32Lane = 90, Store64Lane = 91,
   Ceil = 103, Floor = 104, Nearest = 106, ShiftLeft = 171, ShiftRight = 172, IntegerSub = 177,
   Abs = 224, Neg = 225, Sqrt = 227, Add = 228, Sub = 229, Mul = 230, Div = 231, PseudoMin = 234, PseudoMax = 235,
   IntegerToFloat = 250, RelaxedMulAdd = 0x105, RelaxedLaneSelect = 0x10b,
+  ExtractLane = 27, Load32Lane = 86, NarrowTo8Signed = 101, NarrowTo8Unsigned = 102, NarrowTo16Signed = 133,
+  NarrowTo16Unsigned = 134, WidenLow16 = 167, ShiftRightUnsigned = 173, IntegerAdd = 174, DotOfPairs = 186,
 };
 // clang-format on
 

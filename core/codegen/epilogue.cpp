@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "base/check.h"
+#include "codegen/conversions.h"
 #include "codegen/vector_math.h"
 
 namespace weft::codegen {
@@ -98,22 +99,26 @@ Vec Evaluate(Function& f, BinaryOperation operation, const Vec& a, const Vec& b)
   // clang-format on
 }
 
-Vec Run(Function& f, const Program& program, const Vec& head, Callback<Vec(const Instruction&)> readOperand) {
+Vec Run(Function& f, const Program& program, const Vec& head, Callback<Vec(const Instruction&)> readOperand,
+        Callback<Int(const Instruction&)> tableOf) {
   using enum Instruction::Kind;
   std::vector<Vec> values;
   const auto value = [&](int32_t number) -> const Vec& { return values[static_cast<size_t>(number)]; };
   const auto evaluate = [&](const Instruction& step) {
+    if (step.kind == Head) return AsFloats(head, step.type);
     if (step.kind == Operand) return readOperand(step);
+    if (step.kind == Lookup) return LoadEach(tableOf(step), f.Let(ShiftLeft(ToIntegers(f, value(step.b)), 2)));
+    if (step.kind == Saturate) {
+      const Vec clamped = AtMost(AtLeast(f.Constant(step.alpha), value(step.a)), f.Constant(step.beta));
+      // Storing an integer rounds it too.
+      return &step == &program.instructions.back() && !IsFloat(program.resultType) ? clamped : RoundSmall(f, clamped);
+    }
     if (step.kind == Activation) return Activate(f, step, value(step.a));
     if (step.kind == Unary) return Evaluate(f, static_cast<UnaryOperation>(step.function), value(step.a));
     return Evaluate(f, static_cast<BinaryOperation>(step.function), value(step.a), value(step.b));
   };
   for (const Instruction& step : program.instructions) {
-    if (step.kind == Head || step.kind == Constant) {
-      values.push_back(step.kind == Head ? head : f.Constant(step.alpha));
-    } else {
-      values.push_back(f.Let(evaluate(step)));
-    }
+    values.push_back(step.kind == Constant ? f.Constant(step.alpha) : f.Let(evaluate(step)));
   }
   return values.empty() ? head : values.back();
 }
@@ -132,10 +137,12 @@ Int Epilogue::StrideAt(size_t offset) const {
   return f_->Hold(LoadInt(destination_ + static_cast<int32_t>(offset + offsetof(Rows, stride))));
 }
 
-Epilogue::Place Epilogue::Locate(size_t offset, Access access, Int stride, const Int& row, const Int& column) const {
-  const bool hasColumns = access != Access::Scalar && access != Access::PerRow;
+Epilogue::Place Epilogue::Locate(size_t offset, Access access, DataType type, const Int& stride, const Int& row,
+                                 const Int& column) const {
+  const bool hasColumns = access == Access::PerColumn || access == Access::Full || access == Access::Narrow;
+  const auto size = static_cast<int32_t>(SizeOf(type));
   const Int start = LoadInt(destination_ + static_cast<int32_t>(offset));
-  return {f_->Hold(start + (row * stride) + (hasColumns ? column * kFloatBytes : 0)), std::move(stride)};
+  return {f_->Hold(start + (((row * stride) + (hasColumns ? column : 0)) * size)), f_->Hold(stride * size)};
 }
 
 void Epilogue::Finish(const std::vector<Vec>& block, const Int& row, const Int& column, const Int& lanes) const {
@@ -146,32 +153,33 @@ void Epilogue::Finish(const std::vector<Vec>& block, const Int& row, const Int& 
     // For a narrow operand, which of the block's columns it has.
     std::vector<Vec> masks(kMaxOperands);
     for (const Instruction& step : program_->instructions) {
-      if (step.kind != Instruction::Kind::Operand) continue;
+      if (step.kind != Instruction::Kind::Operand && step.kind != Instruction::Kind::Lookup) continue;
       const auto index = static_cast<size_t>(step.a);
       const size_t offset = OffsetOfOperand(step.a);
       if (step.access == Access::Narrow) {
         const Int first = f.Hold(Min(column, step.b));
-        operands[index] = Locate(offset, step.access, step.b * kFloatBytes, row, first);
+        operands[index] = Locate(offset, step.access, step.type, step.b, row, first);
         masks[index] = f.LaneMask(Min(step.b - first, width * kLanes), width);
       } else {
         const bool hasRows = step.access == Access::Full || step.access == Access::PerRow;
-        const Int stride = step.access == Access::Full ? StrideAt(offset) : kFloatBytes;
-        operands[index] = Locate(offset, step.access, hasRows ? stride : 0, row, column);
+        const Int stride = step.access == Access::Full ? StrideAt(offset) : 1;
+        operands[index] = Locate(offset, step.access, step.type, hasRows ? stride : 0, row, column);
       }
     }
-    const Place output = Locate(0, Access::Full, StrideAt(0), row, column);
+    const Place output = Locate(0, Access::Full, program_->resultType, StrideAt(0), row, column);
 
     for (int i = 0; i < std::ssize(block); ++i) {
       const auto readOperand = [&](const Instruction& step) {
         const Place& place = operands[static_cast<size_t>(step.a)];
         const Int address = place.address + (place.stride * i);
-        if (step.access == Access::Scalar || step.access == Access::PerRow) return LoadSplat(address);
-        return step.access == Access::Narrow ? Load(address, width) & masks[static_cast<size_t>(step.a)]
-                                             : Load(address, width);
+        if (step.access == Access::Scalar || step.access == Access::PerRow) return LoadOneAs(address, step.type);
+        const Vec values = LoadAs(address, width, step.type);
+        return step.access == Access::Narrow ? values & masks[static_cast<size_t>(step.a)] : values;
       };
+      const auto tableOf = [&](const Instruction& step) { return operands[static_cast<size_t>(step.a)].address; };
       f.Scope([&] {
-        const Vec result = Run(f, *program_, block[static_cast<size_t>(i)], readOperand);
-        f.Store(output.address + (output.stride * i), result, lanes);
+        const Vec result = Run(f, *program_, block[static_cast<size_t>(i)], readOperand, tableOf);
+        StoreAs(f, output.address + (output.stride * i), result, lanes, program_->resultType);
       });
     }
   });

@@ -9,7 +9,7 @@ namespace weft::codegen {
 class Epilogue {
  public:
   /// `destination` is the address of a Destination. Unless it is kArgument, `stride` is that of the output and of every
-  /// full operand.
+  /// full operand, in elements.
   Epilogue(Function& f, const Program& program, Int destination, int32_t stride);
 
   /// The block starts at `row` and `column` and has a Vec for each row, of which the first `lanes` are real.
@@ -22,7 +22,7 @@ class Epilogue {
     Int stride;
   };
 
-  Place Locate(size_t offset, Access access, Int stride, const Int& row, const Int& column) const;
+  Place Locate(size_t offset, Access access, DataType type, const Int& stride, const Int& row, const Int& column) const;
   Int StrideAt(size_t offset) const;
 
   Function* f_;

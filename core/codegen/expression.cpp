@@ -122,6 +122,24 @@ Vec LoadSplat(const Int& address, int elementBytes) {
   return Vec(MemoryRead(address, kOps.at(static_cast<size_t>(std::countr_zero(static_cast<unsigned>(elementBytes))))));
 }
 
+Vec LoadWith(SimdOp op, const Int& address) { return Vec(MemoryRead(address, op)); }
+
+Vec LoadEach(const Int& base, const Vec& offsets) {
+  Vec result;
+  for (const Code& extraction : Apply(SimdOp::ExtractLane, {&offsets}).parts) {
+    const auto address = [&](char lane) { return base + Int(extraction + lane); };
+    Code part = MemoryRead(address(0), SimdOp::Load32Splat);
+    for (char lane = 1; lane < kLanes; ++lane) {
+      Code code;
+      address(lane).AppendTo(code);
+      Append(code += part, SimdOp::Load32Lane);
+      part = code + Code{/* alignment */ 0, /* offset */ 0, lane};
+    }
+    result.parts.push_back(std::move(part));
+  }
+  return result;
+}
+
 Vec ShiftLeft(const Vec& x, int bits) { return Shift(x, bits, SimdOp::ShiftLeft); }
 Vec ShiftRight(const Vec& x, int bits) { return Shift(x, bits, SimdOp::ShiftRight); }
 

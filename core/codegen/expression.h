@@ -60,6 +60,8 @@ Vec Apply(SimdOp op, std::initializer_list<const Vec*> operands);
 Vec Zero();
 /// `width` vectors that follow one another in memory.
 Vec Load(const Int& address, int width = 1);
+/// One vector, by any instruction that reads memory.
+Vec LoadWith(SimdOp op, const Int& address);
 /// One element of 1, 2, 4 or 8 bytes, repeated to fill a vector.
 Vec LoadSplat(const Int& address, int elementBytes = kFloatBytes);
 
@@ -83,8 +85,16 @@ inline Vec IsEqual(const Vec& a, const Vec& b) { return Apply(SimdOp::Equal, {&a
 inline Vec IsNaN(const Vec& x) { return Apply(SimdOp::NotEqual, {&x, &x}); }
 
 /// On the lanes as signed integers.
+inline Vec AddIntegers(const Vec& a, const Vec& b) { return Apply(SimdOp::IntegerAdd, {&a, &b}); }
+inline Vec SubtractIntegers(const Vec& a, const Vec& b) { return Apply(SimdOp::IntegerSub, {&a, &b}); }
+inline Vec ToFloats(const Vec& x) { return Apply(SimdOp::IntegerToFloat, {&x}); }
+/// Each lane holds two int16, and gets the sum of their two products.
+inline Vec DotOfPairs(const Vec& a, const Vec& b) { return Apply(SimdOp::DotOfPairs, {&a, &b}); }
 Vec ShiftLeft(const Vec& x, int bits);
 Vec ShiftRight(const Vec& x, int bits);
+
+/// Each lane is read from `base` plus its own lane of `offsets`.
+Vec LoadEach(const Int& base, const Vec& offsets);
 
 /// Lanes 0 to 3 are a's, and 4 to 7 are b's.
 Vec Shuffle(const Vec& a, const Vec& b, std::array<int, kLanes> lanes);

@@ -158,34 +158,31 @@ void Function::Store(const Int& address, const Vec& value) {
   for (int i = 0; i < value.Width(); ++i) AppendStore(address + (i * kVectorBytes), value.PartCode(i), SimdOp::Store);
 }
 
+void Function::StorePart(const Int& address, const Vec& value, int start, int bytes) {
+  constexpr std::array kOps = {SimdOp::Store8Lane, SimdOp::Store16Lane, SimdOp::Store32Lane, SimdOp::Store64Lane};
+  AppendStore(address + start, value.PartCode(0),
+              kOps.at(static_cast<size_t>(std::countr_zero(static_cast<unsigned>(bytes)))));
+  statements_.push_back(static_cast<char>(start / bytes));
+}
+
 void Function::StoreBytes(const Int& address, const Vec& value, int bytes) {
   if (bytes == kVectorBytes) return Store(address, value);
   const Vec held = Let(value);
-  int done = 0;
-  for (const auto& [size, op] : {std::pair(8, SimdOp::Store64Lane), std::pair(4, SimdOp::Store32Lane),
-                                 std::pair(2, SimdOp::Store16Lane), std::pair(1, SimdOp::Store8Lane)}) {
-    if ((bytes & size) == 0) continue;
-    AppendStore(address + done, held.PartCode(0), op);
-    statements_.push_back(static_cast<char>(done / size));
-    done += size;
+  for (int done = 0, size = kVectorBytes / 2; size > 0; done += bytes & size, size /= 2) {
+    if ((bytes & size) != 0) StorePart(address, held, done, size);
   }
 }
 
-void Function::Store(const Int& address, const Vec& value, const Int& lanes) {
-  if (const auto known = lanes.AsConstant()) {
-    for (int i = 0; i * kLanes < *known; ++i) {
-      StoreBytes(address + (i * kVectorBytes), Vec(value.PartCode(i)),
-                 std::min(*known - (i * kLanes), kLanes) * kFloatBytes);
+void Function::Store(const Int& address, const Vec& value, const Int& count, int elementBytes) {
+  if (const auto known = count.AsConstant()) {
+    for (int done = 0, total = *known * elementBytes; done < total; done += kVectorBytes) {
+      StoreBytes(address + done, Vec(value.PartCode(done / kVectorBytes)), std::min(total - done, kVectorBytes));
     }
     return;
   }
   const Vec held = Let(value);
-  for (int lane = 0; lane < kLanes; ++lane) {
-    If(lane < lanes, [&] {
-      AppendStore(address + (lane * kFloatBytes), held.PartCode(0), SimdOp::Store32Lane);
-      statements_.push_back(static_cast<char>(lane));
-    });
-  }
+  for (int lane = 0; lane < kLanes; ++lane)
+    If(lane < count, [&] { StorePart(address, held, lane * elementBytes, elementBytes); });
 }
 
 }  // namespace weft::codegen

@@ -103,8 +103,9 @@ class Function {
   Vec Select(const Vec& mask, const Vec& ifSet, const Vec& ifClear) const;
 
   void Store(const Int& address, const Vec& value);
-  /// Only the first lanes, of which the last vector has at least one. Unless that is a constant, there is one vector.
-  void Store(const Int& address, const Vec& value, const Int& lanes);
+  /// Only the first `count` elements, of which the last vector has at least one. Unless that is a constant, it is at
+  /// most 4.
+  void Store(const Int& address, const Vec& value, const Int& count, int elementBytes = kFloatBytes);
   /// The first `bytes` bytes of one vector.
   void StoreBytes(const Int& address, const Vec& value, int bytes);
 
@@ -112,6 +113,8 @@ class Function {
   static Int ArgumentsAddress();
   uint32_t NewLocal(ValueType type);
   void AppendStore(const Int& address, const Code& value, SimdOp op);
+  /// The part of a vector that starts at a byte, to that same distance from the address.
+  void StorePart(const Int& address, const Vec& value, int start, int bytes);
 
   Target target_;
   ConstantPool* constants_;

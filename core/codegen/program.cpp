@@ -11,11 +11,14 @@ int32_t Program::Add(const Instruction& instruction) {
   return static_cast<int32_t>(instructions.size() - 1);
 }
 
-int32_t Program::Head() { return Add({.kind = Instruction::Kind::Head}); }
+int32_t Program::Head(DataType type) { return Add({.kind = Instruction::Kind::Head, .type = type}); }
 
-int32_t Program::Operand(size_t index, Access access, int32_t narrowColumns) {
-  return Add(
-      {.kind = Instruction::Kind::Operand, .access = access, .a = static_cast<int32_t>(index), .b = narrowColumns});
+int32_t Program::Operand(size_t index, Access access, DataType type, int32_t narrowColumns) {
+  return Add({.kind = Instruction::Kind::Operand,
+              .access = access,
+              .type = type,
+              .a = static_cast<int32_t>(index),
+              .b = narrowColumns});
 }
 
 int32_t Program::Constant(float value) { return Add({.kind = Instruction::Kind::Constant, .alpha = value}); }
@@ -37,8 +40,17 @@ int32_t Program::Binary(BinaryOperation operation, int32_t a, int32_t b) {
   return Add({.kind = Instruction::Kind::Binary, .function = static_cast<uint8_t>(operation), .a = a, .b = b});
 }
 
+int32_t Program::Saturate(int32_t x, float min, float max) {
+  return Add({.kind = Instruction::Kind::Saturate, .a = x, .alpha = min, .beta = max});
+}
+
+int32_t Program::Lookup(size_t table, int32_t index) {
+  return Add(
+      {.kind = Instruction::Kind::Lookup, .access = Access::Table, .a = static_cast<int32_t>(table), .b = index});
+}
+
 bool Program::IsLight() const {
-  constexpr size_t kMostInstructions = 12;
+  constexpr size_t kMostInstructions = 16;
   const auto isLight = [](const Instruction& instruction) {
     if (instruction.kind == Instruction::Kind::Activation) {
       using enum ActivationFunction;

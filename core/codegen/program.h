@@ -18,6 +18,8 @@ enum class Access : uint8_t {
   Full,
   /// Like Full, but it has fewer columns than the result, and counts as 0 in the rest.
   Narrow,
+  /// 256 floats for a Lookup.
+  Table,
 };
 
 /// A program's values are numbered as its instructions are, and the last is its result.
@@ -33,14 +35,18 @@ struct Instruction {
     Activation,
     Unary,
     Binary,
+    /// Value `a`, clamped between `alpha` and `beta` and rounded. NaN gives `alpha`.
+    Saturate,
+    /// The entry of operand `a` at value `b`.
+    Lookup,
   };
 
   Kind kind;
   /// Of the enumeration that `kind` calls for.
   uint8_t function = 0;
   Access access = Access::Full;
-  /// Fills the word, since instructions are compared as bytes.
-  uint8_t unused = 0;
+  /// Of the head or an operand. Every value is computed as a float.
+  DataType type = DataType::Float32;
   int32_t a = 0;
   int32_t b = 0;
   float alpha = 0;
@@ -50,18 +56,22 @@ struct Instruction {
 class Program {
  public:
   /// These return the number of the value that they add.
-  int32_t Head();
-  int32_t Operand(size_t index, Access access, int32_t narrowColumns = 0);
+  int32_t Head(DataType type = DataType::Float32);
+  int32_t Operand(size_t index, Access access, DataType type, int32_t narrowColumns = 0);
   int32_t Constant(float value);
   int32_t Activation(const ActivationDescriptor& activation, int32_t x);
   int32_t Unary(UnaryOperation operation, int32_t x);
   int32_t Binary(BinaryOperation operation, int32_t a, int32_t b);
+  int32_t Saturate(int32_t x, float min, float max);
+  int32_t Lookup(size_t table, int32_t index);
 
   /// Whether it needs so few registers that it can run while a kernel's sums fill the rest.
   bool IsLight() const;
 
   /// None stands for the head unchanged.
   std::vector<Instruction> instructions;
+  /// Float32, or an integer of 8 or 16 bits that holds every value that the program can give.
+  DataType resultType = DataType::Float32;
 
  private:
   int32_t Add(const Instruction& instruction);
@@ -73,7 +83,7 @@ bool HasVectorForm(BinaryOperation operation);
 /// A matrix in memory, as a kernel's argument.
 struct Rows {
   Address address;
-  /// In bytes.
+  /// In elements.
   int32_t stride;
 };
 

@@ -82,10 +82,9 @@ Vec Log(Function& f, const Vec& x) {
   const Vec isSubnormal = f.Let(IsLess(x, f.Constant(std::numeric_limits<float>::min())));
   const Vec normal = f.Let(f.Select(isSubnormal, x * f.Constant(0x1p24F), x));
   const Vec rootHalf = f.Constant(std::numbers::sqrt2_v<float> / 2);
-  const Vec exponent = f.Let(ShiftRight(Apply(SimdOp::IntegerSub, {&normal, &rootHalf}), 23));
-  const Vec exponentField = ShiftLeft(exponent, 23);
-  const Vec m = f.Let(Apply(SimdOp::IntegerSub, {&normal, &exponentField}));
-  const Vec n = f.Let(Apply(SimdOp::IntegerToFloat, {&exponent}) - (isSubnormal & f.Constant(24)));
+  const Vec exponent = f.Let(ShiftRight(SubtractIntegers(normal, rootHalf), 23));
+  const Vec m = f.Let(SubtractIntegers(normal, ShiftLeft(exponent, 23)));
+  const Vec n = f.Let(ToFloats(exponent) - (isSubnormal & f.Constant(24)));
   const Vec one = f.Constant(1);
   const VecVariable result = f.Let(LogOfRatio(f, f.Let((m - one) / (m + one))));
   result.Set(f.MulAdd(n, f.Constant(std::numbers::ln2_v<float>), result));

@@ -34,6 +34,7 @@ constexpr void (*kPasses[])(Network&) = {
     ConvolveBeforeUpsampling,
     // The passes above would fold its whole numbers and their scales together.
     Requantize,
+    WidenTransposeConvolutions,
     ReplaceDivisions,
 };
 

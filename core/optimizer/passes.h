@@ -66,6 +66,10 @@ void SplitProjections(Network& network);
 /// Moves a pointwise convolution in front of the Resize that enlarges its input, or some of its channels.
 void ConvolveBeforeUpsampling(Network& network);
 
+/// Turns a transposed convolution with few outputs, whose windows don't overlap, into a pointwise one with an output
+/// for each tap.
+void WidenTransposeConvolutions(Network& network);
+
 /// Replaces division by a constant with a multiplication, where a change in the last bit can't tip a rounding.
 void ReplaceDivisions(Network& network);
 

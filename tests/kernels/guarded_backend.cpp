@@ -79,6 +79,7 @@ class GuardedWorkload final : public Workload {
 
   void Redirect(Tensor& tensor, bool isOutput) {
     copies_.push_back({&tensor, tensor, GuardedBuffer(tensor.info.ByteCount()), isOutput});
+    if (!isOutput) std::ranges::copy(tensor.Bytes(), copies_.back().buffer.Data());
     tensor.Place(copies_.back().buffer.Data());
   }
 

@@ -15,6 +15,17 @@ namespace {
 /// x86 with and without relaxed SIMD, and in an engine with fewer registers to spare, then Arm.
 constexpr std::array<codegen::Target, 5> kTargets = {{{true, 12}, {false, 10}, {true, 10}, {true, 16}, {false, 16}}};
 
+/// Runs tasks last first, which spoils the result if they depend on one another or share scratch memory wrongly.
+class BackwardsPool final : public ThreadPool {
+ public:
+  int CountThreads() const override { return 3; }
+  void Run(const Phase& phase) override {
+    for (size_t task = phase.taskStarts.size() - 1; task-- > 0;) {
+      Phase{phase.calls, phase.arguments, phase.taskStarts.subspan(task, 2)}.RunOnThisThread();
+    }
+  }
+};
+
 bool IsClose(double actual, double expected, double tolerance) {
   if (!std::isfinite(expected)) return std::isnan(expected) ? std::isnan(actual) : actual == expected;
   return std::abs(actual - expected) <= tolerance * (1 + std::abs(expected));
@@ -104,18 +115,29 @@ void Trial::Check(const Layer* layer) {
   for (size_t i = 0; i < layer->GetNumOutputSlots(); ++i) {
     network.AddOutputLayer(static_cast<BindingId>(i), layer->GetOutputSlot(i));
   }
+  network.InferTensorInfos();
+  std::string layers;
+  for (const Layer* each : network.GetLayers()) {
+    layers += Text("\n", NameOf(each->GetType()));
+    if (each->GetNumOutputSlots() > 0) layers += Text(" ", each->GetOutputSlot().GetTensorInfo());
+  }
+  INFO(layers);
   const auto run = [&](Runtime& runtime, const BackendId& backend) {
-    const NetworkId id = runtime.LoadNetwork(Optimize(network, {backend}, runtime.GetDeviceSpec()));
+    const NetworkId id =
+        runtime.LoadNetwork(Optimize(network, {backend}, runtime.GetDeviceSpec(), {.debug = backend == "CpuRef"}));
+    runtime.EnableProfiling(id, true);
     BoundTensors outputs = runtime.EnqueueWorkload(id, inputs_);
     profile = runtime.GetProfile(id);
     return outputs;
   };
+  // Watching every tensor keeps the optimizer from rewriting the reference.
   Runtime reference;
   const BoundTensors expected = run(reference, "CpuRef");
   for (const codegen::Target& target : {kTargets[0], kTargets[1], kTargets.at(static_cast<size_t>(Between(2, 4)))}) {
     CAPTURE(target.hasRelaxedSimd);
     CAPTURE(target.accumulators);
-    Runtime runtime({Guard(CreateAcceleratedBackend(target, CreateModuleCompiler()))});
+    const auto threads = OneIn(2) ? std::make_shared<BackwardsPool>() : nullptr;
+    Runtime runtime({Guard(CreateAcceleratedBackend(target, CreateModuleCompiler(), threads))});
     for (const auto& [id, output] : run(runtime, "CpuAcc")) RequireClose(output, expected.at(id), tolerance);
   }
 }

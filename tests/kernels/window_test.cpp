@@ -96,6 +96,14 @@ TEST_CASE("convolution with more weights than one call takes") {
   });
 }
 
+TEST_CASE("transposed convolution whose windows tile the output") {
+  ForEachSeed(30, [](Trial& trial) {
+    const Ints kernel = trial.List(2, 1, 3);
+    CheckFiltered(trial, TransposeConvolutionDescriptor{.strides = kernel}, {2, 3, trial.Between(1, 9), 5},
+                  {trial.Between(1, 5), kernel[0], kernel[1], 5});
+  });
+}
+
 TEST_CASE("transposed convolution") {
   ForEachSeed(200, [](Trial& trial) {
     Geometry geometry(trial);
@@ -111,6 +119,16 @@ TEST_CASE("transposed convolution") {
     const int64_t depth = trial.Between(1, 9);
     CheckFiltered(trial, transposed, geometry.Image(transposed.groups * depth),
                   geometry.Filter(transposed.groups * trial.Between(1, 11), depth));
+  });
+}
+
+TEST_CASE("convolution of images that are one pixel wide") {
+  ForEachSeed(20, [](Trial& trial) {
+    trial.tolerance = 2e-4;
+    const int64_t depth = trial.Between(1, 40);
+    const ConvolutionDescriptor convolution{.strides = trial.List(2, 1, 2), .padding = Padding::Same};
+    CheckFiltered(trial, convolution, {2, trial.Between(1, 90), 1, depth},
+                  {trial.Between(1, 40), trial.Between(1, 5), 1, depth});
   });
 }
 

@@ -8,41 +8,45 @@ namespace {
 
 class AcceleratedFactory final : public WorkloadFactory {
  public:
-  AcceleratedFactory(const codegen::Target& target, std::shared_ptr<ModuleCompiler> compiler)
-      : library_(target, std::move(compiler)) {}
+  AcceleratedFactory(const codegen::Target& target, std::shared_ptr<ModuleCompiler> compiler,
+                     std::shared_ptr<ThreadPool> threads)
+      : library_(target, std::move(compiler)), threads_(std::move(threads)) {}
 
   std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations) override {
-    return accelerated::CreateWorkload(operations, library_);
+    return accelerated::CreateWorkload(operations, accelerated::Schedule(library_, threads_.get()));
   }
   void FinishBinding() override { library_.CompilePending(); }
 
  private:
   accelerated::KernelLibrary library_;
+  std::shared_ptr<ThreadPool> threads_;
 };
 
 class CpuAcc final : public Backend {
  public:
-  CpuAcc(const codegen::Target& target, std::shared_ptr<ModuleCompiler> compiler)
-      : target_(target), compiler_(std::move(compiler)) {}
+  CpuAcc(const codegen::Target& target, std::shared_ptr<ModuleCompiler> compiler, std::shared_ptr<ThreadPool> threads)
+      : target_(target), compiler_(std::move(compiler)), threads_(std::move(threads)) {}
 
   BackendId GetId() const override { return "CpuAcc"; }
   std::vector<Layer*> Claim(Layer& first, const FreePosition& positionOf) const override {
     return accelerated::Claim(first, positionOf);
   }
   std::unique_ptr<WorkloadFactory> CreateWorkloadFactory() const override {
-    return std::make_unique<AcceleratedFactory>(target_, compiler_);
+    return std::make_unique<AcceleratedFactory>(target_, compiler_, threads_);
   }
 
  private:
   codegen::Target target_;
   std::shared_ptr<ModuleCompiler> compiler_;
+  std::shared_ptr<ThreadPool> threads_;
 };
 
 }  // namespace
 
 std::shared_ptr<const Backend> CreateAcceleratedBackend(const codegen::Target& target,
-                                                        std::shared_ptr<ModuleCompiler> compiler) {
-  return std::make_shared<CpuAcc>(target, std::move(compiler));
+                                                        std::shared_ptr<ModuleCompiler> compiler,
+                                                        std::shared_ptr<ThreadPool> threads) {
+  return std::make_shared<CpuAcc>(target, std::move(compiler), std::move(threads));
 }
 
 }  // namespace weft

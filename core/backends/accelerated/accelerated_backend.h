@@ -4,13 +4,12 @@
 #include <span>
 #include <vector>
 
+#include "backends/accelerated/thread_pool.h"
 #include "backends/backend.h"
 #include "codegen/encoding.h"
 #include "codegen/target.h"
 
 namespace weft {
-
-using KernelFunction = void (*)(const void* arguments);
 
 /// The host's WebAssembly engine.
 class ModuleCompiler {
@@ -24,6 +23,7 @@ class ModuleCompiler {
 
 /// "CpuAcc": SIMD kernels that are generated for each network when it is bound.
 std::shared_ptr<const Backend> CreateAcceleratedBackend(const codegen::Target& target,
-                                                        std::shared_ptr<ModuleCompiler> compiler);
+                                                        std::shared_ptr<ModuleCompiler> compiler,
+                                                        std::shared_ptr<ThreadPool> threads = nullptr);
 
 }  // namespace weft

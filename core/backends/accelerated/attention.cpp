@@ -42,22 +42,21 @@ class AttentionPlan {
     reciprocals_ = schedule.Scratch(blockRows_);
   }
 
-  void ListCalls() {
+  /// The blocks of each head of each batch, in turn.
+  int64_t CountBlocks() const { return layout_.batch * layout_.heads * BlocksPerHead(); }
+
+  void ListCalls(int64_t first, int64_t end) {
     if (IsCausal()) causalMask_ = MakeCausalMask();
-    for (int64_t batch = 0; batch < layout_.batch; ++batch) {
-      for (int64_t head = 0; head < layout_.heads; ++head) {
-        if (head % layout_.headsPerGroup == 0) PackGroup(batch, head / layout_.headsPerGroup);
-        for (Block block{batch, head}; block.firstRow < layout_.queries; block.firstRow += block.rows) {
-          // Queries that see no key are kept apart from those that do.
-          const int64_t end =
-              block.firstRow < -layout_.reach ? std::min(-layout_.reach, layout_.queries) : layout_.queries;
-          block.rows = std::min(end - block.firstRow, blockRows_);
-          const int64_t visible = layout_.CountVisibleKeys(block.firstRow + block.rows - 1);
-          Score(block, visible);
-          Exponentiate(block, visible);
-          Mix(block, visible);
-        }
-      }
+    for (int64_t index = first; index < end; ++index) {
+      const int64_t head = index / BlocksPerHead();
+      const int64_t row = index % BlocksPerHead() * blockRows_;
+      const Block block{head / layout_.heads, head % layout_.heads, row, std::min(layout_.queries - row, blockRows_)};
+      if (index == first || (row == 0 && block.head % layout_.headsPerGroup == 0))
+        PackGroup(block.batch, block.head / layout_.headsPerGroup);
+      // Queries that see no key are kept apart from those that do.
+      const int64_t blind = std::clamp<int64_t>(-layout_.reach - row, 0, block.rows);
+      Attend({block.batch, block.head, row, blind});
+      Attend({block.batch, block.head, row + blind, block.rows - blind});
     }
   }
 
@@ -70,6 +69,16 @@ class AttentionPlan {
   };
 
   bool IsCausal() const { return operation_.As<AttentionDescriptor>().causal != CausalMask::None; }
+
+  int64_t BlocksPerHead() const { return DivideRoundingUp(layout_.queries, blockRows_); }
+
+  void Attend(const Block& block) {
+    if (block.rows == 0) return;
+    const int64_t visible = layout_.CountVisibleKeys(block.firstRow + block.rows - 1);
+    Score(block, visible);
+    Exponentiate(block, visible);
+    Mix(block, visible);
+  }
 
   /// Zeros and then minus infinities. Each query's mask starts one float before that of the query above it.
   Address MakeCausalMask() {
@@ -133,6 +142,7 @@ class AttentionPlan {
                                                                       .reciprocals = reciprocals_,
                                                                       .clearsNaN = clearsNaN ? 1 : 0,
                                                                       .destination = scores});
+    schedule_.Barrier(block.rows * visible * 2);
   }
 
   void Mix(const Block& block, int64_t visible) {
@@ -172,8 +182,13 @@ class AttentionPlan {
 }  // namespace
 
 void PlanAttention(const Operation& operation, Schedule& schedule, Outlet& outlet) {
-  AttentionPlan plan(operation, schedule, outlet.OpenPlain());
-  if (!schedule.IsMeasuring()) plan.ListCalls();
+  const Address output = outlet.OpenPlain();
+  std::vector<AttentionPlan> lanes;
+  for (int64_t i = 0; i < schedule.CountThreads(); ++i) lanes.emplace_back(operation, schedule, output);
+  if (schedule.IsMeasuring()) return;
+  schedule.ForEachLane(lanes.front().CountBlocks(), std::ssize(lanes), [&](int64_t lane, int64_t first, int64_t end) {
+    lanes[static_cast<size_t>(lane)].ListCalls(first, end);
+  });
 }
 
 }  // namespace weft::accelerated

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/numbers.h"
 #include "graph/inference.h"
 #include "layers/pad.h"
+#include "layers/quantize.h"
 
 namespace weft::accelerated {
 namespace {
@@ -30,9 +32,37 @@ std::optional<Access> AccessOf(const Shape& operand, const Shape& result, int64_
   return std::nullopt;
 }
 
+DataType TypeOfInput(const Layer& layer, size_t slot) { return layer.GetSource(slot)->GetTensorInfo().type; }
+
+/// A program holds such integers as floats, exactly.
+bool IsSmallInteger(DataType type) { return !IsFloat(type) && type != DataType::Bool && SizeOf(type) <= 2; }
+
+bool HasSmallZeroPoint(const Layer& layer) {
+  return layer.GetSource(2) == nullptr || IsSmallInteger(TypeOfInput(layer, 2)) ||
+         TypeOfInput(layer, 2) == DataType::Int32;
+}
+
+/// No uint8 index can fall outside a table of 256.
+bool IsLookup(const Layer& layer) {
+  if (layer.GetType() != LayerType::Gather || TypeOfInput(layer, 1) != DataType::Uint8) return false;
+  const Tensor& table = layer.GetSource(0)->known;
+  return layer.GetSource(0)->GetLayer().GetType() == LayerType::Constant && table.info.shape == Shape{256} &&
+         (table.info.type == DataType::Float32 || IsSmallInteger(table.info.type));
+}
+
+bool IsChainableConversion(const Layer& layer) {
+  const LayerType type = layer.GetType();
+  if (type == LayerType::Quantize) return TypeOfInput(layer, 0) == DataType::Float32 && HasSmallZeroPoint(layer);
+  if (type != LayerType::Dequantize && type != LayerType::Cast) return IsLookup(layer);
+  if (layer.GetOutputSlot().GetTensorInfo().type != DataType::Float32) return false;
+  if (TypeOfInput(layer, 0) == DataType::Int32) return layer.GetSource(2) == nullptr;
+  return IsSmallInteger(TypeOfInput(layer, 0)) && HasSmallZeroPoint(layer);
+}
+
 }  // namespace
 
 bool IsChainable(const Layer& layer) {
+  if (IsChainableConversion(layer)) return true;
   const Descriptor& descriptor = layer.GetDescriptor();
   const auto* unary = descriptor.If<ElementwiseUnaryDescriptor>();
   const auto* binary = descriptor.If<ElementwiseBinaryDescriptor>();
@@ -46,7 +76,8 @@ bool IsChannelPad(const Layer& layer) {
   const auto* pad = layer.GetDescriptor().If<PadDescriptor>();
   if (pad == nullptr || pad->mode != PadMode::Constant || pad->value != 0 || HasSuppliedFields(layer)) return false;
   const TensorInfo& input = layer.GetSource(0)->GetTensorInfo();
-  if (!input.IsFixed() || input.shape.empty() || input.ElementCount() == 0) return false;
+  if (input.type != DataType::Float32 || !input.IsFixed() || input.shape.empty() || input.ElementCount() == 0)
+    return false;
   const std::vector<PadAmount> amounts = ResolvePadAmounts(*pad, input.shape.size());
   return amounts.back().before == 0 && amounts.back().after > 0 &&
          std::ranges::count(amounts, PadAmount{}) == std::ssize(amounts) - 1;
@@ -71,20 +102,23 @@ Chain::Chain(std::span<const Operation> operations)
     } else if (&operation == operations.data()) {
       AddHead(operation);
     } else {
-      values_.emplace_back(&operation.Output(), AddOperand(operation.Input(), /*isNarrow=*/true));
+      values_.emplace_back(&operation.Output(), AddOperand(operation.Input(), Access::Narrow));
     }
   }
-  if (head_ != nullptr && program_.instructions.size() == 1) program_ = {};
+  program_.resultType = result_->info.type;
+  if (result_ == head_ && program_.instructions.size() == 1) program_ = {};
 }
 
 // The head's own scale and bias become the first links.
 void Chain::AddHead(const Operation& head) {
   head_ = &head.Output();
-  int32_t value = program_.Head();
+  int32_t value = program_.Head(head_->info.type);
   const LayerType type = head.descriptor.Type();
   const bool isNormalization = type == LayerType::LayerNormalization;
   const bool isMatrixProduct = type == LayerType::MatMul || type == LayerType::FullyConnected;
   if (isNormalization && head.Has(1)) value = program_.Binary(BinaryOperation::Mul, value, ValueOf(head.Input(1)));
+  if (type == LayerType::BlockMatMul && head.Has(4))
+    value = program_.Binary(BinaryOperation::Add, value, ValueOf(head.Input(4)));
   if (head.Has(2) && (isNormalization || (isMatrixProduct && !HasColumnBias(head)))) {
     value = program_.Binary(BinaryOperation::Add, value, ValueOf(head.Input(2)));
   }
@@ -92,15 +126,38 @@ void Chain::AddHead(const Operation& head) {
 }
 
 void Chain::AddLink(const Operation& link) {
-  int32_t value = ValueOf(link.Input());
+  const LayerType type = link.descriptor.Type();
+  int32_t value = type == LayerType::Gather ? AddLookup(link) : ValueOf(link.Input());
   if (const auto* activation = link.descriptor.If<ActivationDescriptor>()) {
     value = program_.Activation(*activation, value);
   } else if (const auto* unary = link.descriptor.If<ElementwiseUnaryDescriptor>()) {
     value = program_.Unary(unary->operation, value);
-  } else {
-    value = program_.Binary(link.As<ElementwiseBinaryDescriptor>().operation, value, ValueOf(link.Input(1)));
+  } else if (const auto* binary = link.descriptor.If<ElementwiseBinaryDescriptor>()) {
+    value = program_.Binary(binary->operation, value, ValueOf(link.Input(1)));
+  } else if (type == LayerType::Quantize) {
+    value = AddQuantize(link, value);
+  } else if (type == LayerType::Dequantize) {
+    if (link.Has(2)) value = program_.Binary(BinaryOperation::Sub, value, ValueOf(link.Input(2)));
+    if (link.Has(1)) value = program_.Binary(BinaryOperation::Mul, value, ValueOf(link.Input(1)));
   }
   values_.emplace_back(&link.Output(), value);
+}
+
+int32_t Chain::AddQuantize(const Operation& link, int32_t value) {
+  if (link.Has(1)) value = program_.Binary(BinaryOperation::Div, value, ValueOf(link.Input(1)));
+  if (link.Has(2)) {
+    value = program_.Unary(UnaryOperation::Round, value);
+    value = program_.Binary(BinaryOperation::Add, value, ValueOf(link.Input(2)));
+  }
+  const IntegerBounds bounds = BoundsOf(link.As<QuantizeDescriptor>());
+  return program_.Saturate(value, static_cast<float>(bounds.min), static_cast<float>(bounds.max));
+}
+
+int32_t Chain::AddLookup(const Operation& link) {
+  const int32_t index = ValueOf(link.Input(1));
+  const Tensor& table = tables_.emplace_back(MakeTensor({.shape = link.InputShape()}, Read<double>(link.Input())));
+  operands_.push_back({&table, Access::Table});
+  return program_.Lookup(operands_.size() - 1, index);
 }
 
 int32_t Chain::ValueOf(const Tensor& tensor) {
@@ -108,13 +165,15 @@ int32_t Chain::ValueOf(const Tensor& tensor) {
     if (known == &tensor) return value;
   }
   // Only constants have memory before the first binding.
-  if (tensor.HasMemory() && tensor.info.ElementCount() == 1) return program_.Constant(tensor.Elements<float>()[0]);
-  return values_.emplace_back(&tensor, AddOperand(tensor, /*isNarrow=*/false)).second;
+  if (tensor.HasMemory() && tensor.info.ElementCount() == 1)
+    return program_.Constant(static_cast<float>(Read<double>(tensor)[0]));
+  return values_.emplace_back(&tensor, AddOperand(tensor, Access::Full)).second;
 }
 
-int32_t Chain::AddOperand(const Tensor& tensor, bool isNarrow) {
-  operands_.push_back({&tensor, isNarrow});
-  return program_.Operand(operands_.size() - 1, Access::Full, isNarrow ? Narrow(tensor.info.shape.back()) : 0);
+int32_t Chain::AddOperand(const Tensor& tensor, Access access) {
+  operands_.push_back({&tensor, access});
+  return program_.Operand(operands_.size() - 1, access, tensor.info.type,
+                          access == Access::Narrow ? Narrow(tensor.info.shape.back()) : 0);
 }
 
 Sink Chain::MakeSink(Address address, int64_t columns, std::vector<Sink::Operand> operands) const {
@@ -137,10 +196,11 @@ std::optional<Sink> Chain::Fuse(int64_t columns) const {
   const bool isBetterAlone = !program_.IsLight() || (columns < codegen::kLanes && program_.instructions.size() > 2);
   if (isBetterAlone || result_->info.shape != shape) return std::nullopt;
   std::vector<Sink::Operand> operands;
-  for (const auto& [tensor, isNarrow] : operands_) {
-    const std::optional<Access> access = isNarrow ? Access::Narrow : AccessOf(tensor->info.shape, shape, columns);
+  for (const auto& [tensor, given] : operands_) {
+    const std::optional<Access> access = given == Access::Full ? AccessOf(tensor->info.shape, shape, columns) : given;
     if (!access) return std::nullopt;
-    operands.push_back({AddressOf(*tensor), *access, isNarrow ? tensor->info.shape.back() : columns});
+    operands.push_back({AddressOf(*tensor), *access, given == Access::Narrow ? tensor->info.shape.back() : columns,
+                        tensor->info.type});
   }
   return MakeSink(AddressOf(*result_), columns, std::move(operands));
 }
@@ -150,12 +210,12 @@ void Chain::ScheduleAlone(Schedule& schedule, Address head) const {
   const Shape& shape = result_->info.shape;
   std::vector<Sink::Operand> operands;
   LoopNest loops{.sizes = shape};
-  const auto addOperand = [&](Address address, const Tensor& tensor) {
-    operands.push_back({.address = address});
-    loops.strides.push_back(BroadcastStrides(tensor.info.shape, shape.size()));
+  const auto addOperand = [&](Address address, const Tensor& tensor, Access access) {
+    operands.push_back({.address = address, .type = tensor.info.type});
+    loops.strides.push_back(BroadcastStrides(access == Access::Table ? Shape{} : tensor.info.shape, shape.size()));
   };
-  for (const Operand& operand : operands_) addOperand(AddressOf(*operand.tensor), *operand.tensor);
-  if (head_ != nullptr) addOperand(head, *head_);
+  for (const Operand& operand : operands_) addOperand(AddressOf(*operand.tensor), *operand.tensor, operand.access);
+  if (head_ != nullptr) addOperand(head, *head_, Access::Full);
   loops.strides.push_back(StridesOf(shape));
   loops.Simplify();
 
@@ -167,21 +227,25 @@ void Chain::ScheduleAlone(Schedule& schedule, Address head) const {
     const bool hasRows = isFlat ? hasColumns : loops.strides[i].end()[-2] != 0;
     const Access repeated = hasColumns ? Access::PerColumn : Access::Scalar;
     const Access varying = hasColumns ? Access::Full : Access::PerRow;
-    operands[i] = {operands[i].address, hasRows ? varying : repeated, columns};
+    operands[i].access = hasRows ? varying : repeated;
+    operands[i].stride = columns;
   }
   Sink sink = MakeSink(AddressOf(*result_), columns, operands);
   sink.isStrideFixed = sink.isStrideFixed && !isFlat;
   if (head_ != nullptr) {
-    sink.program.instructions.front() = {
-        .kind = Instruction::Kind::Operand, .access = operands.back().access, .a = Narrow(std::ssize(operands_))};
+    sink.program.instructions.front() = {.kind = Instruction::Kind::Operand,
+                                         .access = operands.back().access,
+                                         .type = head_->info.type,
+                                         .a = Narrow(std::ssize(operands_))};
   }
 
   loops.sizes.resize(isFlat ? 0 : loops.sizes.size() - 2);
   for (Indexer at(loops.sizes); at; ++at) {
-    for (size_t i = 0; i < operands.size(); ++i)
-      sink.operands[i].address = Skip(operands[i].address, Dot(*at, loops.strides[i]));
+    for (size_t i = 0; i < operands.size(); ++i) {
+      sink.operands[i].address = Skip(operands[i].address, Dot(*at, loops.strides[i]), SizeOf(operands[i].type));
+    }
     ScheduleProgram(schedule, sink, rows, columns);
-    sink.address = Skip(sink.address, rows * columns);
+    sink.address = sink.At(rows).output.address;
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <optional>
 #include <span>
 
@@ -20,6 +21,8 @@ class Chain {
  public:
   /// The first operation, unless it is chainable itself, is the head: the layer whose results the chain starts from.
   explicit Chain(std::span<const Operation> operations);
+  Chain(const Chain&) = delete;
+  Chain& operator=(const Chain&) = delete;
 
   bool IsEmpty() const { return program_.instructions.empty(); }
   size_t CountOperands() const { return operands_.size(); }
@@ -32,13 +35,16 @@ class Chain {
  private:
   struct Operand {
     const Tensor* tensor;
-    bool isNarrow;
+    /// Narrow, Table, or Full for all that depend on the shapes.
+    codegen::Access access;
   };
 
   int32_t ValueOf(const Tensor& tensor);
-  int32_t AddOperand(const Tensor& tensor, bool isNarrow);
+  int32_t AddOperand(const Tensor& tensor, codegen::Access access);
   void AddHead(const Operation& head);
   void AddLink(const Operation& link);
+  int32_t AddQuantize(const Operation& link, int32_t value);
+  int32_t AddLookup(const Operation& link);
   /// With each operand's access written into its instruction.
   Sink MakeSink(Address address, int64_t columns, std::vector<Sink::Operand> operands) const;
 
@@ -48,6 +54,8 @@ class Chain {
   const TensorInfo* declared_;
   codegen::Program program_;
   std::vector<Operand> operands_;
+  /// What Gather links look up, as floats. A list, so that operands can point at them.
+  std::list<Tensor> tables_;
   std::vector<std::pair<const Tensor*, int32_t>> values_;
 };
 

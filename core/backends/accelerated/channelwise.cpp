@@ -48,6 +48,8 @@ void ScheduleChannelwise(Schedule& schedule, const WindowedImage& image, const C
                                                 .rowScale = 1 / static_cast<float>(std::max<int64_t>(averagedRows, 1)),
                                                 .destination = sink.At(line * image.x.output)});
   }
+  schedule.Barrier(image.batch * image.y.output * image.x.output * image.channels * image.y.kernel * image.x.kernel /
+                   6);
 }
 
 class DepthwiseConvolution final : public Head {
@@ -55,11 +57,11 @@ class DepthwiseConvolution final : public Head {
   DepthwiseConvolution(const Operation& operation, const Filter& filter)
       : operation_(&operation), weights_(Tensor::Zeros({.shape = {RoundUp(filter.outputs, kLanes), filter.Taps()}})) {
     const auto taps = static_cast<size_t>(filter.Taps());
+    const std::span<const float> given = filter.weights->Elements<float>();
     const std::span<float> packed = weights_.Elements<float>();
     for (size_t channel = 0; std::cmp_less(channel, filter.outputs); ++channel) {
       for (size_t tap = 0; tap < taps; ++tap) {
-        packed[(((channel / kLanes * taps) + tap) * kLanes) + (channel % kLanes)] =
-            filter.weights[(channel * taps) + tap];
+        packed[(((channel / kLanes * taps) + tap) * kLanes) + (channel % kLanes)] = given[(channel * taps) + tap];
       }
     }
     if (!operation.Has(2)) zeroBias_ = Tensor::Zeros({.shape = {filter.outputs}});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/accelerated/products.h"
+#include "layers/quantize.h"
 
 namespace weft::accelerated {
 namespace {
@@ -13,11 +14,8 @@ class DirectConvolution final : public Head {
  public:
   DirectConvolution(const Operation& operation, const Filter& filter)
       : operation_(&operation), depth_(filter.depth), groupOutputs_(filter.outputs / filter.groups) {
-    const int64_t panelDepth = filter.Taps() * filter.depth;
-    for (int64_t group = 0; group < filter.groups; ++group) {
-      groups_.push_back(
-          Pack(filter.weights + (group * groupOutputs_ * panelDepth), {panelDepth, groupOutputs_, 1, panelDepth}));
-    }
+    for (int64_t group = 0; group < filter.groups; ++group)
+      groups_.push_back(filter.Pack(group * groupOutputs_, groupOutputs_));
   }
 
   void Plan(Schedule& schedule, Outlet& outlet) const override {
@@ -28,19 +26,22 @@ class DirectConvolution final : public Head {
       image = {.address = image.address,
                .x = {.input = pixels, .output = pixels},
                .channels = image.channels,
-               .isWidthFixed = IsFixed(*operation_, 0)};
+               .isWidthFixed = IsFixed(*operation_, 0),
+               .elementBytes = image.elementBytes};
     }
     PadWideEdges(schedule, image, 0);
     const Sink sink = outlet.Open(operation_->OutputShape().back(), /*areColumnsFixed=*/true);
+    const int64_t steps = CountSteps(operation_->Input(1), depth_);
     int64_t firstOutput = 0;
     for (const Tensor& weights : groups_) {
       const Panels panels{.address = AddressOf(weights),
                           .columns = groupOutputs_,
-                          .depth = image.y.kernel * image.x.kernel * depth_,
-                          .bias = BiasOf(*operation_, firstOutput)};
-      ScheduleConvolution(schedule, image, depth_, panels, sink.From(0, firstOutput),
+                          .depth = image.y.kernel * image.x.kernel * steps,
+                          .bias = BiasOf(*operation_, firstOutput),
+                          .isInteger = IsIntegerProduct(*operation_)};
+      ScheduleConvolution(schedule, image, steps, panels, sink.From(0, firstOutput),
                           {.image = image.y.output * image.x.output, .row = image.x.output});
-      image.address = Skip(image.address, depth_);
+      image.address = Skip(image.address, depth_, image.elementBytes);
       firstOutput += groupOutputs_;
     }
   }
@@ -56,6 +57,7 @@ std::unique_ptr<Head> ChooseMethod(const Operation& operation) {
   const Filter filter(operation);
   if (operation.descriptor.Type() == LayerType::TransposeConvolution)
     return CreateTransposeConvolution(operation, filter);
+  if (IsIntegerProduct(operation)) return std::make_unique<DirectConvolution>(operation, filter);
   if (filter.depth == 1 && filter.groups > 1 && filter.outputs / filter.groups < codegen::kLanes) {
     return CreateDepthwiseConvolution(operation, filter);
   }
@@ -65,7 +67,7 @@ std::unique_ptr<Head> ChooseMethod(const Operation& operation) {
 
 }  // namespace
 
-Filter::Filter(const Operation& operation) : weights(operation.Input(1).Elements<float>().data()) {
+Filter::Filter(const Operation& operation) : weights(&operation.Input(1)) {
   const Shape& shape = operation.InputShape(1);
   outputs = shape.front();
   height = shape.size() == 4 ? shape[1] : 1;
@@ -81,6 +83,16 @@ Filter::Filter(const Operation& operation) : weights(operation.Input(1).Elements
   } else {
     read(operation.As<TransposeConvolutionDescriptor>());
   }
+  if (!IsOneColumn(operation)) return;
+  std::swap(height, width);
+  strides = {1, strides[0]};
+  dilations = {1, dilations[0]};
+}
+
+Tensor Filter::Pack(int64_t first, int64_t count, Ints taps) const {
+  if (taps.empty()) taps = AllAxes(static_cast<size_t>(Taps()));
+  for (int64_t& tap : taps) tap = ((first * Taps()) + tap) * depth;
+  return accelerated::Pack(*weights, {depth, count, 1, Taps() * depth}, taps);
 }
 
 Address BiasOf(const Operation& operation, int64_t firstOutput) {

@@ -8,7 +8,7 @@ namespace weft::accelerated {
 struct Filter {
   explicit Filter(const Operation& operation);
 
-  const float* weights;
+  const Tensor* weights;
   int64_t outputs;
   int64_t height;
   int64_t width;
@@ -20,6 +20,8 @@ struct Filter {
   std::array<int64_t, 2> dilations = {1, 1};
 
   int64_t Taps() const { return height * width; }
+  /// The panels for `count` outputs from `first` on, with the given taps, or with all.
+  Tensor Pack(int64_t first, int64_t count, Ints taps = {}) const;
 };
 
 /// 0 if the convolution has no bias.

@@ -12,10 +12,12 @@ Sink Outlet::Open(int64_t columns, bool areColumnsFixed) {
   return *std::move(sink);
 }
 
-// The chain works in place, unless broadcasting makes its result larger than the head's.
+// The chain works in place, unless it broadcasts the head's results or narrows them.
 Address Outlet::OpenPlain() {
   const int64_t count = Volume(head_->info.shape);
-  unfused_ = count == Volume(result_->info.shape) ? AddressOf(*result_) : schedule_->Scratch(count);
+  unfused_ = head_->info.ByteCount() == result_->info.ByteCount() && count == Volume(result_->info.shape)
+                 ? AddressOf(*result_)
+                 : schedule_->Scratch(count);
   return *unfused_;
 }
 

@@ -39,12 +39,14 @@ class Head {
 };
 
 /// Heads that pack their weights once.
+std::unique_ptr<Head> CreateBlockProduct(const Operation& operation);
 std::unique_ptr<Head> CreateConvolution(const Operation& operation);
 std::unique_ptr<Head> CreateMatrixProduct(const Operation& operation);
 std::unique_ptr<Head> CreateRecurrent(const Operation& operation);
 
 /// Heads that keep nothing between bindings.
 void PlanAttention(const Operation& operation, Schedule& schedule, Outlet& outlet);
+void PlanIndexedMoves(const Operation& operation, Schedule& schedule, Outlet& outlet);
 void PlanLayerNormalization(const Operation& operation, Schedule& schedule, Outlet& outlet);
 void PlanMoves(const Operation& operation, Schedule& schedule, Outlet& outlet);
 void PlanPooling(const Operation& operation, Schedule& schedule, Outlet& outlet);

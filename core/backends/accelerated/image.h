@@ -13,10 +13,13 @@ struct WindowedImage {
   int64_t batch = 1;
   WindowAxis y;
   WindowAxis x;
-  /// How far apart pixels are, in floats.
+  /// How far apart pixels are, in elements.
   int64_t channels = 1;
   bool isWidthFixed = true;
   bool areChannelsFixed = true;
+  size_t elementBytes = kFloatBytes;
+
+  int64_t PixelBytes() const { return channels * static_cast<int64_t>(elementBytes); }
 
   /// The kernel's rows that fall inside the image, for one row of outputs.
   struct TapRows {
@@ -26,8 +29,11 @@ struct WindowedImage {
     Address input;
   };
   TapRows TapRowsAt(int64_t image, int64_t outputRow) const;
-  int32_t TapRowStrideBytes() const { return Narrow(y.dilation * x.input * channels * kFloatBytes); }
+  int32_t TapRowStrideBytes() const { return Narrow(y.dilation * x.input * PixelBytes()); }
 };
+
+/// Whether a layer's images and kernel are one pixel wide, as in 1-D models from TensorFlow. They then count as rows.
+bool IsOneColumn(const Operation& operation);
 
 /// The input of a Convolution, TransposeConvolution or Pooling layer.
 WindowedImage ImageOf(const Operation& operation);

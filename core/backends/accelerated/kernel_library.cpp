@@ -17,6 +17,7 @@ const Kernel& KernelLibrary::Find(const void* spec, size_t specBytes, const code
   std::string key(reinterpret_cast<const char*>(&emit), sizeof emit);
   key.append(static_cast<const char*>(spec), specBytes);
   key.append(reinterpret_cast<const char*>(program.instructions.data()), std::span(program.instructions).size_bytes());
+  key.push_back(static_cast<char>(program.resultType));
   if (const auto known = kernels_.find(key); known != kernels_.end()) return known->second;
 
   codegen::Function function(target_, constants_);

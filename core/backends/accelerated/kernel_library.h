@@ -12,11 +12,6 @@
 
 namespace weft::accelerated {
 
-/// Has its function once the library has compiled what is pending.
-struct Kernel {
-  KernelFunction function = nullptr;
-};
-
 /// The kernels of one loaded network. Layers, and input shapes, that ask for the same kernel share it.
 class KernelLibrary {
  public:

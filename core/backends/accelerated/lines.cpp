@@ -42,13 +42,14 @@ void ScheduleLines(Schedule& schedule, const LineWork& work, const Sink& sink, b
   const int64_t step = areLinesColumns ? 1 : RowsPerCall(length);
   for (int64_t first = 0; first < outer; first += step) {
     schedule.Call(kernel, codegen::LinesArguments{
-                              .input = {Skip(work.input, first * length * inner), Narrow(work.Columns() * kFloatBytes)},
+                              .input = {Skip(work.input, first * length * inner), Narrow(work.Columns())},
                               .rows = Narrow(areLinesColumns ? length : std::min(outer - first, step)),
                               .columns = Narrow(work.Columns()),
                               .factor = work.factor,
                               .epsilon = work.epsilon,
                               .destination = sink.At(areLinesColumns && !isReduction ? first * length : first)});
   }
+  schedule.Barrier(outer * length * inner * (isReduction ? 1 : 8) / 6);
 }
 
 LineFunction FunctionOf(ReduceOperation operation) {
@@ -65,7 +66,10 @@ void PlanSoftmax(const Operation& operation, Schedule& schedule, Outlet& outlet)
   LineWork work =
       LinesOfInput(operation, softmax.logarithm ? LineFunction::LogSoftmax : LineFunction::Softmax, axis, axis + 1);
   work.factor = static_cast<float>(softmax.beta);
-  ScheduleLines(schedule, work, outlet.Open(work.Columns(), work.areColumnsFixed), /*isReduction=*/false);
+  Sink sink = outlet.Open(work.Columns(), work.areColumnsFixed);
+  // The kernel keeps its exponentials in the output, which must therefore hold floats.
+  if (sink.program.resultType != DataType::Float32) sink = {.address = outlet.OpenPlain(), .stride = work.Columns()};
+  ScheduleLines(schedule, work, sink, /*isReduction=*/false);
 }
 
 void PlanLayerNormalization(const Operation& operation, Schedule& schedule, Outlet& outlet) {

@@ -2,6 +2,7 @@
 #include "backends/accelerated/moves.h"
 #include "backends/accelerated/products.h"
 #include "layers/mat_mul.h"
+#include "layers/quantize.h"
 
 namespace weft::accelerated {
 namespace {
@@ -25,8 +26,7 @@ class MatrixProductHead final : public Head {
     const auto* flags = operation.descriptor.If<MatMulDescriptor>();
     const bool isTransposed = flags == nullptr || flags->transposeB;
     const Shape& shape = b.info.shape;
-    packed_ = Pack(b.Elements<float>().data(),
-                   RightSide(shape[isTransposed ? 1 : 0], shape[isTransposed ? 0 : 1], isTransposed));
+    packed_ = Pack(b, RightSide(shape[isTransposed ? 1 : 0], shape[isTransposed ? 0 : 1], isTransposed));
     copiedConstants.push_back(&b);
     isDepthFixed_ = areColumnsFixed_ = true;
   }
@@ -36,12 +36,14 @@ class MatrixProductHead final : public Head {
     const Sink sink = outlet.Open(product.columns, areColumnsFixed_);
     const Address left = RowMajorLeftSide(schedule, product);
     const StridedMatrix right = RightSide(product.depth, product.columns, product.transposeB);
+    const int64_t steps = CountSteps(operation_->Input(1), product.depth);
     const Panels panels{.address = packed_.HasMemory() ? AddressOf(packed_) : schedule.Scratch(right.PackedFloats()),
                         .columns = product.columns,
-                        .depth = product.depth,
+                        .depth = steps,
                         .areColumnsFixed = areColumnsFixed_,
                         .isDepthFixed = isDepthFixed_,
-                        .bias = HasColumnBias(*operation_) ? AddressOf(operation_->Input(2)) : 0};
+                        .bias = HasColumnBias(*operation_) ? AddressOf(operation_->Input(2)) : 0,
+                        .isInteger = IsIntegerProduct(*operation_)};
     if (schedule.IsMeasuring()) return;
 
     // Neighbouring products with one right side are one product with more rows.
@@ -58,9 +60,10 @@ class MatrixProductHead final : public Head {
         const int64_t offset = Dot(*at, loops.strides[1]) * product.depth * product.columns;
         SchedulePack(schedule, Skip(AddressOf(operation_->Input(1)), offset), right, panels.address);
       }
-      const Matrix matrix{.address = Skip(left, Dot(*at, loops.strides[0]) * product.rows * product.depth),
+      const Matrix matrix{.address = Skip(left, Dot(*at, loops.strides[0]) * product.rows * product.depth,
+                                          SizeOf(operation_->InputType())),
                           .rows = rows,
-                          .depth = product.depth,
+                          .depth = steps,
                           .stride = product.depth,
                           .areRowsFixed = areRowsFixed_,
                           .isStrideFixed = isDepthFixed_};

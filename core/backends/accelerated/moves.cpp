@@ -15,6 +15,7 @@ using codegen::kLanes;
 constexpr int64_t kMostFixedRunBytes = 128;
 /// A transposition works on squares of this side, whose cache lines stay in L1 until they are used up.
 constexpr int64_t kTransposedSide = 128;
+constexpr int64_t kBytesPerCall = 1 << 16;
 
 struct Loop {
   int64_t count = 1;
@@ -92,20 +93,22 @@ void ScheduleCopy(Schedule& schedule, Address from, Address to, LoopNest nest, b
                                          Narrow(runBytes), Narrow(outerCount), Narrow(outer.from), Narrow(outer.to),
                                          Narrow(innerCount), Narrow(inner.from), Narrow(inner.to)});
   };
-  const int64_t side = isTransposition ? kTransposedSide : INT32_MAX;
+  const int64_t innerSide = isTransposition ? kTransposedSide : DivideRoundingUp(kBytesPerCall, runBytes);
+  const int64_t outerSide = isTransposition ? kTransposedSide : DivideRoundingUp(innerSide, inner.count);
   for (Indexer at(counts); at; ++at) {
     Loop start;
     for (size_t i = 0; i < loops.size(); ++i) {
       start.from += at[i] * loops[i].from;
       start.to += at[i] * loops[i].to;
     }
-    ForEachPart(outer.count, side, [&](int64_t o, int64_t outerCount) {
-      ForEachPart(inner.count, side, [&](int64_t i, int64_t innerCount) {
+    ForEachPart(outer.count, outerSide, [&](int64_t o, int64_t outerCount) {
+      ForEachPart(inner.count, innerSide, [&](int64_t i, int64_t innerCount) {
         call(start.from + (o * outer.from) + (i * inner.from), start.to + (o * outer.to) + (i * inner.to), outerCount,
              innerCount);
       });
     });
   }
+  schedule.Barrier(Volume(nest.sizes) * elementBytes / 8);
 }
 
 void ScheduleFill(Schedule& schedule, float value, Address to, int64_t count) {
@@ -114,19 +117,22 @@ void ScheduleFill(Schedule& schedule, float value, Address to, int64_t count) {
   ScheduleCopy(schedule, source, to, {.sizes = {count}, .strides = {{0}, {1}}}, /*isFixed=*/false);
 }
 
-void PlanMoves(const Operation& operation, Schedule& schedule, Outlet& /*outlet*/) {
-  if (schedule.IsMeasuring()) return;
-  for (const Move& move : operation.Definition().listMoves(operation)) {
-    const auto elementBytes = static_cast<int>(SizeOf(move.to.tensor->info.type));
+void ScheduleMoves(Schedule& schedule, const Operation& operation, const std::vector<Move>& moves) {
+  for (const Move& move : moves) {
+    const size_t size = SizeOf(move.to.tensor->info.type);
     const bool isOwned = move.from.tensor == move.ownedSource.get();
     const Address source = isOwned ? schedule.Table(move.ownedSource->Bytes()) : AddressOf(*move.from.tensor);
     const Shape& declared = operation.layer->GetOutputSlot().GetTensorInfo().shape;
     // Short runs are nearly always the last axis alone, and there are few of them in any case.
     const bool isFixed = !declared.empty() && declared.back() != kOpen;
-    ScheduleCopy(schedule, source + static_cast<Address>(move.from.offset * elementBytes),
-                 AddressOf(*move.to.tensor) + static_cast<Address>(move.to.offset * elementBytes),
-                 {.sizes = move.sizes, .strides = {move.from.strides, move.to.strides}}, isFixed, elementBytes);
+    ScheduleCopy(schedule, Skip(source, move.from.offset, size), Skip(AddressOf(*move.to.tensor), move.to.offset, size),
+                 {.sizes = move.sizes, .strides = {move.from.strides, move.to.strides}}, isFixed,
+                 static_cast<int>(size));
   }
+}
+
+void PlanMoves(const Operation& operation, Schedule& schedule, Outlet& /*outlet*/) {
+  if (!schedule.IsMeasuring()) ScheduleMoves(schedule, operation, operation.Definition().listMoves(operation));
 }
 
 }  // namespace weft::accelerated

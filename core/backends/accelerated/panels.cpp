@@ -10,30 +10,59 @@ namespace weft::accelerated {
 
 using codegen::kPanelColumns;
 
-int64_t StridedMatrix::PackedFloats() const { return depth * RoundUp(columns, kPanelColumns); }
+namespace {
 
-void Pack(const float* source, const StridedMatrix& matrix, float* panels, int64_t panelDepth) {
-  const auto depth = static_cast<size_t>(matrix.depth);
-  const auto depthStride = static_cast<size_t>(matrix.depthStride);
-  const auto columnStride = static_cast<size_t>(matrix.columnStride);
-  for (int64_t first = 0; first < matrix.columns; first += kPanelColumns) {
-    const auto count = static_cast<size_t>(std::min<int64_t>(matrix.columns - first, kPanelColumns));
-    const float* from = source + (first * matrix.columnStride);
-    float* to = panels + (first * panelDepth);
-    for (size_t k = 0; k < depth; ++k, from += depthStride, to += kPanelColumns) {
-      if (count == kPanelColumns && columnStride == 1) {
-        std::memcpy(to, from, codegen::kPanelStepBytes);
-        continue;
-      }
-      for (size_t c = 0; c < kPanelColumns; ++c) to[c] = c < count ? from[c * columnStride] : 0;
-    }
+/// Four bytes of a column: one step.
+template <class Weight>
+uint32_t ReadStep(const Weight* from, size_t depthStride, bool hasSecond) {
+  if constexpr (sizeof(Weight) == sizeof(uint32_t)) {
+    return *from;
+  } else {
+    return static_cast<uint16_t>(*from) | (hasSecond ? static_cast<uint32_t>(from[depthStride]) << 16 : 0);
   }
 }
 
-Tensor Pack(const float* source, const StridedMatrix& matrix) {
-  Tensor panels({.shape = {matrix.PackedFloats()}});
+/// One tap of one panel. Returns where the next goes.
+template <class Weight>
+uint32_t* PackTap(const Weight* from, const StridedMatrix& matrix, size_t columns, uint32_t* to) {
+  constexpr size_t kPerStep = sizeof(Weight) == sizeof(uint32_t) ? 1 : 2;
+  const auto depth = static_cast<size_t>(matrix.depth);
+  const auto depthStride = static_cast<size_t>(matrix.depthStride);
+  const auto columnStride = static_cast<size_t>(matrix.columnStride);
+  for (size_t k = 0; k < depth; k += kPerStep, from += kPerStep * depthStride, to += kPanelColumns) {
+    if (kPerStep == 1 && columns == kPanelColumns && columnStride == 1) {
+      std::memcpy(to, from, codegen::kPanelStepBytes);
+      continue;
+    }
+    for (size_t c = 0; c < columns; ++c) to[c] = ReadStep(from + (c * columnStride), depthStride, k + 1 < depth);
+    for (size_t c = columns; c < kPanelColumns; ++c) to[c] = 0;
+  }
+  return to;
+}
+
+}  // namespace
+
+int64_t CountSteps(const Tensor& weights, int64_t depth) {
+  return SizeOf(weights.info.type) == kFloatBytes ? depth : DivideRoundingUp(depth, 2);
+}
+
+int64_t StridedMatrix::PackedFloats() const { return depth * RoundUp(columns, kPanelColumns); }
+
+Tensor Pack(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets) {
+  Tensor panels(
+      {.shape = {RoundUp(matrix.columns, kPanelColumns), std::ssize(tapOffsets), CountSteps(weights, matrix.depth)}});
   panels.Allocate();
-  Pack(source, matrix, panels.Elements<float>().data(), matrix.depth);
+  uint32_t* next = panels.Elements<uint32_t>().data();
+  const size_t size = SizeOf(weights.info.type);
+  for (int64_t first = 0; first < matrix.columns; first += kPanelColumns) {
+    const auto columns = static_cast<size_t>(std::min<int64_t>(matrix.columns - first, kPanelColumns));
+    for (const int64_t offset : tapOffsets) {
+      const std::byte* from = weights.Data() + (static_cast<size_t>(offset + (first * matrix.columnStride)) * size);
+      if (size == 4) next = PackTap(reinterpret_cast<const uint32_t*>(from), matrix, columns, next);
+      if (size == 2) next = PackTap(reinterpret_cast<const int16_t*>(from), matrix, columns, next);
+      if (size == 1) next = PackTap(reinterpret_cast<const int8_t*>(from), matrix, columns, next);
+    }
+  }
   return panels;
 }
 

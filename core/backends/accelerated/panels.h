@@ -8,15 +8,16 @@ namespace weft::accelerated {
 struct Panels {
   Address address;
   int64_t columns;
-  /// The depth of one panel: all the taps of a convolution, times its input channels.
+  /// The steps of one panel: all the taps of a convolution, times those for its input channels.
   int64_t depth;
   bool areColumnsFixed = true;
   bool isDepthFixed = true;
   /// One value for each column, or 0 for none.
   Address bias = 0;
+  bool isInteger = false;
 };
 
-/// A [depth, columns] matrix with any strides, in floats.
+/// A [depth, columns] matrix with any strides, in elements.
 struct StridedMatrix {
   int64_t depth;
   int64_t columns;
@@ -26,9 +27,11 @@ struct StridedMatrix {
   int64_t PackedFloats() const;
 };
 
-/// Packs constant weights, now. `panelDepth` is more than the matrix's depth when it is only some of a panel's taps.
-void Pack(const float* source, const StridedMatrix& matrix, float* panels, int64_t panelDepth);
-Tensor Pack(const float* source, const StridedMatrix& matrix);
+/// The steps that this many input channels take: one each for float weights, and one for two otherwise.
+int64_t CountSteps(const Tensor& weights, int64_t depth);
+
+/// Packs constant weights, now. Each tap is a matrix that starts at one of the offsets.
+Tensor Pack(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets = {0});
 
 /// Packs a tensor that changes, in each run. The columns that fill up the last panel are left undefined.
 void SchedulePack(Schedule& schedule, Address source, const StridedMatrix& matrix, Address panels);

@@ -36,21 +36,22 @@ bool HasNarrowOperand(const Sink& sink) {
 void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t depth, const Panels& weights,
                          const Sink& sink, OutputPitch pitch) {
   if (schedule.IsMeasuring()) return;
-  const int tilePixels =
-      codegen::ProductTilePixels(schedule.GetTarget(), weights.areColumnsFixed ? weights.columns : kPanelColumns);
+  const int tilePixels = codegen::ProductTilePixels(
+      schedule.GetTarget(), weights.areColumnsFixed ? weights.columns : kPanelColumns, weights.isInteger);
   const codegen::RowPlan row = codegen::PlanRow(image.x, tilePixels, image.isWidthFixed);
   const bool hasOneTapRow =
       image.y.kernel == 1 && image.y.before <= 0 && image.y.Contains(image.y.Position(image.y.output - 1, 0));
   const int64_t panelBytes = weights.depth * codegen::kPanelStepBytes;
   const codegen::ProductSpec spec{.row = row.spec,
                                   .depth = SpecSize(depth, weights.isDepthFixed),
-                                  .pixelStride = SpecSize(image.channels * kFloatBytes, image.areChannelsFixed),
+                                  .pixelStride = SpecSize(image.PixelBytes(), image.areChannelsFixed),
                                   .panelStride = SpecSize(panelBytes, weights.isDepthFixed),
                                   .outputStride = sink.SpecStride(),
                                   .tapRows = SpecSize(1, hasOneTapRow),
                                   .panelMultiple = PanelMultiple(weights),
                                   .lastPanelColumns = Narrow(weights.columns % kPanelColumns),
-                                  .hasBias = weights.bias != 0 ? 1 : 0};
+                                  .hasBias = weights.bias != 0 ? 1 : 0,
+                                  .isInteger = weights.isInteger ? 1 : 0};
   const Kernel* kernel = schedule.KernelFor(spec, sink.program);
 
   // A narrow operand ends at a column that the kernel counts from the first.
@@ -69,7 +70,7 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
       for (int64_t x = 0; x < image.x.output; x += pixelsPerCall) {
         schedule.Call(kernel,
                       codegen::ProductArguments{
-                          .input = Skip(taps.input, x * image.x.stride * image.channels),
+                          .input = Skip(taps.input, x * image.x.stride * image.channels, image.elementBytes),
                           .weights = Skip(weights.address, (column * weights.depth) +
                                                                (taps.first * image.x.kernel * depth * kPanelColumns)),
                           .bias = Skip(weights.bias, column),
@@ -79,12 +80,14 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
                           .tapRows = Narrow(taps.count),
                           .tapRowStride = image.TapRowStrideBytes(),
                           .depth = Narrow(depth),
-                          .pixelStride = Narrow(image.channels * kFloatBytes),
+                          .pixelStride = Narrow(image.PixelBytes()),
                           .panelStride = Narrow(panelBytes),
                           .destination = sink.At((n * pitch.image) + (y * pitch.row) + x, column)});
       }
     }
   }
+  schedule.Barrier(image.batch * image.y.output * (image.x.output + 1) * weights.depth *
+                   RoundUp(weights.columns, codegen::kLanes) / 8);
 }
 
 void ScheduleProduct(Schedule& schedule, const Matrix& matrix, const Panels& weights, const Sink& sink) {
@@ -92,7 +95,8 @@ void ScheduleProduct(Schedule& schedule, const Matrix& matrix, const Panels& wei
                            .x = {.input = matrix.rows, .output = matrix.rows},
                            .channels = matrix.stride,
                            .isWidthFixed = matrix.areRowsFixed,
-                           .areChannelsFixed = matrix.isStrideFixed};
+                           .areChannelsFixed = matrix.isStrideFixed,
+                           .elementBytes = weights.isInteger ? sizeof(int16_t) : sizeof(float)};
   ScheduleConvolution(schedule, line, matrix.depth, weights, sink, {});
 }
 

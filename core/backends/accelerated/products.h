@@ -12,7 +12,7 @@ struct OutputPitch {
   int64_t row;
 };
 
-/// Convolves the first `depth` channels of each pixel.
+/// Convolves the first `depth` steps of each pixel.
 void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t depth, const Panels& weights,
                          const Sink& sink, OutputPitch pitch);
 
@@ -20,8 +20,9 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
 struct Matrix {
   Address address;
   int64_t rows;
+  /// In steps.
   int64_t depth;
-  /// In floats.
+  /// In elements.
   int64_t stride;
   bool areRowsFixed;
   bool isStrideFixed = true;

@@ -90,7 +90,7 @@ class RecurrentHead final : public Head {
     // Such a GRU multiplies by its candidate's weights only after the reset gate.
     lateRows_ = descriptor_.cell == RecurrentCell::Gru && !descriptor_.linearBeforeReset ? sizes.units : 0;
     const auto pack = [&](size_t slot, int64_t firstRow, int64_t count, int64_t depth) {
-      return Pack(operation.Input(slot).Elements<float>().data() + (firstRow * depth), {depth, count, 1, depth});
+      return Pack(operation.Input(slot), {depth, count, 1, depth}, {firstRow * depth});
     };
     for (int64_t first = 0; first < sizes.directions * rows; first += rows) {
       directions_.push_back({pack(Recurrence::Weights, first, rows, sizes.features),

@@ -37,6 +37,7 @@ void ScheduleAxis(Schedule& schedule, const ResizeAxis& axis, Address input, con
                                 .destination = sink.At((outer * axis.size) + row)});
     }
   }
+  schedule.Barrier(lines.outer * axis.size * lines.inner * count / 4);
 }
 
 }  // namespace

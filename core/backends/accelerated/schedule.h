@@ -17,14 +17,17 @@ using codegen::kFloatBytes;
 constexpr int32_t Narrow(int64_t value) { return static_cast<int32_t>(value); }
 /// A size for a kernel's spec.
 constexpr int32_t SpecSize(int64_t size, bool isFixed) { return isFixed ? Narrow(size) : kArgument; }
-/// The address `count` floats on.
-constexpr Address Skip(Address address, int64_t count) { return address + static_cast<Address>(count * kFloatBytes); }
+/// The address `count` elements on.
+constexpr Address Skip(Address address, int64_t count, size_t elementBytes = kFloatBytes) {
+  return address + (static_cast<Address>(count) * static_cast<Address>(elementBytes));
+}
 
 inline Address AddressOf(const Tensor& tensor) { return codegen::AddressOf(tensor.Data()); }
 
 class Schedule {
  public:
-  explicit Schedule(KernelLibrary& library) : library_(&library) {}
+  /// Without threads, all runs on the caller's.
+  Schedule(KernelLibrary& library, ThreadPool* threads) : library_(&library), threads_(threads) {}
 
   /// Empties the list. Without scratch memory, what follows only measures how much is needed.
   void Restart(std::byte* scratch);
@@ -43,23 +46,38 @@ class Schedule {
   const Kernel* KernelFor(const Spec& spec, const codegen::Program& program = {}) {
     return IsMeasuring() ? nullptr : &library_->Find(spec, program);
   }
+  /// A task of its own, unless it is made in a lane.
   template <class Arguments>
   void Call(const Kernel* kernel, const Arguments& arguments) {
     Call(kernel, &arguments, sizeof arguments);
   }
 
+  /// Later calls wait for the earlier ones, which take about this many cycles in all.
+  void Barrier(int64_t cycles);
+
+  int64_t CountThreads() const { return threads_ != nullptr ? threads_->CountThreads() : 1; }
+  /// Divides `count` items among at most `lanes` tasks, and then waits for them. Barriers in a lane cost nothing.
+  void ForEachLane(int64_t count, int64_t lanes,
+                   codegen::Callback<void(int64_t lane, int64_t first, int64_t end)> body);
+
  private:
-  struct Entry {
-    const Kernel* kernel;
-    size_t offset;
+  /// Tasks up to the next barrier.
+  struct Stretch {
+    size_t endTask;
+    bool isShared;
   };
 
   void Call(const Kernel* kernel, const void* arguments, size_t bytes);
 
   KernelLibrary* library_;
+  ThreadPool* threads_;
   std::byte* scratch_ = nullptr;
   int64_t scratchBytes_ = 0;
-  std::vector<Entry> calls_;
+  std::vector<KernelCall> calls_;
+  std::vector<uint32_t> taskStarts_;
+  std::vector<Stretch> stretches_;
+  bool isInLane_ = false;
+  int64_t cyclesSinceBarrier_ = 0;
   std::string arguments_;
   std::vector<Tensor> tables_;
 };

@@ -9,24 +9,25 @@ namespace {
 
 using codegen::Access;
 
-constexpr int64_t kFloatsPerCall = 1 << 14;
+constexpr int64_t kFloatsPerCall = 1 << 13;
 
 Address Locate(const Sink::Operand& operand, int64_t row, int64_t column) {
-  if (operand.access == Access::Scalar) return operand.address;
-  if (operand.access == Access::PerRow) return Skip(operand.address, row);
-  return Skip(operand.address, operand.access == Access::PerColumn ? column : (row * operand.stride) + column);
+  if (operand.access == Access::Scalar || operand.access == Access::Table) return operand.address;
+  if (operand.access == Access::PerRow) return Skip(operand.address, row, SizeOf(operand.type));
+  return Skip(operand.address, operand.access == Access::PerColumn ? column : (row * operand.stride) + column,
+              SizeOf(operand.type));
 }
 
 }  // namespace
 
 int32_t Sink::Read(const Operand& operand) {
   operands.push_back(operand);
-  return program.Operand(operands.size() - 1, operand.access);
+  return program.Operand(operands.size() - 1, operand.access, operand.type);
 }
 
 Sink Sink::From(int64_t row, int64_t column, int64_t rowStep) const {
   Sink part = *this;
-  part.address = Skip(address, (row * stride) + column);
+  part.address = At(row, column).output.address;
   part.stride *= rowStep;
   for (Operand& operand : part.operands) {
     operand.address = Locate(operand, row, column);
@@ -36,9 +37,10 @@ Sink Sink::From(int64_t row, int64_t column, int64_t rowStep) const {
 }
 
 codegen::Destination Sink::At(int64_t row, int64_t column) const {
-  codegen::Destination destination{.output = {Skip(address, (row * stride) + column), Narrow(stride * kFloatBytes)}};
+  codegen::Destination destination{
+      .output = {Skip(address, (row * stride) + column, SizeOf(program.resultType)), Narrow(stride)}};
   for (size_t i = 0; i < operands.size(); ++i) {
-    destination.operands.at(i) = {Locate(operands[i], row, column), Narrow(operands[i].stride * kFloatBytes)};
+    destination.operands.at(i) = {Locate(operands[i], row, column), Narrow(operands[i].stride)};
   }
   return destination;
 }
@@ -58,6 +60,7 @@ void ScheduleProgram(Schedule& schedule, const Sink& sink, int64_t rows, int64_t
                                                           .destination = sink.At(row, column)});
     }
   }
+  schedule.Barrier(rows * columns * (sink.program.IsLight() ? 1 : 8) / 3);
 }
 
 }  // namespace weft::accelerated

@@ -11,12 +11,13 @@ struct Sink {
   struct Operand {
     Address address;
     codegen::Access access;
-    /// In floats, for operands that vary along both rows and columns.
+    /// In elements, for operands that vary along both rows and columns.
     int64_t stride = 0;
+    DataType type = DataType::Float32;
   };
 
   Address address;
-  /// In floats.
+  /// In elements of the program's result type.
   int64_t stride;
   /// Whether kernels may build the stride in. Full operands must then have it too.
   bool isStrideFixed = false;
@@ -28,7 +29,7 @@ struct Sink {
   /// The part from a row and column on, taking only every `rowStep`th row.
   Sink From(int64_t row, int64_t column, int64_t rowStep = 1) const;
   codegen::Destination At(int64_t row, int64_t column = 0) const;
-  int32_t SpecStride() const { return SpecSize(stride * kFloatBytes, isStrideFixed); }
+  int32_t SpecStride() const { return SpecSize(stride, isStrideFixed); }
 };
 
 /// Runs the sink's program, which has no head, over a matrix.

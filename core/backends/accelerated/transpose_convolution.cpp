@@ -6,7 +6,6 @@
 
 #include "backends/accelerated/convolution.h"
 #include "backends/accelerated/products.h"
-#include "codegen/kernels/product.h"
 
 namespace weft::accelerated {
 namespace {
@@ -43,8 +42,6 @@ class TransposeConvolution final : public Head {
         depth_(filter.depth),
         groups_(filter.groups),
         groupOutputs_(filter.outputs / filter.groups) {
-    const int64_t outputStride = filter.Taps() * depth_;
-    const StridedMatrix oneTap{depth_, groupOutputs_, 1, outputStride};
     // Only the first `stride` taps, at most, can start a phase.
     for (Indexer at({std::min(filter.strides[0], filter.height), std::min(filter.strides[1], filter.width), groups_});
          at; ++at) {
@@ -52,16 +49,11 @@ class TransposeConvolution final : public Head {
                        at[2]};
       const Ints rows = TapsOfPhase(filter.height, filter.strides[0], filter.dilations[0], key[0]);
       const Ints columns = TapsOfPhase(filter.width, filter.strides[1], filter.dilations[1], key[1]);
-      const int64_t taps = std::ssize(rows) * std::ssize(columns);
-      const Tensor& panels = weights_[key] = Tensor::Zeros({.shape = {taps * oneTap.PackedFloats()}});
-      float* next = panels.Elements<float>().data();
+      Ints taps;
       for (const int64_t row : rows) {
-        for (const int64_t column : columns) {
-          const int64_t offset = (at[2] * groupOutputs_ * outputStride) + (((row * filter.width) + column) * depth_);
-          Pack(filter.weights + offset, oneTap, next, taps * depth_);
-          next += depth_ * codegen::kPanelColumns;
-        }
+        for (const int64_t column : columns) taps.push_back((row * filter.width) + column);
       }
+      weights_[key] = filter.Pack(at[2] * groupOutputs_, groupOutputs_, taps);
     }
   }
 
@@ -102,15 +94,21 @@ class TransposeConvolution final : public Head {
   // A sink's rows are evenly spaced, which a phase's pixels are only within one row of the image.
   void SchedulePhase(Schedule& schedule, const WindowedImage& image, const Panels& panels, const Sink& sink,
                      const WindowedImage& gradient) const {
-    for (Indexer at({image.batch, image.y.output}); at && !schedule.IsMeasuring(); ++at) {
-      WindowedImage row = image;
-      row.address = Skip(image.address, at[0] * image.y.input * image.x.input * image.channels);
-      row.batch = 1;
-      row.y.output = 1;
-      row.y.before -= at[1];
-      const int64_t firstPixel = ((at[0] * gradient.y.input) + (at[1] * gradient.y.stride)) * gradient.x.input;
-      ScheduleConvolution(schedule, row, depth_, panels, sink.From(firstPixel, 0, gradient.x.stride), {});
-    }
+    if (schedule.IsMeasuring()) return;
+    schedule.ForEachLane(
+        image.batch * image.y.output, schedule.CountThreads(), [&](int64_t, int64_t first, int64_t end) {
+          for (int64_t line = first; line < end; ++line) {
+            const int64_t n = line / image.y.output;
+            const int64_t y = line % image.y.output;
+            WindowedImage row = image;
+            row.address = Skip(image.address, n * image.y.input * image.x.input * image.channels);
+            row.batch = 1;
+            row.y.output = 1;
+            row.y.before -= y;
+            const int64_t firstPixel = ((n * gradient.y.input) + (y * gradient.y.stride)) * gradient.x.input;
+            ScheduleConvolution(schedule, row, depth_, panels, sink.From(firstPixel, 0, gradient.x.stride), {});
+          }
+        });
   }
 
   const Operation* operation_;

@@ -58,8 +58,9 @@ std::optional<Method> ChooseMethod(const Operation& operation, const Filter& fil
   constexpr int64_t kUsualSize = 32;
   const auto sizeOr = [](int64_t size, int64_t usual) { return size == kOpen ? usual : size; };
   const int64_t batch = sizeOr(declared.front(), 1);
-  const int64_t height = declared.size() == 4 ? sizeOr(declared[1], filter.height == 1 ? 1 : kUsualSize) : 1;
-  const int64_t width = sizeOr(declared.end()[-2], filter.height == 1 ? 4 * kUsualSize : kUsualSize);
+  const bool isRow = declared.size() == 3 || IsOneColumn(operation);
+  const int64_t height = !isRow ? sizeOr(declared[1], filter.height == 1 ? 1 : kUsualSize) : 1;
+  const int64_t width = sizeOr(declared[isRow ? 1 : 2], filter.height == 1 ? 4 * kUsualSize : kUsualSize);
 
   std::optional<Method> best;
   double leastCost = 0.9 * EstimateCost(filter, batch * height * width, filter.Taps(), 0);
@@ -102,9 +103,8 @@ Tensor TransformWeights(const Filter& filter, const Method& method) {
   const Tensor halfway = Tensor::Zeros({.shape = {method.y.points, rowFloats}});
   float* rows = halfway.Elements<float>().data();
   for (int64_t first = 0; first < filter.outputs; first += kPanelColumns) {
-    const int64_t depth = filter.Taps() * filter.depth;
     const int64_t columns = std::min<int64_t>(filter.outputs - first, kPanelColumns);
-    const Tensor panel = Pack(filter.weights + (first * depth), {depth, columns, 1, depth});
+    const Tensor panel = filter.Pack(first, columns);
     TransformFilter(method.y, panel.Elements<float>().data(), rowFloats, rows, rowFloats, rowFloats);
     for (int64_t row = 0; row < method.y.points; ++row) {
       float* points = weights.Elements<float>().data() + (row * method.x.points * pointFloats) + (first * filter.depth);
@@ -134,13 +134,15 @@ class WinogradPlan {
     if (y_.points == 1) halfway_ = products_;
   }
 
-  void ListCalls() {
+  int64_t CountTiles() const { return image_.batch * RowsPerImage() * TilesPerRow(); }
+  int64_t BlockTiles() const { return blockTiles_; }
+
+  void ListCalls(int64_t firstTile, int64_t endTile) {
     zeros_ = schedule_.Table(std::vector<std::byte>(static_cast<size_t>(lineStride_ * kFloatBytes)));
-    const int64_t tilesPerRow = DivideRoundingUp(image_.x.output, x_.outputs);
-    const int64_t rowsPerImage = DivideRoundingUp(image_.y.output, y_.outputs);
-    const int64_t total = image_.batch * rowsPerImage * tilesPerRow;
-    for (int64_t first = 0; first < total; first += blockTiles_) {
-      const int64_t count = std::min(total - first, blockTiles_);
+    const int64_t tilesPerRow = TilesPerRow();
+    const int64_t rowsPerImage = RowsPerImage();
+    for (int64_t first = firstTile; first < endTile; first += blockTiles_) {
+      const int64_t count = std::min(endTile - first, blockTiles_);
       std::vector<Strip> strips;
       for (int64_t done = 0; done < count; done += strips.back().tiles) {
         const int64_t row = (first + done) / tilesPerRow;
@@ -155,6 +157,7 @@ class WinogradPlan {
       Multiply(count);
       if (y_.points > 1) TransformColumnsBack(count);
       for (const Strip& strip : strips) TransformRowsBack(strip);
+      schedule_.Barrier(count * y_.outputs * x_.points * weights_.columns / 2);
     }
   }
 
@@ -174,6 +177,8 @@ class WinogradPlan {
     constexpr int64_t kLineFloats = 16;
     return (DivideRoundingUp(floats, kLineFloats) | 1) * kLineFloats;
   }
+  int64_t TilesPerRow() const { return DivideRoundingUp(image_.x.output, x_.outputs); }
+  int64_t RowsPerImage() const { return DivideRoundingUp(image_.y.output, y_.outputs); }
   static int32_t Bytes(int64_t floats) { return Narrow(floats * kFloatBytes); }
   static codegen::Destination At(Address address) { return {.output = {address}}; }
 
@@ -184,7 +189,7 @@ class WinogradPlan {
     const int64_t begin = std::clamp<int64_t>(-left, 0, width);
     const int64_t end = std::clamp(image_.x.input - left, begin, width);
 
-    const Kernel* down = schedule_.KernelFor(WinogradSpec{y_.points, 0, 0, kArgument, Bytes(lineStride_), kArgument});
+    const Kernel* down = schedule_.KernelFor(WinogradSpec{y_.points, 0, 0, kArgument, Narrow(lineStride_), kArgument});
     const auto transformColumns = [&](int64_t from, int64_t to, bool areInside) {
       WinogradArguments arguments{
           .columns = Narrow((to - from) * depth), .count = 1, .destination = At(Skip(lines_, from * depth))};
@@ -198,9 +203,10 @@ class WinogradPlan {
     transformColumns(0, begin, /*areInside=*/false);
     transformColumns(begin, end, /*areInside=*/true);
     transformColumns(end, width, /*areInside=*/false);
+    schedule_.Barrier(0);
 
     const Kernel* across =
-        schedule_.KernelFor(WinogradSpec{x_.points, 0, 0, Bytes(depth), Bytes(inputStride_), Narrow(depth)});
+        schedule_.KernelFor(WinogradSpec{x_.points, 0, 0, Bytes(depth), Narrow(inputStride_), Narrow(depth)});
     for (int64_t row = 0; row < y_.points; ++row) {
       schedule_.Call(across, WinogradArguments{.sources = {Skip(lines_, row * lineStride_)},
                                                .count = Narrow(strip.tiles),
@@ -209,34 +215,40 @@ class WinogradPlan {
                                                .destination = At(Skip(inputs_, (row * x_.points * inputStride_) +
                                                                                    (strip.firstTile * depth)))});
     }
+    schedule_.Barrier(strip.tiles * y_.points * x_.points * depth / 2);
   }
 
   void Multiply(int64_t tiles) {
     const int64_t biasPoint =
         (y_.points > 1 ? codegen::kWinogradBiasPoint * x_.points : 0) + codegen::kWinogradBiasPoint;
     const int64_t pointFloats = weights_.depth * RoundUp(weights_.columns, kPanelColumns);
-    for (int64_t point = 0; point < int64_t{y_.points} * x_.points; ++point) {
-      Panels panels = weights_;
-      panels.address = Skip(weights_.address, point * pointFloats);
-      if (point != biasPoint) panels.bias = 0;
-      const Matrix inputs{Skip(inputs_, point * inputStride_), tiles, weights_.depth, weights_.depth,
-                          /*areRowsFixed=*/false};
-      ScheduleProduct(
-          schedule_, inputs, panels,
-          {.address = Skip(products_, point * productStride_), .stride = weights_.columns, .isStrideFixed = true});
-    }
+    schedule_.ForEachLane(
+        int64_t{y_.points} * x_.points, 4 * schedule_.CountThreads(), [&](int64_t, int64_t first, int64_t end) {
+          for (int64_t point = first; point < end; ++point) {
+            Panels panels = weights_;
+            panels.address = Skip(weights_.address, point * pointFloats);
+            if (point != biasPoint) panels.bias = 0;
+            const Matrix inputs{Skip(inputs_, point * inputStride_), tiles, weights_.depth, weights_.depth,
+                                /*areRowsFixed=*/false};
+            ScheduleProduct(schedule_, inputs, panels,
+                            {.address = Skip(products_, point * productStride_),
+                             .stride = weights_.columns,
+                             .isStrideFixed = true});
+          }
+        });
   }
 
   void TransformColumnsBack(int64_t tiles) {
-    const int32_t rowStride = Bytes(x_.points * productStride_);
-    schedule_.Call(
-        schedule_.KernelFor(WinogradSpec{y_.points, y_.outputs, y_.outputs, rowStride, rowStride, kArgument}),
-        WinogradArguments{.sources = {products_},
-                          .columns = Narrow(tiles * weights_.columns),
-                          .count = x_.points,
-                          .sourceStep = Bytes(productStride_),
-                          .columnStep = Narrow(productStride_),
-                          .destination = At(halfway_)});
+    const int64_t rowStride = x_.points * productStride_;
+    schedule_.Call(schedule_.KernelFor(
+                       WinogradSpec{y_.points, y_.outputs, y_.outputs, Bytes(rowStride), Narrow(rowStride), kArgument}),
+                   WinogradArguments{.sources = {products_},
+                                     .columns = Narrow(tiles * weights_.columns),
+                                     .count = x_.points,
+                                     .sourceStep = Bytes(productStride_),
+                                     .columnStep = Narrow(productStride_),
+                                     .destination = At(halfway_)});
+    schedule_.Barrier(0);
   }
 
   void TransformRowsBack(const Strip& strip) {
@@ -244,8 +256,8 @@ class WinogradPlan {
     const int64_t pixels = std::min(strip.tiles * x_.outputs, image_.x.output - strip.x);
     const auto transform = [&](int64_t firstTile, int64_t tiles, int64_t stored) {
       if (tiles == 0 || stored == 0) return;
-      const WinogradSpec spec{x_.points,      x_.outputs,     Narrow(stored), Bytes(productStride_),
-                              Bytes(columns), Narrow(columns)};
+      const WinogradSpec spec{x_.points,       x_.outputs,     Narrow(stored), Bytes(productStride_),
+                              Narrow(columns), Narrow(columns)};
       const Kernel* kernel = schedule_.KernelFor(spec, sink_.program);
       for (int64_t row = 0; row < std::min<int64_t>(y_.outputs, image_.y.output - strip.y); ++row) {
         const int64_t line = (strip.image * image_.y.output) + strip.y + row;
@@ -292,8 +304,16 @@ class WinogradConvolution final : public Head {
     const int64_t outputs = operation_->OutputShape().back();
     const Panels panels{
         .address = AddressOf(weights_), .columns = outputs, .depth = image.channels, .bias = BiasOf(*operation_)};
-    WinogradPlan plan(schedule, method_, image, panels, outlet.Open(outputs, /*areColumnsFixed=*/true));
-    if (!schedule.IsMeasuring()) plan.ListCalls();
+    const Sink sink = outlet.Open(outputs, /*areColumnsFixed=*/true);
+    std::vector<WinogradPlan> lanes = {{schedule, method_, image, panels, sink}};
+    // Threads take blocks if there are enough, and otherwise share each block's points.
+    const int64_t tiles = lanes.front().CountTiles();
+    const int64_t count = tiles >= lanes.front().BlockTiles() * schedule.CountThreads() ? schedule.CountThreads() : 1;
+    while (std::ssize(lanes) < count) lanes.emplace_back(schedule, method_, image, panels, sink);
+    if (schedule.IsMeasuring()) return;
+    schedule.ForEachLane(tiles, count, [&](int64_t lane, int64_t first, int64_t end) {
+      lanes[static_cast<size_t>(lane)].ListCalls(first, end);
+    });
   }
 
  private:

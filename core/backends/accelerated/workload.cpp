@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/accelerated/heads.h"
+#include "layers/quantize.h"
 #include "layers/recurrent.h"
 
 namespace weft::accelerated {
@@ -32,6 +33,24 @@ bool HasPackableFilter(const Layer& layer) {
          layer.GetSource(1)->GetTensorInfo().shape.size() <= 4;
 }
 
+bool IsPackableIntegerProduct(const Layer& layer) {
+  const LayerType type = layer.GetType();
+  if (type != LayerType::Convolution && type != LayerType::MatMul && type != LayerType::FullyConnected) return false;
+  const Operation product(layer);
+  if (!IsIntegerProduct(product) || !HasWeights(layer, 1)) return false;
+  const auto* flags = layer.GetDescriptor().If<MatMulDescriptor>();
+  return type == LayerType::Convolution ||
+         (product.InputShape(1).size() == 2 && (flags == nullptr || !flags->transposeA) &&
+          (!product.Has(2) || HasColumnBias(product)));
+}
+
+bool HasConstantIndices(const Layer& layer) {
+  const auto* scatter = layer.GetDescriptor().If<ScatterDescriptor>();
+  const bool onlyMoves =
+      layer.GetType() == LayerType::Gather || (scatter != nullptr && scatter->operation == ScatterOperation::Replace);
+  return onlyMoves && HasWeights(layer, 1);
+}
+
 bool IsPlainRecurrence(const Layer& layer) {
   const auto& recurrent = layer.GetDescriptor().As<RecurrentDescriptor>();
   return HasWeights(layer, Recurrence::Weights) && HasWeights(layer, Recurrence::RecurrentWeights) &&
@@ -55,10 +74,17 @@ bool IsPlainPooling(const Layer& layer) {
 
 HeadFactory FindHeadFactory(const Layer& layer) {
   if (DefinitionOf(layer.GetType()).listMoves != nullptr) return CreateStateless<PlanMoves>;
-  if (layer.GetNumOutputSlots() == 0 || layer.GetOutputSlot().GetTensorInfo().type != DataType::Float32) return nullptr;
+  if (HasConstantIndices(layer)) return CreateStateless<PlanIndexedMoves>;
+  if (layer.GetNumOutputSlots() == 0) return nullptr;
+  if (layer.GetOutputSlot().GetTensorInfo().type != DataType::Float32 && !IsPackableIntegerProduct(layer))
+    return nullptr;
   switch (layer.GetType()) {
     case LayerType::Attention:
       return CreateStateless<PlanAttention>;
+    case LayerType::BlockMatMul:
+      return HasWeights(layer, 1) && HasWeights(layer, 2) && (layer.GetSource(3) == nullptr || HasWeights(layer, 3))
+                 ? CreateBlockProduct
+                 : nullptr;
     case LayerType::Convolution:
     case LayerType::TransposeConvolution:
       return HasPackableFilter(layer) ? CreateConvolution : nullptr;
@@ -84,8 +110,8 @@ HeadFactory FindHeadFactory(const Layer& layer) {
 
 class KernelWorkload final : public Workload {
  public:
-  KernelWorkload(std::span<Operation> operations, KernelLibrary& library)
-      : operations_(operations), chain_(operations), schedule_(library) {
+  KernelWorkload(std::span<Operation> operations, Schedule schedule)
+      : operations_(operations), chain_(operations), schedule_(std::move(schedule)) {
     const Operation& first = operations.front();
     if (IsChainable(*first.layer)) return;
     head_ = FindHeadFactory(*first.layer)(first);
@@ -124,11 +150,12 @@ class KernelWorkload final : public Workload {
 bool HasHead(const Layer& layer) { return FindHeadFactory(layer) != nullptr; }
 
 bool TakesChain(const Layer& layer) {
-  return DefinitionOf(layer.GetType()).listMoves == nullptr && layer.GetNumOutputSlots() == 1;
+  return DefinitionOf(layer.GetType()).listMoves == nullptr && !HasConstantIndices(layer) &&
+         layer.GetNumOutputSlots() == 1;
 }
 
-std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations, KernelLibrary& library) {
-  return std::make_unique<KernelWorkload>(operations, library);
+std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations, Schedule schedule) {
+  return std::make_unique<KernelWorkload>(operations, std::move(schedule));
 }
 
 }  // namespace weft::accelerated

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "backends/accelerated/kernel_library.h"
+#include "backends/accelerated/schedule.h"
 
 namespace weft::accelerated {
 
@@ -11,6 +11,6 @@ bool HasHead(const Layer& layer);
 /// Whether element-wise layers after it may join its partition.
 bool TakesChain(const Layer& layer);
 
-std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations, KernelLibrary& library);
+std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations, Schedule schedule);
 
 }  // namespace weft::accelerated

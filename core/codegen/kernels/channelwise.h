@@ -11,7 +11,7 @@ enum class WindowFunction : int32_t { WeightedSum, Average, Maximum };
 struct ChannelwiseSpec {
   RowSpec row;
   WindowFunction function;
-  /// These two may be kArgument. The stride is in bytes.
+  /// These two may be kArgument.
   int32_t channels;
   int32_t outputStride;
   /// The kernel's height.

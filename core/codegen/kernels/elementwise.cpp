@@ -7,8 +7,8 @@ namespace weft::codegen {
 
 void Emit(Function& f, const ElementwiseSpec& spec, const Program& program) {
   using Arguments = ElementwiseArguments;
-  const int32_t stride = spec.columns != kArgument ? spec.columns * kFloatBytes : kArgument;
-  const Epilogue epilogue(f, program, Function::AddressOfArgument(&Arguments::destination), stride);
+
+  const Epilogue epilogue(f, program, Function::AddressOfArgument(&Arguments::destination), spec.columns);
   const IntVariable row = f.Let(0);
   f.Repeat(Function::Argument(&Arguments::rows), [&] {
     ForEachChunk(f, Function::FixedOr(spec.columns, &Arguments::columns), 4, [&](const Chunk& chunk) {

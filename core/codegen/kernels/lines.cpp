@@ -37,7 +37,7 @@ class Line {
 
   /// `matrix` is the address of a Rows.
   void Walk(const Int& matrix, Callback<void(const Piece&)> body) const {
-    const Int stride = LoadInt(matrix + offsetof(Rows, stride));
+    const Int stride = f_.Let(LoadInt(matrix + offsetof(Rows, stride)) * kFloatBytes);
     const IntVariable start = f_.Let(LoadInt(matrix) + (row_ * stride));
     const auto visit = [&](const Int& row, const Chunk& chunk) {
       body({row, chunk, f_.Let(Load(start + chunk.ByteOffset(), chunk.width))});

@@ -114,7 +114,9 @@ class Block {
             const std::optional<Int>& read = reads[pixel];
             if (!read) continue;
             if (panel == 0) pixels[pixel] = f_.Let(LoadSplat(input + *read + (step * kFloatBytes)));
-            Sum(panel, pixel).Set(f_.MulAdd(pixels[pixel], factors, Sum(panel, pixel)));
+            const VecVariable& sum = Sum(panel, pixel);
+            sum.Set(spec_.isInteger != 0 ? AddIntegers(sum, DotOfPairs(pixels[pixel], factors))
+                                         : f_.MulAdd(pixels[pixel], factors, sum));
           }
         }
       });
@@ -137,8 +139,10 @@ int PanelsPerTile(int pixels) {
 
 }  // namespace
 
-int ProductTilePixels(const Target& target, int64_t columns) {
-  return columns <= kLanes ? std::min(target.accumulators, 10) : std::min(target.accumulators / 2, 10);
+int ProductTilePixels(const Target& target, int64_t columns, bool isInteger) {
+  // An integer product needs a register for each dot on its way to the sum.
+  const int sums = isInteger && target.accumulators == 12 ? 10 : target.accumulators;
+  return std::min(columns <= kLanes ? sums : sums / 2, 10);
 }
 
 void Emit(Function& f, const ProductSpec& spec, const Program& program) {

@@ -6,7 +6,7 @@
 
 namespace weft::codegen {
 
-/// Weights come in panels of this many output channels, laid out as [tap row, tap, input channel, output channel].
+/// Weights come in panels of this many output channels, laid out as [tap row, tap, step, output channel].
 inline constexpr int kPanelColumns = 8;
 inline constexpr int kPanelStepBytes = kPanelColumns * kFloatBytes;
 /// Tiles of one or two pixels cover up to this many panels at once.
@@ -14,7 +14,8 @@ inline constexpr int kMostPanelsPerTile = 4;
 
 struct ProductSpec {
   RowSpec row;
-  /// The input channels of one tap. It and the other sizes, which are in bytes, may be kArgument.
+  /// The steps of one tap. A step is 4 bytes of input: a float, or with `isInteger` two int16.
+  /// It and the strides may be kArgument. The first two are in bytes.
   int32_t depth;
   int32_t pixelStride;
   int32_t panelStride;
@@ -25,6 +26,8 @@ struct ProductSpec {
   int32_t panelMultiple;
   int32_t lastPanelColumns;
   int32_t hasBias;
+  /// The sums and the bias are then int32.
+  int32_t isInteger;
 };
 
 struct ProductArguments {
@@ -44,7 +47,7 @@ struct ProductArguments {
 };
 
 /// How many pixels a tile has, for a product with this many output channels.
-int ProductTilePixels(const Target& target, int64_t columns);
+int ProductTilePixels(const Target& target, int64_t columns, bool isInteger = false);
 
 void Emit(Function& f, const ProductSpec& spec, const Program& program);
 

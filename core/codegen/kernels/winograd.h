@@ -20,6 +20,7 @@ struct WinogradSpec {
   int32_t stored;
   /// How far apart the values that go in are, in bytes, or kArgument if each has its own address.
   int32_t sourceStride;
+  /// In elements.
   int32_t outputStride;
   /// May be kArgument.
   int32_t columns;

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace weft {
+
+using KernelFunction = void (*)(const void* arguments);
+
+/// Has its function once the library has compiled what is pending.
+struct Kernel {
+  KernelFunction function = nullptr;
+};
+
+struct KernelCall {
+  const Kernel* kernel;
+  size_t argumentOffset;
+};
+
+/// Tasks that may run in any order, on any threads. Each is a run of calls, to be made in order.
+struct Phase {
+  const KernelCall* calls;
+  const char* arguments;
+  /// Where each task's calls start, and then where the last one's end. Neighbouring tasks touch neighbouring memory.
+  std::span<const uint32_t> taskStarts;
+
+  void RunOnThisThread() const {
+    for (const KernelCall& call : std::span(calls + taskStarts.front(), calls + taskStarts.back())) {
+      call.kernel->function(arguments + call.argumentOffset);
+    }
+  }
+};
+
+class ThreadPool {
+ public:
+  virtual ~ThreadPool() = default;
+
+  /// With the calling thread. It must not change while networks are loaded.
+  virtual int CountThreads() const = 0;
+  /// Returns when every task is done.
+  virtual void Run(const Phase& phase) = 0;
+};
+
+}  // namespace weft

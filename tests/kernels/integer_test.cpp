@@ -1,0 +1,121 @@
+#include <doctest/doctest.h>
+#include <cmath>
+
+#include "base/numbers.h"
+#include "base/shape.h"
+#include "trial.h"
+
+namespace weft::testing {
+namespace {
+
+/// Often at the ends of the range, where a saturating dot product goes wrong.
+Tensor Integers(Trial& trial, const Shape& shape, DataType type, int64_t least, int64_t most) {
+  Ints values = trial.List(static_cast<size_t>(Volume(shape)), least, most);
+  const int64_t rarity = trial.Among({1, 3, 100});
+  for (int64_t& value : values) value = trial.OneIn(rarity) ? trial.Among({least, most, most, most}) : value;
+  return MakeTensor({.shape = shape, .type = type}, values);
+}
+
+Layer* Weights(Trial& trial, const Shape& shape) {
+  return trial.network.AddConstantLayer(trial.OneIn(2) ? Integers(trial, shape, DataType::Int8, -128, 127)
+                                                       : Integers(trial, shape, DataType::Int16, -255, 255));
+}
+
+DataType AnyNarrowType(Trial& trial) {
+  using enum DataType;
+  return std::array{Int8, Uint8, Int16, Uint16}.at(static_cast<size_t>(trial.Between(0, 3)));
+}
+
+Layer* Quantize(Trial& trial, Layer* layer, DataType type) {
+  const Shape shape = trial.Shrunk(trial.ShapeOf(layer));
+  const auto maybe = [&](const Tensor& value) {
+    return trial.OneIn(2) ? Producer(nullptr) : trial.network.AddConstantLayer(value);
+  };
+  QuantizeDescriptor quantize{type};
+  if (trial.OneIn(3)) quantize = {type, 3, 100};
+  return trial.network.AddQuantizeLayer(
+      quantize, {layer, maybe(MakeTensor({}, Reals{0.37})), maybe(Integers(trial, shape, type, 0, 100))});
+}
+
+/// Checks the sums as they are, or scaled, or requantized, or then also added to another tensor or looked up.
+void CheckSums(Trial& trial, Layer* layer, int64_t columns) {
+  Network& network = trial.network;
+  trial.tolerance = 0;
+  const int64_t steps = trial.Between(0, 4);
+  if (steps >= 1) layer = network.AddDequantizeLayer({}, {layer, trial.Constant({columns}, 1e-3)});
+  if (steps >= 2) layer = Quantize(trial, layer, steps == 4 ? DataType::Uint8 : AnyNarrowType(trial));
+  if (steps == 3) {
+    Layer* other = trial.Input(Integers(trial, trial.ShapeOf(layer), AnyNarrowType(trial), 0, 127));
+    Layer* zeroPoint = trial.Input(Integers(trial, {}, DataType::Int8, -9, 9));
+    Layer* a = network.AddDequantizeLayer({}, {layer, trial.Constant({}), zeroPoint});
+    Layer* b = network.AddDequantizeLayer({}, {other, trial.Constant({})});
+    layer = Quantize(trial, network.AddElementwiseBinaryLayer({BinaryOperation::Add}, {a, b}), AnyNarrowType(trial));
+  }
+  if (steps == 4) {
+    const Tensor table =
+        trial.OneIn(2) ? trial.RandomTensor({256}) : Integers(trial, {256}, AnyNarrowType(trial), 0, 127);
+    layer = network.AddGatherLayer({}, {network.AddConstantLayer(table), layer});
+  }
+  trial.Check(layer);
+}
+
+Producer Bias(Trial& trial, int64_t columns) {
+  if (trial.OneIn(3)) return nullptr;
+  return trial.network.AddConstantLayer(Integers(trial, {columns}, DataType::Int32, -100'000, 100'000));
+}
+
+TEST_CASE("integer convolution gives the same bits") {
+  ForEachSeed(200, [](Trial& trial) {
+    const Ints kernel = {trial.Between(1, 3), trial.Among({1, 1, 2, 3, 13})};
+    const int64_t groups = trial.Among({1, 1, 1, 2});
+    const int64_t depth = trial.Between(1, 33);
+    const int64_t outputs = groups * trial.Between(1, 40);
+    const ConvolutionDescriptor convolution{
+        .strides = trial.List(2, 1, 2), .dilations = trial.List(2, 1, 2), .padding = Padding::Same, .groups = groups};
+    Layer* input = trial.Input(
+        Integers(trial, {1, trial.Between(1, 4), trial.Between(1, 25), groups * depth}, DataType::Int16, -255, 255));
+    Layer* weights = Weights(trial, {outputs, kernel[0], kernel[1], depth});
+    CheckSums(trial, trial.network.AddConvolutionLayer(convolution, {input, weights, Bias(trial, outputs)}), outputs);
+  });
+}
+
+TEST_CASE("integer matrix product gives the same bits") {
+  ForEachSeed(150, [](Trial& trial) {
+    const int64_t depth = trial.Between(1, trial.OneIn(5) ? 900 : 40);
+    const int64_t columns = trial.Between(1, 70);
+    const bool isTransposed = trial.OneIn(2);
+    Layer* input =
+        trial.Input(Integers(trial, {trial.Between(1, 2), trial.Between(1, 13), depth}, DataType::Int16, -255, 255));
+    Layer* weights = Weights(trial, isTransposed ? Shape{columns, depth} : Shape{depth, columns});
+    CheckSums(trial, trial.network.AddMatMulLayer({.transposeB = isTransposed}, {input, weights, Bias(trial, columns)}),
+              columns);
+  });
+}
+
+TEST_CASE("quantizing rounds halves to even, and saturates") {
+  ForEachSeed(30, [](Trial& trial) {
+    Reals values = {std::nan(""), 1e30, -1e30};
+    for (int half = -600; half < 600; ++half) values.push_back(half * 0.5);
+    trial.tolerance = 0;
+    trial.Check(
+        Quantize(trial, trial.Input(MakeTensor({.shape = {std::ssize(values)}}, values)), AnyNarrowType(trial)));
+  });
+}
+
+TEST_CASE("product with packed weights") {
+  ForEachSeed(80, [](Trial& trial) {
+    const BlockMatMulDescriptor packing{trial.Among({4, 8}), trial.Among({16, 32, 128})};
+    const Shape scales = {trial.Between(1, 75), trial.Between(1, 3)};
+    const int64_t depth = (scales[1] * packing.blockSize) - trial.Among({0, 0, 5});
+    const Tensor weights =
+        Integers(trial, {scales[0], scales[1], packing.blockSize * packing.bits / 8}, DataType::Uint8, 0, 255);
+    trial.Check(trial.AddRandomChain(trial.network.AddBlockMatMulLayer(
+        packing, {trial.Input({trial.Among({1, 2, 3, 11}), depth}, 0.3), trial.network.AddConstantLayer(weights),
+                  trial.Constant(scales, 0.02), trial.OneIn(2) ? Producer(nullptr) : trial.Constant(scales, 9),
+                  trial.OneIn(2) ? Producer(nullptr) : trial.Constant({scales[0]})})));
+  });
+}
+
+}  // namespace
+
+}  // namespace weft::testing
