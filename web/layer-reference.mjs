@@ -18,7 +18,8 @@ export async function layerReference() {
   const sections = layers.map(({ type, inputs, fields, comment }) => {
     const used = enumerations.filter(({ name }) => fields.some(({ enumeration }) => enumeration === name));
     const text = escape([comment, ...used.map((each) => each.comment)].filter(Boolean).join(' '));
-    const table = fields.length > 0 ? `| Field | Values | Default |\n|---|---|---|\n${fields.map(describeField).join('')}` : '';
+    const table =
+      fields.length > 0 ? `| Field | Values | Default |\n|---|---|---|\n${fields.map(describeField).join('')}` : '';
     return [`## ${type}\n`, text && `${text}\n`, inputs && `Inputs: \`${inputs}\`\n`, table].filter(Boolean).join('\n');
   });
   return `# Layers

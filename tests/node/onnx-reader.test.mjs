@@ -48,7 +48,10 @@ test('a file with any one byte changed runs or gets a coded error', async () => 
 });
 
 test('external tensors are read from their offsets, and a short file is named', async () => {
-  const load = (...weights) => runtime.load(models.externalWeights, { externalData: { 'weights.bin': new Uint8Array(Float32Array.from(weights).buffer) } });
+  const load = (...weights) =>
+    runtime.load(models.externalWeights, {
+      externalData: { 'weights.bin': new Uint8Array(Float32Array.from(weights).buffer) },
+    });
   assert.deepEqual((await load(2, 3, 10, 20)).runSync({ x: [1, 2] }).y, floats([2], 22, 66));
   await assert.rejects(load(2, 3, 10), failure('invalid-model', 'weights.bin', "'v'"));
 });
@@ -78,14 +81,23 @@ test('inputs keep their names and open dimensions, and initializers are not amon
   const { inputs } = await runtime.load(models.image);
   assert.deepEqual(
     inputs.map(({ name, bindingId, shape }) => [name, bindingId, shape]),
-    [['x', 0, ['batch', 2, 1, 'width']], ['c', 1, []]],
+    [
+      ['x', 0, ['batch', 2, 1, 'width']],
+      ['c', 1, []],
+    ],
   );
 });
 
 test("each node is reported under its own name and in the file's layout, in subgraphs too", async () => {
   const record = async (debug) => (await runtime.load(models.image, { debug })).recordTensors(image);
   const events = await record(true);
-  assert.deepEqual(events.map((event) => event.layerName), ['x', 'c', 'convolve', 'same', 'inner', 'y']);
+  assert.deepEqual(
+    events.map((event) => event.layerName),
+    ['x', 'c', 'convolve', 'same', 'inner', 'y'],
+  );
   assert.deepEqual(events[2].tensor, floats([1, 1, 1, 2], 31, 42));
-  assert.deepEqual((await record(['sum', 'inner'])).map((event) => event.tensor.data[0]), [31, -31]);
+  assert.deepEqual(
+    (await record(['sum', 'inner'])).map((event) => event.tensor.data[0]),
+    [31, -31],
+  );
 });

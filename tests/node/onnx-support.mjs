@@ -29,8 +29,14 @@ export function toTensors(entries) {
 }
 
 export function readCases(script, moreRequirements = []) {
-  const lines = runPython([...REQUIREMENTS, ...moreRequirements], [fileURLToPath(new URL(`onnx/${script}`, import.meta.url))]);
-  return String(lines).trim().split('\n').map((line) => JSON.parse(line));
+  const lines = runPython(
+    [...REQUIREMENTS, ...moreRequirements],
+    [fileURLToPath(new URL(`onnx/${script}`, import.meta.url))],
+  );
+  return String(lines)
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
 }
 
 function fromFloat16(bits) {
@@ -52,7 +58,9 @@ export function assertClose(actual, expected, name) {
   const largest = wanted.reduce((most, value) => (Number.isFinite(value) ? Math.max(most, Math.abs(value)) : most), 0);
   const absolute = 1e-7 + 2e-6 * Math.min(largest, 50);
   wanted.forEach((value, i) => {
-    const isClose = Number.isFinite(value) ? Math.abs(values[i] - value) <= absolute + relative * Math.abs(value) : Object.is(values[i], value);
+    const isClose = Number.isFinite(value)
+      ? Math.abs(values[i] - value) <= absolute + relative * Math.abs(value)
+      : Object.is(values[i], value);
     if (!isClose) assert.fail(`element ${i} of ${name} is ${values[i]}, and not ${value}`);
   });
 }
@@ -73,6 +81,7 @@ export async function runCase({ model: bytes, runs }, options = {}, prepare = (s
 /** Goes on after a case fails, so that one run shows them all. */
 export async function checkAll(cases, check) {
   const faults = [];
-  for (const each of cases) await check(each).catch((error) => faults.push(`${each.name}: ${error.message.split('\n')[0]}`));
+  for (const each of cases)
+    await check(each).catch((error) => faults.push(`${each.name}: ${error.message.split('\n')[0]}`));
   if (faults.length > 0) assert.fail(`${faults.length} of ${cases.length} cases fail:\n${faults.join('\n')}`);
 }

@@ -11,4 +11,13 @@ export type { ParseOptions, Progress } from './parse.js';
 export { dequantize, quantize } from './quantization.js';
 export { type LoadOptions, type Runtime, createRuntime, load } from './runtime.js';
 export type { Source } from './source.js';
-export type { DataType, Dimension, Quantization, Tensor, TensorData, TensorInfo, TensorInfoLike, TensorLike } from './tensor.js';
+export type {
+  DataType,
+  Dimension,
+  Quantization,
+  Tensor,
+  TensorData,
+  TensorInfo,
+  TensorInfoLike,
+  TensorLike,
+} from './tensor.js';
