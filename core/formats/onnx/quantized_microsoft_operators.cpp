@@ -1,4 +1,6 @@
 // What onnxruntime's quantizers write besides the standard operators.
+#include <algorithm>
+
 #include "formats/onnx/operators.h"
 #include "formats/onnx/quantizing.h"
 #include "formats/onnx/windows.h"
@@ -80,6 +82,21 @@ Value MatMulIntegerToFloat(Node& node) {
   return node.Cast(real, TypeOf(node.Input(2)));
 }
 
+// The cell stays float: only its weights are read as integers.
+Value DynamicQuantizeLstm(Node& node) {
+  for (const size_t input : {1, 2}) {
+    Value weights = node.Input(input);
+    const auto perGate = [&](Value parameter) {
+      return node.Reshape(parameter, node.Join({node.Size(weights, 0), 1, -1}));
+    };
+    Value scale = perGate(ScaleAt(node, 6 + (2 * input), weights->name));
+    Value real = node.Add(DequantizeDescriptor{}, weights, scale, perGate(node.Input(7 + (2 * input))));
+    node.inputs[input] = node.Transpose(real, {0, 2, 1});
+  }
+  node.inputs.resize(8);
+  return std::ranges::find(RecurrentLowerings(), "LSTM", &Lowering::name)->lower(node);
+}
+
 // Its scales carry the sign of each block's largest weight, so any number will do.
 Value MatMulNBits(Node& node) {
   // It only permits less precision.
@@ -109,6 +126,7 @@ Value MatMulNBits(Node& node) {
 }
 
 constexpr Lowering kLowerings[] = {
+    {"com.microsoft.DynamicQuantizeLSTM", DynamicQuantizeLstm},
     {"com.microsoft.DynamicQuantizeMatMul", DynamicQuantizeMatMul},
     {"com.microsoft.MatMulIntegerToFloat", MatMulIntegerToFloat},
     {"com.microsoft.MatMulNBits", MatMulNBits},

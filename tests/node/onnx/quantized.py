@@ -215,6 +215,19 @@ def dynamic_quantization():
         g.check("a dynamically quantized MatMul", product="MatMul")
 
 
+def recurrent():
+    """onnxruntime also rounds the cell's inputs, so this is held to its float LSTM."""
+    x, bias = floats(4, 2, 5), floats(2, 24)
+    w, r = [(integers(np.uint8, 2, depth, 12), scales(2, 12), np.full((2, 12), 120, np.uint8)) for depth in [5, 3]]
+    real = [((q.astype(f32) - zero[:, None]) * scale[:, None]).transpose(0, 2, 1) for q, scale, zero in [w, r]]
+    plain, g = Graph(), Graph()
+    attributes = dict(hidden_size=3, direction="bidirectional")
+    plain("LSTM", plain.input(x), *real, bias, **attributes)
+    g("ms.DynamicQuantizeLSTM", g.input(x), w[0], r[0], bias, *[None] * 4, *w[1:], *r[1:], **attributes)
+    g.check("DynamicQuantizeLSTM", plain, exact=False)
+    assert np.allclose(g.run()[0], plain.run()[0], atol=0.1)
+
+
 def packed_weights():
     for bits, block, depth, zeros in itertools.product([4, 8], [16, 32, 128], [96, 130], [None, "packed", "float"]):
         if bits == 8 and zeros == "float":
@@ -247,5 +260,5 @@ def bad_parameters():
     emit("a zero point that its own type can't hold", g.model(), [], words=["tensor 'c1'", "300"])
 
 
-for group in [products, qdq_graphs, microsoft_operators, dynamic_quantization, packed_weights, bad_parameters]:
+for group in [products, qdq_graphs, microsoft_operators, dynamic_quantization, recurrent, packed_weights, bad_parameters]:
     group()
