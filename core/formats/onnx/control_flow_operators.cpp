@@ -87,9 +87,18 @@ Values InputsFrom(const Node& node, size_t first, size_t last) {
 
 Value Loop(Node& node) {
   const Message graph = node.GetGraph("body");
+  const std::vector<Message> declared = Scope::InputsOf(graph);
+  const BodyReader read = [&](Scope& scope, Values inputs) {
+    // Some exporters want the round and the condition as lists of one.
+    for (size_t i = 0; i < 2 && i < declared.size(); ++i) {
+      const Message type = declared[i].GetMessage(value_field::Type).GetMessage(type_field::Tensor);
+      if (type.GetMessage(type_field::Shape).Has(type_field::Dims))
+        inputs[i] = Composer(scope.GetBody().network, node.GetName()).Unsqueeze(inputs[i], 0);
+    }
+    return scope.ReadGraph(graph, inputs);
+  };
   return node.SetOutputs(AddLoop(node.GetScope(), node.GetName(), node.OptionalInput(0), node.OptionalInput(1),
-                                 InputsFrom(node, 2, node.inputs.size()),
-                                 [&](Scope& scope, const Values& inputs) { return scope.ReadGraph(graph, inputs); }));
+                                 InputsFrom(node, 2, node.inputs.size()), read));
 }
 
 /// A loop over the first axis of some sequences. The body takes the states and an item of each, and gives the states

@@ -23,6 +23,7 @@ Value Variance(const Node& node, Value x, Value mean, const Ints& axes) {
 Value BatchNormalization(Node& node) {
   // The shapes of the parameters say all that `spatial` does.
   node.Ignore("is_test, spatial");
+  if (node.Opset() < 14 && node.WantsOutput(1)) Node::Refuse("training before opset 14");
   const double momentum = node.GetReal("momentum", 0.9);
   Value x = node.Input();
   // In float16, a small variance plus epsilon would be lost.

@@ -16,7 +16,12 @@ Network ReadMainGraph(Model& model) {
   Values inputs;
   for (const Message input : Scope::InputsOf(graph))
     inputs.push_back(body.AddInput(ReadTensorInfo(input), input.GetText(value_field::Name)));
-  const Names outputs = Scope::NamesOf(graph.GetMessages(graph_field::Outputs));
+  // An output that is listed twice is given once.
+  Names outputs;
+  std::set<std::string> listed;
+  for (const std::string_view name : Scope::NamesOf(graph.GetMessages(graph_field::Outputs))) {
+    if (listed.emplace(name).second) outputs.push_back(name);
+  }
   if (outputs.empty()) FailAsDamaged("it has no outputs");
   body.AddOutputs(Scope(model, body).ReadGraph(graph, inputs), outputs);
   CheckBindings(body.network);

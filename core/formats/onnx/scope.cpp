@@ -94,6 +94,7 @@ Value Scope::Find(std::string_view name) {
     const auto found = scope->entries_.find(name);
     if (found == scope->entries_.end()) continue;
     Entry& entry = found->second;
+    if (!entry.refusal.empty()) Node::Refuse(entry.refusal);
     if (entry.value == nullptr && entry.initializer) {
       const Tensor tensor = (entry.isSparse ? ReadSparseTensor : ReadTensor)(*entry.initializer, *model_->options);
       entry.value = Builder(scope->body_->network, std::string(name)).Constant(tensor);
@@ -118,7 +119,7 @@ void Scope::ReadNode(Message message) {
     for (const Node::Attribute& attribute : node.attributes) {
       if (!attribute.isRead) Node::Refuse(Text("the attribute '", attribute.name, "'"));
     }
-    Publish(node);
+    Publish(node, message);
   } catch (const Error& error) {
     Fail(error.Code(), "node '", node.GetName(), "' (", OperatorOf(message), "): ", error.what());
   }
@@ -159,12 +160,15 @@ Values Scope::Call(Node& node, Message function) {
   return callee.ReadNodes(function.GetMessages(function_field::Nodes), function.GetTexts(function_field::Outputs));
 }
 
-void Scope::Publish(const Node& node) {
+void Scope::Publish(const Node& node, Message message) {
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     if (!node.WantsOutput(i)) continue;
     const std::string_view name = node.outputNames[i];
     Value value = node.outputs[i];
-    if (value == nullptr) Node::Refuse(Text("output ", i, ", '", name, "',"));
+    if (value == nullptr) {
+      entries_[name] = {.refusal = Text("output ", i, " of ", OperatorOf(message), ", '", name, "',")};
+      continue;
+    }
     // A node that passes a tensor on gets a view of it, so that it can still be watched under its own name.
     if (!value->name.empty() && !value->known.HasMemory()) value = node.Add(UnsqueezeDescriptor{}, value);
     if (value->name.empty()) {

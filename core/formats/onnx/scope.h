@@ -35,6 +35,8 @@ class Scope {
     /// Copied out of the file when it is first used.
     std::optional<Message> initializer;
     bool isSparse = false;
+    /// Set for an output that we can't compute, which is a fault only if something reads it.
+    std::string refusal;
   };
 
   void ImportOpsets(Message owner, Message::Tag field);
@@ -42,7 +44,7 @@ class Scope {
   void ReadNode(Message message);
   void Lower(Node& node, Message message);
   Values Call(Node& node, Message function);
-  void Publish(const Node& node);
+  void Publish(const Node& node, Message message);
   Value Find(std::string_view name);
 
   Model* model_;

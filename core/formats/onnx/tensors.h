@@ -17,7 +17,7 @@ TensorInfo ReadTensorInfo(Message value);
 std::optional<std::string> ExternalFileOf(Message tensor);
 
 /// These copy the elements out of the file.
-Tensor ReadTensor(Message tensor, const ParseOptions& options);
+Tensor ReadTensor(Message message, const ParseOptions& options);
 Tensor ReadSparseTensor(Message sparse, const ParseOptions& options);
 
 }  // namespace weft::onnx

@@ -25,9 +25,12 @@ const T& At(const Tables<T>* tables, int64_t index, const char* what) {
   return *tables->Get(static_cast<uint32_t>(index));
 }
 
+std::vector<std::span<const Lowering>> LoweringTables() {
+  return {ImageLowerings(), LogicLowerings(), MathLowerings(), ShapeLowerings()};
+}
+
 const Lowering* FindLowering(std::string_view name) {
-  for (const std::span<const Lowering> lowerings :
-       {ImageLowerings(), LogicLowerings(), MathLowerings(), ShapeLowerings()}) {
+  for (const std::span<const Lowering> lowerings : LoweringTables()) {
     const auto found = std::ranges::find(lowerings, name, &Lowering::name);
     if (found != lowerings.end()) return &*found;
   }
@@ -210,6 +213,14 @@ class Reader {
 
 bool IsTfLite(std::span<const std::byte> bytes) {
   return bytes.size() >= 8 && tflite::ModelBufferHasIdentifier(bytes.data());
+}
+
+std::vector<std::string_view> ListTfLiteOperators() {
+  std::vector<std::string_view> names;
+  for (const std::span<const tflite::Lowering> table : tflite::LoweringTables()) {
+    for (const tflite::Lowering& lowering : table) names.push_back(lowering.name);
+  }
+  return names;
 }
 
 Network ReadTfLite(std::span<const std::byte> bytes, const ParseOptions& options) {

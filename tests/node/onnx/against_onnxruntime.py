@@ -213,6 +213,15 @@ def control_flow():
     limits = [(3, 9), (40, 5), (1, 9), (30, 99)]
     check("Loop", growing, *({"count": count, "go": True, "x": floats(1, 2), "limit": np.float32(limit)} for count, limit in limits))
 
+    listed = parse("""
+        g (int64 count, bool[1] go) => (int64[] rounds) {
+            rounds = Loop(count, go) <body = b (int64[1] i, bool[1] c) => (bool[1] more, int64[2] pair) {
+                more = Identity(c)
+                pair = Concat<axis = 0>(i, i)
+            }>
+        }""")
+    check("Loop whose round is a list", listed, {"count": 3, "go": [True]})
+
     scan = parse("""
         g (float[2] start, float[2, n] a, float[n, 2] b) => (float[2] last, float[2, n] all) {
             last, all = Scan(start, a, b) <num_scan_inputs = 2, scan_input_axes = [1, 0], scan_input_directions = [0, 1],
@@ -255,6 +264,9 @@ def exporters_habits():
 
     unsorted = parse("g (float[3] x) => (float[3] y, float[3] x) { y = Add(a, b)  b = Exp(a)  a = Abs(x) }")
     check("nodes out of order, and an input that is an output", unsorted, {"x": floats(3)})
+
+    unused = parse("g (float[1, 1, 6] x) => (float[] y, float[] y) { y, indices = MaxPool<kernel_shape = [2]>(x) }")
+    check("an output that nothing reads, and one that is listed twice", unused, {"x": floats(1, 1, 6)})
 
     stale = parse("g (float[n, 3] x) => (float[1, 3] y) { y = Concat<axis = 0>(x, x) }")
     check("a wrong output shape", stale, {"x": floats(2, 3)})
