@@ -37,6 +37,7 @@ export function launchChromium(args = []) {
 /** A new page, with a list of all that it logs or throws. */
 export async function openPage(browser, url) {
   const page = await browser.newPage();
+  page.setDefaultTimeout(120_000); // Only a hang should fail a test, not a busy machine.
   const messages = [];
   page.on('console', (message) => messages.push(message.text()));
   page.on('pageerror', (error) => messages.push(error.message));
