@@ -33,7 +33,7 @@ bool CanCompileFor(const codegen::Target& target) {
   codegen::ConstantPool constants;
   codegen::Function function(target, constants);
   function.Let(function.MulAdd(codegen::Zero(), codegen::Zero(), codegen::Zero()));
-  const codegen::Code module = codegen::AssembleModule(std::vector{function.Finish()});
+  const codegen::Code module = codegen::AssembleModule(std::vector{function.Finish()}, target);
   return WeftCanCompile(module.data(), module.size());
 }
 
@@ -53,10 +53,11 @@ int CountAccumulators(bool hasRelaxedSimd) {
 
 std::shared_ptr<ModuleCompiler> CreateModuleCompiler() { return std::make_shared<HostCompiler>(); }
 
-std::shared_ptr<const Backend> CreateAcceleratedBackend(HostOptions options) {
+std::shared_ptr<const Backend> CreateAcceleratedBackend(const HostOptions& options) {
   const bool hasRelaxedSimd = options.allowRelaxedSimd && CanCompileFor({.hasRelaxedSimd = true});
-  const codegen::Target target{hasRelaxedSimd, CountAccumulators(hasRelaxedSimd)};
-  return hasRelaxedSimd || CanCompileFor(target) ? CreateAcceleratedBackend(target, CreateModuleCompiler()) : nullptr;
+  const codegen::Target target{hasRelaxedSimd, CountAccumulators(hasRelaxedSimd), options.hasSharedMemory};
+  if (!hasRelaxedSimd && !CanCompileFor(target)) return nullptr;
+  return CreateAcceleratedBackend(target, CreateModuleCompiler(), options.threads);
 }
 
 }  // namespace weft

@@ -9,11 +9,13 @@ namespace weft {
 struct HostOptions {
   /// Without it, results are the same on every host, and products are about a third slower.
   bool allowRelaxedSimd = true;
+  bool hasSharedMemory = false;
+  std::shared_ptr<ThreadPool> threads;
 };
 
 std::shared_ptr<ModuleCompiler> CreateModuleCompiler();
 
 /// CpuAcc for this host, or null where the host forbids compiling WebAssembly at run time.
-std::shared_ptr<const Backend> CreateAcceleratedBackend(HostOptions options);
+std::shared_ptr<const Backend> CreateAcceleratedBackend(const HostOptions& options);
 
 }  // namespace weft

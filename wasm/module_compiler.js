@@ -1,5 +1,6 @@
 // Emscripten library: compiles generated modules, and puts their functions in the core's table for C++ to call.
-/* global addToLibrary, HEAPU8, HEAPU32, wasmMemory, wasmTable, freeKernelSlots, compileKernels */
+// Module.kernelListener, if there is one, keeps the workers' tables the same.
+/* global addToLibrary, Module, HEAPU8, HEAPU32, wasmMemory, wasmTable, freeKernelSlots, compileKernels */
 
 addToLibrary({
   $freeKernelSlots: [],
@@ -19,17 +20,19 @@ addToLibrary({
   WeftInstantiate__deps: ['$compileKernels', '$freeKernelSlots', '$wasmTable'],
   WeftInstantiate: (address, size, functions, count) => {
     try {
-      const { exports } = new WebAssembly.Instance(compileKernels(address, size), { env: { memory: wasmMemory } });
+      const module = compileKernels(address, size);
+      const { exports } = new WebAssembly.Instance(module, { env: { memory: wasmMemory, table: wasmTable } });
       // Growing copies the table, so it is done once.
       const missing = count - freeKernelSlots.length;
       if (missing > 0) {
         for (let slot = wasmTable.grow(missing); slot < wasmTable.length; slot++) freeKernelSlots.push(slot);
       }
-      for (let i = 0; i < count; i++) {
-        const slot = freeKernelSlots.pop();
+      const slots = freeKernelSlots.splice(freeKernelSlots.length - count);
+      for (const [i, slot] of slots.entries()) {
         wasmTable.set(slot, exports[i]);
         HEAPU32[(functions >>> 2) + i] = slot;
       }
+      Module.kernelListener?.addKernels(module, slots);
       return true;
     } catch (error) {
       if (error instanceof RangeError) return false;
@@ -41,6 +44,7 @@ addToLibrary({
   WeftReleaseFunction: (slot) => {
     wasmTable.set(slot, null);
     freeKernelSlots.push(slot);
+    Module.kernelListener?.releaseKernel(slot);
   },
 
   WeftIsSpiderMonkey: () => 'InternalError' in globalThis,

@@ -4,6 +4,7 @@
 #include "module_compiler.h"
 #include "values.h"
 #include "weft/inspection.h"
+#include "worker_pool.h"
 
 namespace weft::js {
 namespace {
@@ -13,11 +14,38 @@ std::unique_ptr<Runtime>& RuntimeSlot() {
   return runtime;
 }
 
-val StartRuntime(bool allowRelaxedSimd) {
+/// Null with one thread.
+std::shared_ptr<WorkerPool>& PoolSlot() {
+  static std::shared_ptr<WorkerPool> pool;
+  return pool;
+}
+
+val StartRuntime(bool allowRelaxedSimd, bool hasSharedMemory, int threads) {
+  if (threads > 1) PoolSlot() = std::make_shared<WorkerPool>(threads);
   std::vector<std::shared_ptr<const Backend>> backends;
-  if (auto accelerated = CreateAcceleratedBackend({allowRelaxedSimd})) backends.push_back(std::move(accelerated));
+  if (auto accelerated = CreateAcceleratedBackend({allowRelaxedSimd, hasSharedMemory, PoolSlot()}))
+    backends.push_back(std::move(accelerated));
   RuntimeSlot() = std::make_unique<Runtime>(std::move(backends));
   return FromStrings(TheRuntime().GetDeviceSpec().GetSupportedBackends());
+}
+
+Address GetTaskBoard() { return AddressOf(&PoolSlot()->Board()); }
+
+void CompileTaskLoop() { PoolSlot()->CompileTaskLoop(*CreateModuleCompiler()); }
+
+/// Whether a run is sure to be over in about the time that it takes to wake a worker.
+bool IsSmall(Address handle) {
+  size_t elementsLeft = 1 << 15;
+  for (const OptimizedNetwork::Partition& partition : At<ModelHandle>(handle).executor->GetNetwork().partitions) {
+    if (!partition.subgraphs.empty()) return false;
+    const Layer& last = *partition.layers.back();
+    for (size_t i = 0; i < last.GetNumOutputSlots(); ++i) {
+      const TensorInfo& info = last.GetOutputSlot(i).GetTensorInfo();
+      if (!info.IsFixed() || info.ElementCount() > elementsLeft) return false;
+      elementsLeft -= info.ElementCount();
+    }
+  }
+  return true;
 }
 
 OptimizerOptions ToOptimizerOptions(const val& debug) {
@@ -74,6 +102,9 @@ Runtime& TheRuntime() { return *RuntimeSlot(); }
 
 EMSCRIPTEN_BINDINGS(runtime) {
   Export<StartRuntime>("startRuntime");
+  Export<GetTaskBoard>("getTaskBoard");
+  Export<CompileTaskLoop>("compileTaskLoop");
+  Export<IsSmall>("isSmall");
   Export<LoadNetwork>("loadNetwork");
   Export<UnloadNetwork>("unloadNetwork");
   Export<DescribeModel>("describeModel");

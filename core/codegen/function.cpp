@@ -128,6 +128,13 @@ void Function::Repeat(const Int& count, Body body) {
   });
 }
 
+void Function::Call(const Int& slot, const Int& arguments) {
+  arguments.AppendTo(statements_);
+  slot.AppendTo(statements_);
+  Append(statements_, Op::CallIndirect, /* the one type */ 0);
+  AppendUnsigned(statements_, /* the one table */ 0);
+}
+
 Vec Function::Constant(float value) {
   if (std::bit_cast<uint32_t>(value) == 0) return Let(Zero());
   return Let(LoadSplat(static_cast<int32_t>(constants_->Find(value))));

@@ -95,6 +95,10 @@ class Function {
   void DoWhile(Body body, const Int& condition);
   /// The count may be 0, but not negative.
   void Repeat(const Int& count, Body body);
+  /// Calls the kernel in a slot of the module's table.
+  void Call(const Int& slot, const Int& arguments);
+  /// Instructions that leave no value.
+  void Do(const Code& statement) { statements_ += statement; }
 
   Vec Constant(float value);
   /// Ones in the first `lanes` lanes of `width` vectors, which may be none or all.

@@ -7,6 +7,7 @@ struct Target {
   bool hasRelaxedSimd = false;
   /// How many vectors of sums the engine can keep in registers through a product's inner loop, without spilling.
   int accumulators = 8;
+  bool hasSharedMemory = false;
 };
 
 }  // namespace weft::codegen

@@ -1,26 +1,9 @@
 import assert from 'node:assert/strict';
-import path from 'node:path';
-import { after, test } from 'node:test';
-import { root } from '../../wasm/toolchain/process.mjs';
-import { launchChromium, openPage } from './chromium.mjs';
-import { assertFaceOutcome, faceModel } from './face-model.mjs';
-import { serve } from './server.mjs';
+import { test } from 'node:test';
+import { assertFaceOutcome } from './face-model.mjs';
+import { runPage } from './site.mjs';
 
-const folders = {
-  '': path.join(root, 'tests/browser/pages'),
-  dist: path.join(root, 'dist'),
-  model: path.dirname(faceModel),
-};
-const browser = await launchChromium();
-after(() => browser.close());
-
-async function runIn(host, policy) {
-  const url = await serve(folders, policy ? { 'Content-Security-Policy': policy } : {});
-  const { page, messages } = await openPage(browser, `${url}?${host}`);
-  const outcome = JSON.parse(await page.textContent('output'));
-  await page.close();
-  return { outcome, messages };
-}
+const runIn = (host, policy) => runPage({ host, headers: policy && { 'Content-Security-Policy': policy } });
 
 for (const host of ['page', 'worker']) {
   for (const policy of [undefined, "script-src 'self' 'wasm-unsafe-eval'"]) {

@@ -8,9 +8,10 @@ const sirv = requireFrom('tests/browser', 'sirv');
  * Serves folders on loopback, each under its key as the first step of the path. A key of '' takes all other paths.
  * Every response carries `headers`.
  */
-export async function serve(folders, headers = {}) {
+export async function serve(folders, headers = {}, onRequest = () => undefined) {
   const handlers = new Map(Object.entries(folders).map(([name, folder]) => [name, sirv(folder, { dev: true })]));
   const server = http.createServer((request, response) => {
+    onRequest(request.url);
     response.setHeaders(new Headers(headers));
     const name = request.url.split('/')[1];
     if (!name || !handlers.has(name)) return handlers.get('')(request, response);

@@ -1,17 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setImmediate } from 'node:timers/promises';
-import v8 from 'node:v8';
-import vm from 'node:vm';
 import { createRuntime, load } from 'weftnn';
-import { floats, networkOf, relu } from './support.mjs';
-
-v8.setFlagsFromString('--expose-gc');
-const gc = vm.runInNewContext('gc');
-
-async function collectGarbage() {
-  for (let i = 0; i < 4; i++) await setImmediate(gc());
-}
+import { collectGarbage, floats, networkOf, relu } from './support.mjs';
 
 /** Returns what `create` does, and a weak reference to the wasm memory that it made. */
 async function withMemory(t, create) {

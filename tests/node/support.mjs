@@ -1,6 +1,9 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import v8 from 'node:v8';
+import vm from 'node:vm';
 import { createRuntime } from 'weftnn';
 
 export const runtime = await createRuntime();
@@ -24,6 +27,12 @@ export const failure =
       return true;
     throw new Error(`expected ${code} with ${parts.join(' and ')}, but got ${error.code}: ${error.message}`);
   };
+
+export async function collectGarbage() {
+  v8.setFlagsFromString('--expose-gc');
+  const gc = vm.runInNewContext('gc');
+  for (let i = 0; i < 4; i++) await setImmediate(gc());
+}
 
 export function temporaryFolder(test) {
   const folder = mkdtempSync(path.join(tmpdir(), 'weftnn-'));

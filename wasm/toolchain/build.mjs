@@ -1,11 +1,12 @@
 // Builds the npm package into dist/. With --dev, the wasm is quick to link and keeps its function names.
-import { copyFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { build } from './cmake.mjs';
 import { licenceNotices } from './licences.mjs';
 import { npmModules } from './packages.mjs';
 import { main, root, run, toStderr } from './process.mjs';
+import { withSharedMemory } from './shared-memory.mjs';
 
 await main(() => {
   const { values } = parseArgs({ options: { dev: { type: 'boolean' } } });
@@ -15,6 +16,7 @@ await main(() => {
   rmSync(dist, { recursive: true, force: true });
   mkdirSync(dist);
   for (const file of ['core.js', 'core.wasm']) copyFileSync(path.join(folder, 'wasm', file), path.join(dist, file));
+  writeFileSync(path.join(dist, 'core-threads.wasm'), withSharedMemory(readFileSync(path.join(dist, 'core.wasm'))));
   writeFileSync(path.join(dist, 'THIRD_PARTY_LICENSES.txt'), licenceNotices());
 
   const generator = path.join(root, 'web/generate.mjs');

@@ -62,14 +62,24 @@ export interface Host {
   write(data: TensorData, address: Address): void;
 }
 
+/** Told of every change to the generated functions in the core's table. */
+export interface KernelListener {
+  addKernels(module: WebAssembly.Module, slots: number[]): void;
+  releaseKernel(slot: number): void;
+}
+
 export interface Bindings {
   host: Host;
+  kernelListener?: KernelListener;
   // These three must be in EXPORTED_RUNTIME_METHODS in wasm/CMakeLists.txt.
   wasmMemory: WebAssembly.Memory;
   stackSave(): number;
   stackRestore(top: number): void;
 
-  startRuntime(allowRelaxedSimd: boolean): string[];
+  startRuntime(allowRelaxedSimd: boolean, hasSharedMemory: boolean, threads: number): string[];
+  getTaskBoard(): Address;
+  compileTaskLoop(): void;
+  isSmall(model: Address): boolean;
   loadNetwork(network: Address, consume: boolean, backends: unknown, debug: unknown): Address;
   unloadNetwork(model: Address): void;
   describeModel(model: Address): ModelDescription;

@@ -1,18 +1,25 @@
 import { WeftError, messageOf } from './errors.js';
 import { type OpenFile, type Source, openSource } from './source.js';
 
-let shared: Promise<WebAssembly.Module> | undefined;
+const compiled = new Map<boolean, Promise<WebAssembly.Module>>();
 
-/** The core's module. The package's own is compiled once, and tried again if that fails. */
-export async function compileCore(source?: Source | WebAssembly.Module): Promise<WebAssembly.Module> {
+/** The core's module. Each of the package's own two is compiled once, and tried again if that fails. */
+export async function compileCore(
+  source: Source | WebAssembly.Module | undefined,
+  forThreads: boolean,
+): Promise<WebAssembly.Module> {
   if (typeof WebAssembly !== 'object') throw new WeftError('wasm-unavailable', 'this host has no WebAssembly');
   if (source instanceof WebAssembly.Module) return source;
   if (source !== undefined) return compile(source);
-  shared ??= compile(new URL('./core.wasm', import.meta.url)).catch((error: unknown) => {
-    shared = undefined;
-    throw error;
-  });
-  return shared;
+  let module = compiled.get(forThreads);
+  if (!module) {
+    module = compile(
+      forThreads ? new URL('./core-threads.wasm', import.meta.url) : new URL('./core.wasm', import.meta.url),
+    );
+    module.catch(() => compiled.delete(forThreads));
+    compiled.set(forThreads, module);
+  }
+  return module;
 }
 
 async function readAll(file: OpenFile): Promise<Uint8Array<ArrayBuffer>> {

@@ -4,11 +4,17 @@ import createCore from './core.js';
 import { WeftError, describe, isRecord, messageOf, wrongKind } from './errors.js';
 import type { Source } from './source.js';
 import { ARRAYS, type Tensor, type TensorData, isList, toTensor } from './tensor.js';
+import { type ThreadCount, type Threads, oneThread } from './threads.js';
 
 export interface RuntimeOptions {
   /** False gives the same results on every host, at some cost in speed. True by default. */
   relaxedSimd?: boolean;
-  /** The package's `core.wasm`, for hosts where it can't be found beside the module or can't be compiled. */
+  /** The most threads to use. By default the host's cores, up to 4. */
+  threads?: number;
+  /**
+   * The package's `core.wasm` or `core-threads.wasm`, for hosts where it can't be found beside the module or can't be
+   * compiled.
+   */
   wasm?: Source | WebAssembly.Module;
 }
 
@@ -74,6 +80,22 @@ function instantiate(module: WebAssembly.Module): Promise<Bindings> {
   });
 }
 
+/** Falls back on the core with unshared memory, which hosts refuse less often. */
+async function startCore(wasm: RuntimeOptions['wasm'], threads: Threads): Promise<Bindings> {
+  if (wasm === undefined && threads.plan.count > 1) {
+    try {
+      return await instantiate(await compileCore(undefined, true));
+    } catch (error) {
+      threads.stop(messageOf(error));
+    }
+  }
+  return instantiate(await compileCore(wasm, false));
+}
+
+const abandoned = new FinalizationRegistry<Threads>((threads) => {
+  threads.stop('the runtime is unreachable');
+});
+
 /** One instance of the core, with a memory of its own. Every call into it goes through here. */
 export class Instance {
   #bindings: Bindings | undefined;
@@ -84,16 +106,41 @@ export class Instance {
     this.#destroy(owned);
   });
   readonly backends: readonly string[];
+  readonly threads: Threads;
 
-  static async create({ relaxedSimd = true, wasm }: RuntimeOptions): Promise<Instance> {
+  static async create({ relaxedSimd = true, wasm }: RuntimeOptions, threads: Threads): Promise<Instance> {
     if (typeof relaxedSimd !== 'boolean') throw wrongKind("the option 'relaxedSimd'", 'true or false', relaxedSimd);
-    return new Instance(await instantiate(await compileCore(wasm)), relaxedSimd);
+    return new Instance(await startCore(wasm, threads), relaxedSimd, threads);
   }
 
-  private constructor(bindings: Bindings, relaxedSimd: boolean) {
+  private constructor(bindings: Bindings, relaxedSimd: boolean, threads: Threads) {
+    const isShared = Object.prototype.toString.call(bindings.wasmMemory.buffer).includes('Shared');
+    if (!isShared) threads.stop("the option 'wasm' gave core.wasm, and threads need core-threads.wasm");
+    this.threads = bindings.kernelListener = threads;
+    abandoned.register(this, threads, this);
     bindings.host = createHost(bindings.wasmMemory);
     this.#bindings = bindings;
-    this.backends = Object.freeze(this.call((core) => core.startRuntime(relaxedSimd)));
+    this.backends = Object.freeze(this.call((core) => core.startRuntime(relaxedSimd, isShared, threads.plan.count)));
+    if (!this.backends.includes('CpuAcc')) threads.stop('only CpuAcc uses threads, and this host lacks it');
+  }
+
+  /** The threads that a model gets, once their workers are ready. */
+  async threadsFor(model: Address, asked: number | undefined, backends: readonly string[]): Promise<ThreadCount> {
+    const { threads } = this;
+    if (asked === 1) return { count: 1 };
+    if (threads.plan.count > 1) {
+      if (backends[0] !== 'CpuAcc') return oneThread('only CpuAcc uses threads');
+      if (this.call((core) => core.isSmall(model))) return oneThread('the model is so small that one thread is faster');
+      const [memory, board] = this.call((core) => [core.wasmMemory, core.getTaskBoard()] as const);
+      await threads.attach(memory, board, () => {
+        this.call((core) => {
+          core.compileTaskLoop();
+        });
+      });
+    }
+    const { count, reason = `the runtime was created with ${count}` } = threads.plan;
+    if (asked === undefined) return threads.plan;
+    return asked <= count ? { count: asked } : { count, reason };
   }
 
   get isOpen(): boolean {
@@ -152,6 +199,8 @@ export class Instance {
     for (const views of this.#views.values()) views.length = 0;
     this.#bindings = undefined;
     this.#whyClosed = reason;
+    this.threads.stop(reason);
+    abandoned.unregister(this);
   }
 
   #open(): Bindings {

@@ -4,6 +4,7 @@ import type { Graph } from './graph.js';
 import { asCallback } from './instance.js';
 import type { Runner } from './runner.js';
 import { type Tensor, type TensorInfo, type TensorLike, copyTensor } from './tensor.js';
+import type { ThreadCount } from './threads.js';
 
 export interface PortInfo extends TensorInfo {
   /** Its key in a run's inputs or results: the binding id, if it has no name. */
@@ -47,6 +48,13 @@ export interface ProfileOptions {
   signal?: AbortSignal;
 }
 
+interface ModelTraits {
+  backends: readonly string[];
+  threads: ThreadCount;
+  isDebugged: boolean;
+  ownsInstance: boolean;
+}
+
 const RUN_OPTIONS = ['outputs', 'signal'];
 const RUN_SYNC_OPTIONS = ['outputs'];
 
@@ -57,16 +65,20 @@ export class Model {
   /** The backends that it may use, by preference: those asked for that this host has. */
   readonly backends: readonly string[];
   /** The number of threads that a run uses. */
-  readonly threads: number = 1;
+  readonly threads: number;
+  /** Why that is fewer than were asked for, or than the default. */
+  readonly threadsReason: string | undefined;
   readonly #runner: Runner;
   readonly #isDebugged: boolean;
   readonly #ownsInstance: boolean;
 
   /** @internal */
-  constructor(runner: Runner, traits: { backends: readonly string[]; isDebugged: boolean; ownsInstance: boolean }) {
+  constructor(runner: Runner, traits: ModelTraits) {
     this.inputs = runner.description.inputs;
     this.outputs = runner.description.outputs;
     this.backends = traits.backends;
+    this.threads = runner.threads = traits.threads.count;
+    this.threadsReason = traits.threads.reason;
     this.#runner = runner;
     this.#isDebugged = traits.isDebugged;
     this.#ownsInstance = traits.ownsInstance;

@@ -38,6 +38,8 @@ export class Runner {
   readonly #instance: Instance;
   readonly #address: Address;
   readonly #free: () => void;
+  /** How many threads its runs may use. */
+  threads = 1;
   #isDisposed = false;
   #isAdvancing = false;
   /** Settles when the last job in the queue has. */
@@ -119,9 +121,12 @@ export class Runner {
 
   #advance(work: number): boolean {
     this.#isAdvancing = true;
+    // This may be inside a callback of another model's run.
+    const outer = this.#instance.threads.allow(this.threads);
     try {
       return this.call((core, model) => core._WeftAdvanceRun(model, work)) !== 0;
     } finally {
+      this.#instance.threads.allow(outer);
       this.#isAdvancing = false;
     }
   }

@@ -1,4 +1,4 @@
-import { throwIfAborted } from './abort.js';
+import { throwIfAborted, unlessAborted } from './abort.js';
 import type { Address } from './bindings.js';
 import { WeftError, checkCount, checkOptions } from './errors.js';
 import { Instance, type RuntimeOptions } from './instance.js';
@@ -7,47 +7,63 @@ import { Network } from './network.js';
 import { PARSE_OPTIONS, type ParseOptions, parseSource } from './parse.js';
 import { Runner } from './runner.js';
 import type { Source } from './source.js';
+import { Threads } from './threads.js';
 
 export interface LoadOptions extends ParseOptions {
   /** Each layer goes to the first of these that supports it. ['CpuAcc', 'CpuRef'] by default. */
   backends?: readonly string[];
   /** Reports every layer's outputs to the debug callback, or those of the layers and tensors with these names. */
   debug?: boolean | readonly string[];
-  /** The most threads to use. One is used at present. */
+  /** The most threads to use. By default, all that the runtime has. */
   threads?: number;
 }
 
 const RUNTIME_OPTIONS = ['relaxedSimd', 'wasm'];
 const MODEL_OPTIONS = ['backends', 'debug', 'threads'];
 
-function checkLoadOptions(options: LoadOptions, others: readonly string[]): void {
-  checkOptions(options, [...MODEL_OPTIONS, ...others]);
+/** A smaller file is likely to hold a model that is too small for threads. */
+const LEAST_BYTES_FOR_EARLY_START = 1 << 15;
+
+function checkAll(options: { threads?: number }, known: readonly string[]): void {
+  checkOptions(options, known);
   checkCount(options.threads ?? 1, "the option 'threads'");
 }
 
-function createModel(
+/** Lets the workers start while the model is read. */
+function startEarly(threads: Threads, source: Source, options: LoadOptions): void {
+  const size = (source as Partial<ArrayBuffer> | undefined)?.byteLength ?? Infinity;
+  if (options.threads !== 1 && size >= LEAST_BYTES_FOR_EARLY_START) threads.start();
+}
+
+/** Has finished with the network by the time that it returns. */
+async function createModel(
   instance: Instance,
   network: Address,
   options: LoadOptions,
-  flags: { consume: boolean; ownsInstance: boolean },
-): Model {
-  const { backends = ['CpuAcc', 'CpuRef'], debug = false } = options;
-  const address = instance.call((core) => core.loadNetwork(network, flags.consume, backends, debug));
-  return new Model(new Runner(instance, address), {
-    backends: backends.filter((id) => instance.backends.includes(id)),
-    isDebugged: Array.isArray(debug) ? debug.length > 0 : debug === true,
-    ownsInstance: flags.ownsInstance,
-  });
+  { consume, ownsInstance }: { consume: boolean; ownsInstance: boolean },
+): Promise<Model> {
+  const { backends: preferred = ['CpuAcc', 'CpuRef'], debug = false } = options;
+  const address = instance.call((core) => core.loadNetwork(network, consume, preferred, debug));
+  const runner = new Runner(instance, address);
+  const backends = preferred.filter((id) => instance.backends.includes(id));
+  const isDebugged = Array.isArray(debug) ? debug.length > 0 : debug === true;
+  let threads;
+  try {
+    threads = await unlessAborted(instance.threadsFor(address, options.threads, backends), options.signal);
+  } catch (error) {
+    runner.dispose(ownsInstance);
+    throw error;
+  }
+  if (ownsInstance && threads.count === 1) instance.threads.stop('its one model has no use for them');
+  return new Model(runner, { backends, threads, isDebugged, ownsInstance });
 }
 
 async function loadSource(starting: Promise<Instance>, source: Source, options: LoadOptions, ownsInstance: boolean) {
   const network = await parseSource(starting, source, options);
   const instance = await starting;
-  try {
-    return createModel(instance, network, options, { consume: true, ownsInstance });
-  } finally {
-    if (instance.isOpen) instance.call((core) => core.deleteNetwork(network));
-  }
+  const model = createModel(instance, network, options, { consume: true, ownsInstance });
+  if (instance.isOpen) instance.call((core) => core.deleteNetwork(network));
+  return model;
 }
 
 /** Builds networks and holds loaded ones, all in one wasm memory. */
@@ -78,12 +94,13 @@ export class Runtime {
 
   /** A network is left as it is, and later edits don't reach the model. */
   async load(source: Network | Source, options: LoadOptions = {}): Promise<Model> {
-    checkLoadOptions(options, source instanceof Network ? ['signal'] : PARSE_OPTIONS);
+    checkAll(options, [...MODEL_OPTIONS, ...(source instanceof Network ? ['signal'] : PARSE_OPTIONS)]);
     throwIfAborted(options.signal);
     const instance = this.#instance;
+    if (!(source instanceof Network)) startEarly(instance.threads, source, options);
     const model =
       source instanceof Network
-        ? Network.handleIn(instance, source, 'the network').lend((network) =>
+        ? await Network.handleIn(instance, source, 'the network').lend((network) =>
             createModel(instance, network, options, { consume: false, ownsInstance: false }),
           )
         : await loadSource(Promise.resolve(instance), source, options, false);
@@ -104,16 +121,23 @@ export class Runtime {
 }
 
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
-  checkOptions(options, RUNTIME_OPTIONS);
-  return new Runtime(await Instance.create(options));
+  checkAll(options, [...RUNTIME_OPTIONS, 'threads']);
+  return new Runtime(await Instance.create(options, new Threads(options.threads)));
 }
 
 /** Loads a TFLite, ONNX or `.weft` model into a runtime of its own. */
 export async function load(source: Source, options: LoadOptions & RuntimeOptions = {}): Promise<Model> {
-  checkLoadOptions(options, [...RUNTIME_OPTIONS, ...PARSE_OPTIONS]);
+  checkAll(options, [...MODEL_OPTIONS, ...RUNTIME_OPTIONS, ...PARSE_OPTIONS]);
   if (source instanceof Network) throw new WeftError('invalid-argument', "a network is loaded by its runtime's load");
-  const starting = Instance.create(options);
+  const threads = new Threads(options.threads);
+  const starting = Instance.create(options, threads);
+  if (options.wasm === undefined) startEarly(threads, source, options);
   // Its failure is reported by the load, unless that has failed already.
   starting.catch(() => undefined);
-  return loadSource(starting, source, options, true);
+  try {
+    return await loadSource(starting, source, options, true);
+  } catch (error) {
+    threads.stop('the load failed');
+    throw error;
+  }
 }

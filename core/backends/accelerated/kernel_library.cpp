@@ -35,7 +35,7 @@ const Kernel& KernelLibrary::Find(const void* spec, size_t specBytes, const code
 void KernelLibrary::CompilePending() {
   if (pending_.empty()) return;
   const std::vector<KernelFunction> functions =
-      compiler_->Compile(codegen::AssembleModule(pendingBodies_), pending_.size());
+      compiler_->Compile(codegen::AssembleModule(pendingBodies_, target_), pending_.size());
   for (size_t i = 0; i < functions.size(); ++i) pending_[i]->function = functions[i];
   pending_ = {};
   pendingBodies_ = {};

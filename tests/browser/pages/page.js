@@ -1,15 +1,15 @@
 // Runs the model here or in a worker, and writes the outcome into the page. Scripts that a test injects would be
 // exempt from the page's Content Security Policy.
-import { runHere } from './run-here.js';
+import { runHere, settings } from './run-here.js';
 
 function runInWorker() {
   return new Promise((resolve) => {
-    const worker = new Worker('worker.js', { type: 'module' });
+    const worker = new Worker(`worker.js${location.search}`, { type: 'module' });
     worker.onmessage = ({ data }) => resolve(data);
     worker.onerror = ({ message }) => resolve({ error: { message } });
   });
 }
 
 const output = document.createElement('output');
-output.textContent = JSON.stringify(await (location.search === '?worker' ? runInWorker() : runHere()));
+output.textContent = JSON.stringify(await (settings.host === 'worker' ? runInWorker() : runHere()));
 document.body.append(output);

@@ -1,0 +1,40 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { assertFaceOutcome } from './face-model.mjs';
+import { ISOLATED, STRICT, runPage } from './site.mjs';
+
+const alone = (await runPage({ options: { threads: 1 }, headers: ISOLATED })).outcome;
+
+function assertRanOn(threads, { outcome, messages }) {
+  assertFaceOutcome(outcome);
+  assert.deepEqual([outcome.threads, outcome.values, messages], [threads, alone.values, []]);
+}
+
+const coresIn = (requests) => requests.filter((name) => name.endsWith('.wasm'));
+
+for (const host of ['page', 'worker']) {
+  test(`an isolated ${host} uses threads under a strict policy, and fetches one core`, async () => {
+    const run = await runPage({ host, cores: 3, headers: { ...ISOLATED, ...STRICT } });
+    assertRanOn(3, run);
+    assert.deepEqual(coresIn(run.requests), ['core-threads.wasm']);
+  });
+}
+
+test('a page that is not isolated has one thread, and says why', async () => {
+  const run = await runPage({ cores: 3 });
+  assertRanOn(1, run);
+  assert.match(run.outcome.threadsReason, /cross-origin isolated/);
+  assert.deepEqual(coresIn(run.requests), ['core.wasm']);
+  assert.ok(!run.requests.some((name) => name.includes('-worker')));
+});
+
+test('threads start when the package comes from another origin', async () => {
+  assertRanOn(2, await runPage({ cores: 2, headers: ISOLATED, fromCdn: true }));
+});
+
+test('a policy that forbids workers leaves one thread', async () => {
+  const headers = { ...ISOLATED, 'Content-Security-Policy': "worker-src 'none'" };
+  const { outcome } = await runPage({ cores: 2, headers });
+  assert.deepEqual([outcome.threads, outcome.values], [1, alone.values]);
+  assert.match(outcome.threadsReason, /failed to start/);
+});
