@@ -63,7 +63,7 @@ Value DequantizeLinear(Node& node) {
 }
 
 Value DynamicQuantizeLinear(Node& node) {
-  const auto [integers, scale, zeroPoint] = QuantizeDynamically(node, node.Input());
+  auto [integers, scale, zeroPoint] = QuantizeDynamically(node, node.Input());
   return node.SetOutputs({integers, scale, zeroPoint});
 }
 

@@ -71,7 +71,7 @@ Value ScaleSums(const Node& node, Value sums, Value scaleOfA, size_t scaleOfB, V
 }
 
 Value DynamicQuantizeMatMul(Node& node) {
-  const auto [a, scale, zeroPoint] = QuantizeDynamically(node, node.Input());
+  auto [a, scale, zeroPoint] = QuantizeDynamically(node, node.Input());
   Value sums = MultiplyIntegers(node, a, zeroPoint, node.Input(1), node.OptionalInput(3));
   return ScaleSums(node, sums, scale, 2, node.OptionalInput(4));
 }

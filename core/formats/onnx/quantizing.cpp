@@ -36,7 +36,7 @@ Value MultiplyIntegers(const Node& node, Value a, Value zeroOfA, Value b, Value 
 }
 
 DynamicallyQuantized QuantizeDynamically(const Node& node, Value input) {
-  const auto [scale, depth] = FindDynamicRange(node, input);
+  auto [scale, depth] = FindDynamicRange(node, input);
   Value zeroPoint = node.Add(QuantizeDescriptor{DataType::Uint8}, depth, scale);
   return {node.Add(QuantizeDescriptor{DataType::Uint8}, input, scale, zeroPoint), scale, zeroPoint};
 }
