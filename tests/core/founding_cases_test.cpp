@@ -179,7 +179,7 @@ TEST(EnqueueWorkload, RefusesAWronglySizedInput) {
 }
 
 class FaultyNetwork : public testing::Test {
- protected:
+ public:
   testing::AssertionResult IsRefusedFor(const std::string& part) {
     return Fails([&] { Load(runtime, network); }, ErrorCode::InvalidNetwork, part);
   }
