@@ -1,5 +1,6 @@
 #include "codegen/vector_math.h"
 
+#include <algorithm>
 #include <bit>
 #include <limits>
 #include <numbers>
@@ -47,6 +48,19 @@ Vec Clamp(Function& f, const Vec& x, float low, float high) {
 Vec Prelu(Function& f, const Vec& x, const Vec& slope) {
   // The shift runs beside the multiplies of a convolution, where a comparison would compete with them.
   return f.Select(ShiftRight(x, 31), x * slope, x);
+}
+
+std::vector<Vec> Transposed(Function& f, const std::vector<Vec>& rows, int count) {
+  const auto row = [&](size_t index) { return rows[std::min(index, rows.size() - 1)]; };
+  std::vector<Vec> columns;
+  for (int column = 0; column < count; column += 2) {
+    const std::array interleave = {column, column + 4, column + 1, column + 5};
+    const Vec upper = f.Let(Shuffle(row(0), row(1), interleave));
+    const Vec lower = f.Let(Shuffle(row(2), row(3), interleave));
+    columns.push_back(Shuffle(upper, lower, {0, 1, 4, 5}));
+    if (column + 1 < count) columns.push_back(Shuffle(upper, lower, {2, 3, 6, 7}));
+  }
+  return columns;
 }
 
 // exp(x) = 2^(n - 1) * 2 exp(r), where x = n ln 2 + r. Taking out a 2 keeps the largest n a finite power.

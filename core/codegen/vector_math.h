@@ -12,6 +12,9 @@ Vec Clamp(Function& f, const Vec& x, float low, float high);
 /// x, or slope * x where x is negative.
 Vec Prelu(Function& f, const Vec& x, const Vec& slope);
 
+/// The first `count` columns of a square of up to 4 rows.
+std::vector<Vec> Transposed(Function& f, const std::vector<Vec>& rows, int count);
+
 /// Results below 3e-38 come out as 0.
 Vec Exp(Function& f, const Vec& x);
 /// The same, a little faster, for x up to 88.

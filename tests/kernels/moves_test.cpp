@@ -1,6 +1,5 @@
 #include <doctest/doctest.h>
 
-#include "base/numbers.h"
 #include "base/shape.h"
 #include "trial.h"
 
@@ -53,24 +52,6 @@ TEST_CASE("concat and split") {
     const auto anyAxis = [&] { return trial.Between(0, std::ssize(shape) - 1); };
     Layer* joined = trial.network.AddConcatLayer({anyAxis()}, {input, input, input});
     return trial.network.AddSplitLayer({.axis = anyAxis(), .count = trial.Between(1, 3)}, {joined});
-  });
-}
-
-TEST_CASE("gather and scatter with constant indices") {
-  CheckMoves([](Trial& trial, Layer* input, const Shape& shape) {
-    Network& network = trial.network;
-    const int64_t axis = trial.OneIn(2) ? 0 : trial.Between(0, std::ssize(shape) - 1);
-    const int64_t size = shape[static_cast<size_t>(axis)];
-    Ints indices = trial.List(static_cast<size_t>(trial.Between(1, 9)), -size, size - 1);
-    const int64_t step = trial.Between(0, 3);
-    for (size_t i = 1; step > 0 && i < indices.size(); ++i) indices[i] = (indices[i - 1] + step) % size;
-    const auto constant = [&](const Shape& listShape) {
-      return network.AddConstantLayer(MakeTensor({.shape = listShape, .type = DataType::Int64}, indices));
-    };
-    Layer* gathered = network.AddGatherLayer({axis}, {input, constant({std::ssize(indices)})});
-    if (axis != 0) return gathered;
-    indices = trial.List(indices.size(), 0, size - 1);
-    return network.AddScatterLayer({}, {input, constant({std::ssize(indices), 1}), gathered});
   });
 }
 

@@ -45,6 +45,24 @@ TEST_CASE("fully connected") {
   });
 }
 
+TEST_CASE("products with pruned weights") {
+  ForEachSeed(120, [](Trial& trial) {
+    const int64_t depth = trial.Between(12, 70);
+    const int64_t columns = trial.Between(12, 70);
+    const bool isConvolution = trial.OneIn(2);
+    const bool isTransposed = isConvolution || trial.OneIn(2);
+    const Tensor weights =
+        trial.RandomTensor(isConvolution ? Shape{columns, 1, depth} : Append({}, depth, columns, isTransposed));
+    std::ranges::replace_if(weights.Elements<float>(), [](float x) { return std::abs(x) > 0.15F; }, 0);
+    const Descriptor descriptor =
+        isConvolution ? Descriptor(ConvolutionDescriptor{}) : MatMulDescriptor{.transposeB = isTransposed};
+    Layer* input = trial.Input({1, trial.Among({trial.Between(1, 20), trial.Between(16, 200)}), depth});
+    const Producer bias = trial.OneIn(3) ? Producer(nullptr) : trial.Constant({columns});
+    trial.Check(trial.AddRandomChain(
+        trial.network.AddLayer(descriptor, {input, trial.network.AddConstantLayer(weights), bias})));
+  });
+}
+
 TEST_CASE("attention") {
   ForEachSeed(150, [](Trial& trial) {
     const auto anyOrder = [&] {

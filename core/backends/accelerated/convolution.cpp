@@ -3,17 +3,26 @@
 #include <algorithm>
 
 #include "backends/accelerated/products.h"
+#include "backends/accelerated/sparse.h"
 #include "layers/quantize.h"
 
 namespace weft::accelerated {
 namespace {
 
-bool IsPointwise(const WindowAxis& axis) { return axis.kernel == 1 && axis.stride == 1 && axis.output == axis.input; }
+bool KeepsEveryPixel(const Operation& operation, const Filter& filter) {
+  const auto& convolution = operation.As<ConvolutionDescriptor>();
+  const auto areZero = [](const Ints& amounts) { return std::ranges::count(amounts, 0) == std::ssize(amounts); };
+  return filter.Taps() == 1 && filter.strides[0] == 1 && filter.strides[1] == 1 && areZero(convolution.padBefore) &&
+         areZero(convolution.padAfter);
+}
 
 class DirectConvolution final : public Head {
  public:
   DirectConvolution(const Operation& operation, const Filter& filter)
-      : operation_(&operation), depth_(filter.depth), groupOutputs_(filter.outputs / filter.groups) {
+      : operation_(&operation),
+        depth_(filter.depth),
+        groupOutputs_(filter.outputs / filter.groups),
+        isPointwise_(KeepsEveryPixel(operation, filter)) {
     for (int64_t group = 0; group < filter.groups; ++group)
       groups_.push_back(filter.Pack(group * groupOutputs_, groupOutputs_));
   }
@@ -21,7 +30,7 @@ class DirectConvolution final : public Head {
   void Plan(Schedule& schedule, Outlet& outlet) const override {
     WindowedImage image = ImageOf(*operation_);
     image.areChannelsFixed = true;
-    if (IsPointwise(image.y) && IsPointwise(image.x)) {
+    if (isPointwise_) {
       const int64_t pixels = image.batch * image.y.input * image.x.input;
       image = {.address = image.address,
                .x = {.input = pixels, .output = pixels},
@@ -50,6 +59,7 @@ class DirectConvolution final : public Head {
   const Operation* operation_;
   int64_t depth_;
   int64_t groupOutputs_;
+  bool isPointwise_;
   std::vector<Tensor> groups_;
 };
 
@@ -60,6 +70,9 @@ std::unique_ptr<Head> ChooseMethod(const Operation& operation) {
   if (IsIntegerProduct(operation)) return std::make_unique<DirectConvolution>(operation, filter);
   if (filter.depth == 1 && filter.groups > 1 && filter.outputs / filter.groups < codegen::kLanes) {
     return CreateDepthwiseConvolution(operation, filter);
+  }
+  if (filter.groups == 1 && KeepsEveryPixel(operation, filter)) {
+    if (auto sparse = CreateSparseProduct(operation, {filter.depth, filter.outputs, 1, filter.depth})) return sparse;
   }
   if (auto winograd = CreateWinogradConvolution(operation, filter)) return winograd;
   return std::make_unique<DirectConvolution>(operation, filter);

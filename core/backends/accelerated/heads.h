@@ -46,7 +46,7 @@ std::unique_ptr<Head> CreateRecurrent(const Operation& operation);
 
 /// Heads that keep nothing between bindings.
 void PlanAttention(const Operation& operation, Schedule& schedule, Outlet& outlet);
-void PlanIndexedMoves(const Operation& operation, Schedule& schedule, Outlet& outlet);
+
 void PlanLayerNormalization(const Operation& operation, Schedule& schedule, Outlet& outlet);
 void PlanMoves(const Operation& operation, Schedule& schedule, Outlet& outlet);
 void PlanPooling(const Operation& operation, Schedule& schedule, Outlet& outlet);

@@ -1,6 +1,7 @@
 #include "backends/accelerated/heads.h"
 #include "backends/accelerated/moves.h"
 #include "backends/accelerated/products.h"
+#include "backends/accelerated/sparse.h"
 #include "layers/mat_mul.h"
 #include "layers/quantize.h"
 
@@ -9,6 +10,15 @@ namespace {
 
 StridedMatrix RightSide(int64_t depth, int64_t columns, bool isTransposed) {
   return {depth, columns, isTransposed ? 1 : columns, isTransposed ? depth : 1};
+}
+
+/// The right side, if it is one constant matrix.
+std::optional<StridedMatrix> WeightsOf(const Operation& operation) {
+  const Shape& shape = operation.InputShape(1);
+  if (!operation.Input(1).HasMemory() || shape.size() != 2) return std::nullopt;
+  const auto* flags = operation.descriptor.If<MatMulDescriptor>();
+  const bool isTransposed = flags == nullptr || flags->transposeB;
+  return RightSide(shape[isTransposed ? 1 : 0], shape[isTransposed ? 0 : 1], isTransposed);
 }
 
 class MatrixProductHead final : public Head {
@@ -21,13 +31,9 @@ class MatrixProductHead final : public Head {
       isDepthFixed_ = product.depth != kOpen;
       areColumnsFixed_ = product.columns != kOpen;
     }
-    const Tensor& b = operation.Input(1);
-    if (!b.HasMemory() || b.info.shape.size() != 2) return;
-    const auto* flags = operation.descriptor.If<MatMulDescriptor>();
-    const bool isTransposed = flags == nullptr || flags->transposeB;
-    const Shape& shape = b.info.shape;
-    packed_ = Pack(b, RightSide(shape[isTransposed ? 1 : 0], shape[isTransposed ? 0 : 1], isTransposed));
-    copiedConstants.push_back(&b);
+    const std::optional<StridedMatrix> weights = WeightsOf(operation);
+    if (!weights) return;
+    packed_ = Pack(operation.Input(1), *weights);
     isDepthFixed_ = areColumnsFixed_ = true;
   }
 
@@ -92,7 +98,14 @@ class MatrixProductHead final : public Head {
 }  // namespace
 
 std::unique_ptr<Head> CreateMatrixProduct(const Operation& operation) {
-  return std::make_unique<MatrixProductHead>(operation);
+  const std::optional<StridedMatrix> weights = WeightsOf(operation);
+  const auto* flags = operation.descriptor.If<MatMulDescriptor>();
+  std::unique_ptr<Head> head;
+  if (weights && weights->depth > 0 && (flags == nullptr || !flags->transposeA))
+    head = CreateSparseProduct(operation, *weights);
+  if (!head) head = std::make_unique<MatrixProductHead>(operation);
+  if (weights) head->copiedConstants.push_back(&operation.Input(1));
+  return head;
 }
 
 }  // namespace weft::accelerated

@@ -117,8 +117,9 @@ void ScheduleFill(Schedule& schedule, float value, Address to, int64_t count) {
   ScheduleCopy(schedule, source, to, {.sizes = {count}, .strides = {{0}, {1}}}, /*isFixed=*/false);
 }
 
-void ScheduleMoves(Schedule& schedule, const Operation& operation, const std::vector<Move>& moves) {
-  for (const Move& move : moves) {
+void PlanMoves(const Operation& operation, Schedule& schedule, Outlet& /*outlet*/) {
+  if (schedule.IsMeasuring()) return;
+  for (const Move& move : operation.Definition().listMoves(operation)) {
     const size_t size = SizeOf(move.to.tensor->info.type);
     const bool isOwned = move.from.tensor == move.ownedSource.get();
     const Address source = isOwned ? schedule.Table(move.ownedSource->Bytes()) : AddressOf(*move.from.tensor);
@@ -129,10 +130,6 @@ void ScheduleMoves(Schedule& schedule, const Operation& operation, const std::ve
                  {.sizes = move.sizes, .strides = {move.from.strides, move.to.strides}}, isFixed,
                  static_cast<int>(size));
   }
-}
-
-void PlanMoves(const Operation& operation, Schedule& schedule, Outlet& /*outlet*/) {
-  if (!schedule.IsMeasuring()) ScheduleMoves(schedule, operation, operation.Definition().listMoves(operation));
 }
 
 }  // namespace weft::accelerated

@@ -9,8 +9,6 @@ namespace weft::accelerated {
 void ScheduleCopy(Schedule& schedule, Address from, Address to, LoopNest loops, bool isFixed,
                   int elementBytes = kFloatBytes);
 
-void ScheduleMoves(Schedule& schedule, const Operation& operation, const std::vector<Move>& moves);
-
 void ScheduleFill(Schedule& schedule, float value, Address to, int64_t count);
 
 }  // namespace weft::accelerated

@@ -44,13 +44,6 @@ bool IsPackableIntegerProduct(const Layer& layer) {
           (!product.Has(2) || HasColumnBias(product)));
 }
 
-bool HasConstantIndices(const Layer& layer) {
-  const auto* scatter = layer.GetDescriptor().If<ScatterDescriptor>();
-  const bool onlyMoves =
-      layer.GetType() == LayerType::Gather || (scatter != nullptr && scatter->operation == ScatterOperation::Replace);
-  return onlyMoves && HasWeights(layer, 1);
-}
-
 bool IsPlainRecurrence(const Layer& layer) {
   const auto& recurrent = layer.GetDescriptor().As<RecurrentDescriptor>();
   return HasWeights(layer, Recurrence::Weights) && HasWeights(layer, Recurrence::RecurrentWeights) &&
@@ -74,7 +67,7 @@ bool IsPlainPooling(const Layer& layer) {
 
 HeadFactory FindHeadFactory(const Layer& layer) {
   if (DefinitionOf(layer.GetType()).listMoves != nullptr) return CreateStateless<PlanMoves>;
-  if (HasConstantIndices(layer)) return CreateStateless<PlanIndexedMoves>;
+
   if (layer.GetNumOutputSlots() == 0) return nullptr;
   if (layer.GetOutputSlot().GetTensorInfo().type != DataType::Float32 && !IsPackableIntegerProduct(layer))
     return nullptr;
@@ -150,8 +143,7 @@ class KernelWorkload final : public Workload {
 bool HasHead(const Layer& layer) { return FindHeadFactory(layer) != nullptr; }
 
 bool TakesChain(const Layer& layer) {
-  return DefinitionOf(layer.GetType()).listMoves == nullptr && !HasConstantIndices(layer) &&
-         layer.GetNumOutputSlots() == 1;
+  return DefinitionOf(layer.GetType()).listMoves == nullptr && layer.GetNumOutputSlots() == 1;
 }
 
 std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations, Schedule schedule) {

@@ -1,7 +1,8 @@
 #include "codegen/kernels/copy.h"
 
 #include <algorithm>
-#include <utility>
+
+#include "codegen/vector_math.h"
 
 namespace weft::codegen {
 namespace {
@@ -73,22 +74,16 @@ void Transpose(Function& f, const CopySpec& spec) {
     const Int outerFrom = f.Let(Function::Argument(&Arguments::from) + (outer * kFloatBytes));
     const Int outerTo = f.Let(Function::Argument(&Arguments::to) + (outer * toStride));
     ForEachBlock(f, Function::Argument(&Arguments::innerCount), spec.innerBlock, [&](const Int& inner) {
-      std::array<Vec, kLanes> rows;
+      std::vector<Vec> rows;
       const IntVariable from = f.Let(outerFrom + (inner * fromStride));
-      for (size_t i = 0; i < kLanes; ++i) {
-        rows[i] = std::cmp_less(i, spec.innerBlock) ? f.Let(Load(from)) : rows[0];
+      for (int i = 0; i < spec.innerBlock; ++i) {
+        rows.push_back(f.Let(Load(from)));
         from.Advance(fromStride);
       }
       const IntVariable to = f.Let(outerTo + (inner * kFloatBytes));
-      for (int column = 0; column < spec.outerBlock; column += 2) {
-        const std::array interleave = {column, column + 4, column + 1, column + 5};
-        const Vec upper = f.Let(Shuffle(rows[0], rows[1], interleave));
-        const Vec lower = f.Let(Shuffle(rows[2], rows[3], interleave));
-        for (int half = 0; half < std::min(2, spec.outerBlock - column); ++half) {
-          f.Store(to, Shuffle(upper, lower, {2 * half, (2 * half) + 1, (2 * half) + 4, (2 * half) + 5}),
-                  spec.innerBlock);
-          to.Advance(toStride);
-        }
+      for (const Vec& column : Transposed(f, rows, spec.outerBlock)) {
+        f.Store(to, column, spec.innerBlock);
+        to.Advance(toStride);
       }
     });
   });
