@@ -9,9 +9,9 @@ namespace {
 
 using Arguments = ProductArguments;
 
-/// Up to this depth a run is spelled out, and beyond it each turn of its loop takes kStepsPerTurn channels.
-constexpr int kMostUnrolledSteps = 12;
-constexpr int kStepsPerTurn = 4;
+/// V8 keeps the sums in registers only through short stretches of code: nine steps in a row ran a third slower than a
+/// loop of two. Long runs repay a loop of four.
+constexpr int kLeastLongRun = 16;
 
 /// The sums of one tile's pixels over a few panels.
 class Block {
@@ -87,7 +87,8 @@ class Block {
 
   void AddRun(const Int& firstInput, const Int& firstWeights, const Reads& reads, const Int& steps) {
     const std::optional<int32_t> known = steps.AsConstant();
-    if (known && *known <= kMostUnrolledSteps) return AddSteps(firstInput, firstWeights, reads, *known);
+    const int perTurn = known && *known < kLeastLongRun && spec_.isInteger == 0 ? 2 : 4;
+    if (known && *known <= perTurn) return AddSteps(firstInput, firstWeights, reads, *known);
     const IntVariable input = f_.Let(firstInput);
     const IntVariable weights = f_.Let(firstWeights);
     const auto turn = [&](int count) {
@@ -95,10 +96,10 @@ class Block {
       input.Advance(count * kFloatBytes);
       weights.Advance(count * kPanelStepBytes);
     };
-    const Int rest = steps & (kStepsPerTurn - 1);
+    const Int rest = steps & (perTurn - 1);
     const Int end = f_.Let(input + ((steps - rest) * kFloatBytes));
-    f_.If(steps >= kStepsPerTurn, [&] { f_.DoWhile([&] { turn(kStepsPerTurn); }, Differs(input, end)); });
-    if (known) return AddSteps(input, weights, reads, *known % kStepsPerTurn);
+    f_.If(steps >= perTurn, [&] { f_.DoWhile([&] { turn(perTurn); }, Differs(input, end)); });
+    if (known) return AddSteps(input, weights, reads, *known % perTurn);
     f_.Repeat(rest, [&] { turn(1); });
   }
 
