@@ -1,8 +1,13 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import v8 from 'node:v8';
 import { createRuntime, dequantize, quantize } from 'weftnn';
 import { assertClose, checkAll, decode, readCases, toTensors } from './onnx-support.mjs';
-import { failure, networkOf, runtime } from './support.mjs';
+import { failure } from './support.mjs';
+
+// Relaxed SIMD is on from Node 22, and later versions refuse the flag.
+if (Number.parseInt(process.versions.node) < 22) v8.setFlagsFromString('--experimental-wasm-relaxed-simd');
+const runtime = await createRuntime();
 
 const suites = {
   'ai-edge-litert': readCases('../tflite/quantized.py', ['ai-edge-litert==2.4.1']),
@@ -112,6 +117,11 @@ test('moves between quantized layers need no conversions', async () => {
 
 test('quantize rounds halves to even and clamps, and dequantize undoes it', async () => {
   const quantization = { scales: [0.5, 2], zeroPoints: [10, 250], axis: 0 };
+  const networkOf = (info) => {
+    const net = runtime.createNetwork();
+    net.addOutputLayer(0, net.addInputLayer(0, info, 'x'), 'y');
+    return net;
+  };
   await withModel(networkOf({ shape: [2, 4], type: 'uint8', quantization }), {}, (model) => {
     const x = quantize([0.25, 0.75, -9, NaN, -1, 3, 100, -5], model.inputs[0]);
     assert.deepEqual(x.data, Uint8Array.of(10, 12, 0, 0, 250, 252, 255, 248));
