@@ -69,7 +69,7 @@ std::optional<Ints> ChoosePermutation(const Layer& layer, Prospect prospect) {
   }
   const bool willCancel = addsTranspose ? prospect == Prospect::All : prospect != Prospect::None;
   const bool isEven =
-      saved > 1 || (saved == 1 && isLastReader) || (chosen->IsFree() && IsElementwise(layer) && count == 1);
+      saved > 1 || (saved == 1 && isLastReader) || (chosen->IsFree() && IsElementwise(layer) && !addsTranspose);
   const bool isWorthIt = willCancel ? saved >= 0 : isEven && GainsByItself(layer, chosen->permutation);
   return isWorthIt ? std::optional(chosen->permutation) : std::nullopt;
 }
@@ -78,9 +78,8 @@ void PushOn(const Builder& builder, Layer& layer, Prospect prospect) {
   const std::optional<Ints> permutation = ChoosePermutation(layer, prospect);
   if (!permutation) return;
   const std::vector<Transposed> outputs = PushThrough(builder, layer, *permutation);
-  if (!outputs.empty()) RecordAbsorbed(outputs.front().source->GetLayer(), layer);
   for (size_t i = 0; i < outputs.size(); ++i) Redirect(layer.GetOutputSlot(i), outputs[i].Build(builder));
-  if (!outputs.empty()) Replace(layer.GetOutputSlot(), outputs.front().source);
+  if (!outputs.empty()) Retire(layer, outputs.front().source->GetLayer());
 }
 
 bool LeavesLastAxis(const Ints& permutation) { return permutation.back() == std::ssize(permutation) - 1; }

@@ -28,7 +28,8 @@ std::optional<Ints> OrderInSource(const Shape& source, const Ints& permutation, 
     for (int64_t read = 1, written = 1; read == 1 || read != written;) {
       if (read > written) {
         written *= target[static_cast<size_t>(run.emplace_back(to[j++]))];
-      } else if (next != sourceAxes.end() && *next++ == from[i]) {
+      } else if (next != sourceAxes.end() && *next == from[i]) {
+        ++next;
         read *= source[static_cast<size_t>(from[i++])];
       } else {
         return {};

@@ -101,7 +101,11 @@ void Redirect(OutputSlot& tensor, Value replacement) {
 
 void Replace(OutputSlot& tensor, Value replacement) {
   Redirect(tensor, replacement);
-  for (std::vector<Layer*> pending = {&tensor.GetLayer()}; !pending.empty();) {
+  Retire(tensor.GetLayer(), replacement->GetLayer());
+}
+
+void Retire(Layer& dead, Layer& heir) {
+  for (std::vector<Layer*> pending = {&dead}; !pending.empty();) {
     Layer& layer = *pending.back();
     pending.pop_back();
     if (!IsDead(layer) || layer.GetSource(0) == nullptr) continue;
@@ -109,7 +113,7 @@ void Replace(OutputSlot& tensor, Value replacement) {
       if (source.slot != nullptr) pending.push_back(&source.slot->GetLayer());
     }
     Detach(layer);
-    RecordAbsorbed(replacement->GetLayer(), layer);
+    RecordAbsorbed(heir, layer);
   }
 }
 

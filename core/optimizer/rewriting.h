@@ -48,7 +48,9 @@ void Detach(Layer& layer);
 
 /// Moves a tensor's readers, and its declared info, to another that has the same value.
 void Redirect(OutputSlot& tensor, Value replacement);
-/// The same, and detaches all that this leaves dead, as absorbed by the replacement.
+/// Detaches a layer if it is dead, and so on for those that this leaves dead, as absorbed by `heir`.
+void Retire(Layer& dead, Layer& heir);
+/// Both of those.
 void Replace(OutputSlot& tensor, Value replacement);
 
 /// Adds a layer, or a constant in its place if its inputs are constant.

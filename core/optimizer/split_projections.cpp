@@ -47,9 +47,14 @@ Value ColumnsOf(const Layer& product) {
 
 Value AddProductOf(const Builder& builder, const Layer& product, const Tensor& columns, size_t first) {
   const auto& flags = product.GetDescriptor().As<MatMulDescriptor>();
+  const Ints picked = Read<int64_t>(columns);
+  const bool isOneRun =
+      std::ranges::adjacent_find(picked, [](int64_t a, int64_t b) { return b != a + 1; }) == picked.end();
   const auto pick = [&](size_t input, int64_t axis) -> Value {
-    if (product.GetSource(input) == nullptr) return nullptr;
-    return AddFolded(builder, GatherDescriptor{axis}, {product.GetSource(input), builder.List(Read<int64_t>(columns))});
+    Value whole = product.GetSource(input);
+    if (whole == nullptr) return nullptr;
+    if (isOneRun) return AddFolded(builder, SliceDescriptor{{picked.front()}, {picked.back() + 1}, {axis}}, {whole});
+    return AddFolded(builder, GatherDescriptor{axis}, {whole, builder.List(picked)});
   };
   Value part = builder.Add(flags, {product.GetSource(0), pick(1, flags.transposeB ? 0 : 1), pick(2, -1)});
   ReshapeDescriptor reshape{.shape = columns.info.shape, .zeroCopiesInput = true};

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { checkAll, readCases, runCase } from './onnx-support.mjs';
 import { runtime } from './support.mjs';
 
-const cases = readCases('against_onnxruntime.py');
+const cases = [...readCases('against_onnxruntime.py'), ...readCases('transformers.py')];
 
 const throughWeft = async (bytes) => (await runtime.parse(bytes)).serialize();
 

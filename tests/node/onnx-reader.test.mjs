@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { decode, readCases } from './onnx-support.mjs';
+import { checkDamage, decode, readCases } from './onnx-support.mjs';
 import { failure, floats, runtime } from './support.mjs';
 
 const models = Object.fromEntries(readCases('unusual.py').map(({ name, model }) => [name, decode(model)]));
@@ -31,21 +31,7 @@ test('a file that is cut short is an invalid model', async () => {
   }
 });
 
-test('a file with any one byte changed runs or gets a coded error', async () => {
-  for (let i = 0; i < 3 * models.image.length; i++) {
-    const bytes = models.image.slice();
-    bytes[i % bytes.length] ^= [0x01, 0x0a, 0xf0][Math.floor(i / bytes.length)];
-    let model;
-    try {
-      model = await runtime.load(bytes);
-      model.runSync(image);
-    } catch (error) {
-      assert.match(String(error.code), /^(invalid-|unsupported|limit-exceeded)/, `change ${i}: ${error.message}`);
-    } finally {
-      model?.dispose();
-    }
-  }
-});
+test('a file with any one byte changed runs or gets a coded error', () => checkDamage(models.image, image));
 
 test('external tensors are read from their offsets, and a short file is named', async () => {
   const load = (...weights) =>

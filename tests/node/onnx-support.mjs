@@ -85,3 +85,20 @@ export async function checkAll(cases, check) {
     await check(each).catch((error) => faults.push(`${each.name}: ${error.message.split('\n')[0]}`));
   if (faults.length > 0) assert.fail(`${faults.length} of ${cases.length} cases fail:\n${faults.join('\n')}`);
 }
+
+/** Changes each byte of a model in turn. Each copy must run, or get an error that is not ours. */
+export async function checkDamage(file, inputs) {
+  for (let i = 0; i < 3 * file.length; i++) {
+    const bytes = file.slice();
+    bytes[i % bytes.length] ^= [0x01, 0x0a, 0xf0][Math.floor(i / bytes.length)];
+    let model;
+    try {
+      model = await runtime.load(bytes);
+      model.runSync(inputs);
+    } catch (error) {
+      assert.match(String(error.code), /^(invalid-|unsupported|limit-exceeded)/, `change ${i}: ${error.message}`);
+    } finally {
+      model?.dispose();
+    }
+  }
+}

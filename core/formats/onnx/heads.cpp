@@ -33,22 +33,23 @@ Value ExtendMask(const Node& node, Value mask, Value keyCount) {
 }
 
 Value Rotate(const Node& node, Value input, Value cosines, Value sines, bool isInterleaved) {
-  const int64_t pairs = SizeAt(cosines, -1);
-  const int64_t features = SizeAt(input, -1);
-  if (pairs == kOpen) Node::Refuse("an open number of rotary angles");
-  Require(features == kOpen || 2 * pairs <= features, features, " features can't be turned by ", pairs, " angles");
+  Value pairs = node.Size(cosines, -1);
+  Value width = node.Times(pairs, 2);
+  const auto features = [&](Operand start, Value end, int64_t step = 1) {
+    return node.Add(SliceDescriptor{.axes = {3}, .steps = {step}}, input, node.Join({start}), end);
+  };
+  Value x = isInterleaved ? features(0, width, 2) : features(0, pairs);
+  Value y = isInterleaved ? features(1, width, 2) : features(pairs, width);
   cosines = node.Unsqueeze(cosines, -3);
   sines = node.Unsqueeze(sines, -3);
-  Value x = isInterleaved ? node.Slice(input, 3, 0, 2 * pairs, 2) : node.Slice(input, 3, 0, pairs);
-  Value y = isInterleaved ? node.Slice(input, 3, 1, 2 * pairs, 2) : node.Slice(input, 3, pairs, 2 * pairs);
   Producers parts = {node.Minus(node.Times(x, cosines), node.Times(y, sines)),
                      node.Plus(node.Times(x, sines), node.Times(y, cosines))};
   if (isInterleaved) {
     for (Producer& part : parts) part = node.Unsqueeze(part.slot, 4);
-    const ReshapeDescriptor weave{.shape = {0, 0, 0, 2 * pairs}, .zeroCopiesInput = true};
-    parts = {node.Add(weave, node.Add(ConcatDescriptor{4}, parts))};
+    parts = {node.ReshapeTail(node.Add(ConcatDescriptor{4}, parts), 3, {width})};
   }
-  if (features != 2 * pairs) parts.emplace_back(node.Slice(input, 3, 2 * pairs, Node::kEnd));
+  Value rest = features(width, node.List({Node::kEnd}));
+  if (SizeAt(rest, 3) != 0) parts.emplace_back(rest);
   return node.Add(ConcatDescriptor{3}, parts);
 }
 

@@ -98,6 +98,13 @@ TEST(SplitProjections, CopiesNothingBetweenAPackedProjectionAndAttention) {
   }
 }
 
+TEST(SplitProjections, PicksColumnsThatAlternateByHead) {
+  Sketch s;
+  Value packed =
+      s.Reshape(s.Add(MatMulDescriptor{}, {s.Input({3, 5}), s.Weights({5, 32}), s.Weights({32})}), {3, 4, 8});
+  EXPECT_EQ(s.CheckWork(OutputsOf(s.AddLayer(SplitDescriptor{2}, {packed}))), "2 MatMul");
+}
+
 TEST(SplitProjections, CutsColumnsButNotRows) {
   for (const int64_t axis : {1, 0}) {
     Sketch s;

@@ -81,6 +81,18 @@ TEST(CancelTransposes, AddsNoneWhereNothingCancels) {
             "Activation, ElementwiseBinary, Transpose");
 }
 
+TEST(CancelTransposes, KeepsADeclaredShapeInItsOwnLayout) {
+  Sketch s;
+  Value x = s.Activate(ActivationFunction::Relu, s.Transpose(s.Input({-2, -3}), {1, 0}));
+  x->SetTensorInfo({.shape = {3, kOpen}});
+  EXPECT_EQ(s.Check({x}), "Activation, Transpose");
+}
+
+TEST(CancelTransposes, LetsAScaleReachAConvolutionWithOneChannel) {
+  Sketch s;
+  EXPECT_EQ(s.CheckWork({s.Times(ChannelsFirst(s, s.Convolve(s.Input({1, 3, 3, 2}), 1)), 2)}), "Convolution");
+}
+
 /// A random layer of the kinds that the passes rearrange. Some draws don't fit the input, and throw.
 Value AddRandomLayer(Sketch& s, Value x, Value other) {
   const Shape shape = s.Evaluate(x).info.shape;

@@ -4,38 +4,17 @@ import itertools
 
 import numpy as np
 import onnx
-import onnxruntime
-from cases import emit, parse
+from cases import choose, floats, parse, random
 from onnx import helper, numpy_helper
-
-onnxruntime.set_default_logger_severity(4)
-random = np.random.default_rng(4)
-
-
-def floats(*shape):
-    return random.standard_normal(shape).astype(np.float32)
+from reference import check
 
 
 def ints(*values):
     return np.array(values, np.int64)
 
 
-def choose(*options):
-    return options[random.integers(len(options))]
-
-
 def each(count, *options):
     return [choose(*options) for _ in range(count)]
-
-
-def check(name, model, *feeds):
-    """One loaded model takes the feeds in turn, so each also tests rebinding after the one before."""
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    feeds = [{key: np.asarray(value) for key, value in feed.items()} for feed in feeds]
-    names = [output.name for output in model.graph.output]
-    emit(name, model, [(feed, dict(zip(names, session.run(None, feed)))) for feed in feeds])
 
 
 def operator(kind, xs, *constants, opset=18, outputs=1, **attributes):

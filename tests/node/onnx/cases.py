@@ -4,7 +4,18 @@ import base64
 import json
 import sys
 
+import numpy as np
 import onnx
+
+random = np.random.default_rng(4)
+
+
+def floats(*shape):
+    return random.standard_normal(shape).astype(np.float32)
+
+
+def choose(*options):
+    return options[random.integers(len(options))]
 
 
 def parse(text, opset=18):

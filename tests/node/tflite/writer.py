@@ -50,13 +50,16 @@ class Graph:
         self.feed[self.graph.tensors[index].name] = array
         return index
 
-    def operator(self, kind, inputs, output, options=None, **fields):
-        """The last operator's output or outputs are the model's."""
-        code = getattr(schema.BuiltinOperator, kind)
+    def operator(self, kind, inputs, output, options=None, custom=None, **fields):
+        """The last operator's output or outputs are the model's. `custom` is the options of a custom operator."""
+        code = getattr(schema.BuiltinOperator, kind if custom is None else "CUSTOM")
         codes = self.model.operatorCodes
         codes.append(table("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127)))
+        codes[-1].version = 2 if kind == "BROADCAST_TO" else 1
         self.graph.outputs = output if isinstance(output, list) else [output]
         entry = table("Operator", opcodeIndex=len(codes) - 1, inputs=inputs, outputs=self.graph.outputs)
+        if custom is not None:
+            codes[-1].customCode, entry.customOptions = kind, list(custom)
         if options:
             entry.builtinOptionsType = getattr(schema.BuiltinOptions, f"{options}Options")
             entry.builtinOptions = table(f"{options}Options", **fields)
@@ -68,14 +71,16 @@ class Graph:
         builder.Finish(self.model.Pack(builder), b"TFL3")
         return bytes(builder.Output())
 
-    def check(self, name, kernels=OpResolverType.BUILTIN_REF, **details):
+    def run(self, kernels=OpResolverType.BUILTIN_REF):
         interpreter = Interpreter(model_content=self.SerializeToString(), experimental_op_resolver_type=kernels)
         interpreter.allocate_tensors()
         for index, array in zip(self.graph.inputs, self.feed.values()):
             interpreter.set_tensor(index, array)
         interpreter.invoke()
-        outputs = {self.graph.tensors[index].name: interpreter.get_tensor(index) for index in self.graph.outputs}
-        emit(name, self, [(self.feed, outputs)], **details)
+        return {self.graph.tensors[index].name: interpreter.get_tensor(index) for index in self.graph.outputs}
+
+    def check(self, name, kernels=OpResolverType.BUILTIN_REF, **details):
+        emit(name, self, [(self.feed, self.run(kernels))], **details)
 
     def refuse(self, name, *words):
         emit(name, self, [], words=words)

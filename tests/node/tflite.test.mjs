@@ -1,0 +1,62 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { checkAll, checkDamage, decode, readCases, runCase } from './onnx-support.mjs';
+import { failure, floats, runtime } from './support.mjs';
+
+const all = readCases('../tflite/against_litert.py', ['ai-edge-litert==2.4.1']);
+const cases = all.filter(({ runs }) => runs.length > 0);
+const models = Object.fromEntries(all.map(({ name, model }) => [name, decode(model)]));
+
+/** The small model gives relu(5 - 2 * x), as a list. */
+const image = { t0: [1, 2, 3, 4] };
+
+for (const [title, options] of [
+  ['on the default backends'],
+  ['on CpuRef alone', { backends: ['CpuRef'] }],
+  ['with every tensor watched', { debug: true }],
+]) {
+  test(`operators agree with LiteRT ${title}`, async () => {
+    assert.ok(cases.length > 250);
+    await checkAll(cases, (each) => runCase(each, options));
+  });
+}
+
+for (const [name, ...expected] of [
+  ['unknownOperators', 'unsupported', 'Mine', 'UNIQUE', 'WHERE'],
+  ['shortWeights', 'invalid-model', "'t1'", '4 bytes'],
+  ['shapeClash', 'invalid-model', 'RESHAPE', '[1, 3, 2, 1]'],
+]) {
+  test(`${name} is refused by name`, () => assert.rejects(runtime.load(models[name]), failure(...expected)));
+}
+
+test('a file that is cut short is an invalid model', async () => {
+  // The last few bytes only pad.
+  for (let length = 0; length < models.small.length - 3; length++) {
+    await assert.rejects(runtime.load(models.small.subarray(0, length)), failure('invalid-model'), `${length} bytes`);
+  }
+});
+
+test('a file with any one byte changed runs or gets a coded error', () => checkDamage(models.small, image));
+
+test('each operator is reported under the name of its tensor, after its fused activation', async () => {
+  const model = await runtime.load(models.small, { debug: true });
+  assert.deepEqual(
+    [...model.inputs, ...model.outputs].map(({ name, bindingId }) => [name, bindingId]),
+    [
+      ['t0', 0],
+      ['t5', 0],
+    ],
+  );
+  const events = await model.recordTensors(image);
+  assert.deepEqual(
+    events.map((event) => event.layerName),
+    ['t0', 't3', 't5'],
+  );
+  assert.deepEqual(events[1].tensor, floats([1, 2, 2, 1], 3, 1, 0, 0));
+});
+
+test('a custom operator gets its options as bytes', async () => {
+  const Mine = { infer: ([x]) => [x], compute: ([x], { options }) => [x.data.map((value) => value * options.data[0])] };
+  const model = await runtime.load(models.custom, { customOperators: { Mine } });
+  assert.deepEqual(model.runSync(image).t6, floats([4], 9, 3, 0, 0));
+});
