@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { availableParallelism } from 'node:os';
 import { test } from 'node:test';
 import { assertFaceOutcome } from './face-model.mjs';
 import { ISOLATED, STRICT, runPage } from './site.mjs';
@@ -25,16 +26,29 @@ test('a page that is not isolated has one thread, and says why', async () => {
   assertRanOn(1, run);
   assert.match(run.outcome.threadsReason, /cross-origin isolated/);
   assert.deepEqual(coresIn(run.requests), ['core.wasm']);
-  assert.ok(!run.requests.some((name) => name.includes('-worker')));
+  assert.ok(!run.requests.some((name) => /-worker|remote-/.test(name)));
 });
 
 test('threads start when the package comes from another origin', async () => {
   assertRanOn(2, await runPage({ cores: 2, headers: ISOLATED, fromCdn: true }));
 });
 
-test('a policy that forbids workers leaves one thread', async () => {
+test('a model runs in a worker under a strict policy, and on threads there if the page is isolated', async () => {
+  assertRanOn(1, await runPage({ options: { worker: true }, headers: STRICT }));
+  const run = await runPage({ options: { worker: true, threads: 2 }, headers: { ...ISOLATED, ...STRICT } });
+  assertRanOn(Math.min(availableParallelism(), 2), run);
+});
+
+test('a model runs in a worker when the package comes from another origin', async () => {
+  assertRanOn(1, await runPage({ options: { worker: true }, fromCdn: true }));
+  const run = await runPage({ options: { worker: true, threads: 2 }, headers: ISOLATED, fromCdn: true });
+  assertRanOn(Math.min(availableParallelism(), 2), run);
+});
+
+test('a policy that forbids workers leaves one thread, and fails a load that needs a worker', async () => {
   const headers = { ...ISOLATED, 'Content-Security-Policy': "worker-src 'none'" };
   const { outcome } = await runPage({ cores: 2, headers });
   assert.deepEqual([outcome.threads, outcome.values], [1, alone.values]);
   assert.match(outcome.threadsReason, /failed to start/);
+  assert.equal((await runPage({ options: { worker: true }, headers })).outcome.error.code, 'unsupported');
 });

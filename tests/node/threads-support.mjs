@@ -4,6 +4,8 @@ import { networkOf } from './support.mjs';
 
 const pattern = (length, step) => Float32Array.from({ length }, (_, i) => (((i * step) % 211) - 105) / 400);
 
+export const script = (source) => new URL(`data:text/javascript,${encodeURIComponent(source)}`);
+
 export const image = (height) => ({ x: { data: pattern(height * 48 * 16, 37), shape: [1, height, 48, 16] } });
 
 /** Convolutions that are large enough to be shared, on an image of any height. */

@@ -5,14 +5,13 @@ import { test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 import { createRuntime, load } from 'weftnn';
 import { collectGarbage, failure, networkOf, relu } from './support.mjs';
-import { allEnded, convolutions, image, watchWorkers } from './threads-support.mjs';
+import { allEnded, convolutions, image, script, watchWorkers } from './threads-support.mjs';
 
 /** On a busy machine, many runs may end before a worker gets a core. */
 const MOST_TRIES = 20_000;
 
 const file = convolutions();
 const single = await load(file, { threads: 1 });
-const script = (source) => new URL(`data:text/javascript,${encodeURIComponent(source)}`);
 const core = (name) => readFileSync(new URL(import.meta.resolve(`weftnn/${name}`)));
 
 function assertSameResults(model, heights = [40, 7, 61]) {

@@ -1,5 +1,5 @@
 import { WeftError, messageOf } from './errors.js';
-import { type OpenFile, type Source, openSource } from './source.js';
+import { type Source, openSource, readAll } from './source.js';
 
 const compiled = new Map<boolean, Promise<WebAssembly.Module>>();
 
@@ -20,18 +20,6 @@ export async function compileCore(
     compiled.set(forThreads, module);
   }
   return module;
-}
-
-async function readAll(file: OpenFile): Promise<Uint8Array<ArrayBuffer>> {
-  const chunks: Uint8Array[] = [];
-  for await (const chunk of file.chunks()) chunks.push(chunk.slice());
-  const bytes = new Uint8Array(chunks.reduce((size, chunk) => size + chunk.length, 0));
-  let offset = 0;
-  for (const chunk of chunks) {
-    bytes.set(chunk, offset);
-    offset += chunk.length;
-  }
-  return bytes;
 }
 
 async function compile(source: Source): Promise<WebAssembly.Module> {

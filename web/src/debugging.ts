@@ -1,5 +1,6 @@
 import type { Address, Bindings } from './bindings.js';
-import type { Inputs } from './model.js';
+import { isRecord, wrongKind } from './errors.js';
+import type { Inputs, Model } from './model.js';
 import type { Runner } from './runner.js';
 import type { Tensor } from './tensor.js';
 
@@ -26,6 +27,16 @@ export interface Tolerance {
   absolute?: number;
   /** 0.001 by default. */
   relative?: number;
+}
+
+export function checkDebugCallback(callback: unknown): void {
+  if (callback !== null && typeof callback !== 'function')
+    throw wrongKind('the callback', 'a function or null', callback);
+}
+
+/** By a member, since a model in a worker has another class. */
+export function isModel(value: unknown): value is Model {
+  return isRecord(value) && typeof value.recordTensors === 'function';
 }
 
 /** Runs the model once, with what `begin` sets up in place of the user's debug callback. */

@@ -3,6 +3,7 @@ import { parentLink } from './link.js';
 import {
   type Briefing,
   CLAIMS,
+  GREETING,
   IS_ASLEEP,
   type KernelUpdate,
   TAG,
@@ -80,6 +81,10 @@ function serve({ memory, board: address, thread }: Briefing): (update: KernelUpd
 const parent = parentLink();
 let update: ((update: KernelUpdate) => void) | undefined;
 parent.listen((message) => {
+  if (message === GREETING) {
+    parent.post(GREETING);
+    return;
+  }
   try {
     if (update) update(message as KernelUpdate);
     else update = serve(message as Briefing);
@@ -88,4 +93,3 @@ parent.listen((message) => {
     update = () => undefined;
   }
 });
-parent.post('ready');

@@ -1,5 +1,5 @@
-import { type DebugEvent, type Finding, type Tolerance, runWatched } from './debugging.js';
-import { WeftError, checkCount, checkOptions, isRecord, wrongKind } from './errors.js';
+import { type DebugEvent, type Finding, type Tolerance, checkDebugCallback, isModel, runWatched } from './debugging.js';
+import { WeftError, checkCount, checkOptions, isRecord } from './errors.js';
 import type { Graph } from './graph.js';
 import { asCallback } from './instance.js';
 import type { Runner } from './runner.js';
@@ -122,8 +122,7 @@ export class Model {
 
   /** Replaces any earlier callback. It is called only if the model was loaded with `debug`. */
   registerDebugCallback(callback: ((event: DebugEvent) => void) | null): void {
-    if (callback !== null && typeof callback !== 'function')
-      throw wrongKind('the callback', 'a function or null', callback);
+    checkDebugCallback(callback);
     const wrapped = callback ? asCallback(callback) : undefined;
     this.#runner.call((core, model) => core.setDebugCallback(model, wrapped));
   }
@@ -168,10 +167,9 @@ export class Model {
     checkOptions(options, ['absolute', 'relative', 'signal']);
     this.#checkDebugged();
     const { absolute, relative, signal } = options;
-    const tensors = this.#runner.ports.checkInputs(inputs).map(copyTensor);
-    const copies = Object.fromEntries(this.inputs.map(({ name }, i) => [name, tensors[i] as Tensor]));
+    const copies = this.#runner.ports.signature.copyInputs(inputs);
     let events: unknown = expected;
-    if (expected instanceof Model) events = await expected.recordTensors(copies, { signal });
+    if (isModel(expected)) events = await expected.recordTensors(copies, { signal });
     else if (isRecord(expected))
       events = Object.entries(expected).map(([tensorName, tensor]) => ({ tensorName, tensor }));
     return runWatched(
@@ -205,7 +203,7 @@ export class Model {
   #checkRunOptions(options: RunOptions | undefined, known: readonly string[]): OutputArrays | undefined {
     if (options === undefined) return undefined;
     checkOptions(options, known);
-    if (options.outputs !== undefined) this.#runner.ports.checkOutputArrays(options.outputs);
+    if (options.outputs !== undefined) this.#runner.ports.signature.checkOutputArrays(options.outputs);
     return options.outputs;
   }
 }

@@ -26,6 +26,13 @@ export interface ParseOptions {
 
 export const PARSE_OPTIONS = ['customOperators', 'externalData', 'onProgress', 'signal'];
 
+export function checkParseOptions({ externalData = {}, onProgress }: Omit<ParseOptions, 'customOperators'>): void {
+  if (!isRecord(externalData)) throw wrongKind("the option 'externalData'", 'an object', externalData);
+  if (onProgress !== undefined && typeof onProgress !== 'function') {
+    throw wrongKind("the option 'onProgress'", 'a function', onProgress);
+  }
+}
+
 /** Streams a file into the heap. The target holds the memory even if that fails. */
 async function copyToHeap(instance: Instance, file: OpenFile, target: HeapFile, { onProgress, signal }: ParseOptions) {
   let capacity = 0;
@@ -56,15 +63,12 @@ export async function parseSource(
   source: Source,
   options: ParseOptions,
 ): Promise<Address> {
-  const { customOperators = {}, externalData = {}, onProgress, signal } = options;
+  const { customOperators = {}, externalData = {}, signal } = options;
   if (!isRecord(customOperators)) throw wrongKind("the option 'customOperators'", 'an object', customOperators);
   const operators = Object.entries(customOperators).map(
     ([name, operator]) => [name, adaptOperator(operator, `the custom operator '${name}'`)] as const,
   );
-  if (!isRecord(externalData)) throw wrongKind("the option 'externalData'", 'an object', externalData);
-  if (onProgress !== undefined && typeof onProgress !== 'function') {
-    throw wrongKind("the option 'onProgress'", 'a function', onProgress);
-  }
+  checkParseOptions(options);
   throwIfAborted(signal);
   const [instance, model] = await unlessAborted(Promise.all([starting, openSource(source, signal)]), signal);
 

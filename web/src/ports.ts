@@ -1,8 +1,9 @@
 import type { Address, ModelDescription } from './bindings.js';
-import { WeftError, isRecord, wrongKind } from './errors.js';
+import { WeftError } from './errors.js';
 import type { Instance } from './instance.js';
-import type { Inputs, OutputArrays, PortInfo, Results } from './model.js';
-import { ARRAYS, type Tensor, type TensorData, copyElements, formatInfo, toTensor, viewAs } from './tensor.js';
+import type { Inputs, OutputArrays, Results } from './model.js';
+import { type NamedPort, Signature } from './signature.js';
+import { ARRAYS, type Tensor, type TensorData, copyElements } from './tensor.js';
 
 // The words of a PortRecord in wasm/handles.h.
 const ADDRESS = 0;
@@ -10,31 +11,16 @@ const LENGTH = 1;
 const RANK = 2;
 const SHAPE = 3;
 
-interface Port {
-  readonly info: PortInfo;
-  /** For messages. */
-  readonly what: string;
+interface Port extends NamedPort {
   /** The index of its record's first word. */
   readonly record: number;
   /** Where its view is cached. */
   readonly index: number;
 }
 
-function checkNames(given: unknown, ports: readonly Port[], side: string): void {
-  if (!isRecord(given)) {
-    const example = `{ ${ports.map(({ info }) => `'${info.name}': ...`).join(', ')} }`;
-    throw wrongKind(`the ${side}s`, `an object such as ${example}`, given, 'invalid-input');
-  }
-  let position = 0;
-  for (const name in given) {
-    if (ports[position++]?.info.name === name || ports.some(({ info }) => info.name === name)) continue;
-    const names = ports.map(({ info }) => `'${info.name}'`).join(', ');
-    throw new WeftError('invalid-input', `the model has no ${side} '${name}'${names && `, only ${names}`}`);
-  }
-}
-
 /** A loaded model's inputs and outputs, which are written and read in place in the heap. */
 export class Ports {
+  readonly signature: Signature;
   readonly #instance: Instance;
   readonly #inputs: Port[];
   readonly #outputs: Port[];
@@ -47,16 +33,11 @@ export class Ports {
 
   constructor(instance: Instance, model: Address, { inputs, outputs, records, maxRank }: ModelDescription) {
     let count = 0;
-    const toPorts = (infos: PortInfo[], side: string) =>
-      infos.map((info) => ({
-        info: { ...info, shape: [...info.shape] },
-        what: `the ${side} '${info.name}'`,
-        record: count * (SHAPE + maxRank),
-        index: ++count,
-      }));
+    const place = (port: NamedPort) => ({ ...port, record: count * (SHAPE + maxRank), index: ++count });
+    this.signature = new Signature({ inputs, outputs });
     this.#instance = instance;
-    this.#inputs = toPorts(inputs, 'input');
-    this.#outputs = toPorts(outputs, 'output');
+    this.#inputs = this.signature.inputs.map(place);
+    this.#outputs = this.signature.outputs.map(place);
     this.#views = instance.viewCacheOf(model);
     this.#address = records;
     this.#maxRank = maxRank;
@@ -65,16 +46,10 @@ export class Ports {
 
   /** The tensors in the order of the inputs. */
   checkInputs(inputs: Inputs): Tensor[] {
-    checkNames(inputs, this.#inputs, 'input');
-    return this.#inputs.map(({ info, what }) => {
-      const value = Object.hasOwn(inputs, info.name) ? inputs[info.name] : undefined;
-      if (value === undefined) throw new WeftError('invalid-input', `${what}, ${formatInfo(info)}, is missing`);
-      const tensor = toTensor(value, what, info);
-      if (tensor.shape.length > this.#maxRank) {
-        throw new WeftError('limit-exceeded', `${what} is over the limit of ${this.#maxRank} axes`);
-      }
-      return tensor;
-    });
+    const tensors = this.signature.checkInputs(inputs);
+    const port = this.#inputs.find((_, i) => (tensors[i] as Tensor).shape.length > this.#maxRank);
+    if (port) throw new WeftError('limit-exceeded', `${port.what} is over the limit of ${this.#maxRank} axes`);
+    return tensors;
   }
 
   writeShapes(tensors: readonly Tensor[]): void {
@@ -92,28 +67,13 @@ export class Ports {
     });
   }
 
-  checkOutputArrays(arrays: OutputArrays): void {
-    checkNames(arrays, this.#outputs, 'output');
-    for (const { info, what } of this.#outputs) {
-      if (Object.hasOwn(arrays, info.name) && !viewAs(arrays[info.name], info.type)) {
-        throw wrongKind(`the array for ${what}`, `a typed array of ${info.type}`, arrays[info.name], 'invalid-input');
-      }
-    }
-  }
-
   readOutputs(arrays: OutputArrays | undefined): Results {
     const results: Results = { ...this.#blankResults };
     for (const port of this.#outputs) {
       const { name, type } = port.info;
-      const view = this.#viewOf(port);
-      const shape = this.#shapeOf(port);
-      const own = arrays && Object.hasOwn(arrays, name) ? viewAs(arrays[name], type) : undefined;
-      if (own && own.length !== view.length) {
-        const problem = `of ${view.length} elements, but its array holds ${own.length}`;
-        throw new WeftError('invalid-input', `${port.what} is ${formatInfo({ type, shape })}, ${problem}`);
-      }
-      if (own) copyElements(own, view);
-      results[name] = { data: own ?? view.slice(), shape, type } as Tensor;
+      const result = { data: this.#viewOf(port), shape: this.#shapeOf(port), type } as Tensor;
+      result.data = Signature.fillOwnArray(port, result, arrays) ?? result.data.slice();
+      results[name] = result;
     }
     return results;
   }

@@ -20,13 +20,13 @@ export interface LoadOptions extends ParseOptions {
 
 const RUNTIME_OPTIONS = ['relaxedSimd', 'wasm'];
 const MODEL_OPTIONS = ['backends', 'debug', 'threads'];
+export const LOAD_OPTIONS = [...MODEL_OPTIONS, ...RUNTIME_OPTIONS, ...PARSE_OPTIONS];
 
 /** A smaller file is likely to hold a model that is too small for threads. */
 const LEAST_BYTES_FOR_EARLY_START = 1 << 15;
 
-function checkAll(options: { threads?: number }, known: readonly string[]): void {
-  checkOptions(options, known);
-  checkCount(options.threads ?? 1, "the option 'threads'");
+function checkThreads({ threads }: RuntimeOptions): void {
+  checkCount(threads ?? 1, "the option 'threads'");
 }
 
 /** Lets the workers start while the model is read. */
@@ -94,7 +94,8 @@ export class Runtime {
 
   /** A network is left as it is, and later edits don't reach the model. */
   async load(source: Network | Source, options: LoadOptions = {}): Promise<Model> {
-    checkAll(options, [...MODEL_OPTIONS, ...(source instanceof Network ? ['signal'] : PARSE_OPTIONS)]);
+    checkOptions(options, [...MODEL_OPTIONS, ...(source instanceof Network ? ['signal'] : PARSE_OPTIONS)]);
+    checkThreads(options);
     throwIfAborted(options.signal);
     const instance = this.#instance;
     if (!(source instanceof Network)) startEarly(instance.threads, source, options);
@@ -121,14 +122,14 @@ export class Runtime {
 }
 
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
-  checkAll(options, [...RUNTIME_OPTIONS, 'threads']);
+  checkOptions(options, [...RUNTIME_OPTIONS, 'threads']);
+  checkThreads(options);
   return new Runtime(await Instance.create(options, new Threads(options.threads)));
 }
 
-/** Loads a TFLite, ONNX or `.weft` model into a runtime of its own. */
-export async function load(source: Source, options: LoadOptions & RuntimeOptions = {}): Promise<Model> {
-  checkAll(options, [...MODEL_OPTIONS, ...RUNTIME_OPTIONS, ...PARSE_OPTIONS]);
-  if (source instanceof Network) throw new WeftError('invalid-argument', "a network is loaded by its runtime's load");
+/** Loads a model into a runtime of its own, on this thread. */
+export async function loadHere(source: Source, options: LoadOptions & RuntimeOptions): Promise<Model> {
+  checkThreads(options);
   const threads = new Threads(options.threads);
   const starting = Instance.create(options, threads);
   if (options.wasm === undefined) startEarly(threads, source, options);

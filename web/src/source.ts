@@ -28,6 +28,19 @@ export class OpenFile {
   }
 }
 
+/** A copy, with a buffer of its own. */
+export async function readAll(file: OpenFile): Promise<Uint8Array<ArrayBuffer>> {
+  const chunks: Uint8Array[] = [];
+  for await (const chunk of file.chunks()) chunks.push(new Uint8Array(chunk));
+  const bytes = new Uint8Array(chunks.reduce((size, chunk) => size + chunk.length, 0));
+  let offset = 0;
+  for (const chunk of chunks) {
+    bytes.set(chunk, offset);
+    offset += chunk.length;
+  }
+  return bytes;
+}
+
 export function readFailure(name: string, cause: unknown): WeftError {
   return new WeftError('read-failed', `can't read ${name}: ${messageOf(cause)}`, { cause });
 }
@@ -79,15 +92,23 @@ function nameOf(url: URL): string {
   return url.host ? `${url.protocol}//${url.host}${url.pathname}` : url.href.slice(0, 200);
 }
 
+/** By its members, since a worklet lacks the class URL and a frame has its own. */
+export const isLocation = (value: unknown): value is URL | string =>
+  typeof value === 'string' || 'href' in Object(value);
+
+/** A full URL; or, in Node, a path as it is. */
+export function resolveLocation(location: URL | string): URL | string {
+  if (nodeModules() && typeof location === 'string' && !/^(https?|file|data|blob):/i.test(location)) return location;
+  const page = globalThis as { document?: Document; location?: Location };
+  return new URL(location, page.document?.baseURI ?? page.location?.href);
+}
+
 async function openLocation(location: URL | string, signal?: AbortSignal): Promise<OpenFile> {
   const node = nodeModules();
   let name = String(location);
   try {
-    if (node && typeof location === 'string' && !/^(https?|file|data|blob):/i.test(location)) {
-      return await openPath(node, location);
-    }
-    const page = globalThis as { document?: Document; location?: Location };
-    const url = new URL(location, page.document?.baseURI ?? page.location?.href);
+    const url = resolveLocation(location);
+    if (typeof url === 'string') return await openPath(node as NodeModules, url);
     name = nameOf(url);
     if (node && url.protocol === 'file:') return await openPath(node, node.url.fileURLToPath(url));
     return openResponse(await fetch(url, { signal }), url);
@@ -105,9 +126,9 @@ export async function openSource(source: Source, signal?: AbortSignal): Promise<
       'buffer' in view ? new Uint8Array(view.buffer, view.byteOffset, view.byteLength) : new Uint8Array(view),
     );
   }
+  if (isLocation(source)) return openLocation(source, signal);
   // By their members, since a worklet lacks these classes and a frame has its own.
   const has = (member: string) => member in Object(source);
-  if (typeof source === 'string' || has('href')) return openLocation(source as URL | string, signal);
   if (has('ok') && has('body')) return openResponse(source as Response);
   if (has('stream') && has('size')) {
     const blob = source as Blob & { name?: string };

@@ -18,7 +18,13 @@ export const laneOf = (thread: number) => 32 * (1 + thread);
 export const viewBoard = (memory: WebAssembly.Memory, address: Address) =>
   new Int32Array(memory.buffer, address, laneOf(MAX_THREADS));
 
-/** A worker's first message. */
+/**
+ * A worker is ready once it has sent this back. It may not speak first: Chromium holds messages to a worker until a
+ * later turn of the caller's event loop than that, and a loop of runs never lets it turn.
+ */
+export const GREETING = 'hello';
+
+/** The message after the greeting. */
 export interface Briefing {
   memory: WebAssembly.Memory;
   board: Address;

@@ -6,6 +6,7 @@ import { nodeModule } from './node.js';
 import {
   ALLOWED,
   type Briefing,
+  GREETING,
   IS_ASLEEP,
   type KernelUpdate,
   type Kernels,
@@ -35,7 +36,10 @@ function countCores(): number {
 
 function planThreads(asked: number | undefined): ThreadCount {
   if (asked === 1) return { count: 1 };
-  if (typeof SharedArrayBuffer !== 'function' || (globalThis as Partial<typeof globalThis>).crossOriginIsolated === false) {
+  if (
+    typeof SharedArrayBuffer !== 'function' ||
+    (globalThis as Partial<typeof globalThis>).crossOriginIsolated === false
+  ) {
     return oneThread('threads need shared memory, which a page has only if it is cross-origin isolated');
   }
   if (!canStartWorkers()) return oneThread("this host can't start workers");
@@ -81,6 +85,7 @@ export class Threads implements KernelListener {
           worker.listen(() => {
             if (--missing === 0) resolve();
           });
+          worker.post(GREETING);
         }
       } catch (error) {
         this.stop(`a worker failed to start: ${messageOf(error)}`);

@@ -1,0 +1,86 @@
+// The worker behind `load(source, { worker: true })`.
+import type { CustomOperator } from './custom-operator.js';
+import { WeftError } from './errors.js';
+import { parentLink } from './link.js';
+import type { Model } from './model.js';
+import {
+  type LoadRequest,
+  type ModelFacts,
+  type Numbered,
+  type Reply,
+  type Request,
+  type RunRequest,
+  type SentSource,
+  buffersIn,
+  sendError,
+} from './remote-protocol.js';
+import { loadHere } from './runtime.js';
+import { type Source, readFailure } from './source.js';
+
+type Emit = (event: unknown) => void;
+
+const parent = parentLink();
+const unfinished = new Map<number, AbortController>();
+let model: Model;
+/** One call at a time, so that each debug event is known to belong to it. */
+let queue = Promise.resolve();
+
+function receiveSource(sent: SentSource): Source {
+  if ('body' in sent) return Object.defineProperty(new Response(sent.body), 'url', { value: sent.url });
+  return 'bytes' in sent ? sent.bytes : sent.location;
+}
+
+async function importOperators(url: string): Promise<Record<string, CustomOperator>> {
+  let module: { default?: Record<string, CustomOperator> };
+  try {
+    module = (await import(/* webpackIgnore: true */ /* @vite-ignore */ url)) as typeof module;
+  } catch (cause) {
+    throw readFailure('the module of custom operators', cause);
+  }
+  if (!module.default) throw new WeftError('invalid-argument', 'the module of custom operators has no default export');
+  return module.default;
+}
+
+async function load({ source, externalData, wasm, operatorsUrl, options }: LoadRequest, emit: Emit) {
+  model = await loadHere(receiveSource(source), {
+    ...options,
+    externalData: Object.fromEntries(externalData.map(([name, sent]) => [name, receiveSource(sent)])),
+    wasm: wasm === undefined || wasm instanceof WebAssembly.Module ? wasm : receiveSource(wasm),
+    customOperators: operatorsUrl === undefined ? undefined : await importOperators(operatorsUrl),
+    onProgress: emit,
+  });
+  const { inputs, outputs, backends, threads, threadsReason } = model;
+  const [graph, dot] = [model.toJSON(), model.toDot()];
+  return { inputs, outputs, backends, threads, threadsReason, graph, dot } satisfies ModelFacts;
+}
+
+function run({ method, args, options, wantsDebugEvents }: RunRequest, emit: Emit, signal: AbortSignal) {
+  model.registerDebugCallback(wantsDebugEvents ? emit : null);
+  return (model[method] as (...args: unknown[]) => Promise<unknown>)(...args, { ...options, signal });
+}
+
+parent.listen((message) => {
+  const request = message as Numbered<Request>;
+  const { id } = request;
+  if ('abort' in request) {
+    unfinished.get(id)?.abort();
+    return;
+  }
+  const reply = (content: Reply, transfer?: ArrayBuffer[]) => {
+    parent.post({ ...content, id }, transfer);
+  };
+  const emit: Emit = (event) => {
+    reply({ event }, buffersIn(event));
+  };
+  const controller = new AbortController();
+  unfinished.set(id, controller);
+  queue = queue.then(async () => {
+    try {
+      const value = await ('load' in request ? load(request.load, emit) : run(request.run, emit, controller.signal));
+      reply({ value }, buffersIn(value));
+    } catch (error) {
+      reply({ failure: sendError(error) });
+    }
+    unfinished.delete(id);
+  });
+});

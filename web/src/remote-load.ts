@@ -1,0 +1,66 @@
+// Only pages that ask for `worker: true` download this and what it imports.
+import { throwIfAborted, unlessAborted } from './abort.js';
+import { WeftError, wrongKind } from './errors.js';
+import type { WorkerLoadOptions } from './load.js';
+import type { Model } from './model.js';
+import { nodeModules } from './node.js';
+import { type Progress, checkParseOptions } from './parse.js';
+import { Channel } from './remote-channel.js';
+import { RemoteModel } from './remote-model.js';
+import { type LoadRequest, type ModelFacts, type SentSource, buffersIn } from './remote-protocol.js';
+import { type Source, isLocation, openSource, readAll, readFailure, resolveLocation } from './source.js';
+
+/** In full, since a worker has another base URL. */
+function toAbsolute(location: URL | string): URL | string {
+  try {
+    return resolveLocation(location);
+  } catch (cause) {
+    throw readFailure(String(location), cause);
+  }
+}
+
+async function sendSource(source: Source): Promise<SentSource> {
+  if (isLocation(source)) return { location: String(toAbsolute(source)) };
+  if (source instanceof Blob) return { bytes: source };
+  const file = await openSource(source);
+  const bytes = await readAll(file);
+  return file.response ? { body: new Blob([bytes]), url: file.response.url } : { bytes };
+}
+
+function findOperators(given: unknown): string | undefined {
+  if (given === undefined) return undefined;
+  if (!isLocation(given)) throw wrongKind("with 'worker', the option 'customOperators'", "a module's URL", given);
+  const location = toAbsolute(given);
+  return String(typeof location === 'string' ? nodeModules()?.url.pathToFileURL(location) : location);
+}
+
+async function describeLoad(source: Source, options: WorkerLoadOptions): Promise<LoadRequest> {
+  const { backends, debug, relaxedSimd, threads, wasm, customOperators, externalData = {} } = options;
+  const operatorsUrl = findOperators(customOperators);
+  const files = Object.entries(externalData);
+  return {
+    source: await sendSource(source),
+    externalData: await Promise.all(files.map(async ([name, file]) => [name, await sendSource(file)] as const)),
+    wasm: wasm === undefined || wasm instanceof WebAssembly.Module ? wasm : await sendSource(wasm),
+    operatorsUrl,
+    options: { backends, debug, relaxedSimd, threads },
+  };
+}
+
+export async function loadInWorker(source: Source, options: WorkerLoadOptions): Promise<Model> {
+  const { onProgress, signal } = options;
+  checkParseOptions(options);
+  throwIfAborted(signal);
+  const channel = new Channel();
+  try {
+    const load = await unlessAborted(describeLoad(source, options), signal);
+    const transfer = buffersIn([load.source, load.externalData]);
+    const onEvent = (progress: Progress) => onProgress?.(progress);
+    const facts = await channel.call<ModelFacts>({ load }, { transfer, signal, onEvent });
+    // It has all of Model's public members, and only the private ones set the types apart.
+    return new RemoteModel(channel, facts) as unknown as Model;
+  } catch (error) {
+    channel.close(new WeftError('invalid-state', 'the load failed'));
+    throw error;
+  }
+}
