@@ -5,10 +5,10 @@
 #include <fstream>
 #include <set>
 #include <sstream>
+#include <utility>
 
 #include "formats/onnx/operators.h"
 #include "formats/tflite/tflite_reader.h"
-#include "graph/layer_definition.h"
 
 namespace weft {
 namespace {
@@ -36,17 +36,6 @@ std::string OnnxOperators(std::string_view prefix) {
   return Paragraph(names);
 }
 
-std::string LayerTable() {
-  std::string text = "| Layer | Inputs | Fields |\n|---|---|---|\n";
-  for (const LayerType type : kLayerTypes) {
-    std::vector<std::string> fields;
-    const Descriptor descriptor(type);
-    for (const Field& field : descriptor.Fields()) fields.emplace_back(field.name);
-    text += Text("| ", NameOf(type), " | ", DefinitionOf(type).inputs, " | ", Join(fields), " |\n");
-  }
-  return text;
-}
-
 void FillSection(std::string& page, std::string_view title, const std::string& content) {
   const std::string opening = Text("<!-- generated: ", title, " -->");
   const size_t start = page.find(opening);
@@ -63,7 +52,6 @@ TEST(OperatorsPage, ListsWhatTheCodeHas) {
   FillSection(page, "onnx", OnnxOperators(""));
   FillSection(page, "com.microsoft", OnnxOperators("com.microsoft."));
   FillSection(page, "tflite", Paragraph(ListTfLiteOperators()));
-  FillSection(page, "layers", LayerTable());
   if (std::getenv("WEFT_UPDATE_DOCS") != nullptr) {
     ASSERT_TRUE(std::ofstream(kPath) << page);
   } else {
