@@ -28,7 +28,7 @@ std::span<const std::byte> BytesOf(const val& file) {
 val ListFilesBeside(const val& file) { return FromStrings(ExternalFilesOf(BytesOf(file))); }
 
 /// The external files are in the order that ListFilesBeside gave.
-Address Parse(const val& file, const val& externalFiles, const val& customOperators) {
+Address Parse(const val& file, const val& externalFiles, const val& customOperators, const val& choices) {
   std::map<std::string, std::span<const std::byte>> external;
   const std::vector<val> files = ToList(externalFiles, "the external files");
   if (!files.empty()) {
@@ -38,6 +38,13 @@ Address Parse(const val& file, const val& externalFiles, const val& customOperat
   ParseOptions options{.readExternalFile = [&](const std::string& location) { return external.at(location); }};
   for (const std::string& name : ToKeys(customOperators, "the custom operators")) {
     options.customOperators[name] = ToCustomOperator(customOperators[name]);
+  }
+  if (!IsNullish(choices["signature"])) options.signature = ToString(choices["signature"], "the option 'signature'");
+  for (const std::string& name : ToKeys(choices["inputShapes"], "the option 'inputShapes'")) {
+    Shape& shape = options.inputShapes[name];
+    for (const val& size : ToList(choices["inputShapes"][name], "a shape in 'inputShapes'")) {
+      shape.push_back(ToInteger(size, "a size in 'inputShapes'"));
+    }
   }
   return AddressOf(new NetworkHandle{ParseModel(BytesOf(file), options)});
 }

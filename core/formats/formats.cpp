@@ -47,7 +47,11 @@ std::shared_ptr<const CustomOperator> ParseOptions::FindCustomOperator(const std
 }
 
 Network ParseModel(std::span<const std::byte> bytes, const ParseOptions& options) {
-  return FormatOf(bytes).read(bytes, options);
+  const Format& format = FormatOf(bytes);
+  if (format.read != ReadTfLite && (options.signature || !options.inputShapes.empty())) {
+    Fail(ErrorCode::InvalidArgument, "the options 'signature' and 'inputShapes' are only for TFLite models");
+  }
+  return format.read(bytes, options);
 }
 
 std::vector<std::string> ExternalFilesOf(std::span<const std::byte> bytes) {

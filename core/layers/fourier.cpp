@@ -47,29 +47,53 @@ void InferShapes(Operation& operation) {
   operation.SetShape(std::move(shape));
 }
 
-/// Cooley and Tukey's recursion on the smallest factor of the length, for every `stride`th element of a signal.
-void Transform(const Complex* signal, size_t stride, const Signal& roots, Complex* result, Complex* scratch) {
-  const size_t length = roots.size() / stride;
-  if (length == 1) {
-    *result = *signal;
-    return;
-  }
-  size_t factor = 2;
-  while (length % factor != 0) ++factor;
-  const size_t part = length / factor;
-  for (size_t i = 0; i < factor; ++i) {
-    Transform(signal + (i * stride), stride * factor, roots, scratch + (i * part), result + (i * part));
-  }
-  for (size_t k = 0; k < length; ++k) {
-    Complex sum;
-    for (size_t i = 0, turn = 0; i < factor; ++i, turn = (turn + k) % length) {
-      const Complex value = scratch[(i * part) + (k % part)];
-      const Complex root = roots[turn * stride];
-      sum.real += (value.real * root.real) - (value.imaginary * root.imaginary);
-      sum.imaginary += (value.real * root.imaginary) + (value.imaginary * root.real);
+Complex operator+(Complex a, Complex b) { return {a.real + b.real, a.imaginary + b.imaginary}; }
+Complex operator-(Complex a, Complex b) { return {a.real - b.real, a.imaginary - b.imaginary}; }
+Complex operator*(Complex a, Complex b) {
+  return {(a.real * b.real) - (a.imaginary * b.imaginary), (a.real * b.imaginary) + (a.imaginary * b.real)};
+}
+
+/// Stockham's passes, one for each prime factor of the length. The number of roots is a multiple of the length.
+void Transform(Signal& signal, const Signal& roots, Signal& scratch) {
+  const size_t spacing = roots.size() / signal.size();
+  for (size_t length = signal.size(), stride = 1, factor = 2; length > 1; length /= factor, stride *= factor) {
+    while (length % factor != 0) ++factor;
+    const size_t part = length / factor * stride;
+    for (size_t start = 0; start < part; start += stride) {
+      const Complex* from = &signal[start];
+      Complex* to = &scratch[start * factor];
+      if (factor == 2) {
+        const Complex root = roots[start * spacing];
+        for (size_t i = 0; i < stride; ++i) {
+          const Complex a = from[i];
+          const Complex b = from[i + part];
+          to[i] = a + b;
+          to[i + stride] = (a - b) * root;
+        }
+        continue;
+      }
+      for (size_t i = 0; i < stride * factor; ++i) {
+        const size_t k = i / stride;
+        Complex sum;
+        for (size_t j = 0, turn = 0; j < factor; ++j, turn = (turn + k) % factor) {
+          sum = sum + (from[(i % stride) + (j * part)] * roots[turn * part * spacing]);
+        }
+        to[i] = sum * roots[start * k * spacing];
+      }
     }
-    result[k] = sum;
+    signal.swap(scratch);
   }
+}
+
+/// Frequency k of a real signal, from the transform of its even samples plus i times its odd ones.
+Complex Unfold(const Signal& folded, const Signal& roots, size_t k) {
+  const size_t half = folded.size();
+  const size_t at = k < half ? k : k - half;
+  const Complex a = folded[at];
+  const Complex b = folded[at == 0 ? 0 : half - at];
+  const Complex even = {(a.real + b.real) / 2, (a.imaginary - b.imaginary) / 2};
+  const Complex odd = {(a.imaginary + b.imaginary) / 2, (b.real - a.real) / 2};
+  return even + (odd * roots[k]);
 }
 
 void Compute(Operation& operation) {
@@ -92,21 +116,27 @@ void Compute(Operation& operation) {
   }
   const Reals input = Read<double>(operation.Input());
   Reals output(operation.Output().info.ElementCount());
-  Signal signal(roots.size());
-  Signal result(roots.size());
-  Signal scratch(roots.size());
+  const bool isFolded = inputParts == 1 && !fourier.inverse && length % 2 == 0;
+  Signal signal(roots.size() / (isFolded ? 2 : 1));
+  Signal scratch(signal.size());
+  const size_t inputStride = static_cast<size_t>(from.inner) * inputParts;
+  const size_t outputStride = static_cast<size_t>(to.inner) * outputParts;
   for (int64_t line = 0; line < to.Count(); ++line) {
-    for (int64_t i = 0; i < length; ++i) {
-      const int64_t source = isMirrored ? std::min(i, length - i) : i;
-      if (source >= from.length) continue;
-      const double* parts = &input[from.At(line, source) * inputParts];
-      signal[static_cast<size_t>(i)] = {parts[0], inputParts == 1 ? 0 : parts[1] * (source == i ? 1 : -1)};
+    const size_t first = from.At(line, 0) * inputParts;
+    const auto sample = [&](size_t i, size_t part) {
+      return i < static_cast<size_t>(from.length) && part < inputParts ? input[first + (i * inputStride) + part] : 0;
+    };
+    for (size_t i = 0; i < signal.size(); ++i) {
+      const size_t source = isMirrored ? std::min(i, signal.size() - i) : i;
+      signal[i] = isFolded ? Complex{sample(2 * i, 0), sample((2 * i) + 1, 0)}
+                           : Complex{sample(source, 0), sample(source, 1) * (source == i ? 1 : -1)};
     }
-    Transform(signal.data(), 1, roots, result.data(), scratch.data());
-    for (int64_t i = 0; i < to.length; ++i) {
-      double* parts = &output[to.At(line, i) * outputParts];
-      parts[0] = scale * result[static_cast<size_t>(i)].real;
-      if (outputParts == 2) parts[1] = scale * result[static_cast<size_t>(i)].imaginary;
+    Transform(signal, roots, scratch);
+    const size_t start = to.At(line, 0) * outputParts;
+    for (size_t i = 0; i < static_cast<size_t>(to.length); ++i) {
+      const Complex value = isFolded ? Unfold(signal, roots, i) : signal[i];
+      output[start + (i * outputStride)] = scale * value.real;
+      if (outputParts == 2) output[start + (i * outputStride) + 1] = scale * value.imaginary;
     }
   }
   Write(operation.Output(), output);

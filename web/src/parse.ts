@@ -19,12 +19,16 @@ export interface ParseOptions {
   externalData?: Readonly<Record<string, Source>>;
   /** Operators that weftnn lacks, by their names in the file. */
   customOperators?: Readonly<Record<string, CustomOperator>>;
+  /** Which signature of a TFLite model to read. The inputs and outputs then have the signature's names. */
+  signature?: string;
+  /** Other shapes for a TFLite model's inputs, where the file leaves dimensions open. -1 leaves one to each run. */
+  inputShapes?: Readonly<Record<string, readonly number[]>>;
   /** Called as each file arrives. */
   onProgress?: (progress: Progress) => void;
   signal?: AbortSignal;
 }
 
-export const PARSE_OPTIONS = ['customOperators', 'externalData', 'onProgress', 'signal'];
+export const PARSE_OPTIONS = ['customOperators', 'externalData', 'inputShapes', 'onProgress', 'signal', 'signature'];
 
 export function checkParseOptions({ externalData = {}, onProgress }: Omit<ParseOptions, 'customOperators'>): void {
   if (!isRecord(externalData)) throw wrongKind("the option 'externalData'", 'an object', externalData);
@@ -63,7 +67,7 @@ export async function parseSource(
   source: Source,
   options: ParseOptions,
 ): Promise<Address> {
-  const { customOperators = {}, externalData = {}, signal } = options;
+  const { customOperators = {}, externalData = {}, inputShapes = {}, signal, signature } = options;
   if (!isRecord(customOperators)) throw wrongKind("the option 'customOperators'", 'an object', customOperators);
   const operators = Object.entries(customOperators).map(
     ([name, operator]) => [name, adaptOperator(operator, `the custom operator '${name}'`)] as const,
@@ -86,7 +90,7 @@ export async function parseSource(
       await read(await unlessAborted(openSource(external, signal), signal));
     }
     throwIfAborted(signal);
-    return instance.call((core) => core.parse(main, files.slice(1), Object.fromEntries(operators)));
+    return instance.call((core) => core.parse(main, files.slice(1), Object.fromEntries(operators), { signature, inputShapes }));
   } catch (error) {
     if (!(error instanceof WeftError) || error.code !== 'invalid-model' || !model.location) throw error;
     throw new WeftError(error.code, `${model.name}: ${error.message}`);

@@ -102,6 +102,12 @@ Value Composer::Count(Operand count) const {
   return Add(CumulativeDescriptor{.exclusive = true}, Fill(shape, 1, DataType::Int64));
 }
 
+Value Composer::Range(Value start, Value limit, Value step) const {
+  Value steps = Over(Cast(Minus(limit, start), DataType::Float64), Cast(step, DataType::Float64));
+  Value count = Binary(BinaryOperation::Maximum, Unary(UnaryOperation::Ceil, steps), 0);
+  return Plus(Times(Cast(Count(count), TypeOf(start)), step), start);
+}
+
 Value Composer::Fill(Value shape, double value, DataType type) const {
   return Add(BroadcastDescriptor{}, Scalar(value, type), shape);
 }

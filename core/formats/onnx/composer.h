@@ -67,6 +67,8 @@ class Composer : public Builder {
   Value Product(Value list) const;
   /// The int64 numbers from 0 up to but not including `count`.
   Value Count(Operand count) const;
+  /// The same from `start` to `limit`, in their type.
+  Value Range(Value start, Value limit, Value step) const;
   Value Fill(Value shape, double value, DataType type) const;
 
   Value Reshape(Value input, Value shape) const;

@@ -27,13 +27,7 @@ Value ConstantOfShape(Node& node) {
   return node.Add(BroadcastDescriptor{}, value, node.Input());
 }
 
-Value Range(Node& node) {
-  Value start = node.Input(0);
-  Value step = node.Input(2);
-  Value steps = node.Over(node.Cast(node.Minus(node.Input(1), start), Float64), node.Cast(step, Float64));
-  Value count = node.Binary(BinaryOperation::Maximum, node.Unary(UnaryOperation::Ceil, steps), 0);
-  return node.Plus(node.Times(node.Cast(node.Count(count), TypeOf(start)), step), start);
-}
+Value Range(Node& node) { return node.Range(node.Input(0), node.Input(1), node.Input(2)); }
 
 Value Concat(Node& node) {
   // PyTorch lets an empty list be joined to anything, and its exports do so.

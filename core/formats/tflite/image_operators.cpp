@@ -2,7 +2,6 @@
 #include <cstring>
 
 #include "formats/tflite/quantization.h"
-#include "layers/transpose.h"
 
 namespace weft::tflite {
 namespace {
@@ -19,7 +18,7 @@ Value Convolve2D(const Node& node, Value input, Value weights) {
   const ConvolutionDescriptor convolution{.strides = {options.stride_h(), options.stride_w()},
                                           .dilations = {options.dilation_h(), options.dilation_w()},
                                           .padding = PaddingOf(options.padding()),
-                                          .groups = node.InputShape(0, 4).back() / groupChannels};
+                                          .groups = SizeAt(input, 3) / groupChannels};
   return node.Activate(options.activation(), node.Add(convolution, {input, weights, node.OptionalInput(2)}));
 }
 
@@ -88,20 +87,12 @@ Value Pool(const Node& node, PoolingFunction function, bool ofSquares = false) {
                                   .window = {options.height(), options.width()},
                                   .strides = {options.stride_h(), options.stride_w()},
                                   .padding = PaddingOf(options.padding())};
-  Value result = node.Add(pooling, {ofSquares ? node.Unary(UnaryOperation::Square, node.Input()) : node.Input()});
+  Value result = node.Add(pooling, ofSquares ? node.Unary(UnaryOperation::Square, node.Input()) : node.Input());
   return node.Activate(options.activation(), ofSquares ? node.Unary(UnaryOperation::Sqrt, result) : result);
 }
 
 Value Resize(const Node& node, ResizeMethod method, bool alignCorners, bool halfPixel) {
-  Require(!alignCorners || !halfPixel, "it can't both align corners and use half-pixel centers");
-  ResizeDescriptor resize{.sizes = node.InputInts(1), .axes = {1, 2}, .method = method};
-  if (alignCorners) {
-    resize.coordinates = ResizeCoordinates::AlignCorners;
-  } else if (!halfPixel) {
-    resize.coordinates = ResizeCoordinates::Asymmetric;
-    resize.rounding = ResizeRounding::Floor;
-  }
-  return node.Add(resize, {node.Input()});
+  return common::Resize(node, node.Input(), node.InputInts(1), method, alignCorners, halfPixel);
 }
 
 Value ResizeBilinear(const Node& node) {
@@ -117,69 +108,23 @@ Value ResizeNearest(const Node& node) {
 Value LocalResponseNormalization(const Node& node) {
   const auto& options = node.GetOptions<LocalResponseOptions>();
   const int64_t size = (2 * int64_t{options.radius()}) + 1;
-  return node.Add(NormalizationDescriptor{size, options.alpha(), options.beta(), options.bias()}, {node.Input()});
-}
-
-int64_t BlockSize(int64_t size) {
-  Require(size >= 1, "a block's size must be at least 1, but is ", size);
-  return size;
-}
-
-Value Rearrange(const Node& node, Value input, Shape parts, Ints permutation, Shape result) {
-  return node.Reshape(node.Transpose(node.Reshape(input, std::move(parts)), std::move(permutation)), std::move(result));
+  return node.Add(NormalizationDescriptor{size, options.alpha(), options.beta(), options.bias()}, node.Input());
 }
 
 Value DepthToSpace(const Node& node) {
-  const int64_t block = BlockSize(node.GetOptions<DepthToSpaceOptions>().block());
-  const Shape& in = node.InputShape(0, 4);
-  const int64_t channels = in[3] / block / block;
-  return Rearrange(node, node.Input(), {in[0], in[1], in[2], block, block, channels}, {0, 1, 3, 2, 4, 5},
-                   {in[0], in[1] * block, in[2] * block, channels});
+  return common::DepthToSpace(node, node.Input(), node.GetOptions<DepthToSpaceOptions>().block());
 }
 
 Value SpaceToDepth(const Node& node) {
-  const int64_t block = BlockSize(node.GetOptions<SpaceToDepthOptions>().block());
-  const Shape& in = node.InputShape(0, 4);
-  return Rearrange(node, node.Input(), {in[0], in[1] / block, block, in[2] / block, block, in[3]}, {0, 1, 3, 2, 4, 5},
-                   {in[0], in[1] / block, in[2] / block, Volume(Shape{in[3], block, block})});
-}
-
-/// What SPACE_TO_BATCH_ND pads, or with a sign of -1 what BATCH_TO_SPACE_ND crops.
-PadDescriptor MarginsOf(const Node& node, size_t axes, int64_t sign) {
-  Require(axes > 0 && node.InputShape().size() == axes + 2, "the block must have a size for each spatial axis");
-  const Ints margins = node.InputInts(2, 2 * axes);
-  PadDescriptor pad;
-  for (size_t i = 0; i < axes; ++i) {
-    pad.before.push_back(sign * margins[2 * i]);
-    pad.after.push_back(sign * margins[(2 * i) + 1]);
-    pad.axes.push_back(static_cast<int64_t>(i) + 1);
-  }
-  return pad;
+  return common::SpaceToDepth(node, node.Input(), node.GetOptions<SpaceToDepthOptions>().block());
 }
 
 Value SpaceToBatch(const Node& node) {
-  const Ints block = node.InputInts(1);
-  Value padded = node.Add(MarginsOf(node, block.size(), 1), {node.Input()});
-  Shape result = padded->GetTensorInfo().shape;
-  Shape parts = {result[0]};
-  for (size_t i = 0; i < block.size(); ++i) {
-    parts.insert(parts.end(), {result[i + 1] /= BlockSize(block[i]), block[i]});
-  }
-  parts.push_back(result.back());
-  result[0] = CheckedMultiply(result[0], Volume(block));
-  return Rearrange(node, padded, parts, SpaceToBatchPermutation(block.size()), result);
+  return common::SpaceToBatch(node, node.Input(), node.InputInts(1), node.InputInts(2));
 }
 
 Value BatchToSpace(const Node& node) {
-  const Ints block = node.InputInts(1);
-  const PadDescriptor crop = MarginsOf(node, block.size(), -1);
-  Shape result = node.InputShape();
-  for (const int64_t size : block) result[0] /= BlockSize(size);
-  Shape parts = block;
-  parts.insert(parts.end(), result.begin(), result.end());
-  for (size_t i = 0; i < block.size(); ++i) result[i + 1] *= block[i];
-  const Ints permutation = InvertPermutation(SpaceToBatchPermutation(block.size()));
-  return node.Add(crop, {Rearrange(node, node.Input(), parts, permutation, result)});
+  return common::BatchToSpace(node, node.Input(), node.InputInts(1), node.InputInts(2));
 }
 
 constexpr Lowering kLowerings[] = {

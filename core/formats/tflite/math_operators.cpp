@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numbers>
 
 #include "formats/tflite/quantization.h"
 
@@ -20,9 +21,7 @@ Value Arithmetic(const Node& node) {
   return node.Activate(node.GetOptions<T>().activation(), Binary<kOperation>(node));
 }
 
-Value Activate(const Node& node, const ActivationDescriptor& activation) {
-  return node.Add(activation, {node.Input()});
-}
+Value Activate(const Node& node, const ActivationDescriptor& activation) { return node.Add(activation, node.Input()); }
 
 template <ActivationFunction kFunction>
 Value Activate(const Node& node) {
@@ -38,7 +37,7 @@ Value Gelu(const Node& node) {
   return Activate(node, {isApproximate ? ActivationFunction::GeluTanh : ActivationFunction::Gelu});
 }
 
-Value Cast(const Node& node) { return node.Add(CastDescriptor{node.outputInfos[0].type}, {node.Input()}); }
+Value Cast(const Node& node) { return node.Add(CastDescriptor{node.outputInfos[0].type}, node.Input()); }
 
 Value Dequantize(const Node& node) {
   const TensorInfo& input = node.Input()->GetTensorInfo();
@@ -46,10 +45,17 @@ Value Dequantize(const Node& node) {
   return Cast(node);
 }
 
-Value FloorDiv(const Node& node) {
-  if (IsFloat(node.outputInfos[0].type)) return node.Unary(UnaryOperation::Floor, Binary<BinaryOperation::Div>(node));
-  Value multiple = node.Binary(BinaryOperation::Sub, node.Input(0), Binary<BinaryOperation::Modulo>(node));
-  return node.Binary(BinaryOperation::Div, multiple, node.Input(1));
+Value Atan2(const Node& node) {
+  // The reciprocal tells the sign of a zero too.
+  const auto isNegative = [&](Value x) {
+    return node.Compare(ComparisonOperation::Less, node.Plus(x, node.Over(1, x)), 0);
+  };
+  Value y = node.Input(0);
+  Value x = node.Input(1);
+  Value slope = node.Select(node.Compare(ComparisonOperation::Equal, y, 0), y, node.Over(y, x));
+  Value angle = node.Unary(UnaryOperation::Atan, slope);
+  Value turned = node.Select(isNegative(y), node.Minus(angle, std::numbers::pi), node.Plus(angle, std::numbers::pi));
+  return node.Select(isNegative(x), turned, angle);
 }
 
 Value Cumsum(const Node& node) {
@@ -57,7 +63,7 @@ Value Cumsum(const Node& node) {
   return node.Add(
       CumulativeDescriptor{
           .axis = node.InputInts(1, 1)[0], .exclusive = options.exclusive(), .reverse = options.reverse()},
-      {node.Input()});
+      node.Input());
 }
 
 Value AddN(const Node& node) {
@@ -69,11 +75,11 @@ Value AddN(const Node& node) {
 Value Reduce(const Node& node, ReduceOperation operation) {
   Ints axes;
   for (const int64_t given : node.InputInts(1)) {
-    const auto axis = static_cast<int64_t>(ResolveAxis(given, node.InputShape().size()));
+    const auto axis = static_cast<int64_t>(ResolveAxis(given, node.InputRank()));
     if (std::ranges::count(axes, axis) == 0) axes.push_back(axis);
   }
   if (axes.empty()) return node.Input();
-  return node.Add(ReduceDescriptor{operation, axes, node.GetOptions<ReduceOptions>().keep_dims()}, {node.Input()});
+  return node.Add(ReduceDescriptor{operation, axes, node.GetOptions<ReduceOptions>().keep_dims()}, node.Input());
 }
 
 template <ReduceOperation kOperation>
@@ -84,15 +90,14 @@ Value Reduce(const Node& node) {
 Value L2Normalization(const Node& node) {
   constexpr double kLeastNorm = 1e-6;
   Value squares = node.Unary(UnaryOperation::Square, node.Input());
-  Value norm =
-      node.Unary(UnaryOperation::Sqrt, node.Add(ReduceDescriptor{ReduceOperation::Sum, {-1}, true}, {squares}));
+  Value norm = node.Unary(UnaryOperation::Sqrt, node.Add(ReduceDescriptor{ReduceOperation::Sum, {-1}, true}, squares));
   Value divisor = node.Binary(BinaryOperation::Maximum, norm, node.Scalar(kLeastNorm));
   return node.Activate(node.GetOptions<L2NormOptions>().activation(),
                        node.Binary(BinaryOperation::Div, node.Input(), divisor));
 }
 
 Value Softmax(const Node& node) {
-  return node.Add(SoftmaxDescriptor{.beta = node.GetOptions<SoftmaxOptions>().beta()}, {node.Input()});
+  return node.Add(SoftmaxDescriptor{.beta = node.GetOptions<SoftmaxOptions>().beta()}, node.Input());
 }
 
 Value FullyConnected(const Node& node) {
@@ -115,7 +120,10 @@ constexpr Lowering kLowerings[] = {
     {"ABS", Unary<UnaryOperation::Abs>},
     {"ADD", Arithmetic<BinaryOperation::Add, AddOptions>},
     {"ADD_N", AddN},
+    {"ATAN2", Atan2},
     {"BATCH_MATMUL", BatchMatMul},
+    {"BITCAST", [](const Node& node) { return node.Add(BitCastDescriptor{node.outputInfos[0].type}, node.Input()); }},
+    {"BITWISE_XOR", Binary<BinaryOperation::Xor>},
     {"CAST", Cast},
     {"CEIL", Unary<UnaryOperation::Ceil>},
     {"COS", Unary<UnaryOperation::Cos>},
@@ -126,7 +134,7 @@ constexpr Lowering kLowerings[] = {
     {"ELU", Activate<ActivationFunction::Elu>},
     {"EXP", Unary<UnaryOperation::Exp>},
     {"FLOOR", Unary<UnaryOperation::Floor>},
-    {"FLOOR_DIV", FloorDiv},
+    {"FLOOR_DIV", [](const Node& node) { return common::FloorDivide(node, node.Input(0), node.Input(1)); }},
     {"FLOOR_MOD", Binary<BinaryOperation::Modulo>},
     {"FULLY_CONNECTED", FullyConnected},
     {"GELU", Gelu},
@@ -138,7 +146,7 @@ constexpr Lowering kLowerings[] = {
     {"LOGICAL_NOT", Unary<UnaryOperation::Not>},
     {"LOGICAL_OR", Binary<BinaryOperation::Or>},
     {"LOGISTIC", Activate<ActivationFunction::Sigmoid>},
-    {"LOG_SOFTMAX", [](const Node& node) { return node.Add(SoftmaxDescriptor{.logarithm = true}, {node.Input()}); }},
+    {"LOG_SOFTMAX", [](const Node& node) { return node.Add(SoftmaxDescriptor{.logarithm = true}, node.Input()); }},
     {"MAXIMUM", Binary<BinaryOperation::Maximum>},
     {"MEAN", Reduce<ReduceOperation::Mean>},
     {"MINIMUM", Binary<BinaryOperation::Minimum>},
@@ -147,6 +155,7 @@ constexpr Lowering kLowerings[] = {
     {"POW", Binary<BinaryOperation::Power>},
     {"PRELU", Binary<BinaryOperation::Prelu>},
     {"QUANTIZE", Dequantize},
+    {"RANGE", [](const Node& node) { return node.Range(node.Input(0), node.Input(1), node.Input(2)); }},
     {"REDUCE_ALL", Reduce<ReduceOperation::Min>},
     {"REDUCE_ANY", Reduce<ReduceOperation::Max>},
     {"REDUCE_MAX", Reduce<ReduceOperation::Max>},
@@ -157,6 +166,7 @@ constexpr Lowering kLowerings[] = {
     {"RELU_0_TO_1",
      [](const Node& node) { return Activate(node, {.function = ActivationFunction::BoundedRelu, .max = 1}); }},
     {"RELU_N1_TO_1", [](const Node& node) { return node.Activate(Activation::ReluMinus1To1, node.Input()); }},
+    {"RIGHT_SHIFT", Binary<BinaryOperation::ShiftRight>},
     {"ROUND", Unary<UnaryOperation::Round>},
     {"RSQRT", Unary<UnaryOperation::Rsqrt>},
     {"SIGN", Unary<UnaryOperation::Sign>},

@@ -33,17 +33,14 @@ Value Node::Input(size_t index) const {
   return inputs[index];
 }
 
-const Shape& Node::InputShape(size_t index) const {
-  const TensorInfo& info = Input(index)->GetTensorInfo();
-  if (!info.IsFixed()) Fail(ErrorCode::Unsupported, "input ", index, " must have a fixed shape, but is ", info);
-  return info.shape;
+const std::vector<Value>& Node::RequiredInputs() const {
+  for (size_t i = 0; i < inputs.size(); ++i) Input(i);
+  return inputs;
 }
 
-const Shape& Node::InputShape(size_t index, size_t rank) const {
-  Require(InputShape(index).size() == rank, "input ", index, " must have ", rank, " axes, but is ",
-          Input(index)->GetTensorInfo());
-  return InputShape(index);
-}
+const Shape& Node::InputShape(size_t index) const { return common::FixedShape(Input(index)); }
+
+const Shape& Node::InputShape(size_t index, size_t rank) const { return common::FixedShape(Input(index), rank); }
 
 Ints Node::InputInts(size_t index, std::optional<size_t> count) const {
   const Tensor& tensor = Input(index)->known;
@@ -72,19 +69,13 @@ std::span<const std::byte> Node::CustomOptions() const {
 
 Value Node::Activate(Activation activation, Value input) const {
   using enum ActivationFunction;
-  const auto clamp = [&](double min, double max) {
-    const DataType type = input->GetTensorInfo().type;
-    if (IsFloat(type)) return Add(ActivationDescriptor{.function = BoundedRelu, .min = min, .max = max}, {input});
-    Value raised = Binary(BinaryOperation::Maximum, input, Scalar(min, type));
-    return Binary(BinaryOperation::Minimum, raised, Scalar(max, type));
-  };
   // clang-format off
   switch (activation) {
     case Activation::None: return input;
-    case Activation::Relu: return Add(ActivationDescriptor{Relu}, {input});
-    case Activation::ReluMinus1To1: return clamp(-1, 1);
-    case Activation::Relu6: return clamp(0, 6);
-    case Activation::Tanh: return Add(ActivationDescriptor{Tanh}, {input});
+    case Activation::Relu: return Add(ActivationDescriptor{Relu}, input);
+    case Activation::ReluMinus1To1: return Clamp(input, -1, 1);
+    case Activation::Relu6: return Clamp(input, 0, 6);
+    case Activation::Tanh: return Add(ActivationDescriptor{Tanh}, input);
   }
   // clang-format on
   Fail(ErrorCode::Unsupported, "the fused activation ", static_cast<int>(activation), " is not supported");
@@ -96,6 +87,14 @@ std::string NameOf(const OperatorCode& code) {
   if (number < 0 || number >= std::ssize(kNames)) return Text("built-in operator ", number);
   const std::string_view name = kNames[static_cast<size_t>(number)];
   return name == "CUSTOM" ? flatbuffers::GetString(code.custom_name()) : std::string(name);
+}
+
+std::optional<DataType> TypeOf(const TensorEntry& tensor) {
+  using enum DataType;
+  static constexpr std::optional<DataType> kTypes[] = {Float32, Float16, Int32,   Uint8,  Int64,   {},
+                                                       Bool,    Int16,   Float32, Int8,   Float64, {},
+                                                       Uint64,  {},      {},      Uint32, Uint16};
+  return tensor.type() < std::size(kTypes) ? kTypes[tensor.type()] : std::nullopt;
 }
 
 Ints ToInts(const flatbuffers::Vector<int32_t>* list) {

@@ -4,21 +4,39 @@
 #include <span>
 #include <string_view>
 
-#include "base/check.h"
-#include "base/shape.h"
-#include "graph/builder.h"
+#include "formats/common/operators.h"
 #include "tflite_generated.h"
 
 namespace weft::tflite {
 
-class Node : public Builder {
+using common::Composer;
+using common::RankOf;
+using common::SizeAt;
+
+/// The file's graphs, for the operators that call them.
+class Graphs {
  public:
-  Node(const Builder& builder, const Operator& entry) : Builder(builder), entry_(&entry) {}
+  virtual ~Graphs() = default;
+  /// Adds a graph's layers to a network, or if that is null to the operator's own, and returns its outputs.
+  virtual std::vector<Value> Inline(int64_t graph, Network* network, const std::vector<Value>& arguments) const = 0;
+  /// Whether the graph's output at this position is its input there.
+  virtual bool PassesOn(int64_t graph, size_t position) const = 0;
+};
+
+class Node : public Composer {
+ public:
+  Node(const Composer& composer, const Operator& entry) : Composer(composer), entry_(&entry) {}
 
   /// Throws if the input is missing.
   Value Input(size_t index = 0) const;
   /// Null if it is missing.
   Value OptionalInput(size_t index) const { return index < inputs.size() ? inputs[index] : nullptr; }
+  /// Throws if any is missing.
+  const std::vector<Value>& RequiredInputs() const;
+  bool IsKnown(size_t index) const { return Input(index)->known.HasMemory(); }
+  size_t InputRank(size_t index = 0) const { return static_cast<size_t>(RankOf(Input(index))); }
+  /// As int64, whether or not it is known at load.
+  Value InputList(size_t index) const { return Cast(Input(index), DataType::Int64); }
   /// Throws unless it is fixed.
   const Shape& InputShape(size_t index = 0) const;
   /// The shape of an input that must have this many axes.
@@ -35,7 +53,10 @@ class Node : public Builder {
 
   Value Activate(Activation activation, Value input) const;
 
+  /// A state is null. The imaginary part of a complex input follows its real part.
   std::vector<Value> inputs;
+  std::vector<const TensorEntry*> inputTensors;
+  const Graphs* graphs = nullptr;
   /// As the file declares them. Converters leave stale shapes behind, so those are inferred where they can be.
   std::vector<TensorInfo> outputInfos;
 
@@ -52,13 +73,19 @@ struct Lowering {
   std::vector<Value> (*lowerMany)(const Node&) = nullptr;
 };
 
+std::span<const Lowering> ControlFlowLowerings();
+std::span<const Lowering> DetectionLowerings();
 std::span<const Lowering> ImageLowerings();
 std::span<const Lowering> LogicLowerings();
 std::span<const Lowering> MathLowerings();
+std::span<const Lowering> SequenceLowerings();
 std::span<const Lowering> ShapeLowerings();
 
 /// A built-in operator's name in TFLite's schema, such as "CONV_2D", or a custom operator's own.
 std::string NameOf(const OperatorCode& code);
+
+/// That of one part, if the tensor is complex.
+std::optional<DataType> TypeOf(const TensorEntry& tensor);
 
 Ints ToInts(const flatbuffers::Vector<int32_t>* list);
 

@@ -8,6 +8,33 @@
 namespace weft::tflite {
 namespace {
 
+bool HasScale(const TensorEntry& tensor, DataType type) {
+  return !IsFloat(type) && type != DataType::Bool && !QuantizationOf(tensor).scales.empty();
+}
+
+bool HasUsableScales(const TensorEntry* tensor) {
+  const auto isUsable = [](double scale) { return scale > 0 && std::isfinite(scale); };
+  return tensor == nullptr || std::ranges::all_of(QuantizationOf(*tensor).scales, isUsable);
+}
+
+Value Convert(const Builder& builder, const Descriptor& descriptor, Value input, const TensorEntry& tensor,
+              DataType type) {
+  return common::Convert(builder, descriptor, input,
+                         {.shape = ToInts(tensor.shape()), .type = type, .quantization = QuantizationOf(tensor)},
+                         flatbuffers::GetString(tensor.name()));
+}
+
+/// Some operators take integers as they are, whatever their scales.
+bool IgnoresScales(std::string_view kind, const std::vector<const TensorEntry*>& inputs,
+                   const std::vector<const TensorEntry*>& outputs) {
+  const bool onlyMoves = std::ranges::count(ShapeLowerings(), kind, &Lowering::name) > 0;
+  const bool hasFault = !std::ranges::all_of(inputs, HasUsableScales) || !std::ranges::all_of(outputs, HasUsableScales);
+  return kind == "IF" || kind == "WHILE" || kind == "CAST" || kind == "BITCAST" ||
+         (onlyMoves && hasFault && kind != "EMBEDDING_LOOKUP");
+}
+
+}  // namespace
+
 weft::Quantization QuantizationOf(const TensorEntry& tensor) {
   const Quantization* stored = tensor.quantization();
   if (stored == nullptr || stored->scale() == nullptr) return {};
@@ -26,50 +53,13 @@ weft::Quantization QuantizationOf(const TensorEntry& tensor) {
   return quantization;
 }
 
-bool HasScale(const TensorEntry& tensor, DataType type) {
-  return !IsFloat(type) && type != DataType::Bool && !QuantizationOf(tensor).scales.empty();
-}
-
-bool HasUsableScales(const TensorEntry* tensor) {
-  const auto isUsable = [](double scale) { return scale > 0 && std::isfinite(scale); };
-  return tensor == nullptr || std::ranges::all_of(QuantizationOf(*tensor).scales, isUsable);
-}
-
-Value Convert(const Builder& builder, const Descriptor& descriptor, Value input, const TensorEntry& tensor,
-              DataType type) {
-  const std::string name = flatbuffers::GetString(tensor.name());
-  const weft::Quantization quantization = QuantizationOf(tensor);
-  CheckQuantization(quantization, type, name);
-  const auto& [scales, zeroPoints, axis] = quantization;
-  const Shape whole = ToInts(tensor.shape());
-  Require(zeroPoints.size() == scales.size() &&
-              (scales.size() == 1 ||
-               (axis >= 0 && axis < std::ssize(whole) && whole[static_cast<size_t>(axis)] == std::ssize(scales))),
-          "the tensor '", name, "', of shape ", whole, ", has ", scales.size(), " scales and ", zeroPoints.size(),
-          " zero points along axis ", axis);
-  Shape shape(scales.size() > 1 ? whole.size() - static_cast<size_t>(axis) : 0, 1);
-  if (!shape.empty()) shape.front() = std::ssize(scales);
-  return builder.Add(descriptor, {input, builder.Constant(MakeTensor({.shape = shape}, scales)),
-                                  builder.Constant(MakeTensor({.shape = shape, .type = type}, zeroPoints))});
-}
-
-/// Some operators take integers as they are, whatever their scales.
-bool IgnoresScales(std::string_view kind, const std::vector<const TensorEntry*>& inputs,
-                   const std::vector<const TensorEntry*>& outputs) {
-  const bool onlyMoves = std::ranges::count(ShapeLowerings(), kind, &Lowering::name) > 0;
-  const bool hasFault = !std::ranges::all_of(inputs, HasUsableScales) || !std::ranges::all_of(outputs, HasUsableScales);
-  return kind == "CAST" || kind == "BITCAST" || (onlyMoves && hasFault && kind != "EMBEDDING_LOOKUP");
-}
-
-}  // namespace
-
 void DequantizeOperands(Node& node, std::string_view kind, const std::vector<const TensorEntry*>& inputs,
                         const std::vector<const TensorEntry*>& outputs) {
   if (IgnoresScales(kind, inputs, outputs)) return;
   // Wide integers are sizes and indices, but for the biases that follow quantized weights.
   bool hasWeights = false;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i] == nullptr) continue;
+    if (node.inputs[i] == nullptr) continue;
     const DataType type = node.inputs[i]->GetTensorInfo().type;
     if (!HasScale(*inputs[i], type) || (SizeOf(type) > 2 && !hasWeights)) continue;
     hasWeights = hasWeights || i > 0;

@@ -5,6 +5,8 @@
 
 namespace weft::tflite {
 
+weft::Quantization QuantizationOf(const TensorEntry& tensor);
+
 /// Makes the node's quantized inputs and declared outputs float32. There is an entry, or null, for each of them.
 void DequantizeOperands(Node& node, std::string_view kind, const std::vector<const TensorEntry*>& inputs,
                         const std::vector<const TensorEntry*>& outputs);

@@ -6,8 +6,9 @@ namespace weft::tflite {
 namespace {
 
 Value Reshape(const Node& node) {
-  if (node.OptionalInput(1) != nullptr && node.InputShape(1).size() == 1) {
-    return node.Reshape(node.Input(), node.InputInts(1));
+  if (node.OptionalInput(1) != nullptr && node.InputRank(1) == 1) {
+    return node.IsKnown(1) ? node.Reshape(node.Input(), node.InputInts(1))
+                           : node.Reshape(node.Input(), node.InputList(1));
   }
   // Old converters wrote a scalar's shape as [0].
   const Shape shape = ToInts(node.GetOptions<ReshapeOptions>().shape());
@@ -15,11 +16,11 @@ Value Reshape(const Node& node) {
 }
 
 Value Squeeze(const Node& node) {
-  return node.Add(SqueezeDescriptor{ToInts(node.GetOptions<SqueezeOptions>().axes())}, {node.Input()});
+  return node.Add(SqueezeDescriptor{ToInts(node.GetOptions<SqueezeOptions>().axes())}, node.Input());
 }
 
 Value Transpose(const Node& node) {
-  const size_t rank = node.InputShape().size();
+  const size_t rank = node.InputRank();
   Ints permutation = node.InputInts(1, rank);
   for (int64_t& axis : permutation) axis = static_cast<int64_t>(ResolveAxis(axis, rank));
   return node.Transpose(node.Input(), permutation);
@@ -27,23 +28,19 @@ Value Transpose(const Node& node) {
 
 Value Concatenation(const Node& node) {
   const auto& options = node.GetOptions<ConcatenationOptions>();
-  Producers parts;
-  for (size_t i = 0; i < node.inputs.size(); ++i) parts.emplace_back(node.Input(i));
-  return node.Activate(options.activation(), node.Add(ConcatDescriptor{options.axis()}, parts));
+  const std::vector<Value>& parts = node.RequiredInputs();
+  return node.Activate(options.activation(),
+                       node.Add(ConcatDescriptor{options.axis()}, Producers(parts.begin(), parts.end())));
 }
 
 Value Pack(const Node& node) {
-  const int64_t axis = node.GetOptions<PackOptions>().axis();
-  Producers parts;
-  for (size_t i = 0; i < node.inputs.size(); ++i) {
-    parts.emplace_back(node.Add(UnsqueezeDescriptor{{axis}}, {node.Input(i)}));
-  }
-  return node.Add(ConcatDescriptor{axis}, parts);
+  return common::Stack(node, node.RequiredInputs(), node.GetOptions<PackOptions>().axis());
 }
 
 /// One size may be -1, and takes what is left. No sizes means equal parts.
 std::vector<Value> Cut(const Node& node, size_t input, int64_t axis, Ints sizes = {}) {
-  const int64_t whole = node.InputShape(input)[ResolveAxis(axis, node.InputShape(input).size())];
+  const int64_t whole = SizeAt(node.Input(input), axis);
+  if (whole == kOpen) Fail(ErrorCode::Unsupported, "the size of the axis that it cuts must be fixed");
   if (sizes.empty()) sizes.assign(node.outputInfos.size(), whole / std::ssize(node.outputInfos));
   if (const auto rest = std::ranges::find(sizes, -1); rest != sizes.end()) {
     *rest = whole - Dot(sizes, Ints(sizes.size(), 1)) - 1;
@@ -54,15 +51,17 @@ std::vector<Value> Cut(const Node& node, size_t input, int64_t axis, Ints sizes 
 std::vector<Value> Unpack(const Node& node) {
   const int64_t axis = node.GetOptions<UnpackOptions>().axis();
   std::vector<Value> parts = Cut(node, 0, axis);
-  for (Value& part : parts) part = node.Add(SqueezeDescriptor{{axis}}, {part});
+  for (Value& part : parts) part = node.Add(SqueezeDescriptor{{axis}}, part);
   return parts;
 }
 
 Value Pad(const Node& node, PadMode mode) {
-  const Ints amounts = node.InputInts(1, 2 * node.InputShape().size());
-  PadDescriptor pad{.mode = mode};
-  for (size_t i = 0; i < amounts.size(); ++i) (i % 2 == 0 ? pad.before : pad.after).push_back(amounts[i]);
-  return node.Add(pad, {node.Input(), nullptr, nullptr, nullptr, node.OptionalInput(2)});
+  const auto side = [&](int64_t index) { return node.Gather(node.InputList(1), index, 1); };
+  const bool isKnown = node.IsKnown(1);
+  PadDescriptor pad = common::PaddingBy(isKnown ? node.InputInts(1, 2 * node.InputRank()) : Ints());
+  pad.mode = mode;
+  return node.Add(
+      pad, {node.Input(), isKnown ? nullptr : side(0), isKnown ? nullptr : side(1), nullptr, node.OptionalInput(2)});
 }
 
 Value ConstantPad(const Node& node) { return Pad(node, PadMode::Constant); }
@@ -72,6 +71,12 @@ Value MirrorPad(const Node& node) {
 }
 
 Value Slice(const Node& node) {
+  if (!node.Input()->GetTensorInfo().IsFixed() || !node.IsKnown(1) || !node.IsKnown(2)) {
+    Value starts = node.InputList(1);
+    Value sizes = node.InputList(2);
+    Value ends = node.Select(node.Compare(ComparisonOperation::Equal, sizes, -1), INT32_MAX, node.Plus(starts, sizes));
+    return node.Add(SliceDescriptor{}, node.Input(), starts, ends);
+  }
   const Shape& shape = node.InputShape();
   const Ints starts = node.InputInts(1, shape.size());
   Ints ends = node.InputInts(2, shape.size());
@@ -80,94 +85,104 @@ Value Slice(const Node& node) {
     Require(starts[i] >= 0 && starts[i] <= ends[i] && ends[i] <= shape[i], "the slice is outside axis ", i, " of ",
             shape);
   }
-  return node.Add(SliceDescriptor{.starts = starts, .ends = ends}, {node.Input()});
+  return node.Add(SliceDescriptor{.starts = starts, .ends = ends}, node.Input());
 }
 
-// NumPy's indexing: each entry is a range, an index, a new axis or an ellipsis, as the masks' bits say.
-Value StridedSlice(const Node& node) {
-  const auto& options = node.GetOptions<StridedSliceOptions>();
-  const Ints starts = node.InputInts(1);
-  const Ints ends = node.InputInts(2, starts.size());
-  const Ints steps = node.InputInts(3, starts.size());
-  Require(starts.size() <= kMaxRank, "there are too many ranges");
-  SliceDescriptor slice;
-  Ints added;
-  Ints dropped;
-  for (size_t i = 0, skipped = 0; i < starts.size(); ++i) {
-    const auto has = [&](int32_t mask, size_t entry) { return ((static_cast<uint32_t>(mask) >> entry) & 1U) != 0; };
-    const auto axis = static_cast<int64_t>(i + skipped);
-    if (has(options.ellipsis_mask(), i)) {
-      skipped = node.InputShape().size() - starts.size();
-      for (size_t entry = 0; entry < starts.size(); ++entry) {
-        if (entry != i && has(options.new_axis_mask(), entry)) ++skipped;
-      }
-    } else if (has(options.new_axis_mask(), i)) {
-      added.push_back(axis);
-    } else {
-      const bool isIndex = has(options.shrink_mask(), i);
-      const int64_t step = isIndex ? 1 : steps[i];
-      const int64_t far = step > 0 ? INT32_MAX : -INT32_MAX - int64_t{1};
-      const int64_t start = has(options.begin_mask(), i) ? (step > 0 ? 0 : -1) : starts[i];
-      int64_t end = isIndex ? start + 1 : ends[i] + (options.end_is_offset() ? start : 0);
-      const bool runsPastEnd = start < 0 && end >= 0 && (isIndex || options.end_is_offset());
-      if (runsPastEnd || (!isIndex && has(options.end_mask(), i))) end = far;
-      slice.starts.push_back(start);
-      slice.ends.push_back(end);
-      slice.axes.push_back(axis);
-      slice.steps.push_back(step);
-      if (isIndex) dropped.push_back(axis);
+/// What `x[i]` becomes in a loop: the entries that the masks leave alone are known only when the model runs.
+Value SliceWhileRunning(const Node& node, const common::Ranges& ranges) {
+  if (ranges.ellipsisMask != 0 || ranges.newAxisMask != 0 || ranges.endIsOffset) {
+    Fail(ErrorCode::Unsupported,
+         "with an ellipsis, a new axis or an offset, the ranges must be known before the model runs");
+  }
+  Require(ranges.steps.size() <= kMaxRank, "there are too many ranges");
+  Value result = node.Input();
+  for (int64_t axis = std::ssize(ranges.steps) - 1; axis >= 0; --axis) {
+    const auto has = [&](int32_t mask) { return ((static_cast<uint32_t>(mask) >> axis) & 1U) != 0; };
+    const auto entry = [&](size_t input) { return node.Slice(node.InputList(input), 0, axis, axis + 1); };
+    const int64_t step = ranges.steps[static_cast<size_t>(axis)];
+    Value start = has(ranges.beginMask) ? node.List({step > 0 ? 0 : -1}) : entry(1);
+    if (has(ranges.shrinkMask)) {
+      result = node.Gather(result, node.Squeeze(start, 0), axis);
+    } else if (step != 1 || !has(ranges.beginMask) || !has(ranges.endMask)) {
+      Value end = has(ranges.endMask) ? node.List({step > 0 ? INT32_MAX : INT32_MIN}) : entry(2);
+      result = node.Add(SliceDescriptor{.axes = {axis}, .steps = {step}}, result, start, end);
     }
   }
-  Value result = node.Add(slice, {added.empty() ? node.Input() : node.Add(UnsqueezeDescriptor{added}, {node.Input()})});
-  return dropped.empty() ? result : node.Add(SqueezeDescriptor{dropped}, {result});
+  return result;
 }
 
-Value Reverse(const Node& node) {
-  const Ints axes = node.InputInts(1);
-  const Ints backwards(axes.size(), -1);
-  return node.Add(SliceDescriptor{backwards, Ints(axes.size(), INT32_MIN), axes, backwards}, {node.Input()});
+Value StridedSlice(const Node& node) {
+  const auto& options = node.GetOptions<StridedSliceOptions>();
+  common::Ranges ranges{.steps = node.InputInts(3),
+                        .beginMask = options.begin_mask(),
+                        .endMask = options.end_mask(),
+                        .shrinkMask = options.shrink_mask(),
+                        .ellipsisMask = options.ellipsis_mask(),
+                        .newAxisMask = options.new_axis_mask(),
+                        .endIsOffset = options.end_is_offset()};
+  if (!node.IsKnown(1) || !node.IsKnown(2)) return SliceWhileRunning(node, ranges);
+  ranges.starts = node.InputInts(1);
+  ranges.ends = node.InputInts(2);
+  return common::StridedSlice(node, node.Input(), ranges);
 }
 
 Value Gather(const Node& node) {
   const auto& options = node.GetOptions<GatherOptions>();
-  if (options.batch_dims() != 0) Fail(ErrorCode::Unsupported, "batch_dims is not supported");
-  return node.Add(GatherDescriptor{options.axis()}, {node.Input(0), node.Input(1)});
+  Value indices = node.Input(1);
+  const int64_t batches = options.batch_dims() + (options.batch_dims() < 0 ? RankOf(indices) : 0);
+  if (batches == 0) return node.Gather(node.Input(), indices, options.axis());
+  const int64_t axis = onnx::PositionOf(node.Input(), options.axis());
+  Value result = node.Add(GatherNdDescriptor{.axis = batches}, node.MoveAxis(node.Input(), axis, batches),
+                          node.Unsqueeze(indices, -1));
+  // The axes that were between the batches and `axis` go back in front of those of the indices.
+  for (int64_t i = 0; i < axis - batches; ++i) result = node.MoveAxis(result, RankOf(indices) + i, batches + i);
+  return result;
 }
 
-Value Tile(const Node& node) {
-  Shape result = node.InputShape();
-  const Ints repeats = node.InputInts(1, result.size());
-  Shape spaced;
-  Shape repeated;
-  for (size_t i = 0; i < result.size(); ++i) {
-    spaced.insert(spaced.end(), {1, result[i]});
-    repeated.insert(repeated.end(), {repeats[i], result[i]});
-    result[i] *= repeats[i];
-  }
-  return node.Reshape(node.Add(BroadcastDescriptor{repeated}, {node.Reshape(node.Input(), spaced)}), result);
+Value DynamicUpdateSlice(const Node& node) {
+  Value update = node.Input(1);
+  Value starts = node.Clamp(node.InputList(2), 0, node.Minus(node.Sizes(node.Input()), node.Sizes(update)));
+  // Only the axes up to the last that the update doesn't fill need coordinates.
+  int64_t depth = RankOf(update);
+  while (depth > 1 && SizeAt(update, depth - 1) != kOpen &&
+         SizeAt(update, depth - 1) == SizeAt(node.Input(), depth - 1))
+    --depth;
+  Value cells = node.Sizes(update, 0, depth);
+  Value offsets = node.Add(NonZeroDescriptor{}, node.Fill(cells, 1, DataType::Bool));
+  Value indices = node.Plus(node.Reshape(offsets, node.Join({cells, depth})), node.Slice(starts, 0, 0, depth));
+  return node.Add(ScatterDescriptor{}, node.Input(), indices, update);
 }
 
-Value BroadcastTo(const Node& node, Value input, Shape shape) {
-  return node.Add(BroadcastDescriptor{std::move(shape)}, {input});
+Value BroadcastArguments(const Node& node) {
+  const int64_t rank = std::max(node.InputShape(0, 1)[0], node.InputShape(1, 1)[0]);
+  const auto widen = [&](size_t input) {
+    return node.Add(PadDescriptor{.before = {rank - node.InputShape(input)[0]}, .after = {0}, .value = 1},
+                    node.Input(input));
+  };
+  Value first = widen(0);
+  return node.Select(node.Compare(ComparisonOperation::Equal, first, 1), widen(1), first);
 }
 
-Value ZerosLike(const Node& node) {
-  return BroadcastTo(node, node.Scalar(0, node.outputInfos[0].type), node.InputShape());
+Value BroadcastTo(const Node& node, size_t input, size_t shape) {
+  return node.Add(BroadcastDescriptor{}, node.Input(input), node.InputList(shape));
 }
+
+Value ZerosLike(const Node& node) { return node.Fill(node.Sizes(node.Input()), 0, node.outputInfos[0].type); }
 
 Value ShapeOf(const Node& node) {
-  return node.Add(CastDescriptor{node.outputInfos[0].type}, {node.Add(ShapeDescriptor{}, {node.Input()})});
+  return node.Add(CastDescriptor{node.outputInfos[0].type}, node.Add(ShapeDescriptor{}, node.Input()));
 }
 
-Value Rank(const Node& node) { return node.Scalar(static_cast<double>(node.InputShape().size()), DataType::Int32); }
+Value Rank(const Node& node) { return node.Scalar(static_cast<double>(node.InputRank()), DataType::Int32); }
 
 constexpr Lowering kLowerings[] = {
-    {"BROADCAST_TO", [](const Node& node) { return BroadcastTo(node, node.Input(), node.InputInts(1)); }},
+    {"BROADCAST_ARGS", BroadcastArguments},
+    {"BROADCAST_TO", [](const Node& node) { return BroadcastTo(node, 0, 1); }},
     {"CONCATENATION", Concatenation},
+    {"DYNAMIC_UPDATE_SLICE", DynamicUpdateSlice},
     {"EMBEDDING_LOOKUP", [](const Node& node) { return node.Add(GatherDescriptor{}, {node.Input(1), node.Input(0)}); }},
-    {"EXPAND_DIMS",
-     [](const Node& node) { return node.Add(UnsqueezeDescriptor{node.InputInts(1, 1)}, {node.Input()}); }},
-    {"FILL", [](const Node& node) { return BroadcastTo(node, node.Input(1), node.InputInts(0)); }},
+    {"EXPAND_DIMS", [](const Node& node) { return node.Add(UnsqueezeDescriptor{node.InputInts(1, 1)}, node.Input()); }},
+    {"FILL", [](const Node& node) { return BroadcastTo(node, 1, 0); }},
     {"GATHER", Gather},
     {"GATHER_ND", [](const Node& node) { return node.Add(GatherNdDescriptor{}, {node.Input(0), node.Input(1)}); }},
     {"MIRROR_PAD", MirrorPad},
@@ -176,14 +191,14 @@ constexpr Lowering kLowerings[] = {
     {"PADV2", ConstantPad},
     {"RANK", Rank},
     {"RESHAPE", Reshape},
-    {"REVERSE_V2", Reverse},
+    {"REVERSE_V2", [](const Node& node) { return common::Reverse(node, node.Input(), node.InputInts(1)); }},
     {"SHAPE", ShapeOf},
     {"SLICE", Slice},
     {"SPLIT", nullptr, [](const Node& node) { return Cut(node, 1, node.InputInts(0, 1)[0]); }},
     {"SPLIT_V", nullptr, [](const Node& node) { return Cut(node, 0, node.InputInts(2, 1)[0], node.InputInts(1)); }},
     {"SQUEEZE", Squeeze},
     {"STRIDED_SLICE", StridedSlice},
-    {"TILE", Tile},
+    {"TILE", [](const Node& node) { return common::Tile(node, node.Input(), node.InputInts(1)); }},
     {"TRANSPOSE", Transpose},
     {"UNPACK", nullptr, Unpack},
     {"ZEROS_LIKE", ZerosLike},

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,6 +19,11 @@ struct ParseOptions {
   std::function<std::span<const std::byte>(const std::string& location)> readExternalFile;
   /// Used for operators that the reader lacks.
   CustomOperators customOperators;
+  /// Which signature of a TFLite model to read. The inputs and outputs then have the signature's names.
+  std::optional<std::string> signature;
+  /// Other shapes than the usual ones for a TFLite model's inputs, by name. Only the dimensions that the file leaves
+  /// open may differ, and kOpen leaves one to each run.
+  std::map<std::string, Shape> inputShapes;
 
   /// Null if there is none.
   std::shared_ptr<const CustomOperator> FindCustomOperator(const std::string& name) const;

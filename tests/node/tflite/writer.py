@@ -21,9 +21,11 @@ def table(kind, **fields):
 
 
 class Graph:
-    def __init__(self):
+    def __init__(self, main=None):
+        """With `main`, it is a further graph of that one's model."""
         self.graph = table("SubGraph", tensors=[], operators=[], inputs=[], outputs=[])
-        self.model = table("Model", version=3, subgraphs=[self.graph], buffers=[table("Buffer")], operatorCodes=[])
+        self.model = main.model if main else table("Model", version=3, subgraphs=[], buffers=[table("Buffer")], operatorCodes=[])
+        self.model.subgraphs.append(self.graph)
         self.feed = {}
 
     def tensor(self, dtype, shape=(), scale=None, zero=0, axis=0, name=None, **fields):
@@ -81,6 +83,11 @@ class Graph:
 
     def check(self, name, kernels=OpResolverType.BUILTIN_REF, **details):
         emit(name, self, [(self.feed, self.run(kernels))], **details)
+
+    def check_signature(self, key, feeds, **options):
+        interpreter = Interpreter(model_content=self.SerializeToString(), experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+        run = interpreter.get_signature_runner(key)
+        emit(f"signature {key} {options}", self, [(feed, run(**feed)) for feed in feeds], options=dict(signature=key, **options))
 
     def refuse(self, name, *words):
         emit(name, self, [], words=words)

@@ -1,0 +1,54 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { assertClose, checkAll, decode, readCases, toTensors } from './onnx-support.mjs';
+import { failure, runtime } from './support.mjs';
+
+const cases = readCases('../tflite/operators.py', ['ai-edge-litert==2.4.1']);
+const modelOf = (name) => decode(cases.find((each) => each.name === name).model);
+
+/** ai-edge-litert leaves what follows the last detection unwritten. */
+function clearUnused(outputs) {
+  const [boxes, classes, scores, count] = Object.values(outputs);
+  for (const { data } of [boxes, classes, scores]) data.fill(0, (count.data[0] * data.length) / 8);
+}
+
+function assertWithin(actual, expected, within, name) {
+  assert.deepEqual([actual.type, actual.shape], [expected.type, expected.shape], `the type or shape of ${name}`);
+  const worst = Math.max(...Array.from(expected.data, (value, i) => Math.abs(actual.data[i] - value)));
+  assert.ok(worst <= within, `${name} is off by ${worst}`);
+}
+
+for (const backends of [['CpuAcc', 'CpuRef'], ['CpuRef']]) {
+  test(`TFLite operators give ai-edge-litert's results on ${backends[0]}`, async () => {
+    const valid = cases.filter(({ runs }) => runs.length > 0);
+    assert.ok(valid.length > 80);
+    await checkAll(valid, async ({ model: bytes, runs, options, within, counted }) => {
+      const model = await runtime.load(decode(bytes), { ...options, backends });
+      try {
+        for (const run of runs) {
+          const results = model.runSync(toTensors(run.inputs));
+          const outputs = toTensors(run.outputs);
+          if (counted) clearUnused(outputs);
+          for (const [name, expected] of Object.entries(outputs)) {
+            if (within) assertWithin(results[name], expected, within, name);
+            else assertClose(results[name], expected, name);
+          }
+        }
+      } finally {
+        model.dispose();
+      }
+    });
+  });
+}
+
+test('a graph that calls itself is refused', async () => {
+  await assert.rejects(runtime.load(modelOf('a graph that calls itself')), failure('limit-exceeded', 'nested'));
+});
+
+test('an unknown signature or a shape that the file forbids is refused', async () => {
+  const refuse = (options, ...words) =>
+    assert.rejects(runtime.load(modelOf('two signatures'), options), failure('invalid-argument', ...words));
+  await refuse({ signature: 'other' }, "'other'", 'encode, decode');
+  await refuse({ inputShapes: { x: [2, 3] } }, "'x'", 'encode_x:0');
+  await refuse({ signature: 'decode', inputShapes: { x: [2, 4] } }, "'x'", 'must be');
+});
