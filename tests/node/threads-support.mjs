@@ -32,6 +32,11 @@ export function watchWorkers(t, cores, replaceScript = (url) => url) {
       this.exited = new Promise((resolve) => this.on('exit', resolve));
       workers.push(this);
     }
+
+    postMessage(message, transfer) {
+      if (message.memory) this.briefing = message;
+      super.postMessage(message, transfer);
+    }
   };
   return workers;
 }

@@ -111,6 +111,29 @@ test('a worker takes tasks without the event loop turning, and a slow one is wai
   model.dispose();
 });
 
+test('short runs move to one thread while that is faster, and long ones are never tried on one', async (t) => {
+  const workers = watchWorkers(t, 2);
+  const model = await load(networkOf({ shape: ['n'] }, relu).serialize(), { debug: ['relu'] });
+  const { memory, board } = workers[0].briefing;
+  const allowed = new Int32Array(memory.buffer, board + 4, 1);
+  let clock = 0;
+  t.mock.method(performance, 'now', () => clock);
+  /** Of the last 500 runs, given how long one takes on one thread and on two. */
+  const shareOnOne = (...durations) => {
+    const used = [];
+    model.registerDebugCallback(() => {
+      used.push(allowed[0]);
+      clock += durations[allowed[0] - 1];
+    });
+    for (let i = 0; i < 1100; i++) model.runSync({ x: [1] });
+    return used.slice(-500).filter((threads) => threads === 1).length / 500;
+  };
+  assert.ok(shareOnOne(1, 1.5) > 0.98);
+  assert.ok(shareOnOne(1, 0.7) < 0.02);
+  assert.equal(shareOnOne(5, 3), 0);
+  model.dispose();
+});
+
 test('a trap in a worker ends the run', async (t) => {
   const trap = () => {
     throw new WebAssembly.RuntimeError('unreachable');

@@ -64,7 +64,7 @@ export class Model {
   readonly outputs: readonly PortInfo[];
   /** The backends that it may use, by preference: those asked for that this host has. */
   readonly backends: readonly string[];
-  /** The number of threads that a run uses. */
+  /** The number of threads that a run may use. */
   readonly threads: number;
   /** Why that is fewer than were asked for, or than the default. */
   readonly threadsReason: string | undefined;
@@ -77,7 +77,8 @@ export class Model {
     this.inputs = runner.description.inputs;
     this.outputs = runner.description.outputs;
     this.backends = traits.backends;
-    this.threads = runner.threads = traits.threads.count;
+    this.threads = traits.threads.count;
+    runner.useThreads(this.threads);
     this.threadsReason = traits.threads.reason;
     this.#runner = runner;
     this.#isDebugged = traits.isDebugged;

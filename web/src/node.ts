@@ -9,7 +9,7 @@ interface Builtins {
 /** One of Node's modules, or nothing elsewhere. It is asked for at run time, so that bundlers see no import of it. */
 export function nodeModule<Id extends keyof Builtins>(id: Id): Builtins[Id] | undefined {
   const host = (globalThis as { process?: Partial<NodeJS.Process> }).process;
-  return host?.getBuiltinModule?.(id) as Builtins[Id] | undefined;
+  return host?.getBuiltinModule?.(id);
 }
 
 /** Those for reading files. */

@@ -5,6 +5,7 @@ import type { Instance } from './instance.js';
 import type { Inputs } from './model.js';
 import { Ports } from './ports.js';
 import { type Tensor, copyTensor } from './tensor.js';
+import { ThreadTrials } from './thread-trials.js';
 
 /** The multiply-adds between looks at the clock: few enough for the reference kernels. */
 const WORK_PER_STEP = 4_000_000;
@@ -38,8 +39,8 @@ export class Runner {
   readonly #instance: Instance;
   readonly #address: Address;
   readonly #free: () => void;
-  /** How many threads its runs may use. */
-  threads = 1;
+  /** Undefined with one thread. */
+  #trials: ThreadTrials | undefined;
   #isDisposed = false;
   #isAdvancing = false;
   /** Settles when the last job in the queue has. */
@@ -55,6 +56,10 @@ export class Runner {
 
   get isUsable(): boolean {
     return !this.#isDisposed && this.#instance.isOpen;
+  }
+
+  useThreads(count: number): void {
+    this.#trials = count > 1 ? new ThreadTrials(count) : undefined;
   }
 
   call<T>(action: (core: Bindings, model: Address) => T): T {
@@ -106,6 +111,7 @@ export class Runner {
   }
 
   #start(tensors: readonly Tensor[]): void {
+    this.#trials?.beginRun(tensors);
     // Starting may call a custom operator's shape function.
     this.#isAdvancing = true;
     try {
@@ -122,9 +128,11 @@ export class Runner {
   #advance(work: number): boolean {
     this.#isAdvancing = true;
     // This may be inside a callback of another model's run.
-    const outer = this.#instance.threads.allow(this.threads);
+    const outer = this.#instance.threads.allow(this.#trials?.threads ?? 1);
     try {
-      return this.call((core, model) => core._WeftAdvanceRun(model, work)) !== 0;
+      const isDone = this.call((core, model) => core._WeftAdvanceRun(model, work)) !== 0;
+      if (isDone) this.#trials?.endRun();
+      return isDone;
     } finally {
       this.#instance.threads.allow(outer);
       this.#isAdvancing = false;
