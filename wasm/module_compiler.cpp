@@ -12,7 +12,6 @@ extern "C" {
 bool WeftCanCompile(const char* module, size_t size);
 bool WeftInstantiate(const char* module, size_t size, KernelFunction* functions, size_t count);
 void WeftReleaseFunction(KernelFunction function);
-bool WeftIsSpiderMonkey();
 }
 
 namespace {
@@ -46,7 +45,7 @@ bool IsX86() {
 /// Arm has 32 vector registers and x86 has 16, of which the engine keeps one. A separate multiply takes one more.
 int CountAccumulators(bool hasRelaxedSimd) {
   if (!IsX86()) return 16;
-  return hasRelaxedSimd && !WeftIsSpiderMonkey() ? 12 : 10;
+  return hasRelaxedSimd ? 12 : 10;
 }
 
 }  // namespace

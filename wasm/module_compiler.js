@@ -46,6 +46,4 @@ addToLibrary({
     freeKernelSlots.push(slot);
     Module.kernelListener?.releaseKernel(slot);
   },
-
-  WeftIsSpiderMonkey: () => 'InternalError' in globalThis,
 });

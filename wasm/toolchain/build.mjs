@@ -2,13 +2,14 @@
 import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
+import { bundle } from './bundle.mjs';
 import { build } from './cmake.mjs';
 import { licenceNotices } from './licences.mjs';
 import { npmModules } from './packages.mjs';
 import { main, root, run, toStderr } from './process.mjs';
 import { withSharedMemory } from './shared-memory.mjs';
 
-await main(() => {
+await main(async () => {
   const { values } = parseArgs({ options: { dev: { type: 'boolean' } } });
   const folder = build(values.dev ? 'wasm-dev' : 'wasm-release', 'weft_module');
 
@@ -22,4 +23,5 @@ await main(() => {
   const generator = path.join(root, 'web/generate.mjs');
   if (existsSync(generator)) run(process.execPath, [generator], { stdio: toStderr });
   run(path.join(npmModules('.'), '.bin/tsc'), ['-p', 'web'], { stdio: toStderr });
+  await bundle(dist);
 });

@@ -12,7 +12,7 @@ const BUILDS = {
   // Below -O2, Emscripten skips Binaryen's optimizer, and a link takes seconds.
   'wasm-dev': { compile: '-O1', link: '--profiling-funcs' },
   // Emscripten warns of any Binaryen but the one that it was released with.
-  'wasm-release': { compile: '-Os -flto -DNDEBUG', link: '-Wno-version-check' },
+  'wasm-release': { compile: '-Oz -flto -DNDEBUG', link: '-Wno-version-check' },
 };
 
 /** @typedef {keyof typeof BUILDS} Build */
