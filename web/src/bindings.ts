@@ -96,7 +96,12 @@ export interface Bindings {
   reallocate(address: Address, size: number): Address;
   free(address: Address): void;
   listExternalFiles(file: HeapFile): string[];
-  parse(file: HeapFile, externalFiles: HeapFile[], customOperators: Record<string, CustomOperator>, choices: { signature: string | undefined; inputShapes: object }): Address;
+  parse(
+    file: HeapFile,
+    externalFiles: HeapFile[],
+    customOperators: Record<string, CustomOperator>,
+    choices: { signature: string | undefined; inputShapes: object },
+  ): Address;
 
   createNetwork(): Address;
   deleteNetwork(network: Address): void;

@@ -90,7 +90,9 @@ export async function parseSource(
       await read(await unlessAborted(openSource(external, signal), signal));
     }
     throwIfAborted(signal);
-    return instance.call((core) => core.parse(main, files.slice(1), Object.fromEntries(operators), { signature, inputShapes }));
+    return instance.call((core) =>
+      core.parse(main, files.slice(1), Object.fromEntries(operators), { signature, inputShapes }),
+    );
   } catch (error) {
     if (!(error instanceof WeftError) || error.code !== 'invalid-model' || !model.location) throw error;
     throw new WeftError(error.code, `${model.name}: ${error.message}`);
