@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/check.h"
+#include "formats/armnn/armnn_reader.h"
 #include "formats/onnx/onnx_reader.h"
 #include "formats/tflite/tflite_reader.h"
 #include "formats/weft/weft_format.h"
@@ -16,9 +17,9 @@ struct Format {
   std::vector<std::string> (*listExternalFiles)(std::span<const std::byte>) = nullptr;
 };
 
-/// ONNX has no identifier, so it comes last.
+/// Arm NN and ONNX have no identifier, so they come last.
 const std::initializer_list<Format> kFormats = {
-    {IsWeft, ReadWeft}, {IsTfLite, ReadTfLite}, {IsOnnx, ReadOnnx, ListExternalFiles}};
+    {IsWeft, ReadWeft}, {IsTfLite, ReadTfLite}, {IsArmNn, ReadArmNn}, {IsOnnx, ReadOnnx, ListExternalFiles}};
 
 /// The first bytes, so that a web page or a Git LFS pointer is recognized for what it is.
 std::string Preview(std::span<const std::byte> bytes) {
@@ -35,7 +36,7 @@ const Format& FormatOf(std::span<const std::byte> bytes) {
   for (const Format& format : kFormats) {
     if (format.matches(bytes)) return format;
   }
-  Fail(ErrorCode::InvalidModel, "expected a TFLite, ONNX or .weft model, but got ", bytes.size(),
+  Fail(ErrorCode::InvalidModel, "expected a TFLite, ONNX, Arm NN or .weft model, but got ", bytes.size(),
        " bytes that start with \"", Preview(bytes), "\"");
 }
 

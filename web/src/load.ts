@@ -12,7 +12,7 @@ export interface WorkerLoadOptions extends Omit<LoadOptions, 'customOperators'>,
   customOperators?: URL | string;
 }
 
-/** Loads a TFLite, ONNX or `.weft` model into a runtime of its own. */
+/** Loads a TFLite, ONNX, Arm NN or `.weft` model into a runtime of its own. */
 export async function load(
   source: Source,
   options: (LoadOptions & RuntimeOptions & { worker?: boolean }) | WorkerLoadOptions = {},

@@ -35,7 +35,7 @@ function findOperators(given: unknown): string | undefined {
 }
 
 async function describeLoad(source: Source, options: WorkerLoadOptions): Promise<LoadRequest> {
-  const { backends, debug, relaxedSimd, threads, wasm, customOperators, externalData = {} } = options;
+  const { backends, debug, relaxedSimd, threads, wasm, customOperators, externalData = {}, inputShapes, signature } = options;
   const operatorsUrl = findOperators(customOperators);
   const files = Object.entries(externalData);
   return {
@@ -43,7 +43,7 @@ async function describeLoad(source: Source, options: WorkerLoadOptions): Promise
     externalData: await Promise.all(files.map(async ([name, file]) => [name, await sendSource(file)] as const)),
     wasm: wasm === undefined || wasm instanceof WebAssembly.Module ? wasm : await sendSource(wasm),
     operatorsUrl,
-    options: { backends, debug, relaxedSimd, threads },
+    options: { backends, debug, inputShapes, relaxedSimd, signature, threads },
   };
 }
 

@@ -8,8 +8,21 @@
 #include <vector>
 
 #include "base/check.h"
+#include "weft/tensor.h"
 
 namespace weft::common {
+
+template <class T>
+using Tables = flatbuffers::Vector<flatbuffers::Offset<T>>;
+
+template <class T>
+uint32_t CountOf(const Tables<T>* tables) {
+  return tables != nullptr ? tables->size() : 0;
+}
+
+inline Ints ToInts(const flatbuffers::Vector<int32_t>* list) {
+  return list != nullptr ? Ints(list->data(), list->data() + list->size()) : Ints();
+}
 
 class FlatBuffer {
  public:

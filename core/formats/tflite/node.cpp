@@ -97,8 +97,4 @@ std::optional<DataType> TypeOf(const TensorEntry& tensor) {
   return tensor.type() < std::size(kTypes) ? kTypes[tensor.type()] : std::nullopt;
 }
 
-Ints ToInts(const flatbuffers::Vector<int32_t>* list) {
-  return list != nullptr ? Ints(list->data(), list->data() + list->size()) : Ints();
-}
-
 }  // namespace weft::tflite

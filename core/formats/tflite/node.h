@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "formats/common/flat_buffer.h"
 #include "formats/common/operators.h"
 #include "tflite_generated.h"
 
@@ -12,6 +13,7 @@ namespace weft::tflite {
 using common::Composer;
 using common::RankOf;
 using common::SizeAt;
+using common::ToInts;
 
 /// The file's graphs, for the operators that call them.
 class Graphs {
@@ -86,7 +88,5 @@ std::string NameOf(const OperatorCode& code);
 
 /// That of one part, if the tensor is complex.
 std::optional<DataType> TypeOf(const TensorEntry& tensor);
-
-Ints ToInts(const flatbuffers::Vector<int32_t>* list);
 
 }  // namespace weft::tflite

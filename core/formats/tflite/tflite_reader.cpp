@@ -14,13 +14,8 @@ namespace weft {
 namespace tflite {
 namespace {
 
-template <class T>
-using Tables = flatbuffers::Vector<flatbuffers::Offset<T>>;
-
-template <class T>
-uint32_t CountOf(const Tables<T>* tables) {
-  return tables != nullptr ? tables->size() : 0;
-}
+using common::CountOf;
+using common::Tables;
 
 template <class T>
 const T& At(const Tables<T>* tables, int64_t index, const char* what) {
