@@ -30,6 +30,7 @@ constexpr void (*kPasses[])(Network&) = {
     GatherOneHotProducts,
     FoldPadding,
     FoldScaleAndShift,
+    DropUnreadChannels,
     SplitProjections,
     ConvolveBeforeUpsampling,
     // The passes above would fold its whole numbers and their scales together.

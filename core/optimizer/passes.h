@@ -60,6 +60,9 @@ void FoldPadding(Network& network);
 /// Moves constant multiplies and adds, such as a bias or batch normalization, into the weights and bias next to them.
 void FoldScaleAndShift(Network& network);
 
+/// Stops computing channels that the next convolution multiplies only by zeros.
+void DropUnreadChannels(Network& network);
+
 /// Where a matrix product's columns are cut apart, as into query, key and value, cuts its weights instead.
 void SplitProjections(Network& network);
 

@@ -132,6 +132,23 @@ TEST_CASE("convolution of images that are one pixel wide") {
   });
 }
 
+TEST_CASE("channels that are multiplied only by zeros are not computed") {
+  ForEachSeed(20, [](Trial& trial) {
+    Network& network = trial.network;
+    const int64_t channels = trial.Between(20, 40);
+    const Tensor weights = trial.RandomTensor({5, 1, 1, channels}, 0.3);
+    const std::span<float> values = weights.Elements<float>();
+    for (size_t i = 0; i < values.size(); ++i) values[i] = i % static_cast<size_t>(channels) % 7 == 2 ? values[i] : 0;
+    Layer* layer = trial.Input({1, 4, 5, 3});
+    layer = network.AddConvolutionLayer({}, {layer, trial.Constant({channels, 1, 1, 3}), trial.Constant({channels})});
+    layer = network.AddActivationLayer({.function = ActivationFunction::Relu}, {layer});
+    layer = network.AddConvolutionLayer({.padding = Padding::Same, .groups = channels},
+                                        {layer, trial.Constant({channels, 3, 3, 1})});
+    trial.Check(network.AddConvolutionLayer({}, {layer, network.AddConstantLayer(weights)}));
+    CHECK(trial.profile.front().multiplyAdds == 4 * 5 * 3 * 8);
+  });
+}
+
 TEST_CASE("pooling") {
   ForEachSeed(250, [](Trial& trial) {
     const Geometry g(trial);

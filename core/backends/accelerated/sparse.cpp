@@ -14,21 +14,34 @@ using codegen::SparseEntry;
 constexpr int64_t kUsualVectors = 8;
 constexpr int64_t kLeastRows = 16;
 
+/// Tiles of nearly equal size. Rows that fill no whole tile are done by one that overlaps.
+int64_t CountTileVectors(int64_t rows) {
+  const int64_t vectors = DivideRoundingUp(rows, kLanes);
+  const int64_t fewTiles =
+      DivideRoundingUp(vectors, std::clamp<int64_t>(rows / kLanes, 1, codegen::kMostSparseVectors));
+  return fewTiles <= 3 ? std::clamp<int64_t>(rows / kLanes, 1, DivideRoundingUp(vectors, fewTiles)) : kUsualVectors;
+}
+
 /// For each row, as measured: a weight costs a load besides its multiply-add, and each channel is transposed.
-double EstimateSparseCycles(const StridedMatrix& matrix, size_t weights) {
-  return (static_cast<double>(weights) / 6.5) + (0.3 * static_cast<double>(matrix.depth)) +
-         (0.4 * static_cast<double>(matrix.columns));
+double EstimateSparseCycles(const StridedMatrix& matrix, size_t weights, int64_t rows) {
+  constexpr int64_t kL1Floats = 7 << 10;
+  const int64_t tileRows = CountTileVectors(rows) * kLanes;
+  const double weightsPerCycle = matrix.depth * tileRows <= kL1Floats ? 6.5 : 4.5;
+  const double cycles = (static_cast<double>(weights) / weightsPerCycle) + (0.3 * static_cast<double>(matrix.depth)) +
+                        (0.4 * static_cast<double>(matrix.columns));
+  return cycles * static_cast<double>(RoundUp(rows, tileRows)) / static_cast<double>(rows);
 }
 
 /// Nothing if too few weights are zero.
-std::optional<std::vector<SparseEntry>> ListEntries(const Operation& operation, const StridedMatrix& matrix) {
+std::optional<std::vector<SparseEntry>> ListEntries(const Operation& operation, const StridedMatrix& matrix,
+                                                    int64_t rows) {
   const std::span<const float> weights = operation.Input(1).Elements<float>();
   const double denseCycles = static_cast<double>(matrix.depth * RoundUp(matrix.columns, kLanes)) / 8;
   // A sample rules out nearly every layer without reading all its weights.
   const std::span<const float> sample = weights.first(std::min<size_t>(weights.size(), 4096));
   if (std::ranges::count(sample, 0.0F) * 4 < std::ssize(sample)) return std::nullopt;
   const size_t count = weights.size() - static_cast<size_t>(std::ranges::count(weights, 0.0F));
-  if (EstimateSparseCycles(matrix, count) > 0.95 * denseCycles) return std::nullopt;
+  if (EstimateSparseCycles(matrix, count, rows) > 0.95 * denseCycles) return std::nullopt;
 
   std::vector<SparseEntry> entries;
   for (int64_t column = 0; column < matrix.columns; ++column) {
@@ -52,9 +65,7 @@ class SparseProduct final : public Head {
   void Plan(Schedule& schedule, Outlet& outlet) const override {
     const int64_t rows = Volume(operation_->InputShape()) / depth_;
     const Sink sink = outlet.Open(columns_, /*areColumnsFixed=*/true);
-    const int64_t wholeVectors = std::max<int64_t>(rows / kLanes, 1);
-    const int64_t fewTiles = DivideRoundingUp(wholeVectors, codegen::kMostSparseVectors);
-    const int64_t vectors = fewTiles <= 3 ? DivideRoundingUp(wholeVectors, fewTiles) : kUsualVectors;
+    const int64_t vectors = CountTileVectors(rows);
     const codegen::SparseSpec spec{Narrow(depth_), Narrow(columns_), Narrow(vectors),
                                    Narrow(std::min<int64_t>(rows, kLanes))};
     const int64_t tileRows = vectors * spec.pixelsPerVector;
@@ -92,8 +103,10 @@ std::unique_ptr<Head> CreateSparseProduct(const Operation& operation, const Stri
   // An image of open size has many pixels, but a matrix with open rows is often one vector.
   const TensorInfo& input = operation.Input().info;
   const bool isImage = operation.descriptor.Type() == LayerType::Convolution;
-  if (input.IsFixed() ? Volume(input.shape) < kLeastRows * weights.depth : !isImage) return nullptr;
-  std::optional<std::vector<SparseEntry>> entries = ListEntries(operation, weights);
+  const int64_t usualRows = isImage ? kUsualVectors * kUsualVectors * kLanes : 1;
+  const int64_t rows = input.IsFixed() ? Volume(input.shape) / weights.depth : usualRows;
+  if (rows < kLeastRows) return nullptr;
+  std::optional<std::vector<SparseEntry>> entries = ListEntries(operation, weights, rows);
   return entries ? std::make_unique<SparseProduct>(operation, weights, *std::move(entries)) : nullptr;
 }
 
