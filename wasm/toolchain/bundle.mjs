@@ -1,14 +1,15 @@
 // Joins web/src and the core's glue into a few modules, since a page pays a round trip for each level of imports.
-import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { root } from './process.mjs';
 
-/** @param {string} dist The package's folder, which holds the glue already. */
-export async function bundle(dist) {
+/**
+ * @param {string} dist
+ * @param {string[]} entries They share the modules that they have in common.
+ */
+async function bundleTogether(dist, entries) {
   // It may have been installed only just now.
   const { build } = await import('esbuild');
   const source = path.join(root, 'web/src');
-  const entries = readdirSync(source).filter((file) => file === 'index.ts' || file.endsWith('-worker.ts'));
   await build({
     entryPoints: entries.map((file) => path.join(source, file)),
     outdir: dist,
@@ -28,4 +29,11 @@ export async function bundle(dist) {
       },
     ],
   });
+}
+
+/** @param {string} dist The package's folder, which holds the glue already. */
+export async function bundle(dist) {
+  await bundleTogether(dist, ['index.ts', 'model-worker.ts']);
+  // A load waits for this one to start, so it comes in a single request.
+  await bundleTogether(dist, ['kernel-worker.ts']);
 }
