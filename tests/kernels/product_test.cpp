@@ -81,7 +81,7 @@ TEST_CASE("attention") {
     };
     const int64_t batch = trial.Between(1, 2);
     const int64_t keyBatch = trial.OneIn(4) ? 1 : batch;
-    const int64_t groups = trial.Between(1, 2);
+    const int64_t groups = trial.Among({1, 2, 5});
     const Shape scores = {batch, groups * trial.Between(1, 2), trial.Among({1, trial.Between(1, 70)}),
                           trial.Between(1, 70)};
     const int64_t features = trial.Between(1, 20);

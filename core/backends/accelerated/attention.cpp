@@ -47,6 +47,30 @@ class AttentionPlan {
 
   void ListCalls(int64_t first, int64_t end) {
     if (IsCausal()) causalMask_ = MakeCausalMask();
+    const int64_t perGroup = layout_.headsPerGroup * BlocksPerHead();
+    const int64_t perBatch = layout_.heads * BlocksPerHead();
+    while (first < end) {
+      const int64_t stop = std::min(end, RoundUp(first + 1, first % perGroup == 0 ? perBatch : perGroup));
+      const int64_t groups = (stop - first) / perGroup;
+      if (groups < 2) {
+        ListBlocks(std::exchange(first, stop), stop);
+        continue;
+      }
+      schedule_.ForEachAlike(groups,
+                             [&](int64_t i) { ListBlocks(first + (i * perGroup), first + ((i + 1) * perGroup)); });
+      first += groups * perGroup;
+    }
+  }
+
+ private:
+  struct Block {
+    int64_t batch;
+    int64_t head;
+    int64_t firstRow;
+    int64_t rows;
+  };
+
+  void ListBlocks(int64_t first, int64_t end) {
     for (int64_t index = first; index < end; ++index) {
       const int64_t head = index / BlocksPerHead();
       const int64_t row = index % BlocksPerHead() * blockRows_;
@@ -59,14 +83,6 @@ class AttentionPlan {
       Attend({block.batch, block.head, row + blind, block.rows - blind});
     }
   }
-
- private:
-  struct Block {
-    int64_t batch;
-    int64_t head;
-    int64_t firstRow;
-    int64_t rows;
-  };
 
   bool IsCausal() const { return operation_.As<AttentionDescriptor>().causal != CausalMask::None; }
 
@@ -89,9 +105,10 @@ class AttentionPlan {
   }
 
   void PackGroup(int64_t batch, int64_t group) {
-    SchedulePack(schedule_, Locate(AddressOf(operation_.Input(1)), layout_.key, batch, group), keys_, packedKeys_);
-    SchedulePack(schedule_, Locate(AddressOf(operation_.Input(2)), layout_.value, batch, group), values_,
-                 packedValues_);
+    SchedulePack(schedule_, Locate(AddressOf(operation_.Input(1)), layout_.key, batch, group), keys_, packedKeys_,
+                 isFixed_);
+    SchedulePack(schedule_, Locate(AddressOf(operation_.Input(2)), layout_.value, batch, group), values_, packedValues_,
+                 /*areColumnsFixed=*/true);
   }
 
   void Score(const Block& block, int64_t visible) {

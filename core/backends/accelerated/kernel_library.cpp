@@ -14,7 +14,8 @@ KernelLibrary::~KernelLibrary() {
 }
 
 const Kernel& KernelLibrary::Find(const void* spec, size_t specBytes, const codegen::Program& program, Emitter emit) {
-  std::string key(reinterpret_cast<const char*>(&emit), sizeof emit);
+  std::string& key = lastKey_;
+  key.assign(reinterpret_cast<const char*>(&emit), sizeof emit);
   key.append(static_cast<const char*>(spec), specBytes);
   key.append(reinterpret_cast<const char*>(program.instructions.data()), std::span(program.instructions).size_bytes());
   key.push_back(static_cast<char>(program.resultType));

@@ -43,6 +43,8 @@ class KernelLibrary {
   std::shared_ptr<ModuleCompiler> compiler_;
   codegen::ConstantPool constants_;
   std::unordered_map<std::string, Kernel> kernels_;
+  /// Kept for its memory, since binding looks up hundreds.
+  std::string lastKey_;
   std::vector<Kernel*> pending_;
   std::vector<codegen::Code> pendingBodies_;
 };

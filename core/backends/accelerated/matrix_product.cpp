@@ -23,7 +23,8 @@ std::optional<StridedMatrix> WeightsOf(const Operation& operation) {
 
 class MatrixProductHead final : public Head {
  public:
-  explicit MatrixProductHead(const Operation& operation) : operation_(&operation) {
+  explicit MatrixProductHead(const Operation& operation)
+      : operation_(&operation), hasColumnBias_(HasColumnBias(operation)) {
     const Operation declared(*operation.layer);
     if (declared.Input(0).info.hasRank && declared.Input(1).info.hasRank) {
       const MatrixProduct product = MatrixProductOf(declared);
@@ -48,7 +49,7 @@ class MatrixProductHead final : public Head {
                         .depth = steps,
                         .areColumnsFixed = areColumnsFixed_,
                         .isDepthFixed = isDepthFixed_,
-                        .bias = HasColumnBias(*operation_) ? AddressOf(operation_->Input(2)) : 0,
+                        .bias = hasColumnBias_ ? AddressOf(operation_->Input(2)) : 0,
                         .isInteger = IsIntegerProduct(*operation_)};
     if (schedule.IsMeasuring()) return;
 
@@ -64,7 +65,7 @@ class MatrixProductHead final : public Head {
     for (Indexer at(loops.sizes); at; ++at, row += rows) {
       if (!packed_.HasMemory()) {
         const int64_t offset = Dot(*at, loops.strides[1]) * product.depth * product.columns;
-        SchedulePack(schedule, Skip(AddressOf(operation_->Input(1)), offset), right, panels.address);
+        SchedulePack(schedule, Skip(AddressOf(operation_->Input(1)), offset), right, panels.address, areColumnsFixed_);
       }
       const Matrix matrix{.address = Skip(left, Dot(*at, loops.strides[0]) * product.rows * product.depth,
                                           SizeOf(operation_->InputType())),
@@ -89,6 +90,7 @@ class MatrixProductHead final : public Head {
   }
 
   const Operation* operation_;
+  bool hasColumnBias_;
   Tensor packed_;
   bool areRowsFixed_ = false;
   bool isDepthFixed_ = false;

@@ -66,14 +66,19 @@ Tensor Pack(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapO
   return panels;
 }
 
-void SchedulePack(Schedule& schedule, Address source, const StridedMatrix& matrix, Address panels) {
-  const int64_t whole = matrix.columns / kPanelColumns;
+void SchedulePack(Schedule& schedule, Address source, const StridedMatrix& matrix, Address panels,
+                  bool areColumnsFixed) {
+  // With open columns the last panel always goes a column at a time, so that no width needs a kernel of its own.
+  const int64_t whole = std::max<int64_t>(matrix.columns - (areColumnsFixed ? 0 : 1), 0) / kPanelColumns;
   const Ints from = {kPanelColumns * matrix.columnStride, matrix.depthStride, matrix.columnStride};
   const Ints to = {kPanelColumns * matrix.depth, kPanelColumns, 1};
   ScheduleCopy(schedule, source, panels, {.sizes = {whole, matrix.depth, kPanelColumns}, .strides = {from, to}},
                /*isFixed=*/true);
+  const Ints order = areColumnsFixed ? Ints{1, 2} : Ints{2, 1};
+  const Shape rest = {1, matrix.depth, matrix.columns - (whole * kPanelColumns)};
   ScheduleCopy(schedule, Skip(source, whole * from[0]), Skip(panels, whole * to[0]),
-               {.sizes = {1, matrix.depth, matrix.columns % kPanelColumns}, .strides = {from, to}}, /*isFixed=*/true);
+               {.sizes = Permuted(rest, order), .strides = {Permuted(from, order), Permuted(to, order)}},
+               /*isFixed=*/true);
 }
 
 }  // namespace weft::accelerated

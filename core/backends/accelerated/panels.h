@@ -34,6 +34,7 @@ int64_t CountSteps(const Tensor& weights, int64_t depth);
 Tensor Pack(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets = {0});
 
 /// Packs a tensor that changes, in each run. The columns that fill up the last panel are left undefined.
-void SchedulePack(Schedule& schedule, Address source, const StridedMatrix& matrix, Address panels);
+void SchedulePack(Schedule& schedule, Address source, const StridedMatrix& matrix, Address panels,
+                  bool areColumnsFixed);
 
 }  // namespace weft::accelerated

@@ -60,6 +60,10 @@ class Schedule {
   void ForEachLane(int64_t count, int64_t lanes,
                    codegen::Callback<void(int64_t lane, int64_t first, int64_t end)> body);
 
+  /// For two or more items in a lane whose calls differ only in arguments that change in even steps. It lists the first
+  /// two and extrapolates the rest, which is most of the time to bind a new input size.
+  void ForEachAlike(int64_t count, codegen::Callback<void(int64_t item)> body);
+
  private:
   /// Tasks up to the next barrier.
   struct Stretch {
@@ -78,7 +82,8 @@ class Schedule {
   std::vector<Stretch> stretches_;
   bool isInLane_ = false;
   int64_t cyclesSinceBarrier_ = 0;
-  std::string arguments_;
+  /// Every member of an argument struct has 32 bits.
+  std::vector<uint32_t> arguments_;
   std::vector<Tensor> tables_;
 };
 
