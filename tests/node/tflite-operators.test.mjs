@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { load } from 'weftnn';
 import { assertClose, checkAll, decode, readCases, toTensors } from './onnx-support.mjs';
 import { failure, runtime } from './support.mjs';
 
@@ -51,4 +52,15 @@ test('an unknown signature or a shape that the file forbids is refused', async (
   await refuse({ signature: 'other' }, "'other'", 'encode, decode');
   await refuse({ inputShapes: { x: [2, 3] } }, "'x'", 'encode_x:0');
   await refuse({ signature: 'decode', inputShapes: { x: [2, 4] } }, "'x'", 'must be');
+});
+
+test('a model in a worker has the signature and the shapes that were asked for', async () => {
+  const model = await load(modelOf('two signatures'), {
+    worker: true,
+    signature: 'decode',
+    inputShapes: { x: [4, 3] },
+  });
+  const ports = [...model.inputs, ...model.outputs].map(({ name, shape }) => `${name} ${shape}`);
+  await model.dispose();
+  assert.deepEqual(ports, ['x 4,3', 'y 4,2']);
 });

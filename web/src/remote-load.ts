@@ -35,7 +35,17 @@ function findOperators(given: unknown): string | undefined {
 }
 
 async function describeLoad(source: Source, options: WorkerLoadOptions): Promise<LoadRequest> {
-  const { backends, debug, relaxedSimd, threads, wasm, customOperators, externalData = {}, inputShapes, signature } = options;
+  const {
+    backends,
+    debug,
+    relaxedSimd,
+    threads,
+    wasm,
+    customOperators,
+    externalData = {},
+    inputShapes,
+    signature,
+  } = options;
   const operatorsUrl = findOperators(customOperators);
   const files = Object.entries(externalData);
   return {

@@ -13,7 +13,10 @@ export interface LoadRequest {
   externalData: (readonly [string, SentSource])[];
   wasm: SentSource | WebAssembly.Module | undefined;
   operatorsUrl: string | undefined;
-  options: Pick<LoadOptions & RuntimeOptions, 'backends' | 'debug' | 'inputShapes' | 'relaxedSimd' | 'signature' | 'threads'>;
+  options: Pick<
+    LoadOptions & RuntimeOptions,
+    'backends' | 'debug' | 'inputShapes' | 'relaxedSimd' | 'signature' | 'threads'
+  >;
 }
 
 /** All that a model tells without waiting. */

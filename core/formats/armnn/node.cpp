@@ -43,7 +43,7 @@ TensorInfo InfoOf(const Info* stored) {
   }
   // A slot whose info was never set is written as a list of no sizes.
   if (from.dimensionality() == 1 && info.shape.empty()) info.hasRank = false;
-  if (from.scales() != nullptr && from.scales()->size() > 0) {
+  if (from.scales() != nullptr && !from.scales()->empty()) {
     info.quantization = {Reals(from.scales()->begin(), from.scales()->end()), Ints(from.scales()->size()),
                          info.shape.size() > 1 ? from.axis() : 0};
   } else {
