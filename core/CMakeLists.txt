@@ -33,6 +33,9 @@ add_library(weft::weft ALIAS weft)
 target_compile_features(weft PUBLIC cxx_std_20)
 target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(weft PRIVATE $<BUILD_INTERFACE:weft_internals>)
+# Otherwise FlexBuffers' header refers to a locale object in the FlatBuffers library, which isn't linked.
+set_source_files_properties(formats/tflite/detection_operators.cpp
+                            PROPERTIES COMPILE_DEFINITIONS FLATBUFFERS_LOCALE_INDEPENDENT=0)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
 install(TARGETS weft EXPORT weft INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
