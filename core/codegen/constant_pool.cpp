@@ -7,6 +7,11 @@ namespace weft::codegen {
 
 Address ConstantPool::Find(float value) { return AddressOf(&*bits_.insert(std::bit_cast<uint32_t>(value)).first); }
 
+Address ConstantPool::CountingTable() {
+  static constexpr std::array<float, kMaskLanes> kTable = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return AddressOf(kTable.data());
+}
+
 Address ConstantPool::MaskTable() {
   static constexpr auto kTable = [] {
     std::array<int32_t, size_t{2} * kMaskLanes> table{};

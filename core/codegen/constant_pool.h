@@ -20,6 +20,8 @@ class ConstantPool {
   Address Find(float value);
   /// kMaskLanes lanes of ones, then as many of zeros.
   static Address MaskTable();
+  /// kMaskLanes floats: 0, 1, 2 and so on.
+  static Address CountingTable();
 
  private:
   std::set<uint32_t> bits_;

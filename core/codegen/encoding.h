@@ -31,7 +31,7 @@ enum class SimdOp : uint16_t {
   Ceil = 103, Floor = 104, Nearest = 106, ShiftLeft = 171, ShiftRight = 172, IntegerSub = 177,
   Abs = 224, Neg = 225, Sqrt = 227, Add = 228, Sub = 229, Mul = 230, Div = 231, PseudoMin = 234, PseudoMax = 235,
   IntegerToFloat = 250, RelaxedMulAdd = 0x105, RelaxedLaneSelect = 0x10b,
-  ExtractLane = 27, Load32Lane = 86, NarrowTo8Signed = 101, NarrowTo8Unsigned = 102, NarrowTo16Signed = 133,
+  Splat = 17, ExtractLane = 27, Load32Lane = 86, NarrowTo8Signed = 101, NarrowTo8Unsigned = 102, NarrowTo16Signed = 133,
   NarrowTo16Unsigned = 134, WidenLow16 = 167, ShiftRightUnsigned = 173, IntegerAdd = 174, DotOfPairs = 186,
 };
 // clang-format on

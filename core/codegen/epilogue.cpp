@@ -99,6 +99,14 @@ Vec Evaluate(Function& f, BinaryOperation operation, const Vec& a, const Vec& b)
   // clang-format on
 }
 
+Vec MaskOf(ComparisonOperation operation, const Vec& a, const Vec& b) {
+  using enum ComparisonOperation;
+  if (operation == Equal || operation == NotEqual)
+    return Apply(operation == Equal ? SimdOp::Equal : SimdOp::NotEqual, {&a, &b});
+  if (operation == Less || operation == Greater) return operation == Less ? IsLess(a, b) : IsLess(b, a);
+  return operation == GreaterOrEqual ? Apply(SimdOp::AtLeast, {&a, &b}) : Apply(SimdOp::AtLeast, {&b, &a});
+}
+
 Vec Run(Function& f, const Program& program, const Vec& head, Callback<Vec(const Instruction&)> readOperand,
         Callback<Int(const Instruction&)> tableOf) {
   using enum Instruction::Kind;
@@ -108,6 +116,10 @@ Vec Run(Function& f, const Program& program, const Vec& head, Callback<Vec(const
     if (step.kind == Head) return AsFloats(head, step.type);
     if (step.kind == Operand) return readOperand(step);
     if (step.kind == Lookup) return LoadEach(tableOf(step), f.Let(ShiftLeft(ToIntegers(f, value(step.b)), 2)));
+    if (step.kind == Select) return f.Select(IsEqual(value(step.a), Zero()), value(step.c), value(step.b));
+    if (step.kind == Comparison) {
+      return MaskOf(static_cast<ComparisonOperation>(step.function), value(step.a), value(step.b)) & f.Constant(1);
+    }
     if (step.kind == Saturate) {
       const Vec clamped = AtMost(AtLeast(f.Constant(step.alpha), value(step.a)), f.Constant(step.beta));
       // Storing an integer rounds it too.

@@ -111,6 +111,13 @@ Vec Zero() {
   return Vec(code.append(kVectorBytes, 0));
 }
 
+Vec Splat(const Int& value) {
+  Code code;
+  value.AppendTo(code);
+  Append(code, SimdOp::Splat);
+  return Vec(std::move(code));
+}
+
 Vec Load(const Int& address, int width) {
   Vec result;
   for (int i = 0; i < width; ++i) result.parts.push_back(MemoryRead(address + (i * kVectorBytes), SimdOp::Load));

@@ -58,6 +58,8 @@ class Vec {
 Vec Apply(SimdOp op, std::initializer_list<const Vec*> operands);
 
 Vec Zero();
+/// An integer in every lane.
+Vec Splat(const Int& value);
 /// `width` vectors that follow one another in memory.
 Vec Load(const Int& address, int width = 1);
 /// One vector, by any instruction that reads memory.

@@ -40,6 +40,14 @@ int32_t Program::Binary(BinaryOperation operation, int32_t a, int32_t b) {
   return Add({.kind = Instruction::Kind::Binary, .function = static_cast<uint8_t>(operation), .a = a, .b = b});
 }
 
+int32_t Program::Compare(ComparisonOperation operation, int32_t a, int32_t b) {
+  return Add({.kind = Instruction::Kind::Comparison, .function = static_cast<uint8_t>(operation), .a = a, .b = b});
+}
+
+int32_t Program::Select(int32_t condition, int32_t a, int32_t b) {
+  return Add({.kind = Instruction::Kind::Select, .a = condition, .b = a, .c = b});
+}
+
 int32_t Program::Saturate(int32_t x, float min, float max) {
   return Add({.kind = Instruction::Kind::Saturate, .a = x, .alpha = min, .beta = max});
 }

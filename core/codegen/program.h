@@ -39,6 +39,10 @@ struct Instruction {
     Saturate,
     /// The entry of operand `a` at value `b`.
     Lookup,
+    /// 1 where a ComparisonOperation holds, and otherwise 0.
+    Comparison,
+    /// Value `b` where value `a` is not 0, and otherwise value `c`.
+    Select,
   };
 
   Kind kind;
@@ -49,6 +53,7 @@ struct Instruction {
   DataType type = DataType::Float32;
   int32_t a = 0;
   int32_t b = 0;
+  int32_t c = 0;
   float alpha = 0;
   float beta = 0;
 };
@@ -62,6 +67,8 @@ class Program {
   int32_t Activation(const ActivationDescriptor& activation, int32_t x);
   int32_t Unary(UnaryOperation operation, int32_t x);
   int32_t Binary(BinaryOperation operation, int32_t a, int32_t b);
+  int32_t Compare(ComparisonOperation operation, int32_t a, int32_t b);
+  int32_t Select(int32_t condition, int32_t a, int32_t b);
   int32_t Saturate(int32_t x, float min, float max);
   int32_t Lookup(size_t table, int32_t index);
 
@@ -70,7 +77,7 @@ class Program {
 
   /// None stands for the head unchanged.
   std::vector<Instruction> instructions;
-  /// Float32, or an integer of 8 or 16 bits that holds every value that the program can give.
+  /// Float32, bool, or an integer of 8 or 16 bits that holds every value that the program can give.
   DataType resultType = DataType::Float32;
 
  private:

@@ -54,6 +54,27 @@ TEST_CASE("every binary operation that has a vector form, with NaN on either sid
   });
 }
 
+TEST_CASE("comparisons, and selecting by them") {
+  ForEachSeed(80, [](Trial& trial) {
+    Network& network = trial.network;
+    const Shape shape = {trial.Between(1, 4), trial.Between(1, 40)};
+    const auto input = [&](const Shape& size) {
+      const Tensor value = trial.RandomTensor(size, 2);
+      for (float& x : value.Elements<float>()) x = trial.OneIn(10) ? std::nanf("") : std::round(x);
+      return trial.Input(value);
+    };
+    Layer* x = input(shape);
+    Layer* layer = network.AddComparisonLayer({trial.Any<ComparisonOperation>()}, {x, input(trial.Shrunk(shape))});
+    const int64_t use = trial.Between(0, 3);
+    if (use == 1) layer = network.AddCastLayer({}, {layer});
+    if (use == 2)
+      layer = trial.Input(
+          MakeTensor({.shape = {shape[1]}, .type = DataType::Bool}, trial.List(static_cast<size_t>(shape[1]), 0, 1)));
+    if (use >= 2) layer = network.AddSelectLayer({}, {layer, x, trial.InputOrConstant(trial.Shrunk(shape))});
+    trial.Check(layer);
+  });
+}
+
 TEST_CASE("chains with any broadcasts") {
   ForEachSeed(250, [](Trial& trial) {
     Shape shape = trial.List(static_cast<size_t>(trial.Between(0, 3)), trial.OneIn(20) ? 0 : 1, 5);

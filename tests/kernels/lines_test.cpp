@@ -1,5 +1,7 @@
 #include <doctest/doctest.h>
 
+#include <cmath>
+
 #include "base/shape.h"
 #include "trial.h"
 
@@ -46,6 +48,16 @@ TEST_CASE("reductions") {
     Layer* reduced =
         trial.network.AddReduceLayer({trial.Any<ReduceOperation>(), axes, trial.OneIn(2)}, {trial.Input(shape)});
     trial.Check(isEmpty ? reduced : trial.AddRandomChain(reduced));
+  });
+}
+
+TEST_CASE("the largest element and its place, with ties and NaN") {
+  ForEachSeed(80, [](Trial& trial) {
+    trial.allowsOpenDimensions = false;
+    const Tensor input = trial.RandomTensor(RandomShape(trial), 4);
+    for (float& x : input.Elements<float>()) x = trial.OneIn(60) ? std::nanf("") : std::round(x);
+    const int64_t axis = trial.Between(-1, std::ssize(input.info.shape) - 1);
+    trial.Check(trial.network.AddTopKLayer({.axis = axis}, {trial.Input(input)}));
   });
 }
 

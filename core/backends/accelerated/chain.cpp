@@ -55,7 +55,8 @@ bool IsChainableConversion(const Layer& layer) {
   if (type == LayerType::Quantize) return TypeOfInput(layer, 0) == DataType::Float32 && HasSmallZeroPoint(layer);
   if (type != LayerType::Dequantize && type != LayerType::Cast) return IsLookup(layer);
   if (layer.GetOutputSlot().GetTensorInfo().type != DataType::Float32) return false;
-  if (TypeOfInput(layer, 0) == DataType::Int32) return layer.GetSource(2) == nullptr;
+  if (TypeOfInput(layer, 0) == DataType::Int32 || TypeOfInput(layer, 0) == DataType::Bool)
+    return layer.GetSource(2) == nullptr;
   return IsSmallInteger(TypeOfInput(layer, 0)) && HasSmallZeroPoint(layer);
 }
 
@@ -63,6 +64,9 @@ bool IsChainableConversion(const Layer& layer) {
 
 bool IsChainable(const Layer& layer) {
   if (IsChainableConversion(layer)) return true;
+  if (layer.GetType() == LayerType::Comparison || layer.GetType() == LayerType::Select) {
+    return TypeOfInput(layer, 1) == DataType::Float32;
+  }
   const Descriptor& descriptor = layer.GetDescriptor();
   const auto* unary = descriptor.If<ElementwiseUnaryDescriptor>();
   const auto* binary = descriptor.If<ElementwiseBinaryDescriptor>();
@@ -134,6 +138,13 @@ void Chain::AddLink(const Operation& link) {
     value = program_.Unary(unary->operation, value);
   } else if (const auto* binary = link.descriptor.If<ElementwiseBinaryDescriptor>()) {
     value = program_.Binary(binary->operation, value, ValueOf(link.Input(1)));
+  } else if (const auto* comparison = link.descriptor.If<ComparisonDescriptor>()) {
+    value = program_.Compare(comparison->operation, value, ValueOf(link.Input(1)));
+  } else if (type == LayerType::Select) {
+    const int32_t ifTrue = ValueOf(link.Input(1));
+    value = program_.Select(value, ifTrue, ValueOf(link.Input(2)));
+  } else if (type == LayerType::Cast && link.InputType() == DataType::Bool) {
+    value = program_.Compare(ComparisonOperation::NotEqual, value, program_.Constant(0));
   } else if (type == LayerType::Quantize) {
     value = AddQuantize(link, value);
   } else if (type == LayerType::Dequantize) {

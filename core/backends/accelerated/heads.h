@@ -54,6 +54,9 @@ void PlanReduce(const Operation& operation, Schedule& schedule, Outlet& outlet);
 void PlanResize(const Operation& operation, Schedule& schedule, Outlet& outlet);
 void PlanSoftmax(const Operation& operation, Schedule& schedule, Outlet& outlet);
 
+/// TopK with k = 1, which is how the readers write ArgMax.
+void PlanTopOne(const Operation& operation, Schedule& schedule, Outlet& outlet);
+
 /// Whether the model fixes an input's sizes on the axes from `first` up to but not including `last`.
 bool IsFixed(const Operation& operation, size_t input, size_t first = 0, size_t last = SIZE_MAX);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/accelerated/heads.h"
+#include "backends/accelerated/moves.h"
 #include "layers/lines.h"
 #include "layers/reduce.h"
 
@@ -81,6 +82,23 @@ void PlanLayerNormalization(const Operation& operation, Schedule& schedule, Outl
   work.factor = 1 / static_cast<float>(work.lines.length);
   work.epsilon = static_cast<float>(normalization.epsilon);
   ScheduleLines(schedule, work, outlet.Open(work.Columns(), work.areColumnsFixed), /*isReduction=*/false);
+}
+
+void PlanTopOne(const Operation& operation, Schedule& schedule, Outlet& /*outlet*/) {
+  const auto& top = operation.As<TopKDescriptor>();
+  const size_t axis = ResolveAxis(top.axis, operation.InputShape().size());
+  const auto reduce = [&](LineFunction function, Address output) {
+    const LineWork work = LinesOfInput(operation, function, axis, axis + 1);
+    ScheduleLines(schedule, work, {.address = output, .stride = work.lines.inner}, /*isReduction=*/true);
+  };
+  const int64_t count = Volume(operation.OutputShape());
+  const Address places = schedule.Scratch(count);
+  reduce(LineFunction::Maximum, AddressOf(operation.Output(0)));
+  reduce(LineFunction::PlaceOfMaximum, places);
+  // Each place becomes the low half of an int64.
+  const Address indices = AddressOf(operation.Output(1));
+  ScheduleFill(schedule, 0, indices, 2 * count);
+  ScheduleCopy(schedule, places, indices, {.sizes = {count}, .strides = {{1}, {2}}}, /*isFixed=*/true);
 }
 
 // One pass for each run of neighbouring axes. With nothing to reduce, the one pass has lines of length 1.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/accelerated/heads.h"
+#include "graph/inference.h"
 #include "layers/quantize.h"
 #include "layers/recurrent.h"
 
@@ -42,6 +43,16 @@ bool IsPackableIntegerProduct(const Layer& layer) {
   return type == LayerType::Convolution ||
          (product.InputShape(1).size() == 2 && (flags == nullptr || !flags->transposeA) &&
           (!product.Has(2) || HasColumnBias(product)));
+}
+
+bool IsTopOne(const Layer& layer) {
+  // Places are counted in floats.
+  constexpr int64_t kMostPlaces = 1 << 22;
+  const auto& top = layer.GetDescriptor().As<TopKDescriptor>();
+  const Shape& shape = layer.GetSource(0)->GetTensorInfo().shape;
+  if (top.k != 1 || !top.largest || HasSuppliedFields(layer) || shape.empty()) return false;
+  const int64_t length = shape[ResolveAxis(top.axis, shape.size())];
+  return length != kOpen && length < kMostPlaces;
 }
 
 bool IsPlainRecurrence(const Layer& layer) {
@@ -96,6 +107,8 @@ HeadFactory FindHeadFactory(const Layer& layer) {
       return CreateStateless<PlanResize>;
     case LayerType::Softmax:
       return CreateStateless<PlanSoftmax>;
+    case LayerType::TopK:
+      return IsTopOne(layer) ? CreateStateless<PlanTopOne> : nullptr;
     default:
       return nullptr;
   }

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "codegen/chunks.h"
+#include "codegen/conversions.h"
 #include "codegen/epilogue.h"
 #include "codegen/vector_math.h"
 
@@ -77,6 +78,13 @@ class Line {
     epilogue.Finish({f_.Let(result)}, row_, columns_ ? columns_->column : 0, columns_ ? columns_->lanes : 1);
   }
 
+  /// How far along the line each of a piece's values is.
+  Vec PlacesOf(const Piece& piece) const {
+    if (columns_) return ToFloats(Splat(piece.row));
+    return ToFloats(Splat(piece.chunk.column)) +
+           Load(static_cast<int32_t>(ConstantPool::CountingTable()), piece.chunk.width);
+  }
+
   const Int& Row() const { return row_; }
 
  private:
@@ -144,6 +152,14 @@ void Normalize(Function& f, const Line& line, bool subtractsMean, const Epilogue
       [&](const Piece& piece) { return centred(piece) * scale; });
 }
 
+void FindMaximum(Function& f, const Line& line, const Epilogue& epilogue) {
+  const Vec best = line.Fold(-kInfinity, Maximum, [](const Piece& piece) { return piece.x; });
+  const Vec place = line.Fold(kInfinity, AtMost, [&](const Piece& piece) {
+    return f.Select(IsEqual(piece.x, best) | IsNaN(piece.x), line.PlacesOf(piece), f.Constant(kInfinity));
+  });
+  line.Finish(epilogue, ToIntegers(f, place));
+}
+
 void EmitLine(Function& f, const Line& line, LineFunction function, const Epilogue& epilogue) {
   const auto reduce = [&](float identity, Combine combine) {
     line.Finish(epilogue, line.Fold(identity, combine, [](const Piece& piece) { return piece.x; }) * Factor());
@@ -157,6 +173,8 @@ void EmitLine(Function& f, const Line& line, LineFunction function, const Epilog
       return reduce(kInfinity, Minimum);
     case LineFunction::Product:
       return reduce(1, Times);
+    case LineFunction::PlaceOfMaximum:
+      return FindMaximum(f, line, epilogue);
     case LineFunction::Softmax:
     case LineFunction::LogSoftmax:
     case LineFunction::UnscaledSoftmax:

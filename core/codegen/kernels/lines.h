@@ -12,6 +12,8 @@ enum class LineFunction : int32_t {
   Maximum,
   Minimum,
   Product,
+  /// Where, as int32, a line's first maximum is, or its first NaN.
+  PlaceOfMaximum,
   /// Of the input times `factor`.
   Softmax,
   LogSoftmax,
