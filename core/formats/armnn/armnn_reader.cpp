@@ -68,7 +68,7 @@ Value FitShape(const Node& node, Value value, const TensorInfo& declared) {
 }
 
 Value FitType(const Node& node, Value value, const TensorInfo& declared, const std::string& name) {
-  if (onnx::TypeOf(value) == declared.type || !IsQuantized(declared.type)) return node.Cast(value, declared.type);
+  if (common::TypeOf(value) == declared.type || !IsQuantized(declared.type)) return node.Cast(value, declared.type);
   return common::Convert(node, QuantizeDescriptor{declared.type}, node.Cast(value, DataType::Float32), declared, name);
 }
 

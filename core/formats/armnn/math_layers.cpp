@@ -86,8 +86,8 @@ Value Scatter(const Node& node) {
   const auto& fields = node.Fields<ScatterEntry>();
   if (fields.has_axis()) Fail(ErrorCode::Unsupported, "an axis is not supported");
   Value updates = fields.operation() == kSubtract ? node.Minus(0, node.Input(2)) : node.Input(2);
-  Value base =
-      fields.has_input() ? node.Input() : node.Fill(node.Cast(node.Input(), DataType::Int64), 0, onnx::TypeOf(updates));
+  Value base = fields.has_input() ? node.Input()
+                                  : node.Fill(node.Cast(node.Input(), DataType::Int64), 0, common::TypeOf(updates));
   const Operation operation = Choose(
       fields.operation(), {Operation::Replace, Operation::Add, Operation::Add, Operation::Maximum, Operation::Minimum});
   return node.Add(ScatterDescriptor{.operation = operation}, base, node.Input(1), updates);

@@ -57,7 +57,7 @@ Value Concat(const Node& node) {
   }
   // Otherwise each is laid over the result, the first on top.
   const Shape& whole = node.outputInfos[0].shape;
-  Value result = node.Scalar(0, onnx::TypeOf(parts[0]));
+  Value result = node.Scalar(0, common::TypeOf(parts[0]));
   for (size_t i = parts.size(); i-- > 0;) {
     const Shape& shape = FixedShape(parts[i], whole.size());
     PadDescriptor pad{.before = ListAt(origins, i, parts[i]), .after = whole};
@@ -86,7 +86,7 @@ Value StridedSlice(const Node& node) {
 Value ShuffleChannels(const Node& node) {
   const auto& fields = node.Fields<ChannelShuffleEntry>();
   Value input = node.RawInput().value;
-  const int64_t axis = onnx::PositionOf(input, fields.axis());
+  const int64_t axis = common::PositionOf(input, fields.axis());
   Value groups = node.ReshapeTail(input, axis, {fields.groups(), -1, node.Sizes(input, axis + 1)});
   return node.Reshape(node.MoveAxis(groups, axis, axis + 1), node.Sizes(input));
 }

@@ -6,8 +6,6 @@
 namespace weft::common {
 namespace {
 
-using onnx::TypeOf;
-
 enum Gate : uint8_t { InputGate, ForgetGate, CellGate, OutputGate };
 
 /// Up to here the steps are spelled out, which runs faster than a Loop.

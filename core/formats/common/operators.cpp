@@ -54,7 +54,7 @@ Value Convert(const Builder& builder, const Descriptor& descriptor, Value input,
 }
 
 Value FloorDivide(const Composer& composer, Value a, Value b) {
-  if (IsFloat(onnx::TypeOf(a))) return composer.Unary(UnaryOperation::Floor, composer.Over(a, b));
+  if (IsFloat(TypeOf(a))) return composer.Unary(UnaryOperation::Floor, composer.Over(a, b));
   return composer.Over(composer.Minus(a, composer.Binary(BinaryOperation::Modulo, a, b)), b);
 }
 

@@ -2,14 +2,9 @@
 #pragma once
 
 #include "base/check.h"
-#include "formats/onnx/composer.h"
+#include "formats/common/composer.h"
 
 namespace weft::common {
-
-using onnx::Composer;
-using onnx::RankOf;
-using onnx::SizeAt;
-using onnx::Values;
 
 /// Throws Unsupported unless it is fixed.
 const Shape& FixedShape(Value value);

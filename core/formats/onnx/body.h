@@ -1,9 +1,12 @@
 #pragma once
 
-#include "formats/onnx/composer.h"
+#include "formats/common/composer.h"
 #include "formats/onnx/message.h"
 
 namespace weft::onnx {
+
+using common::Composer;
+using common::Values;
 
 /// A network that is being read: the model's own, or a subgraph. An ONNX subgraph may use any tensor of the graphs
 /// around it, and ours take those as further inputs.

@@ -3,10 +3,19 @@
 
 #include <span>
 
-#include "formats/onnx/composer.h"
+#include "formats/common/composer.h"
 #include "formats/onnx/message.h"
 
 namespace weft::onnx {
+
+using common::Composer;
+using common::KnownScalar;
+using common::Operand;
+using common::PositionOf;
+using common::RankOf;
+using common::SizeAt;
+using common::TypeOf;
+using common::Values;
 
 class Scope;
 

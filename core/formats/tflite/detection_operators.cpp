@@ -39,7 +39,7 @@ std::vector<Value> DetectionPostProcess(const Node& node) {
 }
 
 double KnownInput(const Node& node, size_t index) {
-  const std::optional<double> value = onnx::KnownScalar(node.Input(index));
+  const std::optional<double> value = common::KnownScalar(node.Input(index));
   if (!value) Fail(ErrorCode::Unsupported, "input ", index, " must be one number that is known before the model runs");
   return *value;
 }

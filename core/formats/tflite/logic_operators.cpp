@@ -24,7 +24,7 @@ std::vector<Value> Unique(const Node& node) {
 }
 
 Value AddInto(const Node& node, Value shape, Value indices, Value updates) {
-  return node.Add(ScatterDescriptor{.operation = ScatterOperation::Add}, node.Fill(shape, 0, onnx::TypeOf(updates)),
+  return node.Add(ScatterDescriptor{.operation = ScatterOperation::Add}, node.Fill(shape, 0, common::TypeOf(updates)),
                   indices, updates);
 }
 

@@ -131,7 +131,7 @@ Value Gather(const Node& node) {
   Value indices = node.Input(1);
   const int64_t batches = options.batch_dims() + (options.batch_dims() < 0 ? RankOf(indices) : 0);
   if (batches == 0) return node.Gather(node.Input(), indices, options.axis());
-  const int64_t axis = onnx::PositionOf(node.Input(), options.axis());
+  const int64_t axis = common::PositionOf(node.Input(), options.axis());
   Value result = node.Add(GatherNdDescriptor{.axis = batches}, node.MoveAxis(node.Input(), axis, batches),
                           node.Unsqueeze(indices, -1));
   // The axes that were between the batches and `axis` go back in front of those of the indices.

@@ -7,7 +7,7 @@
 #include "base/shape.h"
 #include "graph/builder.h"
 
-namespace weft::onnx {
+namespace weft::common {
 
 using Values = std::vector<Value>;
 
@@ -93,4 +93,4 @@ class Composer : public Builder {
   Value MoveAxis(Value input, int64_t from, int64_t to, int64_t rank) const;
 };
 
-}  // namespace weft::onnx
+}  // namespace weft::common

@@ -1,10 +1,10 @@
-#include "formats/onnx/composer.h"
+#include "formats/common/composer.h"
 
 #include <algorithm>
 
 #include "base/check.h"
 
-namespace weft::onnx {
+namespace weft::common {
 
 DataType TypeOf(Value value) { return value->GetTensorInfo().type; }
 
@@ -158,4 +158,4 @@ Value Composer::MoveAxis(Value input, int64_t from, int64_t to) const {
 Value Composer::ChannelsLast(Value input, int64_t rank) const { return MoveAxis(input, 1, -1, rank); }
 Value Composer::ChannelsFirst(Value input, int64_t rank) const { return MoveAxis(input, -1, 1, rank); }
 
-}  // namespace weft::onnx
+}  // namespace weft::common
