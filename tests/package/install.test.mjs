@@ -8,6 +8,9 @@ import { pathToFileURL } from 'node:url';
 import { npmModules } from '../../wasm/toolchain/packages.mjs';
 import { listTree, root, run } from '../../wasm/toolchain/process.mjs';
 import { assertFaceOutcome, faceModel } from '../browser/face-model.mjs';
+import { downloadSizes } from './download.mjs';
+
+const DOWNLOAD_BUDGET_BYTES = 450_000;
 
 const scratch = mkdtempSync(path.join(os.tmpdir(), 'weftnn-'));
 after(() => rmSync(scratch, { recursive: true }));
@@ -49,9 +52,14 @@ function snapshot() {
   return repository;
 }
 
-test('the package runs a model when installed from `npm pack`', () => {
+test('the package runs a model when installed from `npm pack`, and keeps to its download budget', (t) => {
   const tarball = runIn(root, 'npm', 'pack', '--silent', '--pack-destination', scratch).trim().split('\n').at(-1);
-  checkApp(installApp('from-tarball', path.join(scratch, tarball)));
+  const app = installApp('from-tarball', path.join(scratch, tarball));
+  checkApp(app);
+  const sizes = downloadSizes(path.join(app, 'node_modules/weftnn/dist'));
+  const total = sizes.reduce((sum, [, bytes]) => sum + bytes, 0);
+  for (const [part, bytes] of [...sizes, ['in all', total]]) t.diagnostic(`${part}: ${bytes} bytes gzipped`);
+  assert.ok(total <= DOWNLOAD_BUDGET_BYTES, `a page may download ${total} bytes`);
 });
 
 test('the package runs a model when installed from a git URL', () => {
