@@ -1,6 +1,6 @@
 // clang-tidy spends most of a file's time in the standard headers, so each folder's files are checked as one unit.
 import { execFile } from 'node:child_process';
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { build, runTool } from '../../wasm/toolchain/cmake.mjs';
@@ -23,17 +23,42 @@ function compilerFlags() {
   };
 }
 
+/** What a file declares in its unnamed namespaces. clang-format starts each such declaration in the first column. */
+function localNames(source) {
+  const blocks = source.match(/^namespace \{$.*?^\} {2}\/\/ namespace$/gms) ?? [];
+  const declaration = /^(?:(?:struct|class|enum class|using) ([A-Z]\w*)|\w[^=(\n]*? (\w+)(?:\(|\[| =))/gm;
+  return new Set([...blocks.join('\n').matchAll(declaration)].map((match) => match[1] ?? match[2]));
+}
+
+/** Copies files for one unit. A local name that several of them declare gets each file's number. */
+function writeCopies(files) {
+  const sources = files.map((file) => readFileSync(path.join(root, file), 'utf8'));
+  const locals = sources.map(localNames);
+  return files.map((file, i) => {
+    const shared = [...locals[i]].filter((name) => locals.some((other, j) => j !== i && other.has(name)));
+    const unqualified = /(?<!::|\.|->)\b\w+/g;
+    const copy = path.join(unitsFolder, file);
+    mkdirSync(path.dirname(copy), { recursive: true });
+    writeFileSync(
+      copy,
+      sources[i].replace(unqualified, (name) => (shared.includes(name) ? `${name}${i}` : name)),
+    );
+    return `#include "${copy}"  // NOLINT\n`;
+  });
+}
+
 function checkUnit(unit, files, flags) {
-  writeFileSync(unit, files.map((file) => `#include "${path.join(root, file)}"  // NOLINT\n`).join(''));
+  writeFileSync(unit, writeCopies(files).join(''));
   const program = path.join(condaPrefix('toolchain'), 'bin/clang-tidy');
+  const neighbours = `-iquote${path.join(root, path.dirname(files[0]))}`;
   return new Promise((resolve) =>
-    execFile(program, ['--quiet', unit, '--', ...flags], { maxBuffer: Infinity }, (error, stdout, stderr) =>
-      resolve({ passed: !error, output: stdout || stderr }),
+    execFile(program, ['--quiet', unit, '--', neighbours, ...flags], { maxBuffer: Infinity }, (error, stdout, stderr) =>
+      resolve({ passed: !error, output: (stdout || stderr).replaceAll(unitsFolder, path.resolve(root)) }),
     ),
   );
 }
 
-/** Files that compile alone may clash in one unit, over a local name. Those that the errors point at are set apart. */
+/** Files that compile alone may still clash in one unit. Those that the errors point at are set apart. */
 function splitOnClash(files, output) {
   const errors = output.split('\n').filter((line) => line.endsWith('[clang-diagnostic-error]'));
   if (errors.length === 0 || files.length === 1) return undefined;
