@@ -5,7 +5,7 @@ namespace {
 
 enum class AtomicOp : uint8_t { Notify = 0, Load = 0x10, Store = 0x17, Add = 0x1e, CompareExchange = 0x48 };
 
-Code Access(AtomicOp op, const Int& address, std::initializer_list<const Int*> operands) {
+Code AtomicAccess(AtomicOp op, const Int& address, std::initializer_list<const Int*> operands) {
   Code code;
   const uint32_t offset = address.AppendAsAddress(code);
   for (const Int* operand : operands) operand->AppendTo(code);
@@ -17,21 +17,21 @@ Code Access(AtomicOp op, const Int& address, std::initializer_list<const Int*> o
 
 }  // namespace
 
-Int AtomicLoad(const Int& address) { return Int(Access(AtomicOp::Load, address, {})); }
+Int AtomicLoad(const Int& address) { return Int(AtomicAccess(AtomicOp::Load, address, {})); }
 
-Int AtomicAdd(const Int& address, const Int& step) { return Int(Access(AtomicOp::Add, address, {&step})); }
+Int AtomicAdd(const Int& address, const Int& step) { return Int(AtomicAccess(AtomicOp::Add, address, {&step})); }
 
 Int CompareExchange(const Int& address, const Int& expected, const Int& replacement) {
-  return Int(Access(AtomicOp::CompareExchange, address, {&expected, &replacement}));
+  return Int(AtomicAccess(AtomicOp::CompareExchange, address, {&expected, &replacement}));
 }
 
 void AtomicStore(Function& f, const Int& address, const Int& value) {
-  f.Do(Access(AtomicOp::Store, address, {&value}));
+  f.Do(AtomicAccess(AtomicOp::Store, address, {&value}));
 }
 
 void Notify(Function& f, const Int& address) {
   const Int one = 1;
-  f.Let(Int(Access(AtomicOp::Notify, address, {&one})));
+  f.Let(Int(AtomicAccess(AtomicOp::Notify, address, {&one})));
 }
 
 }  // namespace weft::codegen

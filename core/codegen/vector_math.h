@@ -17,8 +17,8 @@ std::vector<Vec> Transposed(Function& f, const std::vector<Vec>& rows, int count
 
 /// Results below 3e-38 come out as 0.
 Vec Exp(Function& f, const Vec& x);
-/// The same, a little faster, for x up to 88.
-Vec ExpOfBounded(Function& f, const Vec& x);
+/// The same, a little faster, for inputs up to 88.
+Vec ExpOfBounded(Function& f, const Vec& input);
 /// exp(x) - 1, for x up to 0.
 Vec ExpMinusOne(Function& f, const Vec& x);
 Vec Log(Function& f, const Vec& x);

@@ -11,7 +11,8 @@ bool AreEqual(const Network& a, const Network& b) {
   std::unordered_map<const Layer*, const Layer*> counterparts;
   for (size_t i = 0; i < layers.size(); ++i) counterparts[layers[i]] = others[i];
 
-  for (const auto& [layer, other] : counterparts) {
+  for (const Layer* layer : layers) {
+    const Layer* other = counterparts.at(layer);
     if (layer->GetName() != other->GetName() || layer->GetDescriptor() != other->GetDescriptor() ||
         layer->GetNumInputSlots() != other->GetNumInputSlots()) {
       return false;

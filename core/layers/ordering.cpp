@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint64_t kTopBit = uint64_t{1} << 63;
 
-uint64_t KeyOf(double value) {
+uint64_t SortKeyOf(double value) {
   if (std::isnan(value)) return UINT64_MAX;
   const auto bits = std::bit_cast<uint64_t>(value);
   return value < 0 ? ~bits : bits | kTopBit;
@@ -23,7 +23,7 @@ uint64_t KeyOf(double value) {
 std::vector<uint64_t> SortKeysOf(const Tensor& tensor) {
   if (IsFloat(tensor.info.type)) {
     std::vector<uint64_t> keys(tensor.info.ElementCount());
-    std::ranges::transform(Read<double>(tensor), keys.begin(), KeyOf);
+    std::ranges::transform(Read<double>(tensor), keys.begin(), SortKeyOf);
     return keys;
   }
   std::vector<uint64_t> keys = Read<uint64_t>(tensor);

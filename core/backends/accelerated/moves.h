@@ -4,9 +4,9 @@
 
 namespace weft::accelerated {
 
-/// `loops` has the source's strides and then the destination's, in elements. With `isFixed`, the length of a
+/// `nest` has the source's strides and then the destination's, in elements. With `isFixed`, the length of a
 /// contiguous run is the same for all inputs.
-void ScheduleCopy(Schedule& schedule, Address from, Address to, LoopNest loops, bool isFixed,
+void ScheduleCopy(Schedule& schedule, Address from, Address to, LoopNest nest, bool isFixed,
                   int elementBytes = kFloatBytes);
 
 void ScheduleFill(Schedule& schedule, float value, Address to, int64_t count);

@@ -105,7 +105,7 @@ Value Lrn(Node& node) {
 }
 
 /// Before opset 13, these operators took all the axes from `axis` on as one.
-Value AlongAxis(Node& node, Value (*apply)(const Node&, Value, int64_t axis)) {
+Value ApplyAlongAxis(Node& node, Value (*apply)(const Node&, Value, int64_t axis)) {
   Value x = node.Input();
   const int64_t axis = node.GetInt("axis", node.Opset() < 13 ? 1 : -1);
   const TensorInfo& info = x->GetTensorInfo();
@@ -129,17 +129,17 @@ Value Hardmax(const Node& node, Value x, int64_t axis) {
 constexpr Lowering kLowerings[] = {
     {"BatchNormalization", BatchNormalization},
     {"GroupNormalization", GroupNormalization},
-    {"Hardmax", [](Node& node) { return AlongAxis(node, Hardmax); }},
+    {"Hardmax", [](Node& node) { return ApplyAlongAxis(node, Hardmax); }},
     {"InstanceNormalization", InstanceNormalization},
     {"LRN", Lrn},
     {"LayerNormalization", LayerNormalization},
-    {"LogSoftmax", [](Node& node) { return AlongAxis(node, Softmax<true>); }},
+    {"LogSoftmax", [](Node& node) { return ApplyAlongAxis(node, Softmax<true>); }},
     {"LpNormalization", LpNormalization},
     {"MeanVarianceNormalization", MeanVarianceNormalization},
     {"RMSNormalization", RmsNormalization},
     // One of onnxruntime's own, though it is in the standard domain.
     {"SimplifiedLayerNormalization", RmsNormalization},
-    {"Softmax", [](Node& node) { return AlongAxis(node, Softmax<false>); }},
+    {"Softmax", [](Node& node) { return ApplyAlongAxis(node, Softmax<false>); }},
 };
 
 }  // namespace
