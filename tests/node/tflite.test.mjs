@@ -22,7 +22,7 @@ for (const [title, options] of [
 }
 
 for (const [name, ...expected] of [
-  ['unknownOperators', 'unsupported', 'Mine', 'UNIQUE', 'WHERE'],
+  ['unknownOperators', 'unsupported', 'Mine', 'LSH_PROJECTION', 'SKIP_GRAM'],
   ['shortWeights', 'invalid-model', "'t1'", '4 bytes'],
   ['shapeClash', 'invalid-model', 'RESHAPE', '[1, 3, 2, 1]'],
 ]) {

@@ -187,7 +187,7 @@ def unusual():
 
     emit("small", small()[0], [])
     model, last = small()
-    model.add("Mine", [model.add("UNIQUE", [model.add("WHERE", [last])])], {"custom": b""})
+    model.add("Mine", [model.add("LSH_PROJECTION", [model.add("SKIP_GRAM", [last])])], {"custom": b""})
     emit("unknownOperators", model, [])
     model, last = small()
     model.add("Mine", [last], {"custom": b"\x03"})
