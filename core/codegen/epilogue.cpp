@@ -123,7 +123,9 @@ Vec Run(Function& f, const Program& program, const Vec& head, Callback<Vec(const
     if (step.kind == Saturate) {
       const Vec clamped = AtMost(AtLeast(f.Constant(step.alpha), value(step.a)), f.Constant(step.beta));
       // Storing an integer rounds it too.
-      return &step == &program.instructions.back() && !IsFloat(program.resultType) ? clamped : RoundSmall(f, clamped);
+      if (&step == &program.instructions.back() && !IsFloat(program.resultType)) return clamped;
+      // The one instruction would round small negative numbers to -0, which no integer turns into.
+      return step.alpha >= 0 ? Apply(SimdOp::Nearest, {&clamped}) : RoundSmall(f, clamped);
     }
     if (step.kind == Activation) return Activate(f, step, value(step.a));
     if (step.kind == Unary) return Evaluate(f, static_cast<UnaryOperation>(step.function), value(step.a));
