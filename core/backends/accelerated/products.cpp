@@ -13,11 +13,15 @@ using codegen::kPanelColumns;
 
 /// Every tile reads all of a call's weights, so they should stay in L2 beside the pixels that stream through it.
 constexpr int64_t kWeightBytesPerCall = 160 << 10;
+/// A single pixel reads them only once.
+constexpr int64_t kStreamedBytesPerCall = 4 << 20;
 constexpr int64_t kMultiplyAddsPerCall = 1 << 18;
 
-int64_t ColumnsPerCall(const Panels& weights) {
+int64_t ColumnsPerCall(const Panels& weights, int64_t pixels, int64_t threads) {
   constexpr int64_t kStep = int64_t{kMostPanelsPerTile} * kPanelColumns;
-  const int64_t calls = DivideRoundingUp(weights.depth * weights.columns * kFloatBytes, kWeightBytesPerCall);
+  const int64_t bytes = weights.depth * weights.columns * kFloatBytes;
+  int64_t calls = DivideRoundingUp(bytes, kWeightBytesPerCall);
+  if (pixels == 1) calls = std::min(calls, RoundUp(DivideRoundingUp(bytes, kStreamedBytesPerCall), threads));
   return RoundUp(DivideRoundingUp(weights.columns, std::max<int64_t>(calls, 1)), kStep);
 }
 
@@ -55,7 +59,10 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
   const Kernel* kernel = schedule.KernelFor(spec, sink.program);
 
   // A narrow operand ends at a column that the kernel counts from the first.
-  const int64_t columnsPerCall = HasNarrowOperand(sink) ? weights.columns : ColumnsPerCall(weights);
+  const int64_t columnsPerCall =
+      HasNarrowOperand(sink)
+          ? weights.columns
+          : ColumnsPerCall(weights, image.batch * image.y.output * image.x.output, schedule.CountThreads());
   const int64_t workPerPixel = std::max<int64_t>(weights.depth * std::min(columnsPerCall, weights.columns), 1);
   const bool hasEdges = row.spec.head + row.spec.tail > 0;
   const int64_t pixelsPerCall =
@@ -76,6 +83,7 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
                           .bias = Skip(weights.bias, column),
                           .middlePixels = Narrow(std::min(row.middlePixels - x, pixelsPerCall)),
                           .wholeColumns = Narrow(columns - (columns % kPanelColumns)),
+                          .panelsPerStream = Narrow(columns / kPanelColumns / kMostPanelsPerTile),
                           .hasLastPanel = Narrow(columns % kPanelColumns),
                           .tapRows = Narrow(taps.count),
                           .tapRowStride = image.TapRowStrideBytes(),

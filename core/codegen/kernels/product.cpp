@@ -16,19 +16,24 @@ constexpr int kLeastLongRun = 16;
 /// The sums of one tile's pixels over a few panels.
 class Block {
  public:
-  Block(Function& f, const ProductSpec& spec, const Tile& tile, int panels, int columns)
-      : f_(f), spec_(spec), tile_(tile), panels_(panels), columns_(columns) {}
+  /// Its panels are `spacing` panels apart.
+  Block(Function& f, const ProductSpec& spec, const Tile& tile, int panels, Int spacing, int columns)
+      : f_(f), spec_(spec), tile_(tile), panels_(panels), spacing_(std::move(spacing)), columns_(columns) {}
 
   void Emit(const Epilogue& epilogue, const Int& input, const Int& weights, const Int& column) {
     for (int panel = 0; panel < panels_; ++panel) {
-      const Int bias = Function::Argument(&Arguments::bias) + ((column + (panel * kPanelColumns)) * kFloatBytes);
+      const Int bias =
+          Function::Argument(&Arguments::bias) + ((column + (spacing_ * (panel * kPanelColumns))) * kFloatBytes);
+      panelOffsets_.push_back(
+          f_.Hold(Function::FixedOr(spec_.panelStride, &Arguments::panelStride) * (spacing_ * panel)));
       const Vec start = f_.Let(spec_.hasBias != 0 ? Load(bias, Width()) : Zero());
       for (int pixel = 0; pixel < tile_.pixels; ++pixel) sums_.push_back(f_.Let(start, Width()));
     }
     AddTapRows(input, weights);
     for (int panel = 0; panel < panels_; ++panel) {
       const auto first = sums_.begin() + (static_cast<ptrdiff_t>(panel) * tile_.pixels);
-      epilogue.Finish({first, first + tile_.pixels}, tile_.firstOutput, column + (panel * kPanelColumns), columns_);
+      epilogue.Finish({first, first + tile_.pixels}, tile_.firstOutput, column + (spacing_ * (panel * kPanelColumns)),
+                      columns_);
     }
   }
 
@@ -105,12 +110,14 @@ class Block {
 
   // Whichever of the pixels and the weights there are fewer of stay in registers, while the others pass through.
   void AddSteps(const Int& input, const Int& weights, const Reads& reads, int count) {
-    const Int panelStride = Function::FixedOr(spec_.panelStride, &Arguments::panelStride);
+    std::vector<Int> panelWeights;
+    for (const Int& offset : panelOffsets_) panelWeights.push_back(f_.Hold(weights + offset));
     for (int step = 0; step < count; ++step) {
       f_.Scope([&] {
         std::vector<Vec> pixels(reads.size());
         for (int panel = 0; panel < panels_; ++panel) {
-          const Vec factors = f_.Let(Load(weights + (panelStride * panel) + (step * kPanelStepBytes), Width()));
+          const Vec factors =
+              f_.Let(Load(panelWeights[static_cast<size_t>(panel)] + (step * kPanelStepBytes), Width()));
           for (size_t pixel = 0; pixel < reads.size(); ++pixel) {
             const std::optional<Int>& read = reads[pixel];
             if (!read) continue;
@@ -128,7 +135,9 @@ class Block {
   const ProductSpec& spec_;
   const Tile& tile_;
   int panels_;
+  Int spacing_;
   int columns_;
+  std::vector<Int> panelOffsets_;
   std::vector<VecVariable> sums_;
 };
 
@@ -153,18 +162,30 @@ void Emit(Function& f, const ProductSpec& spec, const Program& program) {
     const Int input = f.Let(Function::Argument(&Arguments::input) + (tile.firstInput * pixelStride));
     const IntVariable weights = f.Let(Function::Argument(&Arguments::weights));
     const IntVariable column = f.Let(0);
+    const auto advance = [&](const Int& panels) {
+      weights.Advance(Function::FixedOr(spec.panelStride, &Arguments::panelStride) * panels);
+      column.Advance(panels * kPanelColumns);
+    };
     const auto coverPanels = [&](int panels) {
       f.While(Function::Argument(&Arguments::wholeColumns) >= column + (panels * kPanelColumns), [&] {
-        Block(f, spec, tile, panels, kPanelColumns).Emit(epilogue, input, weights, column);
-        weights.Advance(Function::FixedOr(spec.panelStride, &Arguments::panelStride) * panels);
-        column.Advance(panels * kPanelColumns);
+        Block(f, spec, tile, panels, 1, kPanelColumns).Emit(epilogue, input, weights, column);
+        advance(panels);
       });
     };
+    // One pixel waits for memory, which gives a sixth more to four long streams than to neighbouring panels.
+    const auto coverStreams = [&] {
+      const Int spacing = f.Let(Function::Argument(&Arguments::panelsPerStream));
+      f.Repeat(spacing, [&] {
+        Block(f, spec, tile, kMostPanelsPerTile, spacing, kPanelColumns).Emit(epilogue, input, weights, column);
+        advance(1);
+      });
+      advance(spacing * (kMostPanelsPerTile - 1));
+    };
     const int panels = PanelsPerTile(tile.pixels);
-    if (spec.panelMultiple > 0) coverPanels(panels);
+    if (spec.panelMultiple > 0) panels == kMostPanelsPerTile ? coverStreams() : coverPanels(panels);
     if (spec.panelMultiple % panels != 0) coverPanels(1);
     f.If(spec.lastPanelColumns > 0 ? Function::Argument(&Arguments::hasLastPanel) : 0,
-         [&] { Block(f, spec, tile, 1, spec.lastPanelColumns).Emit(epilogue, input, weights, column); });
+         [&] { Block(f, spec, tile, 1, 1, spec.lastPanelColumns).Emit(epilogue, input, weights, column); });
   });
 }
 

@@ -37,6 +37,8 @@ struct ProductArguments {
   Address bias;
   int32_t middlePixels;
   int32_t wholeColumns;
+  /// The whole panels, divided by kMostPanelsPerTile and rounded down.
+  int32_t panelsPerStream;
   int32_t hasLastPanel;
   int32_t tapRows;
   int32_t tapRowStride;
