@@ -7,7 +7,7 @@
 namespace weft {
 
 struct HostOptions {
-  /// Without it, results are the same on every host, and products are about a third slower.
+  /// Without it, results are the same on every host, and products are slower.
   bool allowRelaxedSimd = true;
   bool hasSharedMemory = false;
   std::shared_ptr<ThreadPool> threads;

@@ -4,14 +4,10 @@
 #include <optional>
 #include <span>
 
+#include "backends/accelerated/links.h"
 #include "backends/accelerated/sink.h"
 
 namespace weft::accelerated {
-
-/// Whether a layer can be a link of a chain.
-bool IsChainable(const Layer& layer);
-/// Whether a layer only appends channels of zeros, so that a chain can read its input in its place.
-bool IsChannelPad(const Layer& layer);
 
 /// Whether a product's bias is one value for each column, which its kernel can start its sums from.
 bool HasColumnBias(const Operation& product);

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "backends/accelerated/chain.h"
-#include "backends/accelerated/workload.h"
+#include "backends/accelerated/head_choice.h"
 
 namespace weft::accelerated {
 namespace {
@@ -98,7 +98,7 @@ std::vector<Layer*> ClaimThroughPad(Layer& pad, const Backend::FreePosition& pos
 }  // namespace
 
 std::vector<Layer*> Claim(Layer& first, const Backend::FreePosition& positionOf) {
-  if (!IsChainable(first) && !HasHead(first)) return {};
+  if (!IsChainable(first) && FindHeadFactory(first) == nullptr) return {};
   if (IsChannelPad(first)) return ClaimThroughPad(first, positionOf);
   if (!TakesChain(first)) return {&first};
   std::vector<Layer*> layers = GrowChain(first, positionOf);

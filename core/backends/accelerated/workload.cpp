@@ -2,117 +2,10 @@
 
 #include <algorithm>
 
-#include "backends/accelerated/heads.h"
-#include "graph/inference.h"
-#include "layers/quantize.h"
-#include "layers/recurrent.h"
+#include "backends/accelerated/head_choice.h"
 
 namespace weft::accelerated {
 namespace {
-
-template <void (*kPlan)(const Operation&, Schedule&, Outlet&)>
-std::unique_ptr<Head> CreateStateless(const Operation& operation) {
-  struct Stateless final : Head {
-    explicit Stateless(const Operation& planned) : operation(&planned) {}
-    void Plan(Schedule& schedule, Outlet& outlet) const override { kPlan(*operation, schedule, outlet); }
-    const Operation* operation;
-  };
-  return std::make_unique<Stateless>(operation);
-}
-
-using HeadFactory = std::unique_ptr<Head> (*)(const Operation&);
-
-bool HasWeights(const Layer& layer, size_t slot) {
-  const OutputSlot& weights = *layer.GetSource(slot);
-  return weights.GetLayer().GetType() == LayerType::Constant && weights.GetTensorInfo().ElementCount() > 0;
-}
-
-/// For one or two spatial axes.
-bool HasPackableFilter(const Layer& layer) {
-  // With an input of unknown rank, the descriptor hasn't been checked yet.
-  return HasWeights(layer, 1) && layer.GetOutputSlot().GetTensorInfo().hasRank &&
-         layer.GetSource(1)->GetTensorInfo().shape.size() <= 4;
-}
-
-bool IsPackableIntegerProduct(const Layer& layer) {
-  const LayerType type = layer.GetType();
-  if (type != LayerType::Convolution && type != LayerType::MatMul && type != LayerType::FullyConnected) return false;
-  const Operation product(layer);
-  if (!IsIntegerProduct(product) || !HasWeights(layer, 1)) return false;
-  const auto* flags = layer.GetDescriptor().If<MatMulDescriptor>();
-  return type == LayerType::Convolution ||
-         (product.InputShape(1).size() == 2 && (flags == nullptr || !flags->transposeA) &&
-          (!product.Has(2) || HasColumnBias(product)));
-}
-
-bool IsTopOne(const Layer& layer) {
-  // Places are counted in floats.
-  constexpr int64_t kMostPlaces = 1 << 22;
-  const auto& top = layer.GetDescriptor().As<TopKDescriptor>();
-  const Shape& shape = layer.GetSource(0)->GetTensorInfo().shape;
-  if (top.k != 1 || !top.largest || HasSuppliedFields(layer) || shape.empty()) return false;
-  const int64_t length = shape[ResolveAxis(top.axis, shape.size())];
-  return length != kOpen && length < kMostPlaces;
-}
-
-bool IsPlainRecurrence(const Layer& layer) {
-  const auto& recurrent = layer.GetDescriptor().As<RecurrentDescriptor>();
-  return HasWeights(layer, Recurrence::Weights) && HasWeights(layer, Recurrence::RecurrentWeights) &&
-         layer.GetSource(Recurrence::Lengths) == nullptr && layer.GetSource(Recurrence::Peepholes) == nullptr &&
-         !recurrent.clip && !recurrent.coupleGates;
-}
-
-bool IsPlainPooling(const Layer& layer) {
-  const auto& pooling = layer.GetDescriptor().As<PoolingDescriptor>();
-  // An average's edges are always spelled out, which takes too much code for a huge window.
-  constexpr int64_t kMostAveragedTaps = 64;
-  const bool isPadded = pooling.padding != Padding::Explicit || pooling.roundUp ||
-                        std::ranges::count(pooling.padBefore, 0) + std::ranges::count(pooling.padAfter, 0) !=
-                            std::ssize(pooling.padBefore) + std::ssize(pooling.padAfter);
-  const auto isSmall = [](const Ints& list) { return list.empty() || list.back() <= kMostAveragedTaps; };
-  const bool hasSmallEdges =
-      isSmall(pooling.window) && isSmall(pooling.dilations) && isSmall(pooling.padBefore) && isSmall(pooling.padAfter);
-  return layer.GetNumOutputSlots() == 1 && pooling.window.size() <= 2 &&
-         (pooling.function == PoolingFunction::Max || !isPadded || hasSmallEdges);
-}
-
-HeadFactory FindHeadFactory(const Layer& layer) {
-  if (DefinitionOf(layer.GetType()).listMoves != nullptr) return CreateStateless<PlanMoves>;
-
-  if (layer.GetNumOutputSlots() == 0) return nullptr;
-  if (layer.GetOutputSlot().GetTensorInfo().type != DataType::Float32 && !IsPackableIntegerProduct(layer))
-    return nullptr;
-  switch (layer.GetType()) {
-    case LayerType::Attention:
-      return CreateStateless<PlanAttention>;
-    case LayerType::BlockMatMul:
-      return HasWeights(layer, 1) && HasWeights(layer, 2) && (layer.GetSource(3) == nullptr || HasWeights(layer, 3))
-                 ? CreateBlockProduct
-                 : nullptr;
-    case LayerType::Convolution:
-    case LayerType::TransposeConvolution:
-      return HasPackableFilter(layer) ? CreateConvolution : nullptr;
-    case LayerType::FullyConnected:
-    case LayerType::MatMul:
-      return CreateMatrixProduct;
-    case LayerType::LayerNormalization:
-      return CreateStateless<PlanLayerNormalization>;
-    case LayerType::Pooling:
-      return IsPlainPooling(layer) ? CreateStateless<PlanPooling> : nullptr;
-    case LayerType::Recurrent:
-      return IsPlainRecurrence(layer) ? CreateRecurrent : nullptr;
-    case LayerType::Reduce:
-      return CreateStateless<PlanReduce>;
-    case LayerType::Resize:
-      return CreateStateless<PlanResize>;
-    case LayerType::Softmax:
-      return CreateStateless<PlanSoftmax>;
-    case LayerType::TopK:
-      return IsTopOne(layer) ? CreateStateless<PlanTopOne> : nullptr;
-    default:
-      return nullptr;
-  }
-}
 
 class KernelWorkload final : public Workload {
  public:
@@ -152,12 +45,6 @@ class KernelWorkload final : public Workload {
 };
 
 }  // namespace
-
-bool HasHead(const Layer& layer) { return FindHeadFactory(layer) != nullptr; }
-
-bool TakesChain(const Layer& layer) {
-  return DefinitionOf(layer.GetType()).listMoves == nullptr && layer.GetNumOutputSlots() == 1;
-}
 
 std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations, Schedule schedule) {
   return std::make_unique<KernelWorkload>(operations, std::move(schedule));

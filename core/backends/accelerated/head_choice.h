@@ -1,0 +1,17 @@
+// Which layers CpuAcc has kernels for, other than the element-wise ones.
+#pragma once
+
+#include <memory>
+
+#include "backends/accelerated/heads.h"
+
+namespace weft::accelerated {
+
+using HeadFactory = std::unique_ptr<Head> (*)(const Operation&);
+
+/// Null if it has none for this layer.
+HeadFactory FindHeadFactory(const Layer& layer);
+/// Whether element-wise layers after it may join its partition.
+bool TakesChain(const Layer& layer);
+
+}  // namespace weft::accelerated

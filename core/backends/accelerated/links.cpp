@@ -1,0 +1,67 @@
+#include "backends/accelerated/links.h"
+
+#include <algorithm>
+
+#include "codegen/program.h"
+#include "graph/inference.h"
+#include "layers/pad.h"
+
+namespace weft::accelerated {
+namespace {
+
+DataType TypeOfInput(const Layer& layer, size_t slot) { return layer.GetSource(slot)->GetTensorInfo().type; }
+
+/// A program holds such integers as floats, exactly.
+bool IsSmallInteger(DataType type) { return !IsFloat(type) && type != DataType::Bool && SizeOf(type) <= 2; }
+
+bool HasSmallZeroPoint(const Layer& layer) {
+  return layer.GetSource(2) == nullptr || IsSmallInteger(TypeOfInput(layer, 2)) ||
+         TypeOfInput(layer, 2) == DataType::Int32;
+}
+
+/// No uint8 index can fall outside a table of 256.
+bool IsLookup(const Layer& layer) {
+  if (layer.GetType() != LayerType::Gather || TypeOfInput(layer, 1) != DataType::Uint8) return false;
+  const Tensor& table = layer.GetSource(0)->known;
+  return layer.GetSource(0)->GetLayer().GetType() == LayerType::Constant && table.info.shape == Shape{256} &&
+         (table.info.type == DataType::Float32 || IsSmallInteger(table.info.type));
+}
+
+bool IsChainableConversion(const Layer& layer) {
+  const LayerType type = layer.GetType();
+  if (type == LayerType::Quantize) return TypeOfInput(layer, 0) == DataType::Float32 && HasSmallZeroPoint(layer);
+  if (type != LayerType::Dequantize && type != LayerType::Cast) return IsLookup(layer);
+  if (layer.GetOutputSlot().GetTensorInfo().type != DataType::Float32) return false;
+  if (TypeOfInput(layer, 0) == DataType::Int32 || TypeOfInput(layer, 0) == DataType::Bool)
+    return layer.GetSource(2) == nullptr;
+  return IsSmallInteger(TypeOfInput(layer, 0)) && HasSmallZeroPoint(layer);
+}
+
+}  // namespace
+
+bool IsChainable(const Layer& layer) {
+  if (IsChainableConversion(layer)) return true;
+  if (layer.GetType() == LayerType::Comparison || layer.GetType() == LayerType::Select) {
+    return TypeOfInput(layer, 1) == DataType::Float32;
+  }
+  const Descriptor& descriptor = layer.GetDescriptor();
+  const auto* unary = descriptor.If<ElementwiseUnaryDescriptor>();
+  const auto* binary = descriptor.If<ElementwiseBinaryDescriptor>();
+  const bool hasVectorForm = layer.GetType() == LayerType::Activation ||
+                             (unary != nullptr && codegen::HasVectorForm(unary->operation)) ||
+                             (binary != nullptr && codegen::HasVectorForm(binary->operation));
+  return hasVectorForm && layer.GetOutputSlot().GetTensorInfo().type == DataType::Float32;
+}
+
+bool IsChannelPad(const Layer& layer) {
+  const auto* pad = layer.GetDescriptor().If<PadDescriptor>();
+  if (pad == nullptr || pad->mode != PadMode::Constant || pad->value != 0 || HasSuppliedFields(layer)) return false;
+  const TensorInfo& input = layer.GetSource(0)->GetTensorInfo();
+  if (input.type != DataType::Float32 || !input.IsFixed() || input.shape.empty() || input.ElementCount() == 0)
+    return false;
+  const std::vector<PadAmount> amounts = ResolvePadAmounts(*pad, input.shape.size());
+  return amounts.back().before == 0 && amounts.back().after > 0 &&
+         std::ranges::count(amounts, PadAmount{}) == std::ssize(amounts) - 1;
+}
+
+}  // namespace weft::accelerated
