@@ -139,11 +139,11 @@ BindingId BindingIdOf(const Layer& layer) {
 
 std::string KeyOf(const Layer& layer) { return layer.GetName().empty() ? Text(BindingIdOf(layer)) : layer.GetName(); }
 
-bool HasSuppliedFields(const Layer& layer) {
+bool HasFixedFields(const Layer& layer) {
   for (size_t i = 0; i < layer.GetNumInputSlots(); ++i) {
-    if (SignatureOf(layer.GetType()).At(i).field && layer.GetSource(i) != nullptr) return true;
+    if (layer.GetSource(i) != nullptr && SignatureOf(layer.GetType()).At(i).field) return false;
   }
-  return false;
+  return true;
 }
 
 bool IsPure(const Layer& layer) {

@@ -29,8 +29,8 @@ BindingId BindingIdOf(const Layer& layer);
 /// What a run calls an Input or Output layer: its name, or its binding id if it has none.
 std::string KeyOf(const Layer& layer);
 
-/// Whether an input overrides a field of the descriptor.
-bool HasSuppliedFields(const Layer& layer);
+/// Whether the descriptor says it all: no input supplies a field.
+bool HasFixedFields(const Layer& layer);
 
 /// Whether the outputs are a function of the inputs alone, which the reference kernel can compute at any time.
 bool IsPure(const Layer& layer);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "weft/descriptors.h"
@@ -15,5 +16,12 @@ struct PadAmount {
 
 /// One for each axis. Throws if the lists don't fit the rank.
 std::vector<PadAmount> ResolvePadAmounts(const PadDescriptor& pad, size_t rank);
+
+/// Whether a convolution's or pooling's padBefore and padAfter are all 0.
+template <class D>
+bool HasZeroPads(const D& descriptor) {
+  const auto isZero = [](int64_t amount) { return amount == 0; };
+  return std::ranges::all_of(descriptor.padBefore, isZero) && std::ranges::all_of(descriptor.padAfter, isZero);
+}
 
 }  // namespace weft

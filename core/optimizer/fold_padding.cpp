@@ -13,9 +13,7 @@ std::optional<std::vector<PadAmount>> SpatialZeroPadding(const Layer& layer) {
   const auto* pad = layer.GetDescriptor().If<PadDescriptor>();
   const TensorInfo& info = layer.GetOutputSlot().GetTensorInfo();
   if (pad == nullptr || pad->mode != PadMode::Constant || pad->value != 0 || info.shape.size() < 3) return {};
-  for (size_t i = 1; i < layer.GetNumInputSlots(); ++i) {
-    if (layer.GetSource(i) != nullptr) return {};
-  }
+  if (!HasFixedFields(layer)) return {};
   const std::vector<PadAmount> amounts = ResolvePadAmounts(*pad, info.shape.size());
   const bool crops = std::ranges::any_of(amounts, [](PadAmount a) { return a.before < 0 || a.after < 0; });
   if (crops || amounts.front() != PadAmount{} || amounts.back() != PadAmount{}) return {};
@@ -40,10 +38,8 @@ void AbsorbPad(Layer& layer, D descriptor) {
 
 /// Max pooling ignores its padding, so it can't stand in for zeros.
 bool CanCountPadding(const PoolingDescriptor& pooling) {
-  const auto isZero = [](int64_t amount) { return amount == 0; };
-  const bool isUnpadded =
-      std::ranges::all_of(pooling.padBefore, isZero) && std::ranges::all_of(pooling.padAfter, isZero);
-  return pooling.function == PoolingFunction::Average && !pooling.roundUp && (pooling.countPadding || isUnpadded);
+  return pooling.function == PoolingFunction::Average && !pooling.roundUp &&
+         (pooling.countPadding || HasZeroPads(pooling));
 }
 
 }  // namespace

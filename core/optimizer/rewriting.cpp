@@ -36,13 +36,6 @@ bool IsView(const Layer& layer) {
   return type == LayerType::Reshape || type == LayerType::Squeeze || type == LayerType::Unsqueeze;
 }
 
-bool HasFixedFields(const Layer& layer) {
-  for (size_t i = 0; i < layer.GetNumInputSlots(); ++i) {
-    if (layer.GetSource(i) != nullptr && SignatureOf(layer.GetType()).At(i).field) return false;
-  }
-  return true;
-}
-
 bool HasRanks(const Layer& layer) {
   for (size_t i = 0; i < layer.GetNumInputSlots(); ++i) {
     if (layer.GetSource(i) != nullptr && !layer.GetSource(i)->GetTensorInfo().hasRank) return false;

@@ -3,6 +3,7 @@
 
 #include "base/shape.h"
 #include "graph/builder.h"
+#include "graph/inference.h"
 
 namespace weft {
 
@@ -29,8 +30,6 @@ bool IsElementwise(const Layer& layer);
 /// A Quantize or Dequantize. They are element-wise too, but may leave inputs out, and their first gives the shape.
 bool ChangesRepresentation(const Layer& layer);
 bool IsView(const Layer& layer);
-/// Whether the descriptor says it all: no input supplies a field.
-bool HasFixedFields(const Layer& layer);
 /// Whether the rank of every input and output is known.
 bool HasRanks(const Layer& layer);
 /// Whether it has outputs and nothing reads them. An Input layer never is.

@@ -4,6 +4,7 @@
 
 #include "backends/accelerated/products.h"
 #include "backends/accelerated/sparse.h"
+#include "layers/pad.h"
 #include "layers/quantize.h"
 
 namespace weft::accelerated {
@@ -11,9 +12,8 @@ namespace {
 
 bool KeepsEveryPixel(const Operation& operation, const Filter& filter) {
   const auto& convolution = operation.As<ConvolutionDescriptor>();
-  const auto areZero = [](const Ints& amounts) { return std::ranges::count(amounts, 0) == std::ssize(amounts); };
-  return filter.Taps() == 1 && filter.strides[0] == 1 && filter.strides[1] == 1 && areZero(convolution.padBefore) &&
-         areZero(convolution.padAfter);
+
+  return filter.Taps() == 1 && filter.strides[0] == 1 && filter.strides[1] == 1 && HasZeroPads(convolution);
 }
 
 class DirectConvolution final : public Head {

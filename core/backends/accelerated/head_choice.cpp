@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/inference.h"
+#include "layers/pad.h"
 #include "layers/quantize.h"
 #include "layers/recurrent.h"
 
@@ -47,7 +48,7 @@ bool IsTopOne(const Layer& layer) {
   constexpr int64_t kMostPlaces = 1 << 22;
   const auto& top = layer.GetDescriptor().As<TopKDescriptor>();
   const Shape& shape = layer.GetSource(0)->GetTensorInfo().shape;
-  if (top.k != 1 || !top.largest || HasSuppliedFields(layer) || shape.empty()) return false;
+  if (top.k != 1 || !top.largest || !HasFixedFields(layer) || shape.empty()) return false;
   const int64_t length = shape[ResolveAxis(top.axis, shape.size())];
   return length != kOpen && length < kMostPlaces;
 }
@@ -63,9 +64,7 @@ bool IsPlainPooling(const Layer& layer) {
   const auto& pooling = layer.GetDescriptor().As<PoolingDescriptor>();
   // An average's edges are always spelled out, which takes too much code for a huge window.
   constexpr int64_t kMostAveragedTaps = 64;
-  const bool isPadded = pooling.padding != Padding::Explicit || pooling.roundUp ||
-                        std::ranges::count(pooling.padBefore, 0) + std::ranges::count(pooling.padAfter, 0) !=
-                            std::ssize(pooling.padBefore) + std::ssize(pooling.padAfter);
+  const bool isPadded = pooling.padding != Padding::Explicit || pooling.roundUp || !HasZeroPads(pooling);
   const auto isSmall = [](const Ints& list) { return list.empty() || list.back() <= kMostAveragedTaps; };
   const bool hasSmallEdges =
       isSmall(pooling.window) && isSmall(pooling.dilations) && isSmall(pooling.padBefore) && isSmall(pooling.padAfter);

@@ -55,7 +55,7 @@ bool IsChainable(const Layer& layer) {
 
 bool IsChannelPad(const Layer& layer) {
   const auto* pad = layer.GetDescriptor().If<PadDescriptor>();
-  if (pad == nullptr || pad->mode != PadMode::Constant || pad->value != 0 || HasSuppliedFields(layer)) return false;
+  if (pad == nullptr || pad->mode != PadMode::Constant || pad->value != 0 || !HasFixedFields(layer)) return false;
   const TensorInfo& input = layer.GetSource(0)->GetTensorInfo();
   if (input.type != DataType::Float32 || !input.IsFixed() || input.shape.empty() || input.ElementCount() == 0)
     return false;
