@@ -43,7 +43,9 @@ void Raise(const std::exception& failure) {
   const char* message = failure.what();
   if (const auto* error = dynamic_cast<const Error*>(&failure)) {
     code = error->Code();
-  } else if (dynamic_cast<const std::bad_alloc*>(&failure) != nullptr) {
+  } else if (dynamic_cast<const std::bad_alloc*>(&failure) != nullptr ||
+             dynamic_cast<const std::length_error*>(&failure) != nullptr) {
+    // The second is what a vector of over 2 GB throws.
     code = ErrorCode::OutOfMemory;
     message = "out of memory";
   }

@@ -7,8 +7,6 @@
 namespace weft {
 namespace {
 
-constexpr size_t kMaxSlots = 1 << 16;
-
 size_t CountOutputs(const Descriptor& descriptor) {
   const auto count = DefinitionOf(descriptor.Type()).countOutputs;
   return count != nullptr ? count(descriptor) : 1;

@@ -37,6 +37,8 @@ struct LayerDefinition {
   bool hasEffects = false;
 
   int64_t (*countMultiplyAdds)(const Operation&) = nullptr;
+  /// For a layer that has none of those, and can still take far more steps than its tensors have elements.
+  int64_t (*countExtraWork)(const Operation&) = nullptr;
 };
 
 #define WEFT_DECLARE(Name) extern const LayerDefinition k##Name##Layer;

@@ -9,9 +9,6 @@
 namespace weft {
 namespace {
 
-/// Keeps a damaged model from asking for a huge list of unknowns.
-constexpr size_t kMaxFieldLength = 1 << 16;
-
 template <class T>
 T OnlyItem(const std::vector<T>& values, std::string_view name) {
   Require(values.size() == 1, "the input '", name, "' must hold one value, but holds ", values.size());
@@ -51,6 +48,8 @@ bool SupplyFields(Operation& operation) {
   return true;
 }
 
+}  // namespace
+
 void CheckLimits(const TensorInfo& info) {
   if (info.shape.size() > kMaxRank) Fail(ErrorCode::LimitExceeded, info, " is over the limit of ", kMaxRank, " axes");
   for (const int64_t size : info.shape) {
@@ -59,8 +58,6 @@ void CheckLimits(const TensorInfo& info) {
   }
   if (info.IsFixed()) info.ByteCount();
 }
-
-}  // namespace
 
 bool IsKnown(const Ints& values) { return std::ranges::find(values, kUnknown) == values.end(); }
 
@@ -88,6 +85,18 @@ void Operation::Infer() {
     definition.inferShapes(*this);
   }
   for (const Tensor* output : outputs) CheckLimits(output->info);
+}
+
+int64_t Operation::EstimateWork() const {
+  const LayerDefinition& definition = Definition();
+  const auto count = definition.countExtraWork != nullptr ? definition.countExtraWork : definition.countMultiplyAdds;
+  int64_t work = count != nullptr ? count(*this) : 0;
+  const auto add = [&](const Tensor* tensor) {
+    if (tensor != nullptr && tensor->info.IsFixed()) work += static_cast<int64_t>(tensor->info.ByteCount());
+  };
+  std::ranges::for_each(inputs, add);
+  std::ranges::for_each(outputs, add);
+  return work;
 }
 
 void Operation::Compute() {

@@ -37,6 +37,8 @@ struct Operation {
 
   /// Fills the fields that inputs supply, then sets the outputs' infos.
   void Infer();
+  /// Roughly how many steps Compute takes: one for each byte and each multiply-add. The inputs' shapes must be fixed.
+  int64_t EstimateWork() const;
   /// Runs the reference kernel. The outputs must have memory, unless the layer allocates them.
   void Compute();
   /// The same, into new memory.
@@ -49,6 +51,9 @@ struct Operation {
   std::vector<const Tensor*> inputs;
   std::vector<Tensor*> outputs;
 };
+
+/// Throws unless the rank and the sizes that are known are within the limits for a tensor.
+void CheckLimits(const TensorInfo& info);
 
 /// For LayerDefinition::inferTypes. Inputs that supply fields are left out.
 void RequireSameTypes(Operation& operation);

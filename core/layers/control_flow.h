@@ -6,10 +6,7 @@
 
 namespace weft {
 
-/// How deep subgraphs may lie inside one another.
-inline constexpr int kMaxSubgraphDepth = 32;
-
-/// Throws past that limit.
+/// Throws past kMaxSubgraphDepth.
 void CheckSubgraphDepth(int depth);
 /// The same for all the subgraphs of a network that itself lies `depth` deep.
 void CheckNesting(const Network& network, int depth = 0);

@@ -5,9 +5,6 @@
 namespace weft {
 namespace {
 
-/// Far above any real model's, and low enough that products of a few can't overflow.
-constexpr int64_t kMaxWindowValue = 1 << 24;
-
 int64_t Entry(const Ints& list, const char* name, size_t axis, size_t count, int64_t least) {
   if (list.empty()) return least;
   Require(list.size() == count, name, " must have ", count, " entries, but is ", list);

@@ -9,16 +9,13 @@
 namespace weft {
 namespace {
 
-/// A result may be this much larger than its inputs. A bigger one is computed at binding, if it is ever needed.
-constexpr int64_t kMaxGrowth = 4;
-constexpr int64_t kFreeBytes = 1 << 20;
-
+/// A result that is much larger than its inputs is computed at binding, if it is ever needed.
 bool IsWorthFolding(const Operation& operation) {
-  int64_t allowance = kFreeBytes;
+  int64_t allowance = kFreeFoldingBytes;
   for (const Tensor* input : operation.inputs) {
     if (input == nullptr) continue;
     if (!input->HasMemory()) return false;
-    allowance += kMaxGrowth * static_cast<int64_t>(input->info.ByteCount());
+    allowance += kMaxFoldingGrowth * static_cast<int64_t>(input->info.ByteCount());
   }
   for (const Tensor* output : operation.outputs) {
     if (output->info.IsFixed()) allowance -= static_cast<int64_t>(output->info.ByteCount());

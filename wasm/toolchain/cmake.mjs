@@ -7,8 +7,13 @@ import { root, run, toStderr } from './process.mjs';
 
 export const SANITIZER_FLAGS = '-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer';
 
+// With libFuzzer's counters, so that the tests and the fuzzer share one library.
+const NATIVE_FLAGS = `-gline-tables-only -D_GLIBCXX_ASSERTIONS ${SANITIZER_FLAGS} -fsanitize=fuzzer-no-link`;
+
 const BUILDS = {
-  native: { compile: `-O0 -gline-tables-only -D_GLIBCXX_ASSERTIONS ${SANITIZER_FLAGS}`, link: '-fuse-ld=lld' },
+  native: { compile: `-O0 ${NATIVE_FLAGS}`, link: '-fuse-ld=lld' },
+  // For long runs of the fuzzer: slower to compile, and several times as fast.
+  'native-fast': { compile: `-O1 ${NATIVE_FLAGS}`, link: '-fuse-ld=lld' },
   // Below -O2, Emscripten skips Binaryen's optimizer, and a link takes seconds.
   'wasm-dev': { compile: '-O1', link: '--profiling-funcs' },
   // Emscripten warns of any Binaryen but the one that it was released with.
@@ -58,7 +63,7 @@ export function configure(name) {
   const args = ['-S', root, '-B', folder, '-G', 'Ninja', '--log-level=WARNING'];
   args.push(...Object.entries(settings).map(([key, value]) => `-D${key}=${value}`));
   ensureInstalled(folder, args.join(' '), () => {
-    if (name === 'native') runTool('cmake', [...args, '-DCMAKE_CXX_COMPILER=clang++']);
+    if (name.startsWith('native')) runTool('cmake', [...args, '-DCMAKE_CXX_COMPILER=clang++']);
     else runTool('emcmake', ['cmake', ...args]);
   });
   return folder;

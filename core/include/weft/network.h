@@ -9,8 +9,6 @@
 
 namespace weft {
 
-inline constexpr size_t kMaxLayers = 1'000'000;
-
 /// Names a tensor by its slot, or by its layer if it is the first output. Null leaves an optional input unconnected.
 struct Producer {
   // NOLINTBEGIN(google-explicit-constructor)

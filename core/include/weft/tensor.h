@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "weft/enumeration.h"
+#include "weft/limits.h"
 
 namespace weft {
 
@@ -25,9 +26,6 @@ using Shape = Ints;
 
 /// The size of a dimension that is known only once the network has its inputs.
 inline constexpr int64_t kOpen = -1;
-
-inline constexpr size_t kMaxRank = 12;
-inline constexpr int64_t kMaxTensorBytes = (int64_t{1} << 31) - 4096;
 
 /// What the integers of a tensor stand for: (integer - zeroPoint) * scale. It only describes, and no layer acts on it.
 struct Quantization {
