@@ -1,10 +1,13 @@
-import { readFileSync, readdirSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { OPTIONAL_ENTRIES, RUNTIME_ENTRIES } from '../../wasm/toolchain/bundle.mjs';
+
+const scripts = (entries) => entries.map((entry) => `${entry}.js`);
+const measure = (dist, files) => files.map((file) => [file, gzipSync(readFileSync(path.join(dist, file))).length]);
 
 /** The gzipped bytes of each file that a page can fetch, with threads and `worker: true`. It takes one of the cores. */
-export function downloadSizes(dist) {
-  // The glue is part of the bundle too.
-  const files = readdirSync(dist).filter((file) => file.endsWith('.js') && file !== 'core.js');
-  return [...files, 'core-threads.wasm'].map((file) => [file, gzipSync(readFileSync(path.join(dist, file))).length]);
-}
+export const downloadSizes = (dist) => measure(dist, [...scripts(RUNTIME_ENTRIES), 'core-threads.wasm']);
+
+/** The same for the entries that no model needs. */
+export const optionalSizes = (dist) => measure(dist, scripts(OPTIONAL_ENTRIES));

@@ -8,7 +8,7 @@ import { pathToFileURL } from 'node:url';
 import { npmModules } from '../../wasm/toolchain/packages.mjs';
 import { listTree, root, run } from '../../wasm/toolchain/process.mjs';
 import { assertFaceOutcome, faceModel } from '../browser/face-model.mjs';
-import { downloadSizes } from './download.mjs';
+import { downloadSizes, optionalSizes } from './download.mjs';
 
 const DOWNLOAD_BUDGET_BYTES = 450_000;
 
@@ -56,9 +56,11 @@ test('the package runs a model when installed from `npm pack`, and keeps to its 
   const tarball = runIn(root, 'npm', 'pack', '--silent', '--pack-destination', scratch).trim().split('\n').at(-1);
   const app = installApp('from-tarball', path.join(scratch, tarball));
   checkApp(app);
-  const sizes = downloadSizes(path.join(app, 'node_modules/weftnn/dist'));
+  const dist = path.join(app, 'node_modules/weftnn/dist');
+  const sizes = downloadSizes(dist);
   const total = sizes.reduce((sum, [, bytes]) => sum + bytes, 0);
-  for (const [part, bytes] of [...sizes, ['in all', total]]) t.diagnostic(`${part}: ${bytes} bytes gzipped`);
+  for (const [part, bytes] of [...sizes, ['in all', total], ...optionalSizes(dist)])
+    t.diagnostic(`${part}: ${bytes} bytes gzipped`);
   assert.ok(total <= DOWNLOAD_BUDGET_BYTES, `a page may download ${total} bytes`);
 });
 

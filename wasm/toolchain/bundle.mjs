@@ -1,39 +1,72 @@
-// Joins web/src and the core's glue into a few modules, since a page pays a round trip for each level of imports.
+// Makes one module of each entry in web/src, since a page pays a round trip for each level of imports.
+import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { root } from './process.mjs';
 
+/** What a page may need to run a model. The download budget counts these. */
+export const RUNTIME_ENTRIES = ['index', 'model-worker', 'kernel-worker'];
+
+/** The optional imports and the command line, such as 'ort/index' for dist/ort/index.js. */
+export const OPTIONAL_ENTRIES = /** @type {string[]} */ (
+  [
+    //
+  ]
+);
+
+const source = path.join(root, 'web/src');
+
 /**
+ * Every other entry imports dist/index.js rather than copying it, so that they all share its classes.
  * @param {string} dist
- * @param {string[]} entries They share the modules that they have in common.
+ * @returns {import('esbuild').Plugin}
  */
-async function bundleTogether(dist, entries) {
-  // It may have been installed only just now.
-  const { build } = await import('esbuild');
-  const source = path.join(root, 'web/src');
-  await build({
-    entryPoints: entries.map((file) => path.join(source, file)),
-    outdir: dist,
-    bundle: true,
-    splitting: true,
-    format: 'esm',
-    target: 'es2022',
-    // Names stay for stack traces, and white space for the comments that other bundlers read. Both compress well.
-    minifySyntax: true,
-    logLevel: 'warning',
-    plugins: [
-      {
-        name: 'glue',
-        setup(plugin) {
-          plugin.onResolve({ filter: /^\.\/core\.js$/ }, () => ({ path: path.join(dist, 'core.js') }));
-        },
-      },
-    ],
-  });
-}
+const linkToPackage = (dist) => ({
+  name: 'package',
+  setup(plugin) {
+    plugin.onResolve({ filter: /^\.\/core\.js$/ }, () => ({ path: path.join(dist, 'core.js') }));
+    plugin.onResolve({ filter: /\/index\.js$/ }, ({ path: specifier, resolveDir }) => {
+      if (path.resolve(resolveDir, specifier) !== path.join(source, 'index.js')) return undefined;
+      const [entry] = /** @type {string[]} */ (plugin.initialOptions.entryPoints);
+      return { path: path.dirname(String(entry)) === source ? './index.js' : '../index.js', external: true };
+    });
+  },
+});
+
+/** @type {import('terser').MinifyOptions} */
+const MINIFY = {
+  module: true,
+  ecma: 2020,
+  // For stack traces.
+  keep_classnames: true,
+  keep_fnames: true,
+  // A function that is moved into its caller is made anew in each call, and keeps the caller's variables alive.
+  compress: { passes: 2, reduce_funcs: false, inline: false },
+  // Node prints the whole line of an uncaught error.
+  format: { max_line_len: 500, comments: /webpackIgnore|@vite-ignore/ },
+};
 
 /** @param {string} dist The package's folder, which holds the glue already. */
 export async function bundle(dist) {
-  await bundleTogether(dist, ['index.ts', 'model-worker.ts']);
-  // A load waits for this one to start, so it comes in a single request.
-  await bundleTogether(dist, ['kernel-worker.ts']);
+  // They may have been installed only just now.
+  const { build } = await import('esbuild');
+  const { minify } = await import('terser');
+  for (const entry of [...RUNTIME_ENTRIES, ...OPTIONAL_ENTRIES]) {
+    const { outputFiles } = await build({
+      entryPoints: [path.join(source, `${entry}.ts`)],
+      bundle: true,
+      packages: 'external',
+      format: 'esm',
+      target: 'es2022',
+      write: false,
+      logLevel: 'warning',
+      plugins: [linkToPackage(dist)],
+    });
+    const { code = '' } = await minify(
+      outputFiles.map(({ text }) => text),
+      MINIFY,
+    );
+    const file = path.join(dist, `${entry}.js`);
+    mkdirSync(path.dirname(file), { recursive: true });
+    writeFileSync(file, code, { mode: code.startsWith('#!') ? 0o755 : 0o644 });
+  }
 }

@@ -2,6 +2,7 @@ import { WeftError, checkOptions, wrongKind } from './errors.js';
 import type { RuntimeOptions } from './instance.js';
 import type { Model } from './model.js';
 import { Network } from './network.js';
+import { loadInWorker } from './remote-load.js';
 import { LOAD_OPTIONS, type LoadOptions, loadHere } from './runtime.js';
 import type { Source } from './source.js';
 
@@ -21,7 +22,5 @@ export async function load(
   const { worker = false } = options;
   if (typeof worker !== 'boolean') throw wrongKind("the option 'worker'", 'true or false', worker);
   if (source instanceof Network) throw new WeftError('invalid-argument', "a network is loaded by its runtime's load");
-  if (!worker) return loadHere(source, options as LoadOptions);
-  const { loadInWorker } = await import('./remote-load.js');
-  return loadInWorker(source, options as WorkerLoadOptions);
+  return worker ? loadInWorker(source, options as WorkerLoadOptions) : loadHere(source, options as LoadOptions);
 }

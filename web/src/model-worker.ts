@@ -1,8 +1,8 @@
 // The worker behind `load(source, { worker: true })`.
-import type { CustomOperator } from './custom-operator.js';
-import { WeftError } from './errors.js';
+// It is bundled apart from index.js, so whatever has a class or state must come from there.
+import { messageOf } from './errors.js';
+import { type CustomOperator, type Model, type Source, WeftError, load as loadHere } from './index.js';
 import { parentLink } from './link.js';
-import type { Model } from './model.js';
 import {
   type LoadRequest,
   type ModelFacts,
@@ -10,12 +10,10 @@ import {
   type Reply,
   type Request,
   type RunRequest,
+  type SentError,
   type SentSource,
   buffersIn,
-  sendError,
 } from './remote-protocol.js';
-import { loadHere } from './runtime.js';
-import { type Source, readFailure } from './source.js';
 
 type Emit = (event: unknown) => void;
 
@@ -30,12 +28,21 @@ function receiveSource(sent: SentSource): Source {
   return 'bytes' in sent ? sent.bytes : sent.location;
 }
 
+function sendError(error: unknown): SentError {
+  if (error instanceof WeftError) return { code: error.code, message: error.message };
+  try {
+    return { thrown: structuredClone(error) };
+  } catch {
+    return { thrown: new Error(messageOf(error)) };
+  }
+}
+
 async function importOperators(url: string): Promise<Record<string, CustomOperator>> {
   let module: { default?: Record<string, CustomOperator> };
   try {
     module = (await import(/* webpackIgnore: true */ /* @vite-ignore */ url)) as typeof module;
   } catch (cause) {
-    throw readFailure('the module of custom operators', cause);
+    throw new WeftError('read-failed', `can't read the module of custom operators: ${messageOf(cause)}`);
   }
   if (!module.default) throw new WeftError('invalid-argument', 'the module of custom operators has no default export');
   return module.default;

@@ -1,4 +1,4 @@
-// Only pages that ask for `worker: true` download this and what it imports.
+// The caller's side of `load(source, { worker: true })`.
 import { throwIfAborted, unlessAborted } from './abort.js';
 import { WeftError, wrongKind } from './errors.js';
 import type { WorkerLoadOptions } from './load.js';
