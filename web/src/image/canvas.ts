@@ -1,0 +1,98 @@
+// Has the browser convert and scale pictures.
+import { WeftError } from '../index.js';
+import { type Color, check, isSize } from './checks.js';
+import type { Box, Placement, Size } from './placement.js';
+import { frameOf, isOrdinary, shrink } from './video.js';
+
+export type Picture = Exclude<CanvasImageSource, SVGImageElement> | ImageData;
+
+/** By members, since a worker lacks some of these classes and a frame has its own. */
+export function sizeOf(picture: Picture): Size {
+  const any = Object(picture) as Partial<HTMLImageElement & HTMLVideoElement & VideoFrame>;
+  const width = any.naturalWidth ?? any.videoWidth ?? any.displayWidth ?? any.width;
+  const height = any.naturalHeight ?? any.videoHeight ?? any.displayHeight ?? any.height;
+  check(
+    width !== undefined,
+    'the picture must be an image, a video, a VideoFrame, a canvas, an ImageBitmap or an ImageData. ' +
+      'createImageBitmap decodes a file',
+  );
+  // Drawing these would do nothing, and leave a blank tensor.
+  const hasPixels = isSize(width) && isSize(height) && any.complete !== false && (any.readyState ?? 2) >= 2;
+  check(hasPixels, 'the picture has no pixels: it is empty, closed or not loaded yet');
+  return { width, height };
+}
+
+/** Kept between calls, since making a canvas costs more than drawing on it. */
+const contexts = new Map<string, OffscreenCanvasRenderingContext2D>();
+
+function contextFor(use: string, { width, height }: Size): OffscreenCanvasRenderingContext2D {
+  let context = contexts.get(use);
+  if (context?.canvas.width !== width || context.canvas.height !== height) {
+    if (typeof OffscreenCanvas === 'undefined') throw new WeftError('unsupported', 'this host has no OffscreenCanvas');
+    context = new OffscreenCanvas(width, height).getContext('2d', { willReadFrequently: true })!;
+    contexts.set(use, context);
+  }
+  return context;
+}
+
+function drawable(picture: Picture): CanvasImageSource {
+  if (!('data' in picture)) return picture;
+  const context = contextFor('pixels', picture);
+  context.putImageData(picture, 0, 0);
+  return context.canvas;
+}
+
+function copy(context: OffscreenCanvasRenderingContext2D, picture: CanvasImageSource, from: Box, to: Box): void {
+  context.drawImage(picture, from.x, from.y, from.width, from.height, to.x, to.y, to.width, to.height);
+}
+
+/** Scales a box of a picture on to a transparent canvas, by blending the nearest pixels or by taking the nearest. */
+export function redraw(use: string, picture: Picture, from: Box, to: Box, size: Size, isSmooth = true) {
+  const context = contextFor(use, size);
+  context.clearRect(0, 0, size.width, size.height);
+  context.imageSmoothingEnabled = isSmooth;
+  copy(context, drawable(picture), from, to);
+  return context;
+}
+
+/** Blending reads two pixels along each axis, so one step that shrinks by much more would skip the detail. */
+const MAX_STEP = 3;
+
+/**
+ * Brings a picture to within a step of a size, by way of multiples of that size. That is several times quicker than
+ * a canvas's own better qualities, which some browsers lack.
+ */
+function approach(picture: Picture, from: Box, size: Size, depth = 0): [Picture, Box] {
+  const twice = (side: keyof Size) => (from[side] > MAX_STEP * size[side] ? 2 * size[side] : size[side]);
+  const box = { x: 0, y: 0, width: twice('width'), height: twice('height') };
+  if (box.width === size.width && box.height === size.height) return [picture, from];
+  return [redraw(`step ${depth}`, ...approach(picture, from, box, depth + 1), box, box).canvas, box];
+}
+
+/** The RGBA pixels of a tensor. It has taken what it needs of the picture by the time that it returns. */
+export async function readPixels(picture: Picture, placement: Placement, background: Color, antialias: boolean) {
+  const { from, to, tensor } = placement;
+  let frame;
+  try {
+    frame = antialias ? frameOf(picture, placement) : undefined;
+    const small = frame && isOrdinary(frame) ? await shrink(frame, placement) : undefined;
+    if (small?.width === tensor.width && small.height === tensor.height) return small.data;
+    const context = contextFor('input', tensor);
+    context.fillStyle = `rgb(${background.join()})`;
+    context.fillRect(0, 0, tensor.width, tensor.height);
+    if (small) context.putImageData(small, to.x, to.y);
+    else {
+      const [near, box] = antialias ? approach(picture, from, to) : [picture, from];
+      copy(context, drawable(near), box, to);
+    }
+    return context.getImageData(0, 0, tensor.width, tensor.height).data;
+  } catch (cause) {
+    // A picture from another origin leaves a canvas unreadable for good.
+    contexts.clear();
+    throw cause instanceof WeftError
+      ? cause
+      : new WeftError('read-failed', `can't read the picture: ${(cause as Error).message}`, { cause });
+  } finally {
+    frame?.close();
+  }
+}
