@@ -62,6 +62,8 @@ const suites = {
     nodeTests('tests/browser', args);
   },
 
+  ort: (args) => nodeTests('tests/ort', args),
+
   package: (args) => nodeTests('tests/package', args),
 };
 

@@ -5,7 +5,7 @@ import { npmModules, pypiFiles, runPython } from '../../wasm/toolchain/packages.
 
 const mediapipe = (file) => () => path.join(npmModules('tests/bench'), '@mediapipe', file);
 const pypi = (requirement, file) => () => path.join(pypiFiles(requirement), file);
-const huggingFace = (repository, file) => () => {
+export const huggingFace = (repository, file) => () => {
   const script =
     'import sys, huggingface_hub as hub; print(hub.hf_hub_download(*sys.argv[1:3], local_dir=sys.argv[3]))';
   const folder = path.join(cacheDir, 'huggingface', repository);

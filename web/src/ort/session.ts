@@ -1,0 +1,166 @@
+/* eslint-disable @typescript-eslint/no-namespace -- Programs name onnxruntime's types as `InferenceSession.FeedsType`. */
+import { type Model, type PortInfo, type Source, type TensorLike, WeftError, load } from '../index.js';
+import { invalid, isObject } from './errors.js';
+import type * as options from './options.js';
+import { toLoadOptions, toSignal } from './options.js';
+import { Tensor, type TensorFields } from './tensor.js';
+
+export declare namespace InferenceSession {
+  type SessionOptions = options.SessionOptions;
+  type RunOptions = options.RunOptions;
+  type ExecutionProviderConfig = options.ExecutionProviderConfig;
+  type OnnxValueMapType = { readonly [name: string]: Tensor };
+  type FeedsType = { readonly [name: string]: TensorFields };
+  type FetchesType = readonly string[] | { readonly [name: string]: TensorFields | null };
+  type ReturnType = OnnxValueMapType;
+  interface TensorValueMetadata {
+    readonly name: string;
+    readonly isTensor: true;
+    readonly type: Tensor.Type;
+    /** An open dimension is its name, or '' if it has none. */
+    readonly shape: readonly (number | string)[];
+  }
+  type ValueMetadata = TensorValueMetadata;
+}
+
+type Feeds = InferenceSession.FeedsType;
+type Fetches = InferenceSession.FetchesType;
+type Results = Promise<InferenceSession.ReturnType>;
+
+export interface InferenceSession {
+  readonly inputNames: readonly string[];
+  readonly outputNames: readonly string[];
+  readonly inputMetadata: readonly InferenceSession.ValueMetadata[];
+  readonly outputMetadata: readonly InferenceSession.ValueMetadata[];
+  run(feeds: Feeds, options?: options.RunOptions): Results;
+  run(feeds: Feeds, fetches: Fetches, options?: options.RunOptions): Results;
+  release(): Promise<void>;
+  /** These have no effect. */
+  startProfiling(): void;
+  endProfiling(): void;
+}
+
+export interface InferenceSessionFactory {
+  create(model: string | Uint8Array | ArrayBufferLike, options?: options.SessionOptions): Promise<InferenceSession>;
+  create(
+    buffer: ArrayBufferLike,
+    byteOffset: number,
+    byteLength?: number,
+    options?: options.SessionOptions,
+  ): Promise<InferenceSession>;
+}
+
+const isTensor = (value: unknown): value is TensorFields => isObject(value) && 'dims' in value && 'type' in value;
+const badRun = (problem: string) => new WeftError('invalid-input', problem);
+
+type Overrides = ReadonlyMap<string, number>;
+
+function describePort({ name, type, shape }: PortInfo, overrides: Overrides): InferenceSession.ValueMetadata {
+  const sizes = shape.map((size) => (typeof size === 'string' ? (overrides.get(size) ?? size) : size < 0 ? '' : size));
+  return { name, isTensor: true, type, shape: sizes };
+}
+
+function slice(buffer: ArrayBufferLike, offset: number, length = buffer.byteLength - offset): Uint8Array {
+  if (ArrayBuffer.isView(buffer) || buffer.byteLength === undefined)
+    throw invalid('an offset goes with an ArrayBuffer');
+  if (![offset, length, buffer.byteLength - offset - length].every((each) => Number.isInteger(each) && each >= 0)) {
+    throw invalid(`${length} bytes from ${offset} are not within a buffer of ${buffer.byteLength}`);
+  }
+  return new Uint8Array(buffer, offset, length);
+}
+
+class Session implements InferenceSession {
+  readonly inputNames;
+  readonly outputNames;
+  readonly inputMetadata;
+  readonly outputMetadata;
+  /** Closures rather than private fields, so that a session works behind a framework's reactive proxy. */
+  readonly run;
+  readonly release;
+
+  constructor(model: Model, overrides: Overrides) {
+    this.inputNames = model.inputs.map(({ name }) => name);
+    this.outputNames = model.outputs.map(({ name }) => name);
+    this.inputMetadata = model.inputs.map((port) => describePort(port, overrides));
+    this.outputMetadata = model.outputs.map((port) => describePort(port, overrides));
+    const ports = new Map(model.inputs.map((port) => [port.name, port]));
+    const outputNames = [...this.outputNames];
+
+    this.run = async (feeds: Feeds, second?: Fetches | options.RunOptions, third?: options.RunOptions): Results => {
+      if (!isObject(feeds) || isTensor(feeds)) throw badRun('the feeds must be an object of tensors, by input name');
+      const fetches = toFetches(second, outputNames);
+      const signal = toSignal((fetches || second === undefined ? third : (second as options.RunOptions)) ?? {});
+      const inputs = Object.entries(feeds).map(
+        ([name, feed]) => [name, toInput(name, feed, ports.get(name), overrides)] as const,
+      );
+      const results = await model.run(Object.fromEntries(inputs), signal && { signal });
+      return Object.fromEntries(
+        (fetches ?? outputNames.map((name) => [name, null] as const)).map(([name, own]) => {
+          const { type, data, shape } = results[name]!;
+          const result = new Tensor(type, data, shape);
+          return [name, own ? fill(name, own, result) : result];
+        }),
+      );
+    };
+    this.release = () => Promise.resolve(model.dispose());
+  }
+
+  static async create(source: Source, ...rest: unknown[]): Promise<InferenceSession> {
+    const range = rest.slice(0, typeof rest[0] === 'number' ? (isObject(rest[1]) ? 1 : 2) : 0) as [number, number?];
+    const given = (rest[range.length] ?? {}) as options.SessionOptions;
+    const loadOptions = toLoadOptions(given);
+    const overrides = new Map(Object.entries(given.freeDimensionOverrides ?? {}));
+    return new Session(
+      await load(range.length ? slice(source as ArrayBuffer, ...range) : source, loadOptions),
+      overrides,
+    );
+  }
+
+  startProfiling(): void {}
+  endProfiling(): void {}
+}
+
+/** Each output that is asked for, with the tensor to fill; or nothing, if the argument is the run's options. */
+function toFetches(given: unknown, names: string[]): (readonly [string, TensorFields | null])[] | undefined {
+  const entries = Array.isArray(given)
+    ? given.map((name: string) => [name, null] as const)
+    : Object.entries(given ?? {});
+  if (
+    !Array.isArray(given) &&
+    !entries.some(([name, value]) => isTensor(value) || (value === null && names.includes(name)))
+  ) {
+    return undefined;
+  }
+  if (entries.length === 0) throw badRun('the fetches are empty');
+  for (const [name, value] of entries) {
+    if (!names.includes(name)) throw badRun(`the model has no output '${name}', only '${names.join("', '")}'`);
+    if (value !== null && !isTensor(value)) throw badRun(`the fetch '${name}' must be a tensor or null`);
+  }
+  return entries as [string, TensorFields | null][];
+}
+
+function toInput(name: string, feed: unknown, port: PortInfo | undefined, overrides: Overrides): TensorLike {
+  if (!isTensor(feed)) throw badRun(`the input '${name}' must be a Tensor`);
+  const { type, data, dims } = feed;
+  port?.shape.forEach((dimension, axis) => {
+    const size = overrides.get(dimension as string);
+    if (size === undefined || size === dims[axis]) return;
+    throw badRun(
+      `the input '${name}' is [${dims.join(', ')}], but freeDimensionOverrides makes '${dimension}' ${size}`,
+    );
+  });
+  // onnxruntime takes one element of any rank for a scalar, and `new Tensor(type, [x])` has one axis.
+  const isScalar = port?.shape.length === 0 && port.hasRank !== false && data.length === 1;
+  return { type, data, shape: isScalar ? [] : dims } as TensorLike;
+}
+
+function fill(name: string, own: TensorFields, result: Tensor): Tensor {
+  const [expected, actual] = [result, own].map(({ type, dims }) => `${type} [${dims.join(', ')}]`);
+  if (expected !== actual) throw badRun(`the output '${name}' is ${expected}, but its tensor is ${actual}`);
+  // As bytes, since float16 has two kinds of array.
+  const bytesOf = ({ buffer, byteOffset, byteLength }: Uint8Array) => new Uint8Array(buffer, byteOffset, byteLength);
+  bytesOf(own.data as Uint8Array).set(bytesOf(result.data as Uint8Array));
+  return own as Tensor;
+}
+
+export const InferenceSession: InferenceSessionFactory = Session;

@@ -1,0 +1,171 @@
+/* eslint-disable @typescript-eslint/no-namespace -- Programs name onnxruntime's types as `Tensor.Type`. */
+import { WeftError } from '../index.js';
+import { invalid, unsupported } from './errors.js';
+
+const ARRAYS = {
+  float32: Float32Array,
+  float64: Float64Array,
+  int8: Int8Array,
+  int16: Int16Array,
+  int32: Int32Array,
+  int64: BigInt64Array,
+  uint8: Uint8Array,
+  uint16: Uint16Array,
+  uint32: Uint32Array,
+  uint64: BigUint64Array,
+  bool: Uint8Array,
+  float16: Uint16Array,
+  int4: Uint8Array,
+  uint4: Uint8Array,
+};
+type Arrays = { [T in keyof typeof ARRAYS]: (typeof ARRAYS)[T]['prototype'] };
+
+export declare namespace Tensor {
+  /** Where the host has Float16Array, float16 is held in that. */
+  type DataTypeMap = Omit<Arrays, 'int4'> & { int4: Int8Array; string: string[] };
+  type Type = keyof DataTypeMap;
+  type DataType = DataTypeMap[Type];
+  type DataLocation = 'none' | 'cpu' | 'cpu-pinned' | 'texture' | 'gpu-buffer' | 'ml-tensor';
+}
+
+export interface TypedTensor<T extends Tensor.Type> {
+  readonly type: T;
+  readonly data: Tensor.DataTypeMap[T];
+  readonly dims: readonly number[];
+  readonly size: number;
+  readonly location: Tensor.DataLocation;
+  getData(releaseData?: boolean): Promise<Tensor.DataTypeMap[T]>;
+  /** Shares the data. */
+  reshape(dims: readonly number[]): TypedTensor<T>;
+  /** Optional, since a tensor holds nothing that needs freeing. */
+  dispose(): void;
+  /** The rest throw. */
+  readonly texture: never;
+  readonly gpuBuffer: never;
+  readonly mlTensor: never;
+  toDataURL(options?: unknown): never;
+  toImageData(options?: unknown): never;
+}
+export type Tensor = TypedTensor<Tensor.Type>;
+export type OnnxValue = Tensor;
+
+/** What is read of an input, so that onnxruntime-common's tensors serve too. */
+export type TensorFields = Pick<Tensor, 'type' | 'data' | 'dims'>;
+
+type Dims = readonly number[];
+type Items = readonly number[] | readonly bigint[] | readonly boolean[] | readonly string[];
+type PlainType = Exclude<Tensor.Type, 'bool' | 'float16' | 'int4' | 'uint4' | 'string'>;
+type TypeOf<Data> = { [T in PlainType]: Data extends Tensor.DataTypeMap[T] ? T : never }[PlainType];
+
+export interface TensorConstructor {
+  new <T extends Tensor.Type>(type: T, data: Tensor.DataTypeMap[T] | Items, dims?: Dims): TypedTensor<T>;
+  new (type: 'uint8', data: Uint8ClampedArray, dims?: Dims): TypedTensor<'uint8'>;
+  new <Data extends Tensor.DataTypeMap[PlainType]>(data: Data, dims?: Dims): TypedTensor<TypeOf<Data>>;
+  new (data: Uint8ClampedArray, dims?: Dims): TypedTensor<'uint8'>;
+  new (data: readonly string[], dims?: Dims): TypedTensor<'string'>;
+  new (data: readonly boolean[], dims?: Dims): TypedTensor<'bool'>;
+  new (data: Tensor.DataType, dims?: Dims): Tensor;
+  fromPinnedBuffer<T extends Tensor.Type>(type: T, data: Tensor.DataTypeMap[T], dims?: Dims): TypedTensor<T>;
+  /** The rest throw. */
+  fromImage(image: unknown, options?: unknown): never;
+  fromTexture(texture: unknown, options?: unknown): never;
+  fromGpuBuffer(buffer: unknown, options?: unknown): never;
+  fromMLTensor(tensor: unknown, options?: unknown): never;
+}
+
+/** By name, since an array from another realm fails `instanceof`. */
+const kindOf = (data: unknown) => (ArrayBuffer.isView(data) ? (data as Uint8Array)[Symbol.toStringTag] : '') as string;
+
+function typeOf(data: unknown): Tensor.Type {
+  const kind = kindOf(data).replace('Clamped', '');
+  const first = Array.isArray(data) ? typeof data[0] : undefined;
+  const found = Object.entries(ARRAYS).find(([, { name }]) => name === kind)?.[0] as Tensor.Type | undefined;
+  const type = kind === 'Float16Array' ? 'float16' : first === 'string' ? first : first === 'boolean' ? 'bool' : found;
+  if (!type) throw invalid("a tensor's type doesn't follow from this data: give it first");
+  return type;
+}
+
+function toData(type: Tensor.Type, data: unknown): ArrayLike<unknown> {
+  if (type === 'string' && Array.isArray(data)) return data as string[];
+  if (!Object.hasOwn(ARRAYS, type)) throw invalid(`a tensor of this data can't have the type '${type}'`);
+  const { Float16Array } = globalThis as { Float16Array?: Float32ArrayConstructor };
+  const Elements = (type === 'float16' && Float16Array) || ARRAYS[type as 'float32'];
+  const kind = kindOf(data);
+  if (kind === Elements.name || (type === 'int4' && kind === 'Int8Array')) return data as Float32Array;
+  if ((type === 'float16' && kind === 'Uint16Array') || (type === 'uint8' && kind === 'Uint8ClampedArray')) {
+    const { buffer, byteOffset, length } = data as Uint16Array;
+    return new Elements(buffer, byteOffset, length);
+  }
+  const holdsBits = type.endsWith('int4') || (type === 'float16' && !Float16Array);
+  if (!Array.isArray(data) || holdsBits) throw invalid(`the data of a ${type} tensor must be a ${Elements.name}`);
+  return new Elements(type.endsWith('int64') ? (data.map(BigInt) as never[]) : (data as number[]));
+}
+
+const noGpu = () => unsupported('tensors on a GPU', 'it runs on the CPU');
+const noImages = () => unsupported("onnxruntime's image conversions", 'use weftnn/image');
+
+class CpuTensor {
+  readonly type: Tensor.Type;
+  dims: Dims;
+  readonly size: number;
+  location: Tensor.DataLocation = 'cpu';
+  /** onnxruntime's name for it, by which programs read a tensor that was posted from a worker. */
+  cpuData: ArrayLike<unknown> | undefined;
+
+  constructor(...args: unknown[]) {
+    const [type, data, dims] = (typeof args[0] === 'string' ? args : [typeOf(args[0]), ...args]) as [
+      Tensor.Type,
+      unknown,
+      Dims?,
+    ];
+    this.type = type;
+    const { length } = (this.cpuData = toData(type, data));
+    this.dims = dims ?? [length];
+    if (!Array.isArray(this.dims) || !this.dims.every((size) => Number.isSafeInteger(size) && size >= 0)) {
+      throw invalid("a tensor's dims must be an array of whole numbers from 0 up");
+    }
+    this.size = (this.dims as Dims).reduce((a, b) => a * b, 1);
+    if (length !== this.size && !(type.endsWith('int4') && length === Math.ceil(this.size / 2))) {
+      throw invalid(`a tensor has the dims [${this.dims.join(', ')}], of ${this.size} elements, but holds ${length}`);
+    }
+  }
+
+  get data() {
+    if (!this.cpuData) throw new WeftError('invalid-state', 'the tensor is disposed');
+    return this.cpuData;
+  }
+
+  getData() {
+    return new Promise((resolve) => resolve(this.data));
+  }
+
+  reshape(dims: Dims) {
+    return Object.assign(new CpuTensor(this.type, this.data, dims), { location: this.location });
+  }
+
+  dispose() {
+    this.cpuData = undefined;
+    this.location = 'none';
+  }
+
+  static fromPinnedBuffer(...args: unknown[]) {
+    return Object.assign(new CpuTensor(...args), { location: 'cpu-pinned' });
+  }
+
+  static {
+    const refusal = (error: () => Error) => () => {
+      throw error();
+    };
+    const [gpu, images] = [refusal(noGpu), refusal(noImages)];
+    Object.assign(this, { fromImage: images, fromTexture: gpu, fromGpuBuffer: gpu, fromMLTensor: gpu });
+    Object.defineProperties(this.prototype, {
+      texture: { get: gpu },
+      gpuBuffer: { get: gpu },
+      mlTensor: { get: gpu },
+      toDataURL: { value: images },
+      toImageData: { value: images },
+    });
+  }
+}
+
+export const Tensor = CpuTensor as unknown as TensorConstructor;
