@@ -13,7 +13,8 @@ std::string LayerToJson(const LayerProfile& layer) {
                        {"startMs", json::Real(layer.startMs)},
                        {"durationMs", json::Real(layer.durationMs)},
                        {"multiplyAdds", json::Integer(layer.multiplyAdds)},
-                       {"bytes", json::Integer(layer.bytes)}});
+                       {"bytes", json::Integer(layer.bytes)},
+                       {"layerGuid", json::Integer(layer.layerGuid)}});
 }
 
 }  // namespace

@@ -119,7 +119,8 @@ std::vector<LayerProfile> Executor::GetProfile() const {
                        .startMs = step.startMs,
                        .durationMs = step.durationMs,
                        .multiplyAdds = step.multiplyAdds * step.timesRun,
-                       .bytes = step.bytes * step.timesRun});
+                       .bytes = step.bytes * step.timesRun,
+                       .layerGuid = first.GetGuid()});
     const size_t own = profile.size() - 1;
     for (const auto& subgraph : step.subgraphs) {
       for (LayerProfile& inner : subgraph->GetProfile()) {

@@ -164,7 +164,8 @@ test('the profile is data, and a Chrome trace', async () => {
   );
   const model = await runtime.load(net, { backends: ['CpuRef'] });
   const { layers, chromeTrace } = await model.profile({ x: new Float32Array(6) }, { runs: 3 });
-  const [{ startMs, durationMs, ...rest }] = layers;
+  const [{ startMs, durationMs, layerGuid, ...rest }] = layers;
+  assert.equal(layerGuid, model.toJSON().layers.find(({ name }) => name === 'product').guid);
   const bytes = 4 * (6 + 12 + 8);
   assert.deepEqual(rest, { name: 'product', type: 'MatMul', backend: 'CpuRef', fused: [], multiplyAdds: 24, bytes });
   const [event] = JSON.parse(chromeTrace).traceEvents;

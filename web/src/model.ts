@@ -34,6 +34,8 @@ export interface LayerProfile {
   multiplyAdds: number;
   /** Read and written, weights included. */
   bytes: number;
+  /** Of its first layer, in the optimized graph. Names may be empty or repeat. */
+  layerGuid: number;
 }
 
 export interface Profile {
