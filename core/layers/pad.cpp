@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/numbers.h"
+#include "graph/inference.h"
 #include "graph/operation.h"
 
 namespace weft {
@@ -100,6 +101,13 @@ std::vector<PadAmount> ResolvePadAmounts(const PadDescriptor& pad, size_t rank) 
   for (size_t i = 0; i < pad.before.size(); ++i) amounts[axes[i]].before = pad.before[i];
   for (size_t i = 0; i < pad.after.size(); ++i) amounts[axes[i]].after = pad.after[i];
   return amounts;
+}
+
+std::optional<std::vector<PadAmount>> FindZeroPadding(const Layer& layer) {
+  const auto* pad = layer.GetDescriptor().If<PadDescriptor>();
+  if (pad == nullptr || pad->mode != PadMode::Constant || pad->value != 0 || !HasFixedFields(layer)) return {};
+  const TensorInfo& input = layer.GetSource(0)->GetTensorInfo();
+  return input.hasRank ? std::optional(ResolvePadAmounts(*pad, input.shape.size())) : std::nullopt;
 }
 
 const LayerDefinition kPadLayer = {

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
-#include "weft/descriptors.h"
+#include "weft/layer.h"
 
 namespace weft {
 
@@ -16,6 +17,9 @@ struct PadAmount {
 
 /// One for each axis. Throws if the lists don't fit the rank.
 std::vector<PadAmount> ResolvePadAmounts(const PadDescriptor& pad, size_t rank);
+
+/// The amounts of a Pad layer whose fields and rank are fixed and that fills with zeros. Nothing for any other layer.
+std::optional<std::vector<PadAmount>> FindZeroPadding(const Layer& layer);
 
 /// Whether a convolution's or pooling's padBefore and padAfter are all 0.
 template <class D>

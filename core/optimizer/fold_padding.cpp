@@ -10,14 +10,11 @@ namespace {
 
 /// The amounts on the spatial axes, if the layer adds only zeros, and only there.
 std::optional<std::vector<PadAmount>> SpatialZeroPadding(const Layer& layer) {
-  const auto* pad = layer.GetDescriptor().If<PadDescriptor>();
-  const TensorInfo& info = layer.GetOutputSlot().GetTensorInfo();
-  if (pad == nullptr || pad->mode != PadMode::Constant || pad->value != 0 || info.shape.size() < 3) return {};
-  if (!HasFixedFields(layer)) return {};
-  const std::vector<PadAmount> amounts = ResolvePadAmounts(*pad, info.shape.size());
-  const bool crops = std::ranges::any_of(amounts, [](PadAmount a) { return a.before < 0 || a.after < 0; });
-  if (crops || amounts.front() != PadAmount{} || amounts.back() != PadAmount{}) return {};
-  return std::vector(amounts.begin() + 1, amounts.end() - 1);
+  const auto amounts = FindZeroPadding(layer);
+  if (!amounts || amounts->size() < 3) return {};
+  const bool crops = std::ranges::any_of(*amounts, [](PadAmount a) { return a.before < 0 || a.after < 0; });
+  if (crops || amounts->front() != PadAmount{} || amounts->back() != PadAmount{}) return {};
+  return std::vector(amounts->begin() + 1, amounts->end() - 1);
 }
 
 template <class D>

@@ -64,9 +64,8 @@ Value Recognize(const Builder& builder, Layer& crop) {
   const size_t rank = RankOf(image);
   const std::vector<PadAmount> cropped = ResolvePadAmounts(crop.GetDescriptor().As<PadDescriptor>(), rank);
   std::vector<PadAmount> padded(rank);
-  const auto* pad = MadeBy<PadDescriptor>(image);
-  if (pad != nullptr && pad->mode == PadMode::Constant && pad->value == 0 && HasFixedFields(image->GetLayer())) {
-    padded = ResolvePadAmounts(*pad, rank);
+  if (const auto amounts = FindZeroPadding(image->GetLayer())) {
+    padded = *amounts;
     image = OperandOf(image);
   }
   PadDescriptor net;

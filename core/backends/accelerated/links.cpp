@@ -54,14 +54,12 @@ bool IsChainable(const Layer& layer) {
 }
 
 bool IsChannelPad(const Layer& layer) {
-  const auto* pad = layer.GetDescriptor().If<PadDescriptor>();
-  if (pad == nullptr || pad->mode != PadMode::Constant || pad->value != 0 || !HasFixedFields(layer)) return false;
+  const auto amounts = FindZeroPadding(layer);
+  if (!amounts || amounts->empty()) return false;
   const TensorInfo& input = layer.GetSource(0)->GetTensorInfo();
-  if (input.type != DataType::Float32 || !input.IsFixed() || input.shape.empty() || input.ElementCount() == 0)
-    return false;
-  const std::vector<PadAmount> amounts = ResolvePadAmounts(*pad, input.shape.size());
-  return amounts.back().before == 0 && amounts.back().after > 0 &&
-         std::ranges::count(amounts, PadAmount{}) == std::ssize(amounts) - 1;
+  if (input.type != DataType::Float32 || !input.IsFixed() || input.ElementCount() == 0) return false;
+  return amounts->back().before == 0 && amounts->back().after > 0 &&
+         std::ranges::count(*amounts, PadAmount{}) == std::ssize(*amounts) - 1;
 }
 
 }  // namespace weft::accelerated
