@@ -20,9 +20,11 @@ class Workload {
   /// The tensors' addresses are final too.
   virtual void Bind(std::byte* /*scratch*/) {}
   virtual void Execute() = 0;
-  /// A workload that runs subgraphs only starts in Execute. This carries on until it is done, and returns true, or
-  /// until it has used up the budget.
+  /// A workload that can pause only starts in Execute. This carries on until it is done, and returns true, or until it
+  /// has used up the budget.
   virtual bool Continue(int64_t& /*budget*/) { return true; }
+  /// Frees what it holds for the present shapes. It will be bound again before it is executed.
+  virtual void Unbind() {}
 
   /// Constant inputs of which the workload made its own copy when it was created, and which it will not read again.
   std::vector<const Tensor*> copiedConstants;
@@ -37,6 +39,8 @@ class WorkloadFactory {
   virtual std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations) = 0;
   /// Called once the workloads are bound, before any is executed.
   virtual void FinishBinding() {}
+  /// Called before each run. True if it has dropped what earlier shapes left behind, so that all must be bound again.
+  virtual bool Trim() { return false; }
 };
 
 class Backend {

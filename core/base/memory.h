@@ -18,6 +18,7 @@ class ReusableBuffer {
  public:
   /// Growing loses the contents.
   std::byte* Reserve(int64_t count);
+  std::byte* Data() const { return memory_.get(); }
 
  private:
   std::shared_ptr<std::byte> memory_;

@@ -145,6 +145,11 @@ class LoopWorkload final : public Workload {
     return true;
   }
 
+  void Unbind() override {
+    std::ranges::fill(carried_, HeldTensor());
+    std::ranges::fill(results_, HeldTensor());
+  }
+
  private:
   static Shape EmptyStackOf(const TensorInfo& entry) {
     Shape shape = {0};

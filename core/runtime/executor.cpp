@@ -22,6 +22,23 @@ void CheckInputShape(const Executor::Port& port, const Shape& shape) {
 
 }  // namespace
 
+/// A run that fails frees its memory. It may have failed for want of more, and a smaller run must then have room.
+class Executor::RunGuard {
+ public:
+  explicit RunGuard(Executor& executor) : executor_(&executor) { executor.isAdvancing_ = true; }
+  RunGuard(const RunGuard&) = delete;
+  RunGuard& operator=(const RunGuard&) = delete;
+  ~RunGuard() {
+    executor_->isAdvancing_ = false;
+    if (hasFailed) executor_->Unbind();
+  }
+
+  bool hasFailed = true;
+
+ private:
+  Executor* executor_;
+};
+
 void Executor::Start(std::span<const Shape> inputShapes) {
   if (isAdvancing_) Fail(ErrorCode::InvalidState, "a model can't be run from inside its own run");
   if (inputShapes.size() != inputs_.size()) {
@@ -29,7 +46,12 @@ void Executor::Start(std::span<const Shape> inputShapes) {
   }
   isStarted_ = false;
   for (size_t i = 0; i < inputs_.size(); ++i) SetInputShape(inputs_[i], inputShapes[i]);
+  for (const auto& [backend, factory] : context_->factories) {
+    if (factory->Trim()) Unbind();
+  }
+  RunGuard guard(*this);
   Rewind();
+  guard.hasFailed = false;
   if (!context_->isProfiling) return;
   ++context_->timedRuns;
   context_->runStartMs = NowMs();
@@ -62,8 +84,6 @@ void Executor::Rewind() {
 }
 
 bool Executor::RunStep(Step& step, int64_t& budget) {
-  // A step is charged even if it is tiny, so that an endless loop of them still pauses.
-  constexpr int64_t kLeastCharge = 1000;
   const bool isProfiling = context_->isProfiling;
   const double startMs = isProfiling ? NowMs() : 0;
   if (!isInsideStep_) {
@@ -74,7 +94,7 @@ bool Executor::RunStep(Step& step, int64_t& budget) {
     }
     if (isProfiling) ++step.timesRun;
     step.workload->Execute();
-    budget -= kLeastCharge + step.multiplyAdds + step.bytes;
+    budget -= step.charge;
   }
   isInsideStep_ = !step.workload->Continue(budget);
   if (isProfiling) step.durationMs += NowMs() - startMs;
@@ -83,11 +103,7 @@ bool Executor::RunStep(Step& step, int64_t& budget) {
 
 bool Executor::Advance(int64_t& budget) {
   if (!isStarted_ || isAdvancing_) Fail(ErrorCode::InvalidState, "there is no run to carry on with");
-  struct Guard {
-    bool& flag;  // NOLINT(cppcoreguidelines-avoid-const-or-ref-data-members)
-    ~Guard() { flag = false; }
-  };
-  const Guard guard{isAdvancing_ = true};
+  RunGuard guard(*this);
   // It stays unset if a step throws, which ends the run.
   isStarted_ = false;
   for (; nextStep_ < steps_.size(); ++nextStep_) {
@@ -97,14 +113,15 @@ bool Executor::Advance(int64_t& budget) {
     try {
       if (budget <= 0 || !RunStep(step, budget)) {
         isStarted_ = true;
-        return false;
+        break;
       }
     } catch (const Error& error) {
       if (step.FirstLayer().GetType() == LayerType::Debug) throw;
       BlameInputs(step.FirstLayer(), error);
     }
   }
-  return true;
+  guard.hasFailed = false;
+  return !isStarted_;
 }
 
 std::vector<LayerProfile> Executor::GetProfile() const {

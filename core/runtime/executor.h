@@ -73,6 +73,7 @@ class Executor {
   struct Storage;
   struct Step;
   struct Stage;
+  class RunGuard;
 
   void Load(bool isSubgraph);
   void CreateSteps(bool isSubgraph);
@@ -80,6 +81,8 @@ class Executor {
   void DivideIntoStages();
   void SetInputShape(const Port& port, const Shape& shape);
   void Rewind();
+  /// Frees the memory of runs, in subgraphs too.
+  void Unbind();
   void EnterStage(size_t index);
   void BindStage(Stage& stage);
   void InferStep(Step& step);
@@ -91,6 +94,8 @@ class Executor {
   std::deque<Storage> storage_;
   std::vector<Step> steps_;
   std::vector<Stage> stages_;
+  /// The stages take turns in it.
+  ReusableBuffer arena_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
 

@@ -18,17 +18,33 @@ void Executor::EnterStage(size_t index) {
     current.push_back(std::ssize(late->info.shape));
     current.insert(current.end(), late->info.shape.begin(), late->info.shape.end());
   }
-  if (index >= boundStages_ || current != stage.boundTo) {
+  if (index >= boundStages_ || current != stage.boundTo || stage.arena != arena_.Data()) {
     boundStages_ = index;
     BindStage(stage);
     stage.boundTo = current;
+    stage.arena = arena_.Data();
     boundStages_ = index + 1;
   }
   stage_ = index;
 }
 
+void Executor::Unbind() {
+  boundStages_ = 0;
+  arena_ = {};
+  for (Stage& stage : stages_) stage.kept = {};
+  for (const Step& step : steps_) {
+    if (step.workload) step.workload->Unbind();
+    for (const auto& subgraph : step.subgraphs) subgraph->Unbind();
+  }
+}
+
 void Executor::InferStep(Step& step) {
+  // A step is charged even if it is tiny, so that an endless loop of them still pauses.
+  constexpr int64_t kLeastCharge = 1000;
+  // The application's code may take any time, so the host should look at the clock after it.
+  constexpr int64_t kCallbackCharge = 1 << 24;
   const LayerType type = step.FirstLayer().GetType();
+  step.charge = type == LayerType::Custom || type == LayerType::Debug ? kCallbackCharge : kLeastCharge;
   // Control flow learns its shapes by running.
   if (type == LayerType::Input || type == LayerType::Constant || !step.partition->subgraphs.empty()) return;
   step.multiplyAdds = 0;
@@ -53,29 +69,35 @@ void Executor::InferStep(Step& step) {
       if (storage->tensor.info.IsFixed()) step.bytes += static_cast<int64_t>(storage->tensor.info.ByteCount());
     }
   }
+  step.charge += step.multiplyAdds + step.bytes;
 }
 
 void Executor::BindStage(Stage& stage) {
   using enum Storage::Kind;
   const std::span<Step> steps = std::span(steps_).subspan(stage.firstStep, stage.endStep - stage.firstStep);
   ArenaPlanner planner;
+  int64_t keptBytes = 0;
   size_t index = stage.firstStep;
   for (Step& step : steps) {
     InferStep(step);
     // Every input is live from the start, since all are filled before the first step.
     const size_t firstUse = step.FirstLayer().GetType() == LayerType::Input ? 0 : index;
     for (Storage* output : step.outputs) {
-      if (output->kind != Planned) continue;
-      output->offset = planner.Place(static_cast<int64_t>(output->tensor.info.ByteCount()), firstUse, output->lastStep);
+      if (output->kind != Planned && output->kind != Kept) continue;
+      const auto bytes = static_cast<int64_t>(output->tensor.info.ByteCount());
+      output->offset = output->kind == Kept ? std::exchange(keptBytes, keptBytes + RoundUp(bytes, kAlignment))
+                                            : planner.Place(bytes, firstUse, output->lastStep);
     }
     if (step.workload) step.scratchOffset = planner.Place(step.workload->Prepare(), index, index);
     ++index;
   }
 
-  std::byte* arena = stage.arena.Reserve(planner.TotalBytes());
+  std::byte* arena = arena_.Reserve(planner.TotalBytes());
+  std::byte* kept = stage.kept.Reserve(keptBytes);
   for (Step& step : steps) {
     for (Storage* output : step.outputs) {
       if (output->kind == Planned) output->tensor.Place(arena + output->offset);
+      if (output->kind == Kept) output->tensor.Place(kept + output->offset);
       if (output->kind == View) output->tensor.Place(output->owner->tensor.Data());
     }
     if (step.workload) step.workload->Bind(arena + step.scratchOffset);

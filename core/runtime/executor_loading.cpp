@@ -68,7 +68,8 @@ void Executor::CreateSteps(bool isSubgraph) {
         if (input->kind == Fused) continue;
         step.inputs.push_back(input);
         if (SignatureOf(layer->GetType()).At(slot).field) step.shapeSources.push_back(input);
-        const size_t lastUse = layer->GetType() == LayerType::Output ? SIZE_MAX : index;
+        // A subgraph may hand back one of its inputs as a result.
+        const size_t lastUse = layer->GetType() == LayerType::Output || !partition.subgraphs.empty() ? SIZE_MAX : index;
         input->owner->lastStep = std::max(input->owner->lastStep, lastUse);
       }
 
@@ -144,6 +145,12 @@ void Executor::DivideIntoStages() {
     }
   }
   stages_.back().endStep = steps_.size();
+  for (size_t stage = 0, index = 0; index < stages_.back().firstStep; ++index) {
+    while (index == stages_[stage].endStep) ++stage;
+    for (Storage* output : steps_[index].outputs) {
+      if (output->kind == Planned && output->lastStep >= stages_[stage].endStep) output->kind = Kept;
+    }
+  }
 }
 
 }  // namespace weft

@@ -10,8 +10,10 @@ struct Executor::Storage {
     Constant,
     /// Computed at binding, into memory of its own.
     Early,
-    /// Placed in its stage's arena.
+    /// Placed in the arena.
     Planned,
+    /// The same, but read after its stage, and so placed in that stage's own memory.
+    Kept,
     /// Shares the memory of `owner`.
     View,
     /// Allocated by its workload in each run, when the shape is known.
@@ -47,6 +49,8 @@ struct Executor::Step {
   int64_t scratchOffset = 0;
   int64_t multiplyAdds = 0;
   int64_t bytes = 0;
+  /// What it takes from the budget of a run.
+  int64_t charge = 0;
   /// The timed run that the rest is of, and how often the step ran in it.
   int64_t timedRun = -1;
   int64_t timesRun = 0;
@@ -68,7 +72,9 @@ struct Executor::Stage {
   Ints boundTo;
   /// What they are now. A member, so that a run allocates nothing.
   Ints current;
-  ReusableBuffer arena;
+  /// Where the arena was then. It moves when another stage needs a larger one.
+  const std::byte* arena = nullptr;
+  ReusableBuffer kept;
 };
 
 }  // namespace weft

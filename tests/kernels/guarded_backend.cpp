@@ -1,10 +1,10 @@
 #include "guarded_backend.h"
 
-#include <doctest/doctest.h>
-
 #include <algorithm>
 #include <cstring>
 #include <set>
+
+#include "base/check.h"
 
 namespace weft::testing {
 namespace {
@@ -60,12 +60,13 @@ class GuardedWorkload final : public Workload {
       if (!copy.isOutput) std::ranges::copy(copy.original.Bytes(), copy.buffer.Data());
     }
     inner_->Execute();
-    REQUIRE_MESSAGE(scratch_.AreGuardsIntact(), "wrote outside the scratch memory");
+    for (int64_t budget = 0; !inner_->Continue(budget);) budget = 0;
+    Require(scratch_.AreGuardsIntact(), "wrote outside the scratch memory");
     for (Copy& copy : copies_) {
       const std::span<std::byte> bytes = copy.original.Bytes();
-      REQUIRE_MESSAGE(copy.buffer.AreGuardsIntact(), "wrote outside a tensor");
+      Require(copy.buffer.AreGuardsIntact(), "wrote outside a tensor");
       if (copy.isOutput) CopyBytes(bytes.data(), copy.buffer.Data(), bytes.size());
-      REQUIRE_MESSAGE(std::memcmp(bytes.data(), copy.buffer.Data(), bytes.size()) == 0, "wrote to an input");
+      Require(std::memcmp(bytes.data(), copy.buffer.Data(), bytes.size()) == 0, "wrote to an input");
     }
   }
 
@@ -97,9 +98,12 @@ class GuardedFactory final : public WorkloadFactory {
     return std::make_unique<GuardedWorkload>(inner_->CreateWorkload(operations), operations);
   }
   void FinishBinding() override { inner_->FinishBinding(); }
+  /// Now and then it has all bound again, as after a real trim.
+  bool Trim() override { return inner_->Trim() || ++runs_ % 3 == 0; }
 
  private:
   std::unique_ptr<WorkloadFactory> inner_;
+  int runs_ = 0;
 };
 
 class GuardedBackend final : public Backend {

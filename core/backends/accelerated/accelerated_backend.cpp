@@ -13,12 +13,14 @@ class AcceleratedFactory final : public WorkloadFactory {
       : library_(target, std::move(compiler)), threads_(std::move(threads)) {}
 
   std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations) override {
-    return accelerated::CreateWorkload(operations, accelerated::Schedule(library_, threads_.get()));
+    return accelerated::CreateWorkload(operations, accelerated::Schedule(library_, threads_.get()), weights_);
   }
   void FinishBinding() override { library_.CompilePending(); }
+  bool Trim() override { return library_.Trim(); }
 
  private:
   accelerated::KernelLibrary library_;
+  accelerated::WeightPool weights_;
   std::shared_ptr<ThreadPool> threads_;
 };
 

@@ -86,6 +86,11 @@ class AttentionPlan {
 
   bool IsCausal() const { return operation_.As<AttentionDescriptor>().causal != CausalMask::None; }
 
+  /// Not where the sequence comes before an open batch.
+  bool IsQueryStrideFixed() const {
+    const Ints& permutation = operation_.As<AttentionDescriptor>().queryPermutation;
+    return IsFixed(operation_, 0, (permutation.empty() ? 2 : static_cast<size_t>(permutation[2])) + 1);
+  }
   int64_t BlocksPerHead() const { return DivideRoundingUp(layout_.queries, blockRows_); }
 
   void Attend(const Block& block) {
@@ -140,7 +145,8 @@ class AttentionPlan {
         .rows = block.rows,
         .depth = layout_.features,
         .stride = layout_.query.row,
-        .areRowsFixed = isFixed_};
+        .areRowsFixed = isFixed_,
+        .isStrideFixed = IsQueryStrideFixed()};
     // Whole panels, so that one kernel serves every length. The scores past the last key are never read.
     const Panels keys{.address = packedKeys_,
                       .columns = RoundUp(visible, codegen::kPanelColumns),

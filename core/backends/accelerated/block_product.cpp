@@ -38,6 +38,7 @@ class BlockProduct final : public Head {
     scales_ =
         Pack(Tensor::ViewOf({.shape = {std::ssize(pairs)}}, pairs.data()), {2 * blocks_, columns_, 1, 2 * blocks_});
 
+    packedWeights = {&weights_, &scales_};
     copiedConstants = {&operation.Input(1), &operation.Input(2)};
     if (operation.Has(3)) copiedConstants.push_back(&operation.Input(3));
   }

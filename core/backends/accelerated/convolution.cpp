@@ -25,6 +25,7 @@ class DirectConvolution final : public Head {
         isPointwise_(KeepsEveryPixel(operation, filter)) {
     for (int64_t group = 0; group < filter.groups; ++group)
       groups_.push_back(filter.Pack(group * groupOutputs_, groupOutputs_));
+    for (Tensor& weights : groups_) packedWeights.push_back(&weights);
   }
 
   void Plan(Schedule& schedule, Outlet& outlet) const override {

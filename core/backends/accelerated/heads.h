@@ -36,6 +36,8 @@ class Head {
   virtual void Plan(Schedule& schedule, Outlet& outlet) const = 0;
 
   std::vector<const Tensor*> copiedConstants;
+  /// Its packed weights, which may be swapped for equal ones before it is planned.
+  std::vector<Tensor*> packedWeights;
 };
 
 /// Heads that pack their weights once.

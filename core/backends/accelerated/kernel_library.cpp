@@ -7,7 +7,9 @@ namespace weft::accelerated {
 KernelLibrary::KernelLibrary(const codegen::Target& target, std::shared_ptr<ModuleCompiler> compiler)
     : target_(target), compiler_(std::move(compiler)) {}
 
-KernelLibrary::~KernelLibrary() {
+KernelLibrary::~KernelLibrary() { ReleaseKernels(); }
+
+void KernelLibrary::ReleaseKernels() {
   for (const auto& [key, kernel] : kernels_) {
     if (kernel.function != nullptr) compiler_->Release(kernel.function);
   }
@@ -40,6 +42,23 @@ void KernelLibrary::CompilePending() {
   for (size_t i = 0; i < functions.size(); ++i) pending_[i]->function = functions[i];
   pending_ = {};
   pendingBodies_ = {};
+}
+
+bool KernelLibrary::Trim() {
+  // Edges that differ with the width give a few forms of each kernel, and those should all stay.
+  constexpr size_t kMostForms = 16;
+  constexpr size_t kSpareKernels = 256;
+  mostAdded_ = std::max(mostAdded_, kernels_.size() - countBeforeRun_);
+  const bool isOverfull = kernels_.size() > (kMostForms * mostAdded_) + kSpareKernels;
+  if (isOverfull) {
+    ReleaseKernels();
+    kernels_.clear();
+    pending_.clear();
+    pendingBodies_.clear();
+    constants_ = {};
+  }
+  countBeforeRun_ = kernels_.size();
+  return isOverfull;
 }
 
 }  // namespace weft::accelerated

@@ -34,9 +34,13 @@ class KernelLibrary {
   /// Compiles, as one module, all that was asked for since the last time.
   void CompilePending();
 
+  /// Drops every kernel, and returns true, if far more have piled up than one run needs. Call it before each run.
+  bool Trim();
+
  private:
   using Emitter = void (*)(codegen::Function&, const void* spec, const codegen::Program&);
 
+  void ReleaseKernels();
   const Kernel& Find(const void* spec, size_t specBytes, const codegen::Program& program, Emitter emit);
 
   codegen::Target target_;
@@ -45,6 +49,9 @@ class KernelLibrary {
   std::unordered_map<std::string, Kernel> kernels_;
   /// Kept for its memory, since binding looks up hundreds.
   std::string lastKey_;
+  /// The most kernels that one run has added.
+  size_t mostAdded_ = 0;
+  size_t countBeforeRun_ = 0;
   std::vector<Kernel*> pending_;
   std::vector<codegen::Code> pendingBodies_;
 };

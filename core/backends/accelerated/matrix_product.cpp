@@ -35,6 +35,7 @@ class MatrixProductHead final : public Head {
     const std::optional<StridedMatrix> weights = WeightsOf(operation);
     if (!weights) return;
     packed_ = Pack(operation.Input(1), *weights);
+    packedWeights = {&packed_};
     isDepthFixed_ = areColumnsFixed_ = true;
   }
 

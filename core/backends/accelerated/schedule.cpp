@@ -16,9 +16,11 @@ void Schedule::Restart(std::byte* scratch) {
   tables_.clear();
 }
 
-void Schedule::Run() const {
-  size_t first = 0;
-  for (const Stretch& stretch : stretches_) {
+bool Schedule::Continue(int64_t& budget) {
+  for (int64_t spent = 0; nextStretch_ < stretches_.size(); ++nextStretch_) {
+    if (spent >= kCyclesBetweenPauses / 2 && (budget -= std::exchange(spent, 0)) <= 0) return false;
+    const Stretch& stretch = stretches_[nextStretch_];
+    const size_t first = nextStretch_ > 0 ? stretches_[nextStretch_ - 1].endTask : 0;
     const Phase phase{calls_.data(), reinterpret_cast<const char*>(arguments_.data()),
                       std::span(taskStarts_).subspan(first, stretch.endTask + 1 - first)};
     if (stretch.isShared) {
@@ -26,8 +28,9 @@ void Schedule::Run() const {
     } else {
       phase.RunOnThisThread();
     }
-    first = stretch.endTask;
+    spent += stretch.cycles;
   }
+  return true;
 }
 
 Address Schedule::Scratch(int64_t floats) {
@@ -51,15 +54,49 @@ void Schedule::Call(const Kernel* kernel, const void* arguments, size_t bytes) {
 }
 
 void Schedule::Barrier(int64_t cycles) {
-  // Handing out tasks and waiting for them takes about a microsecond, and their data changes caches.
-  constexpr int64_t kLeastSharedCycles = 16'000;
   cyclesSinceBarrier_ += cycles;
   if (isInLane_) return;
-  const size_t endTask = taskStarts_.size() - 1;
-  const size_t tasks = endTask - (stretches_.empty() ? 0 : stretches_.back().endTask);
-  const bool isShared = std::exchange(cyclesSinceBarrier_, 0) >= kLeastSharedCycles && tasks > 1 && CountThreads() > 1;
-  if (!isShared && !stretches_.empty() && !stretches_.back().isShared) stretches_.pop_back();
-  stretches_.push_back({endTask, isShared});
+  cycles = std::exchange(cyclesSinceBarrier_, 0);
+  const size_t firstTask = stretches_.empty() ? 0 : stretches_.back().endTask;
+  auto tasks = static_cast<int64_t>(taskStarts_.size() - 1 - firstTask);
+  if (tasks == 0) return;
+  const bool isShared = tasks > 1 && CountThreads() > 1 && cycles >= threads_->leastSharedCycles;
+  const int64_t mostCycles = threads_ != nullptr ? threads_->mostCyclesAtOnce : kCyclesBetweenPauses;
+  if (isShared) cycles /= CountThreads();
+  if (!isShared && !stretches_.empty() && !stretches_.back().isShared &&
+      stretches_.back().cycles + cycles < mostCycles) {
+    stretches_.back() = {taskStarts_.size() - 1, false, stretches_.back().cycles + cycles};
+    return;
+  }
+
+  int64_t parts = (cycles / mostCycles) + 1;
+  const int64_t callsPerTask = static_cast<int64_t>(calls_.size() - taskStarts_[firstTask]) / tasks;
+  // With fewer tasks in a part, threads would wait long for the last one.
+  const int64_t mostPartsOfWholeTasks = std::max<int64_t>(isShared ? tasks / (8 * CountThreads()) : tasks, 1);
+  if (parts > mostPartsOfWholeTasks && callsPerTask > mostPartsOfWholeTasks) {
+    parts = std::min(parts, callsPerTask);
+    DivideTasks(firstTask, parts);
+    tasks *= parts;
+  } else {
+    parts = std::min(parts, mostPartsOfWholeTasks);
+  }
+  for (int64_t part = 1; part <= parts; ++part)
+    stretches_.push_back({firstTask + static_cast<size_t>(tasks * part / parts), isShared, cycles / parts});
+}
+
+void Schedule::DivideTasks(size_t firstTask, int64_t parts) {
+  const std::vector<uint32_t> starts(taskStarts_.begin() + static_cast<ptrdiff_t>(firstTask), taskStarts_.end());
+  const std::vector<KernelCall> calls(calls_.begin() + static_cast<ptrdiff_t>(starts.front()), calls_.end());
+  taskStarts_.resize(firstTask + 1);
+  uint32_t next = starts.front();
+  for (int64_t part = 0; part < parts; ++part) {
+    for (size_t task = 0; task + 1 < starts.size(); ++task) {
+      const int64_t count = starts[task + 1] - starts[task];
+      for (int64_t i = count * part / parts; i < count * (part + 1) / parts; ++i)
+        calls_[next++] = calls[starts[task] - starts.front() + static_cast<size_t>(i)];
+      taskStarts_.push_back(next);
+    }
+  }
 }
 
 void Schedule::ForEachLane(int64_t count, int64_t lanes, codegen::Callback<void(int64_t, int64_t, int64_t)> body) {

@@ -31,7 +31,11 @@ class Schedule {
 
   /// Empties the list. Without scratch memory, what follows only measures how much is needed.
   void Restart(std::byte* scratch);
-  void Run() const;
+  /// The same, and frees the list's memory.
+  void Clear() { *this = Schedule(*library_, threads_); }
+  void Rewind() { nextStretch_ = 0; }
+  /// Makes the calls that are left, and returns true; or pauses a long list once the budget is used up.
+  bool Continue(int64_t& budget);
 
   const codegen::Target& GetTarget() const { return library_->GetTarget(); }
   bool IsMeasuring() const { return scratch_ == nullptr; }
@@ -69,7 +73,12 @@ class Schedule {
   struct Stretch {
     size_t endTask;
     bool isShared;
+    /// For each thread.
+    int64_t cycles;
   };
+
+  /// Makes `parts` tasks of each one from `firstTask` on: first all their first parts, then the second ones, and so on.
+  void DivideTasks(size_t firstTask, int64_t parts);
 
   void Call(const Kernel* kernel, const void* arguments, size_t bytes);
 
@@ -80,6 +89,7 @@ class Schedule {
   std::vector<KernelCall> calls_;
   std::vector<uint32_t> taskStarts_;
   std::vector<Stretch> stretches_;
+  size_t nextStretch_ = 0;
   bool isInLane_ = false;
   int64_t cyclesSinceBarrier_ = 0;
   /// Every member of an argument struct has 32 bits.

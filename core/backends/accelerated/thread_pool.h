@@ -32,6 +32,9 @@ struct Phase {
   }
 };
 
+/// About 10 ms.
+inline constexpr int64_t kCyclesBetweenPauses = 32'000'000;
+
 class ThreadPool {
  public:
   virtual ~ThreadPool() = default;
@@ -40,6 +43,11 @@ class ThreadPool {
   virtual int CountThreads() const = 0;
   /// Returns when every task is done.
   virtual void Run(const Phase& phase) = 0;
+
+  /// Handing out tasks and waiting for them takes about a microsecond, and their data changes caches.
+  int64_t leastSharedCycles = 16'000;
+  /// A phase that would take each thread longer is divided, so that a run can pause within it.
+  int64_t mostCyclesAtOnce = kCyclesBetweenPauses;
 };
 
 }  // namespace weft

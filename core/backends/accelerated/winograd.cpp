@@ -297,7 +297,9 @@ class WinogradPlan {
 class WinogradConvolution final : public Head {
  public:
   WinogradConvolution(const Operation& operation, const Filter& filter, const Method& method)
-      : operation_(&operation), method_(method), weights_(TransformWeights(filter, method)) {}
+      : operation_(&operation), method_(method), weights_(TransformWeights(filter, method)) {
+    packedWeights = {&weights_};
+  }
 
   void Plan(Schedule& schedule, Outlet& outlet) const override {
     const WindowedImage image = ImageOf(*operation_);

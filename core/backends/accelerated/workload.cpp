@@ -9,12 +9,13 @@ namespace {
 
 class KernelWorkload final : public Workload {
  public:
-  KernelWorkload(std::span<Operation> operations, Schedule schedule)
+  KernelWorkload(std::span<Operation> operations, Schedule schedule, WeightPool& weights)
       : operations_(operations), chain_(operations), schedule_(std::move(schedule)) {
     const Operation& first = operations.front();
     if (IsChainable(*first.layer)) return;
     head_ = FindHeadFactory(*first.layer)(first);
     copiedConstants = head_->copiedConstants;
+    for (Tensor* packed : head_->packedWeights) weights.Share(*packed);
   }
 
   int64_t Prepare() override {
@@ -22,7 +23,9 @@ class KernelWorkload final : public Workload {
     return schedule_.ScratchBytes();
   }
   void Bind(std::byte* scratch) override { Plan(scratch); }
-  void Execute() override { schedule_.Run(); }
+  void Execute() override { schedule_.Rewind(); }
+  bool Continue(int64_t& budget) override { return schedule_.Continue(budget); }
+  void Unbind() override { schedule_.Clear(); }
 
  private:
   void Plan(std::byte* scratch) {
@@ -46,8 +49,8 @@ class KernelWorkload final : public Workload {
 
 }  // namespace
 
-std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations, Schedule schedule) {
-  return std::make_unique<KernelWorkload>(operations, std::move(schedule));
+std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations, Schedule schedule, WeightPool& weights) {
+  return std::make_unique<KernelWorkload>(operations, std::move(schedule), weights);
 }
 
 }  // namespace weft::accelerated

@@ -1,0 +1,39 @@
+#include <doctest/doctest.h>
+
+#include "backends/accelerated/kernel_library.h"
+#include "codegen/kernels/copy.h"
+
+namespace weft::testing {
+namespace {
+
+class CountingCompiler final : public ModuleCompiler {
+ public:
+  std::vector<KernelFunction> Compile(const codegen::Code& /*module*/, size_t count) override {
+    live += count;
+    return std::vector<KernelFunction>(count, [](const void*) {});  // NOLINT(modernize-return-braced-init-list)
+  }
+  void Release(KernelFunction /*function*/) override { --live; }
+
+  size_t live = 0;
+};
+
+TEST_CASE("kernels that pile up are dropped, and those that runs keep using are not") {
+  const auto compiler = std::make_shared<CountingCompiler>();
+  accelerated::KernelLibrary library({}, compiler);
+  const auto run = [&](int32_t bytes) {
+    const bool isTrimmed = library.Trim();
+    const Kernel& kernel =
+        library.Find(codegen::CopySpec{.kind = codegen::CopyKind::Runs, .elementBytes = 1, .runBytes = bytes}, {});
+    library.CompilePending();
+    CHECK(kernel.function != nullptr);
+    return isTrimmed;
+  };
+  for (int32_t i = 0; i < 1000; ++i) CHECK_FALSE(run(1 + (i % 100)));
+  for (int32_t bytes = 1; bytes < 1000; ++bytes) {
+    run(bytes);
+    CHECK(compiler->live < 300);
+  }
+}
+
+}  // namespace
+}  // namespace weft::testing
