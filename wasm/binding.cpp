@@ -43,11 +43,12 @@ void Raise(const std::exception& failure) {
   const char* message = failure.what();
   if (const auto* error = dynamic_cast<const Error*>(&failure)) {
     code = error->Code();
-  } else if (dynamic_cast<const std::bad_alloc*>(&failure) != nullptr ||
-             dynamic_cast<const std::length_error*>(&failure) != nullptr) {
-    // The second is what a vector of over 2 GB throws.
+  } else if (dynamic_cast<const std::bad_alloc*>(&failure) != nullptr) {
     code = ErrorCode::OutOfMemory;
-    message = "out of memory";
+  } else if (dynamic_cast<const std::length_error*>(&failure) != nullptr) {
+    // This is what a vector of over 2 GB throws.
+    code = ErrorCode::OutOfMemory;
+    message = "out of memory: over 2147483647 more bytes were needed in one piece";
   }
   Host().call<void>("raise", val::u8string(NameOf(code)), val::u8string(message));
   std::abort();

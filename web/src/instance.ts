@@ -3,7 +3,7 @@ import { compileCore } from './compile.js';
 import createCore from './core.js';
 import { WeftError, describe, isRecord, messageOf, wrongKind } from './errors.js';
 import type { Source } from './source.js';
-import { ARRAYS, type Tensor, type TensorData, isList, toTensor } from './tensor.js';
+import { ARRAYS, type Tensor, type TensorData, copyArray, isList, toTensor } from './tensor.js';
 import { type ThreadCount, type Threads, oneThread } from './threads.js';
 
 export interface RuntimeOptions {
@@ -48,7 +48,7 @@ function createHost(memory: WebAssembly.Memory): Host {
     isRecord,
     toTensor: (value, what) => toTensor(value, what),
     read({ shape, type, quantization }, address, byteCount) {
-      const { buffer } = new Uint8Array(memory.buffer, address, byteCount).slice();
+      const { buffer } = copyArray(new Uint8Array(memory.buffer, address, byteCount), 'uint8');
       return { data: new ARRAYS[type](buffer), shape, type, ...(quantization && { quantization }) } as Tensor;
     },
     write(data, address) {

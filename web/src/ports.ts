@@ -3,7 +3,7 @@ import { WeftError } from './errors.js';
 import type { Instance } from './instance.js';
 import type { Inputs, OutputArrays, Results } from './model.js';
 import { type NamedPort, Signature } from './signature.js';
-import { ARRAYS, type Tensor, type TensorData, copyElements } from './tensor.js';
+import { ARRAYS, type Tensor, type TensorData, copyArray, copyElements } from './tensor.js';
 
 // The words of a PortRecord in wasm/handles.h.
 const ADDRESS = 0;
@@ -72,7 +72,7 @@ export class Ports {
     for (const port of this.#outputs) {
       const { name, type } = port.info;
       const result = { data: this.#viewOf(port), shape: this.#shapeOf(port), type } as Tensor;
-      result.data = Signature.fillOwnArray(port, result, arrays) ?? result.data.slice();
+      result.data = Signature.fillOwnArray(port, result, arrays) ?? copyArray(result.data, type);
       results[name] = result;
     }
     return results;

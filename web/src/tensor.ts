@@ -107,11 +107,19 @@ export function copyElements(target: TensorData, source: TensorData): void {
   if (source.length > 0) (target as Uint8Array).set(source as Uint8Array);
 }
 
+export function copyArray(data: TensorData, type: DataType): TensorData {
+  try {
+    // A Node Buffer's own `slice` shares the memory, and any throws on an array that was transferred away.
+    return data.length > 0 ? Uint8Array.prototype.slice.call(data) : new ARRAYS[type](0);
+  } catch (cause) {
+    throw new WeftError('out-of-memory', `out of memory: ${data.byteLength} more bytes were needed for an array`, {
+      cause,
+    });
+  }
+}
+
 export function copyTensor({ data, shape, type }: Tensor): Tensor {
-  // Not `slice`, which on a Node Buffer shares the memory.
-  const copy = new ARRAYS[type](data.length);
-  copyElements(copy, data);
-  return { data: copy, shape: [...shape], type } as Tensor;
+  return { data: copyArray(data, type), shape: [...shape], type } as Tensor;
 }
 
 export function formatInfo({ type, shape, hasRank }: Readonly<TensorInfo>): string {
