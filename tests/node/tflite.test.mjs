@@ -29,6 +29,15 @@ for (const [name, ...expected] of [
   test(`${name} is refused by name`, () => assert.rejects(runtime.load(models[name]), failure(...expected)));
 }
 
+test('an index that is negative or past the end fails that run alone', async () => {
+  for (const name of ['GATHER', 'GATHER_ND', 'SLICE']) {
+    const model = await runtime.load(models[`indexed ${name}`]);
+    const run = (index) => Object.values(model.runSync({ [model.inputs[0].name]: [index] }))[0];
+    for (const index of [-1, 3]) assert.throws(() => run(index), failure('invalid-input', 'out of range'));
+    assert.equal(run(2).data.length, 1);
+  }
+});
+
 test('a file that is cut short is an invalid model', async () => {
   // The last few bytes only pad.
   for (let length = 0; length < models.small.length - 3; length++) {

@@ -70,11 +70,29 @@ Value MirrorPad(const Node& node) {
   return Pad(node, node.GetOptions<MirrorPadOptions>().is_symmetric() ? PadMode::Symmetric : PadMode::Reflect);
 }
 
+void AssertNotNegative(const Node& node, Value numbers, const char* fault) {
+  node.AddLayer(AssertDescriptor{fault}, {node.Compare(ComparisonOperation::GreaterOrEqual, numbers, 0)});
+}
+
+/// The layers would count a negative one from the end, and TFLite doesn't.
+Value Indices(const Node& node, size_t input) {
+  if (!node.IsKnown(input)) AssertNotNegative(node, node.Input(input), "a negative index is out of range");
+  return node.Input(input);
+}
+
 Value Slice(const Node& node) {
   if (!node.Input()->GetTensorInfo().IsFixed() || !node.IsKnown(1) || !node.IsKnown(2)) {
     Value starts = node.InputList(1);
     Value sizes = node.InputList(2);
-    Value ends = node.Select(node.Compare(ComparisonOperation::Equal, sizes, -1), INT32_MAX, node.Plus(starts, sizes));
+    Value isToEnd = node.Compare(ComparisonOperation::Equal, sizes, -1);
+    if (!node.IsKnown(1) || !node.IsKnown(2)) {
+      // The layer would clamp.
+      const char* fault = "the slice is out of range";
+      Value count = node.Select(isToEnd, 0, sizes);
+      AssertNotNegative(node, node.Binary(BinaryOperation::Minimum, starts, count), fault);
+      AssertNotNegative(node, node.Minus(node.Sizes(node.Input()), node.Plus(starts, count)), fault);
+    }
+    Value ends = node.Select(isToEnd, INT32_MAX, node.Plus(starts, sizes));
     return node.Add(SliceDescriptor{}, node.Input(), starts, ends);
   }
   const Shape& shape = node.InputShape();
@@ -128,7 +146,7 @@ Value StridedSlice(const Node& node) {
 
 Value Gather(const Node& node) {
   const auto& options = node.GetOptions<GatherOptions>();
-  Value indices = node.Input(1);
+  Value indices = Indices(node, 1);
   const int64_t batches = options.batch_dims() + (options.batch_dims() < 0 ? RankOf(indices) : 0);
   if (batches == 0) return node.Gather(node.Input(), indices, options.axis());
   const int64_t axis = common::PositionOf(node.Input(), options.axis());
@@ -180,11 +198,12 @@ constexpr Lowering kLowerings[] = {
     {"BROADCAST_TO", [](const Node& node) { return BroadcastTo(node, 0, 1); }},
     {"CONCATENATION", Concatenation},
     {"DYNAMIC_UPDATE_SLICE", DynamicUpdateSlice},
-    {"EMBEDDING_LOOKUP", [](const Node& node) { return node.Add(GatherDescriptor{}, {node.Input(1), node.Input(0)}); }},
+    {"EMBEDDING_LOOKUP",
+     [](const Node& node) { return node.Add(GatherDescriptor{}, {node.Input(1), Indices(node, 0)}); }},
     {"EXPAND_DIMS", [](const Node& node) { return node.Add(UnsqueezeDescriptor{node.InputInts(1, 1)}, node.Input()); }},
     {"FILL", [](const Node& node) { return BroadcastTo(node, 1, 0); }},
     {"GATHER", Gather},
-    {"GATHER_ND", [](const Node& node) { return node.Add(GatherNdDescriptor{}, {node.Input(0), node.Input(1)}); }},
+    {"GATHER_ND", [](const Node& node) { return node.Add(GatherNdDescriptor{}, {node.Input(0), Indices(node, 1)}); }},
     {"MIRROR_PAD", MirrorPad},
     {"PACK", Pack},
     {"PAD", ConstantPad},

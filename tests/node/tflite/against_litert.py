@@ -192,6 +192,10 @@ def unusual():
     model, last = small()
     model.add("Mine", [last], {"custom": b"\x03"})
     emit("custom", model, [])
+    for name in ["GATHER", "GATHER_ND", "SLICE"]:
+        model = Model()
+        model.add(name, [floats(3), model.input(ints(0))] + [ints(1)] * (name == "SLICE"))
+        emit(f"indexed {name}", model, [])
     for name, index, fields in [
         ("shortWeights", 1, {"shape": [2, 1, 1, 1]}),
         ("shapeClash", 0, {"shape": [1, 3, 2, 1]}),
