@@ -9,6 +9,13 @@ if(EMSCRIPTEN)
   target_include_directories(kernel_tests PRIVATE kernels core)
   target_link_libraries(kernel_tests PRIVATE weft_wasm_host weft_doctest)
   target_link_options(kernel_tests PRIVATE -sENVIRONMENT=node -sEXIT_RUNTIME)
+
+  file(GLOB sources CONFIGURE_DEPENDS random/*.cpp)
+  add_executable(random_networks ${sources} kernels/dice.cpp kernels/guarded_backend.cpp)
+  set_target_properties(random_networks PROPERTIES SUFFIX .cjs)
+  target_include_directories(random_networks PRIVATE kernels)
+  target_link_libraries(random_networks PRIVATE weft_wasm_host)
+  target_link_options(random_networks PRIVATE -sENVIRONMENT=node -sEXIT_RUNTIME)
 else()
   find_package(GTest REQUIRED)
 

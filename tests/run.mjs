@@ -17,6 +17,13 @@ function nodeTests(folder, args) {
   node('--test', '--test-reporter=spec', ...flags, ...files);
 }
 
+function wasmProgram(target, args) {
+  const program = path.join(build('wasm-dev', target), `tests/${target}.cjs`);
+  // Relaxed SIMD is on from Node 22, and later versions refuse the flag.
+  const flags = Number.parseInt(process.versions.node) < 22 ? ['--experimental-wasm-relaxed-simd'] : [];
+  node(...flags, program, ...args);
+}
+
 const suites = {
   core(args) {
     const program = path.join(build('native', 'core_tests'), 'tests/core_tests');
@@ -47,12 +54,9 @@ const suites = {
     run(path.join(folder, 'example'), []);
   },
 
-  kernels(args) {
-    const program = path.join(build('wasm-dev', 'kernel_tests'), 'tests/kernel_tests.cjs');
-    // Relaxed SIMD is on from Node 22, and later versions refuse the flag.
-    const flags = Number.parseInt(process.versions.node) < 22 ? ['--experimental-wasm-relaxed-simd'] : [];
-    node(...flags, program, ...args);
-  },
+  kernels: (args) => wasmProgram('kernel_tests', args),
+
+  random: (args) => wasmProgram('random_networks', args),
 
   node: (args) => nodeTests('tests/node', args),
 

@@ -7,24 +7,11 @@
 #include "base/numbers.h"
 #include "graph/inference.h"
 #include "guarded_backend.h"
+#include "hosts.h"
 #include "module_compiler.h"
 
 namespace weft::testing {
 namespace {
-
-/// x86 with and without relaxed SIMD, and in an engine with fewer registers to spare, then Arm.
-constexpr std::array<codegen::Target, 5> kTargets = {{{true, 12}, {false, 10}, {true, 10}, {true, 16}, {false, 16}}};
-
-/// Runs tasks last first, which spoils the result if they depend on one another or share scratch memory wrongly.
-class BackwardsPool final : public ThreadPool {
- public:
-  int CountThreads() const override { return 3; }
-  void Run(const Phase& phase) override {
-    for (size_t task = phase.taskStarts.size() - 1; task-- > 0;) {
-      Phase{phase.calls, phase.arguments, phase.taskStarts.subspan(task, 2)}.RunOnThisThread();
-    }
-  }
-};
 
 bool IsClose(double actual, double expected, double tolerance) {
   if (!std::isfinite(expected)) return std::isnan(expected) ? std::isnan(actual) : actual == expected;
@@ -41,30 +28,6 @@ void RequireClose(const Tensor& actual, const Tensor& expected, double tolerance
 }
 
 }  // namespace
-
-int64_t Trial::Between(int64_t least, int64_t most) {
-  return least + static_cast<int64_t>(random_() % static_cast<uint64_t>(most - least + 1));
-}
-
-int64_t Trial::Among(const Ints& choices) { return choices[static_cast<size_t>(Between(0, std::ssize(choices) - 1))]; }
-
-Ints Trial::List(size_t count, int64_t least, int64_t most) {
-  Ints list(count);
-  for (int64_t& item : list) item = Between(least, most);
-  return list;
-}
-
-Shape Trial::Shrunk(Shape shape) {
-  for (int64_t& size : shape) size = OneIn(2) ? 1 : size;
-  shape.erase(shape.begin(), shape.begin() + static_cast<ptrdiff_t>(Between(0, std::ssize(shape))));
-  return shape;
-}
-
-Tensor Trial::RandomTensor(const Shape& shape, double spread, DataType type) {
-  Reals values(static_cast<size_t>(Volume(shape)));
-  for (double& value : values) value = spread * ((static_cast<double>(random_()) / 0x1p31) - 1);
-  return MakeTensor({.shape = shape, .type = type}, values);
-}
 
 Layer* Trial::Input(const Tensor& value) {
   TensorInfo declared = value.info;
@@ -136,7 +99,7 @@ void Trial::Check(const Layer* layer) {
   for (const codegen::Target& target : {kTargets[0], kTargets[1], kTargets.at(static_cast<size_t>(Between(2, 4)))}) {
     CAPTURE(target.hasRelaxedSimd);
     CAPTURE(target.accumulators);
-    const auto threads = OneIn(2) ? std::make_shared<BackwardsPool>() : nullptr;
+    const auto threads = OneIn(2) ? std::make_shared<InterleavingPool>(3) : nullptr;
     Runtime runtime({Guard(CreateAcceleratedBackend(target, CreateModuleCompiler(), threads))});
     for (const auto& [id, output] : run(runtime, "CpuAcc")) RequireClose(output, expected.at(id), tolerance);
   }

@@ -1,29 +1,16 @@
 #pragma once
 
 #include <functional>
-#include <random>
 
-#include "weft/weft.h"
+#include "dice.h"
 
 namespace weft::testing {
 
 /// One random network, which is run on CpuAcc for each kind of host and held to CpuRef.
-class Trial {
+class Trial : public Dice {
  public:
-  explicit Trial(unsigned seed) : random_(seed) {}
+  explicit Trial(unsigned seed) : Dice(seed) {}
 
-  int64_t Between(int64_t least, int64_t most);
-  bool OneIn(int64_t count) { return Between(1, count) == 1; }
-  int64_t Among(const Ints& choices);
-  template <class Enum>
-  Enum Any() {
-    return static_cast<Enum>(Between(0, std::ssize(EnumerationOf(Enum{}).Names()) - 1));
-  }
-  Ints List(size_t count, int64_t least, int64_t most);
-  /// The shape with some of its sizes turned to 1, and some of the leading ones dropped.
-  Shape Shrunk(Shape shape);
-
-  Tensor RandomTensor(const Shape& shape, double spread = 1, DataType type = DataType::Float32);
   /// In some trials, its dimensions are declared open.
   Layer* Input(const Shape& shape, double spread = 1) { return Input(RandomTensor(shape, spread)); }
   Layer* Input(const Tensor& value);
@@ -45,7 +32,6 @@ class Trial {
   bool allowsOpenDimensions = true;
 
  private:
-  std::mt19937 random_;
   BoundTensors inputs_;
 };
 

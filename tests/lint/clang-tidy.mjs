@@ -77,7 +77,7 @@ export async function clangTidy(sources) {
   let failures = 0;
   async function work(_, worker) {
     for (let files; (files = queue.pop());) {
-      const target = /^(wasm|tests\/kernels)\//.test(files[0]) ? 'wasm' : 'native';
+      const target = /^(wasm|tests\/(kernels|random))\//.test(files[0]) ? 'wasm' : 'native';
       const { passed, output } = await checkUnit(path.join(unitsFolder, `${worker}.cpp`), files, flags[target]);
       if (passed) continue;
       const parts = splitOnClash(files, output);

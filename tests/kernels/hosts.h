@@ -1,0 +1,37 @@
+#pragma once
+
+// Stand-ins for the kinds of host that CpuAcc generates code for.
+#include <array>
+
+#include "backends/accelerated/thread_pool.h"
+#include "codegen/target.h"
+
+namespace weft::testing {
+
+/// x86 with and without relaxed SIMD, and in an engine with fewer registers to spare, then Arm.
+inline constexpr std::array<codegen::Target, 5> kTargets = {
+    {{true, 12}, {false, 10}, {true, 10}, {true, 16}, {false, 16}}};
+
+/// Makes one call of each task in turn, last task first. That spoils the result if tasks depend on one another or share
+/// scratch memory.
+class InterleavingPool final : public ThreadPool {
+ public:
+  explicit InterleavingPool(int threads) : threads_(threads) {}
+
+  int CountThreads() const override { return threads_; }
+  void Run(const Phase& phase) override {
+    for (uint32_t turn = 0, made = 0; made < phase.taskStarts.back() - phase.taskStarts.front(); ++turn) {
+      for (size_t task = phase.taskStarts.size() - 1; task-- > 0;) {
+        const std::array<uint32_t, 2> call = {phase.taskStarts[task] + turn, phase.taskStarts[task] + turn + 1};
+        if (call[1] > phase.taskStarts[task + 1]) continue;
+        Phase{phase.calls, phase.arguments, call}.RunOnThisThread();
+        ++made;
+      }
+    }
+  }
+
+ private:
+  int threads_;
+};
+
+}  // namespace weft::testing

@@ -1,0 +1,89 @@
+#include "verdict.h"
+
+#include <cmath>
+
+#include "base/check.h"
+#include "base/numbers.h"
+#include "base/shape.h"
+
+namespace weft::testing {
+namespace {
+
+constexpr int kMostNoisyRuns = 48;
+constexpr double kSlackPerNoise = 3;
+
+double Distance(double a, double b) {
+  if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
+  return std::isfinite(a) && std::isfinite(b) ? std::abs(a - b) : std::numeric_limits<double>::infinity();
+}
+
+std::string CompareResult(size_t index, const Tensor& result, const Tensor& expected, const Reals& slack) {
+  if (result.info.shape != expected.info.shape || result.info.type != expected.info.type)
+    return Text("output ", index, " is ", result.info, ", not ", expected.info);
+  const Reals a = Read<double>(result);
+  const Reals b = Read<double>(expected);
+  // A double would hide the last bits of an int64.
+  const bool isWhole = !IsFloat(result.info.type);
+  const Ints wholeA = isWhole ? Read<int64_t>(result) : Ints();
+  const Ints wholeB = isWhole ? Read<int64_t>(expected) : Ints();
+  for (size_t i = 0; i < a.size(); ++i) {
+    if (Distance(a[i], b[i]) <= slack[i] && (!isWhole || slack[i] > 0 || wholeA[i] == wholeB[i])) continue;
+    return Text("element ", i, " of output ", index, ", ", result.info, ", is ", a[i], ", not ", b[i], " give or take ",
+                slack[i]);
+  }
+  return {};
+}
+
+}  // namespace
+
+Expectation::Expectation(const Network& network, Tensors inputs)
+    : network_(&network), inputs_(std::move(inputs)), expected_(Interpret(network, inputs_)) {
+  for (const Tensor& tensor : expected_) {
+    Reals& slack = slack_.emplace_back(Read<double>(tensor));
+    for (double& each : slack)
+      each = IsFloat(tensor.info.type) && std::isfinite(each) ? (1e-6 * std::abs(each)) + 1e-30 : 0;
+  }
+}
+
+std::string Expectation::FindFault(const Tensors& results) {
+  std::string fault = Compare(results);
+  for (; !fault.empty() && noisyRuns_ < kMostNoisyRuns; ++noisyRuns_) {
+    AllowForNoise();
+    fault = Compare(results);
+  }
+  return fault;
+}
+
+std::string Expectation::Compare(const Tensors& results) const {
+  for (size_t i = 0; i < expected_.size(); ++i) {
+    if (slack_[i].size() != expected_[i].info.ElementCount()) continue;
+    if (std::string fault = CompareResult(i, results.at(i), expected_[i], slack_[i]); !fault.empty()) return fault;
+  }
+  return {};
+}
+
+void Expectation::AllowForNoise() {
+  Tensors noisy;
+  try {
+    noisy = Interpret(*network_, inputs_, &noise_);
+  } catch (const Error&) {
+    return;  // It changed a size that others have to match.
+  }
+  for (size_t i = 0; i < expected_.size(); ++i) {
+    if (noisy[i].info.shape != expected_[i].info.shape) slack_[i].clear();
+    const Reals a = Read<double>(noisy[i]);
+    const Reals b = Read<double>(expected_[i]);
+    for (size_t j = 0; j < slack_[i].size(); ++j)
+      slack_[i][j] = std::max(slack_[i][j], kSlackPerNoise * Distance(a[j], b[j]));
+  }
+}
+
+std::string FindDifference(const Tensors& results, const Tensors& others) {
+  for (size_t i = 0; i < others.size(); ++i) {
+    const Reals none(others[i].info.ElementCount());
+    if (std::string fault = CompareResult(i, results.at(i), others[i], none); !fault.empty()) return fault;
+  }
+  return {};
+}
+
+}  // namespace weft::testing
