@@ -6,25 +6,16 @@ import { runtime } from './support.mjs';
 
 const REQUIREMENTS = ['onnx==1.21.0', 'onnxruntime==1.32.0', 'numpy==2.4.6'];
 
-const ARRAYS = {
-  bool: Uint8Array,
-  float16: Uint16Array,
-  float32: Float32Array,
-  float64: Float64Array,
-  int8: Int8Array,
-  int16: Int16Array,
-  int32: Int32Array,
-  int64: BigInt64Array,
-  uint8: Uint8Array,
-  uint16: Uint16Array,
-  uint32: Uint32Array,
-  uint64: BigUint64Array,
-};
+/** The typed array that is named after the type. */
+function arrayFor(type) {
+  const held = { bool: 'uint8', float16: 'uint16' }[type] ?? type;
+  return globalThis[`${held.endsWith('int64') ? 'Big' : ''}${held[0].toUpperCase()}${held.slice(1)}Array`];
+}
 
 export const decode = (base64) => Uint8Array.from(Buffer.from(base64, 'base64'));
 
 export function toTensors(entries) {
-  const toTensor = ({ type, shape, bytes }) => ({ type, shape, data: new ARRAYS[type](decode(bytes).buffer) });
+  const toTensor = ({ type, shape, bytes }) => ({ type, shape, data: new (arrayFor(type))(decode(bytes).buffer) });
   return Object.fromEntries(Object.entries(entries).map(([name, entry]) => [name, toTensor(entry)]));
 }
 

@@ -1,8 +1,8 @@
-// Just enough of ONNX's wire format for a one-node model. The field numbers are those of onnx.proto.
+// Just enough of ONNX's wire format for simple models. The field numbers are those of onnx.proto.
 const varint = (value) => (value < 128 ? [value] : [(value % 128) + 128, ...varint(Math.floor(value / 128))]);
 
 /** Takes [field number, value] pairs. A value is a whole number, a string or a message. */
-function message(...fields) {
+export function message(...fields) {
   return fields.flatMap(([number, value]) => {
     if (typeof value === 'number') return [...varint(number * 8), ...varint(value)];
     const bytes = Buffer.from(value);
@@ -14,23 +14,33 @@ const FLOAT = 1;
 const INT_ATTRIBUTE = 2;
 const EXTERNAL = 1;
 
-const twoFloats = (name) =>
-  message([1, name], [2, message([1, message([1, FLOAT], [2, message([1, message([1, 2])])])])]);
+/** A size that is a string is open. */
+export function floatPort(name, shape) {
+  const sizes = shape.map((size) => [1, message([typeof size === 'string' ? 2 : 1, size])]);
+  return message([1, name], [2, message([1, message([1, FLOAT], [2, message(...sizes)])])]);
+}
 
-function model(node, ...initializers) {
-  const graph = message(
-    [1, node],
-    ...initializers.map((each) => [5, each]),
-    [11, twoFloats('x')],
-    [12, twoFloats('y')],
-  );
+export function externalFloats(name, shape, place) {
+  const entries = Object.entries(place).map(([key, value]) => [13, message([1, key], [2, String(value)])]);
+  return message(...shape.map((size) => [1, size]), [2, FLOAT], [8, name], ...entries, [14, EXTERNAL]);
+}
+
+export function modelOf(graph) {
   const opsets = [message([2, 17]), message([1, 'com.example'], [2, 1])];
   return Uint8Array.from(message([1, 8], [7, graph], ...opsets.map((opset) => [8, opset])));
 }
 
+function model(node, ...initializers) {
+  const ports = [
+    [11, floatPort('x', [2])],
+    [12, floatPort('y', [2])],
+  ];
+  return modelOf(message([1, node], ...initializers.map((each) => [5, each]), ...ports));
+}
+
 /** y = x + w, where all three hold two floats and w is in another file. */
 export function addWithExternalData(location) {
-  const weights = message([1, 2], [2, FLOAT], [8, 'w'], [13, message([1, 'location'], [2, location])], [14, EXTERNAL]);
+  const weights = externalFloats('w', [2], { location });
   return model(message([1, 'x'], [1, 'w'], [2, 'y'], [4, 'Add']), weights);
 }
 

@@ -2,7 +2,9 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import vm from 'node:vm';
 import { load } from 'weftnn';
+import { LONG_LAYERS } from './long-layers.mjs';
 import { countingLoop, failure, floats, networkOf, relu, runtime } from './support.mjs';
+import { watchWorkers } from './threads-support.mjs';
 
 const identity = (info) => runtime.load(networkOf(info));
 
@@ -173,6 +175,65 @@ test('a long run lets timers fire and can be aborted, and others wait with their
   await assert.rejects(endless, { name: 'AbortError', code: 'aborted', cause: 'enough' });
   assert.deepEqual(await Promise.all(waiting), [{ y: floats([1], 11) }, { y: floats([1], 22) }]);
   assert.deepEqual(model.runSync({ x, rounds: 3 }).y, floats([1], 33));
+});
+
+for (const [name, { file, inputs }] of Object.entries(LONG_LAYERS)) {
+  test(`one long ${name} pauses, on any number of threads`, async (t) => {
+    watchWorkers(t, 2);
+    for (const threads of [1, 2]) {
+      const model = await load(file, { threads });
+      const controller = new AbortController();
+      const run = model.run(inputs, { signal: controller.signal });
+      // More turns than it has layers.
+      for (let turn = 0; turn < 6; turn++) await new Promise(setImmediate);
+      controller.abort();
+      await assert.rejects(run, failure('aborted'));
+      model.dispose();
+    }
+  });
+}
+
+test('a slow custom operator is followed by a pause', async () => {
+  const implementation = {
+    infer: ([x]) => [x],
+    compute(inputs) {
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 40);
+      return inputs;
+    },
+  };
+  const net = networkOf({ shape: [1] }, (net, x) => relu(net, net.addCustomLayer({ name: 'Slow', implementation }, x)));
+  const controller = new AbortController();
+  const run = (await runtime.load(net)).run({ x: [1] }, { signal: controller.signal });
+  controller.abort();
+  await assert.rejects(run, failure('aborted'));
+});
+
+test('an index out of range fails that run alone, on both backends', async () => {
+  const table = { shape: [3, 8], data: Float32Array.from({ length: 24 }, (_, i) => i) };
+  const updates = (...shape) => ({ shape, data: new Float32Array(shape[0] * shape[1]) });
+  const layers = [
+    (net, x) => net.addGatherLayer({}, [table, x]),
+    (net, x) => relu(net, net.addGatherLayer({ axis: 1 }, [net.addTransposeLayer({}, table), x])),
+    (net, x) => net.addGatherNdLayer({}, [table, x]),
+    (net, x) => net.addGatherNdLayer({ indexing: 'alongAxis' }, [table, x]),
+    (net, x) => net.addScatterLayer({}, [table, x, updates(9, 8)]),
+    (net, x) => net.addScatterLayer({ indexing: 'alongAxis', operation: 'add' }, [table, x, updates(9, 1)]),
+  ];
+  const outOfRange = { uint8: [3, 255], int32: [3, -4, 2 ** 30, -(2 ** 31)], int64: [3, -4, 2n ** 32n, -(2n ** 63n)] };
+  for (const backends of [['CpuAcc', 'CpuRef'], ['CpuRef']]) {
+    for (const [type, indices] of Object.entries(outOfRange)) {
+      for (const layer of layers) {
+        const model = await runtime.load(networkOf({ shape: [9, 1], type }, layer), { backends });
+        const good = Array(9).fill(2);
+        const expected = model.runSync({ x: good });
+        for (const [i, index] of indices.entries()) {
+          const x = good.with(i % 2 ? 8 : 1, index);
+          assert.throws(() => model.runSync({ x }), failure('invalid-input', `index ${index} is out of range`));
+        }
+        assert.deepEqual(model.runSync({ x: good }), expected);
+      }
+    }
+  }
 });
 
 test('dispose ends unfinished runs, refuses later ones, and may be repeated', async () => {
