@@ -1,14 +1,22 @@
-// Each engine takes a model's bytes, and gives a function from input arrays to output arrays by name: on one thread,
-// through its public API.
+// Each engine takes a model's bytes, and gives `run`, from input arrays to output arrays by name, and `dispose`. All are
+// on one thread, and go through the public API.
 
 const dataByName = (tensors) => Object.fromEntries(Object.entries(tensors).map(([name, { data }]) => [name, data]));
 const byName = (inputs, toTensor) => Object.fromEntries(inputs.map((input) => [input.name, toTensor(input)]));
+
+const addScript = (src) =>
+  new Promise((onload, onerror) => {
+    document.head.append(Object.assign(document.createElement('script'), { src, onload, onerror }));
+  });
+
+let liteRt;
 
 export const engines = {
   async weftnn(bytes) {
     const { load } = await import('/dist/index.js');
     const model = await load(bytes, { threads: 1 });
-    return async (inputs) => dataByName(await model.run(byName(inputs, ({ data, shape }) => ({ data, shape }))));
+    const run = async (inputs) => dataByName(await model.run(byName(inputs, ({ data, shape }) => ({ data, shape }))));
+    return { run, dispose: () => model.dispose() };
   },
 
   async 'onnxruntime-web'(bytes) {
@@ -16,20 +24,38 @@ export const engines = {
     env.wasm.numThreads = 1;
     const session = await InferenceSession.create(bytes, { logSeverityLevel: 3 });
     const toTensor = ({ type, data, shape }) => new Tensor(type, data, shape);
-    return async (inputs) => dataByName(await session.run(byName(inputs, toTensor)));
+    const run = async (inputs) => dataByName(await session.run(byName(inputs, toTensor)));
+    return { run, dispose: () => session.release() };
   },
 
   async 'LiteRT.js'(bytes) {
     const { Tensor, loadAndCompile, loadLiteRt } = await import('/peers/@litertjs/core/dist/index.js');
-    await loadLiteRt('/peers/@litertjs/core/wasm/', { threads: false });
+    await (liteRt ??= loadLiteRt('/peers/@litertjs/core/wasm/', { threads: false }));
     const model = await loadAndCompile(bytes, { accelerator: 'wasm', cpuOptions: { numThreads: 1 } });
     const details = model.getOutputDetails();
-    return async (inputs) => {
+    const run = async (inputs) => {
       const given = inputs.map(({ data, shape }) => new Tensor(data, shape));
       const got = await model.run(given);
       const outputs = Object.fromEntries(details.map(({ name }, i) => [name, got[i].toTypedArray()]));
       for (const tensor of [...given, ...got]) tensor.delete();
       return outputs;
     };
+    return { run, dispose: () => model.delete() };
+  },
+
+  // Its tensors would add a slow conversion, so this uses the interpreter's own buffers.
+  async 'tfjs-tflite'(bytes) {
+    for (const part of globalThis.tflite ? [] : ['core', 'backend-cpu', 'tflite']) {
+      await addScript(`/peers/@tensorflow/tfjs-${part}/dist/tf-${part}.min.js`);
+    }
+    globalThis.tflite.setWasmPath('/peers/@tensorflow/tfjs-tflite/wasm/');
+    const { modelRunner } = await globalThis.tflite.loadTFLiteModel(bytes.buffer, { numThreads: 1 });
+    const [places, results] = [modelRunner.getInputs(), modelRunner.getOutputs()];
+    const run = async (inputs) => {
+      for (const [i, { data }] of inputs.entries()) places[i].data().set(data);
+      if (!modelRunner.infer()) throw new Error('The run failed');
+      return byName(results, (result) => result.data().slice());
+    };
+    return { run, dispose: () => modelRunner.cleanUp() };
   },
 };

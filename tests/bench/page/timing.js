@@ -1,12 +1,19 @@
-// One engine with one model, driven by run.mjs.
+// One engine with one model at a time, driven by contest.mjs.
 import { engines } from './engines.js';
 
 /** A sample spans at least this long, so that the timer's resolution doesn't matter. */
 const SAMPLE_MS = 5;
 
+const MOST_COMPARED = 2000;
+
+const rounded = (Type) => (values) => Type.from(values, Math.round);
 const FILLERS = {
   float32: (values) => Float32Array.from(values),
-  int32: (values) => Int32Array.from(values, Math.round),
+  float64: (values) => Float64Array.from(values),
+  bool: rounded(Uint8Array),
+  uint8: rounded(Uint8Array),
+  int8: rounded(Int8Array),
+  int32: rounded(Int32Array),
   int64: (values) => BigInt64Array.from(values, (value) => BigInt(Math.round(value))),
 };
 
@@ -30,7 +37,7 @@ async function fill(input) {
   return { ...input, data: FILLERS[input.type](input.photo ? await pixels(input) : noise(input)) };
 }
 
-let run;
+let model;
 /** Two sets of inputs, taken in turn, so that no engine can reuse a result. */
 let frames;
 let turn = 0;
@@ -38,11 +45,14 @@ let turn = 0;
 globalThis.bench = {
   /** Milliseconds from holding the model's bytes to its first result, with the engine's own download. */
   async start(engine, url, inputs) {
+    await model?.dispose();
+    model = undefined;
+    state = 1;
     frames = [await Promise.all(inputs.map(fill)), await Promise.all(inputs.map(fill))];
     const bytes = new Uint8Array(await (await fetch(url)).arrayBuffer());
     const start = performance.now();
-    run = await engines[engine](bytes);
-    await run(frames[0]);
+    model = await engines[engine](bytes);
+    await model.run(frames[0]);
     return performance.now() - start;
   },
 
@@ -52,11 +62,18 @@ globalThis.bench = {
     const end = performance.now() + durationMs;
     for (let start; (start = performance.now()) < end;) {
       let runs = 0;
-      for (; performance.now() - start < SAMPLE_MS; runs++) await run(frames[turn++ % 2]);
+      for (; performance.now() - start < SAMPLE_MS; runs++) await model.run(frames[turn++ % 2]);
       samples.push((performance.now() - start) / runs);
     }
     return samples;
   },
 
-  outputs: () => run(frames[0]),
+  /** Evenly spaced values of each output. */
+  async outputs() {
+    const spaced = (data) => {
+      const step = Math.ceil(data.length / MOST_COMPARED) | 1;
+      return Array.from({ length: Math.ceil(data.length / step) }, (_, i) => Number(data[i * step]));
+    };
+    return Object.fromEntries(Object.entries(await model.run(frames[0])).map(([name, data]) => [name, spaced(data)]));
+  },
 };
