@@ -12,7 +12,7 @@ using Words = int32_t __attribute__((vector_size(16)));
 using Floats = float __attribute__((vector_size(16), aligned(4), may_alias));
 
 // Subnormals go through an integer conversion, since multiplying a subnormal float is slow on some processors.
-Floats Widen(Halves halves) {
+[[gnu::always_inline]] inline Floats Widen(Halves halves) {
   const Words bits = __builtin_convertvector(halves, Words);
   const Words magnitude = bits & 0x7fff;
   const Words exponentShift = (127 - 15) << 23 | Words{};

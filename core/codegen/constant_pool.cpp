@@ -1,11 +1,10 @@
 #include "codegen/constant_pool.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace weft::codegen {
 
-Address ConstantPool::Find(float value) { return AddressOf(&*bits_.insert(std::bit_cast<uint32_t>(value)).first); }
+Address ConstantPool::Find(uint64_t bits) { return AddressOf(&*bits_.insert(bits).first); }
 
 Address ConstantPool::CountingTable() {
   static constexpr std::array<float, kMaskLanes> kTable = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};

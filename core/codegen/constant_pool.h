@@ -17,14 +17,15 @@ class ConstantPool {
  public:
   static constexpr int kMaskLanes = 4 * kLanes;
 
-  Address Find(float value);
+  /// A float is in the low half.
+  Address Find(uint64_t bits);
   /// kMaskLanes lanes of ones, then as many of zeros.
   static Address MaskTable();
   /// kMaskLanes floats: 0, 1, 2 and so on.
   static Address CountingTable();
 
  private:
-  std::set<uint32_t> bits_;
+  std::set<uint64_t> bits_;
 };
 
 }  // namespace weft::codegen

@@ -13,7 +13,7 @@ void AppendSigned(Code& code, int32_t value);
 /// Its length, then its bytes.
 void AppendSized(Code& code, const Code& contents);
 
-enum class ValueType : uint8_t { I32 = 0x7f, V128 = 0x7b };
+enum class ValueType : uint8_t { I32 = 0x7f, I64 = 0x7e, F64 = 0x7c, V128 = 0x7b };
 
 // clang-format off
 enum class Op : uint8_t {
@@ -32,7 +32,9 @@ enum class SimdOp : uint16_t {
   Abs = 224, Neg = 225, Sqrt = 227, Add = 228, Sub = 229, Mul = 230, Div = 231, PseudoMin = 234, PseudoMax = 235,
   IntegerToFloat = 250, RelaxedMulAdd = 0x105, RelaxedLaneSelect = 0x10b,
   Splat = 17, ExtractLane = 27, Load32Lane = 86, NarrowTo8Signed = 101, NarrowTo8Unsigned = 102, NarrowTo16Signed = 133,
-  NarrowTo16Unsigned = 134, WidenLow16 = 167, ShiftRightUnsigned = 173, IntegerAdd = 174, DotOfPairs = 186,
+  NarrowTo16Unsigned = 134, WidenLow16 = 167, IntegerAdd = 174, DotOfPairs = 186, AnyTrue = 83, ShiftLeft64 = 203,
+  Demote = 94, Promote = 95, DoubleFloor = 117, DoubleNearest = 148, DoubleAdd = 240, DoubleSub = 241, DoubleMul = 242,
+  DoubleDiv = 243, DoublePseudoMin = 246, DoublePseudoMax = 247, RelaxedDoubleMulAdd = 0x107,
 };
 // clang-format on
 

@@ -6,6 +6,7 @@
 
 #include "base/check.h"
 #include "codegen/conversions.h"
+#include "codegen/double_math.h"
 #include "codegen/vector_math.h"
 
 namespace weft::codegen {
@@ -77,10 +78,28 @@ Vec Evaluate(Function& f, UnaryOperation operation, const Vec& x) {
     case UnaryOperation::Erf: return Erf(f, x);
     case UnaryOperation::Floor: return Apply(SimdOp::Floor, {&x});
     case UnaryOperation::Ceil: return Apply(SimdOp::Ceil, {&x});
-    case UnaryOperation::Round: return Apply(SimdOp::Nearest, {&x});
+    case UnaryOperation::Round: return Nearest(x);
+    case UnaryOperation::Sin: return Sine(f, x);
+    case UnaryOperation::Cos: return Cosine(f, x);
+    case UnaryOperation::Tan: return Tangent(f, x);
+    case UnaryOperation::Asin: return Asin(f, x);
+    case UnaryOperation::Acos: return Acos(f, x);
+    case UnaryOperation::Atan: return Atan(f, x);
+    case UnaryOperation::Sinh: return Sinh(f, x);
+    case UnaryOperation::Cosh: return Cosh(f, x);
+    case UnaryOperation::Asinh: return Asinh(f, x);
+    case UnaryOperation::Acosh: return Acosh(f, x);
+    case UnaryOperation::Atanh: return Atanh(f, x);
+    case UnaryOperation::Sign: return f.Select(IsLess(Zero(), Abs(x)), SignOf(f, x) | f.Constant(1), x);
     default: Fail(ErrorCode::Internal, NameOf(operation), " has no vector form");
   }
   // clang-format on
+}
+
+Vec Modulo(Function& f, const Vec& a, const Vec& b) {
+  const Vec rest = Remainder(f, a, b);
+  const Vec hasOtherSign = (IsLess(rest, Zero()) & IsLess(Zero(), b)) | (IsLess(Zero(), rest) & IsLess(b, Zero()));
+  return f.Select(hasOtherSign, rest + b, rest);
 }
 
 Vec Evaluate(Function& f, BinaryOperation operation, const Vec& a, const Vec& b) {
@@ -94,6 +113,9 @@ Vec Evaluate(Function& f, BinaryOperation operation, const Vec& a, const Vec& b)
     case BinaryOperation::Minimum: return Minimum(a, b);
     case BinaryOperation::SquaredDifference: return (a - b) * (a - b);
     case BinaryOperation::Prelu: return Prelu(f, a, b);
+    case BinaryOperation::Power: return Power(f, a, b);
+    case BinaryOperation::Remainder: return Remainder(f, a, b);
+    case BinaryOperation::Modulo: return Modulo(f, a, b);
     default: Fail(ErrorCode::Internal, NameOf(operation), " has no vector form");
   }
   // clang-format on
@@ -125,7 +147,7 @@ Vec Run(Function& f, const Program& program, const Vec& head, Callback<Vec(const
       // Storing an integer rounds it too.
       if (&step == &program.instructions.back() && !IsFloat(program.resultType)) return clamped;
       // The one instruction would round small negative numbers to -0, which no integer turns into.
-      return step.alpha >= 0 ? Apply(SimdOp::Nearest, {&clamped}) : RoundSmall(f, clamped);
+      return step.alpha >= 0 ? Nearest(clamped) : RoundSmall(f, clamped);
     }
     if (step.kind == Activation) return Activate(f, step, value(step.a));
     if (step.kind == Unary) return Evaluate(f, static_cast<UnaryOperation>(step.function), value(step.a));

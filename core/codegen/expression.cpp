@@ -43,13 +43,6 @@ Code MemoryRead(const Int& address, Opcode op) {
   return code;
 }
 
-Vec Shift(const Vec& x, int bits, SimdOp op) {
-  Code count;
-  Int(bits).AppendTo(count);
-  const Vec amount(std::move(count));
-  return Apply(op, {&x, &amount});
-}
-
 }  // namespace
 
 void Int::AppendTo(Code& code) const {
@@ -133,8 +126,8 @@ Vec LoadWith(SimdOp op, const Int& address) { return Vec(MemoryRead(address, op)
 
 Vec LoadEach(const Int& base, const Vec& offsets) {
   Vec result;
-  for (const Code& extraction : Apply(SimdOp::ExtractLane, {&offsets}).parts) {
-    const auto address = [&](char lane) { return base + Int(extraction + lane); };
+  for (const Code& vector : offsets.parts) {
+    const auto address = [&](char lane) { return base + LaneOf(Vec(vector), lane); };
     Code part = MemoryRead(address(0), SimdOp::Load32Splat);
     for (char lane = 1; lane < kLanes; ++lane) {
       Code code;
@@ -147,8 +140,22 @@ Vec LoadEach(const Int& base, const Vec& offsets) {
   return result;
 }
 
-Vec ShiftLeft(const Vec& x, int bits) { return Shift(x, bits, SimdOp::ShiftLeft); }
-Vec ShiftRight(const Vec& x, int bits) { return Shift(x, bits, SimdOp::ShiftRight); }
+Vec Shift(const Vec& x, int bits, SimdOp op) {
+  Code count;
+  Int(bits).AppendTo(count);
+  const Vec amount(std::move(count));
+  return Apply(op, {&x, &amount});
+}
+
+Int AnyOf(const Vec& mask) {
+  Vec joined(mask.parts.front());
+  for (int i = 1; i < mask.Width(); ++i) joined = joined | Vec(mask.PartCode(i));
+  return Int(Apply(SimdOp::AnyTrue, {&joined}).parts.front());
+}
+
+Int LaneOf(const Vec& x, int lane) {
+  return Int(Apply(SimdOp::ExtractLane, {&x}).parts.front() + static_cast<char>(lane));
+}
 
 Vec Shuffle(const Vec& a, const Vec& b, std::array<int, kLanes> lanes) {
   Vec result = Apply(SimdOp::Shuffle, {&a, &b});

@@ -74,6 +74,9 @@ inline Vec operator/(const Vec& a, const Vec& b) { return Apply(SimdOp::Div, {&a
 inline Vec operator-(const Vec& x) { return Apply(SimdOp::Neg, {&x}); }
 inline Vec operator&(const Vec& a, const Vec& b) { return Apply(SimdOp::And, {&a, &b}); }
 inline Vec operator|(const Vec& a, const Vec& b) { return Apply(SimdOp::Or, {&a, &b}); }
+inline Vec Without(const Vec& x, const Vec& bits) { return Apply(SimdOp::AndNot, {&x, &bits}); }
+/// Halves go to the even neighbour.
+inline Vec Nearest(const Vec& x) { return Apply(SimdOp::Nearest, {&x}); }
 inline Vec Abs(const Vec& x) { return Apply(SimdOp::Abs, {&x}); }
 inline Vec Sqrt(const Vec& x) { return Apply(SimdOp::Sqrt, {&x}); }
 
@@ -92,8 +95,12 @@ inline Vec SubtractIntegers(const Vec& a, const Vec& b) { return Apply(SimdOp::I
 inline Vec ToFloats(const Vec& x) { return Apply(SimdOp::IntegerToFloat, {&x}); }
 /// Each lane holds two int16, and gets the sum of their two products.
 inline Vec DotOfPairs(const Vec& a, const Vec& b) { return Apply(SimdOp::DotOfPairs, {&a, &b}); }
-Vec ShiftLeft(const Vec& x, int bits);
-Vec ShiftRight(const Vec& x, int bits);
+Vec Shift(const Vec& x, int bits, SimdOp op);
+inline Vec ShiftLeft(const Vec& x, int bits) { return Shift(x, bits, SimdOp::ShiftLeft); }
+inline Vec ShiftRight(const Vec& x, int bits) { return Shift(x, bits, SimdOp::ShiftRight); }
+Int AnyOf(const Vec& mask);
+/// Of one vector.
+Int LaneOf(const Vec& x, int lane);
 
 /// Each lane is read from `base` plus its own lane of `offsets`.
 Vec LoadEach(const Int& base, const Vec& offsets);

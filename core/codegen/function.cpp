@@ -83,6 +83,13 @@ VecVariable Function::Let(const Vec& value, int leastWidth) {
   return variable;
 }
 
+Code Function::Let(const Code& value, ValueType type) {
+  const uint32_t local = NewLocal(type);
+  statements_ += value;
+  Append(statements_, Op::LocalSet, local);
+  return ReadLocal(local);
+}
+
 Int Function::Hold(const Int& value) { return value.AsConstant() ? value : static_cast<const Int&>(Let(value)); }
 
 void Function::Scope(Body body) {
@@ -137,7 +144,11 @@ void Function::Call(const Int& slot, const Int& arguments) {
 
 Vec Function::Constant(float value) {
   if (std::bit_cast<uint32_t>(value) == 0) return Let(Zero());
-  return Let(LoadSplat(static_cast<int32_t>(constants_->Find(value))));
+  return Let(LoadSplat(static_cast<int32_t>(constants_->Find(std::bit_cast<uint32_t>(value)))));
+}
+
+Vec Function::DoubleConstant(double value) {
+  return Let(LoadSplat(static_cast<int32_t>(constants_->Find(std::bit_cast<uint64_t>(value))), sizeof value));
 }
 
 Vec Function::LaneMask(const Int& lanes, int width) {

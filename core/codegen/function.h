@@ -85,6 +85,7 @@ class Function {
   /// A variable lasts until the end of the body of the Scope, loop or branch that made it.
   IntVariable Let(const Int& value);
   VecVariable Let(const Vec& value, int leastWidth = 1);
+  Code Let(const Code& value, ValueType type);
   /// The value itself if it is a constant, and otherwise a variable that holds it.
   Int Hold(const Int& value);
   void Scope(Body body);
@@ -101,6 +102,7 @@ class Function {
   void Do(const Code& statement) { statements_ += statement; }
 
   Vec Constant(float value);
+  Vec DoubleConstant(double value);
   /// Ones in the first `lanes` lanes of `width` vectors, which may be none or all.
   Vec LaneMask(const Int& lanes, int width);
   Vec MulAdd(const Vec& a, const Vec& b, const Vec& addend) const;

@@ -66,23 +66,17 @@ bool Program::IsLight() const {
       return function == Linear || function == Relu || function == BoundedRelu || function == LeakyRelu ||
              function == HardSigmoid || function == HardSwish;
     }
-    const auto operation = static_cast<UnaryOperation>(instruction.function);
+    if (instruction.kind == Instruction::Kind::Binary) {
+      using enum BinaryOperation;
+      const auto operation = static_cast<BinaryOperation>(instruction.function);
+      return operation != Power && operation != Modulo && operation != Remainder;
+    }
+    using enum UnaryOperation;
+    constexpr std::array kLight = {Abs, Neg, Sqrt, Rsqrt, Reciprocal, Square, Floor, Ceil, Round, Sign};
     return instruction.kind != Instruction::Kind::Unary ||
-           (operation != UnaryOperation::Exp && operation != UnaryOperation::Log && operation != UnaryOperation::Erf);
+           std::ranges::count(kLight, static_cast<UnaryOperation>(instruction.function)) > 0;
   };
   return instructions.size() <= kMostInstructions && std::ranges::all_of(instructions, isLight);
-}
-
-bool HasVectorForm(UnaryOperation operation) {
-  using enum UnaryOperation;
-  constexpr std::array kSupported = {Abs, Neg, Sqrt, Rsqrt, Reciprocal, Square, Exp, Log, Erf, Floor, Ceil, Round};
-  return std::ranges::find(kSupported, operation) != kSupported.end();
-}
-
-bool HasVectorForm(BinaryOperation operation) {
-  using enum BinaryOperation;
-  constexpr std::array kSupported = {Add, Sub, Mul, Div, Maximum, Minimum, SquaredDifference, Prelu};
-  return std::ranges::find(kSupported, operation) != kSupported.end();
 }
 
 }  // namespace weft::codegen

@@ -84,9 +84,6 @@ class Program {
   int32_t Add(const Instruction& instruction);
 };
 
-bool HasVectorForm(UnaryOperation operation);
-bool HasVectorForm(BinaryOperation operation);
-
 /// A matrix in memory, as a kernel's argument.
 struct Rows {
   Address address;

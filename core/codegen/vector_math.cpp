@@ -34,6 +34,21 @@ Vec LogOfRatio(Function& f, const Vec& s) {
   return s * Polynomial(f, f.Let(s * s), kSeries);
 }
 
+/// log(1 + x), with what the sum rounds away added back.
+Vec LogOnePlus(Function& f, const Vec& input) {
+  const Vec x = f.Let(input);
+  const Vec one = f.Constant(1);
+  const Vec sum = f.Let(one + x);
+  return Log(f, sum) + (((x - (sum - one)) / sum) & IsLess(x, one));
+}
+
+/// An inverse hyperbolic function. From 4096 on it grows as the logarithm does, and a square could overflow.
+Vec WithLogarithmicTail(Function& f, const Vec& x, Callback<Vec(const Vec&)> exponentialMinusOne) {
+  const Vec limit = f.Constant(0x1p12F);
+  const Vec head = f.Let(LogOnePlus(f, exponentialMinusOne(f.Let(AtMost(x, limit)))));
+  return head + Log(f, f.Let(AtLeast(x, limit) / limit));
+}
+
 }  // namespace
 
 // A mask of all ones is itself a NaN.
@@ -44,6 +59,8 @@ Vec Clamp(Function& f, const Vec& x, float low, float high) {
   const Vec raised = low == -kInfinity ? x : AtLeast(x, f.Constant(low));
   return high == kInfinity ? raised : AtMost(raised, f.Constant(high));
 }
+
+Vec SignOf(Function& f, const Vec& x) { return x & f.Constant(-0.0F); }
 
 Vec Prelu(Function& f, const Vec& x, const Vec& slope) {
   // The shift runs beside the multiplies of a convolution, where a comparison would compete with them.
@@ -91,14 +108,17 @@ Vec ExpMinusOne(Function& f, const Vec& x) {
   return (t + t) / (f.Constant(1) - t);
 }
 
-// log(x) = n ln 2 + log(m), where x = 2^n m and m is within a factor of root 2 of 1.
-Vec Log(Function& f, const Vec& x) {
+Decomposition Decompose(Function& f, const Vec& x) {
   const Vec isSubnormal = f.Let(IsLess(x, f.Constant(std::numeric_limits<float>::min())));
   const Vec normal = f.Let(f.Select(isSubnormal, x * f.Constant(0x1p24F), x));
   const Vec rootHalf = f.Constant(std::numbers::sqrt2_v<float> / 2);
   const Vec exponent = f.Let(ShiftRight(SubtractIntegers(normal, rootHalf), 23));
   const Vec m = f.Let(SubtractIntegers(normal, ShiftLeft(exponent, 23)));
-  const Vec n = f.Let(ToFloats(exponent) - (isSubnormal & f.Constant(24)));
+  return {f.Let(ToFloats(exponent) - (isSubnormal & f.Constant(24))), m};
+}
+
+Vec Log(Function& f, const Vec& x) {
+  const auto [n, m] = Decompose(f, x);
   const Vec one = f.Constant(1);
   const VecVariable result = f.Let(LogOfRatio(f, f.Let((m - one) / (m + one))));
   result.Set(f.MulAdd(n, f.Constant(std::numbers::ln2_v<float>), result));
@@ -132,6 +152,58 @@ Vec Erf(Function& f, const Vec& x) {
   constexpr std::array kP = {1.98678254e-06F, 0.000284566835F, 0.0038833695F, 0.0531018227F, 0.19354561F, 1.12837911F};
   constexpr std::array kQ = {3.74202245e-05F, 0.00118557806F, 0.0152073009F, 0.115350232F, 0.504857898F, 1.0F};
   return OddRational(f, x, 4, kP, kQ);
+}
+
+// Squaring half of it reaches the largest float, which exp(x) overflows before.
+Vec Cosh(Function& f, const Vec& x) {
+  const Vec half = f.Constant(0.5F);
+  const Vec root = f.Let(Exp(f, Abs(x) * half));
+  return (root * half * root) + (half / (root * root));
+}
+
+Vec Sinh(Function& f, const Vec& x) {
+  const Vec cosh = f.Let(Cosh(f, x));
+  return Tanh(f, x) * cosh;
+}
+
+Vec Asinh(Function& f, const Vec& x) {
+  const Vec one = f.Constant(1);
+  const Vec size =
+      WithLogarithmicTail(f, f.Let(Abs(x)), [&](const Vec& a) { return a + (a * a / (one + Sqrt(one + (a * a)))); });
+  return size | SignOf(f, x);
+}
+
+Vec Acosh(Function& f, const Vec& x) {
+  const Vec one = f.Constant(1);
+  return WithLogarithmicTail(f, x, [&](const Vec& a) { return (a - one) + Sqrt((a - one) * (a + one)); }) |
+         IsLess(x, one);
+}
+
+Vec Atanh(Function& f, const Vec& x) {
+  const Vec a = f.Let(Abs(x));
+  const Vec twice = LogOnePlus(f, (a + a) / (f.Constant(1) - a));
+  return (twice * f.Constant(0.5F)) | SignOf(f, x);
+}
+
+Vec Atan(Function& f, const Vec& x) {
+  // A minimax fit up to 1, within 2e-8.
+  constexpr std::array kP = {0.00297454312F, -0.016580997F, 0.0435532398F, -0.0758055324F, 0.106789289F, -0.142142063F,
+                             0.199941369F,   -0.33333167F,  1.0F};
+  const Vec a = f.Let(Abs(x));
+  const Vec one = f.Constant(1);
+  const Vec t = f.Let(AtMost(a, one / a));
+  const Vec angle = f.Let(t * Polynomial(f, f.Let(t * t), kP));
+  return f.Select(IsLess(one, a), f.Constant(std::numbers::pi_v<float> / 2) - angle, angle) | SignOf(f, x);
+}
+
+Vec Asin(Function& f, const Vec& x) {
+  const Vec one = f.Constant(1);
+  return Atan(f, f.Let(x / Sqrt((one - x) * (one + x))));
+}
+
+Vec Acos(Function& f, const Vec& x) {
+  const Vec one = f.Constant(1);
+  return Atan(f, f.Let(Sqrt((one - x) / (one + x)))) * f.Constant(2);
 }
 
 }  // namespace weft::codegen

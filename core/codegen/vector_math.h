@@ -9,6 +9,16 @@ namespace weft::codegen {
 Vec Maximum(const Vec& a, const Vec& b);
 Vec Minimum(const Vec& a, const Vec& b);
 Vec Clamp(Function& f, const Vec& x, float low, float high);
+/// The sign bit alone.
+Vec SignOf(Function& f, const Vec& x);
+
+/// A positive, finite number as 2^exponent times a mantissa that is within a factor of root 2 of 1.
+struct Decomposition {
+  Vec exponent;
+  Vec mantissa;
+};
+Decomposition Decompose(Function& f, const Vec& x);
+
 /// x, or slope * x where x is negative.
 Vec Prelu(Function& f, const Vec& x, const Vec& slope);
 
@@ -26,5 +36,13 @@ Vec Sigmoid(Function& f, const Vec& x);
 Vec Softplus(Function& f, const Vec& x);
 Vec Tanh(Function& f, const Vec& x);
 Vec Erf(Function& f, const Vec& x);
+Vec Sinh(Function& f, const Vec& x);
+Vec Cosh(Function& f, const Vec& x);
+Vec Asinh(Function& f, const Vec& x);
+Vec Acosh(Function& f, const Vec& x);
+Vec Atanh(Function& f, const Vec& x);
+Vec Asin(Function& f, const Vec& x);
+Vec Acos(Function& f, const Vec& x);
+Vec Atan(Function& f, const Vec& x);
 
 }  // namespace weft::codegen

@@ -31,11 +31,19 @@ Value QuantizeWithoutZeroPoint(const Builder& builder, const Layer& quantize) {
 Tensor Subtract(const Tensor& integers, double zeroPoint, DataType type) {
   Tensor result({.shape = integers.info.shape, .type = type});
   result.Allocate();
-  const int flip = integers.info.type == DataType::Int8 ? 128 : 0;
-  const int offset = flip + static_cast<int>(zeroPoint);
+  const int16_t flip = integers.info.type == DataType::Int8 ? 128 : 0;
+  const auto offset = static_cast<int16_t>(flip + zeroPoint);
   const auto fill = [&]<class T>(std::span<T> elements) {
-    std::ranges::transform(integers.Elements<const uint8_t>(), elements.begin(),
-                           [=](int byte) { return static_cast<T>((byte ^ flip) - offset); });
+    using Bytes = uint8_t __attribute__((vector_size(8), aligned(1), may_alias));
+    using Halves = int16_t __attribute__((vector_size(16)));
+    using Results = T __attribute__((vector_size(8 * sizeof(T)), aligned(1), may_alias));
+    const uint8_t* bytes = integers.Elements<const uint8_t>().data();
+    size_t i = 0;
+    for (; i + 8 <= elements.size(); i += 8) {
+      const Halves wide = __builtin_convertvector(*reinterpret_cast<const Bytes*>(bytes + i), Halves);
+      *reinterpret_cast<Results*>(&elements[i]) = __builtin_convertvector((wide ^ flip) - offset, Results);
+    }
+    for (; i < elements.size(); ++i) elements[i] = static_cast<T>((bytes[i] ^ flip) - offset);
   };
   type == DataType::Int8 ? fill(result.Elements<int8_t>()) : fill(result.Elements<int16_t>());
   return result;

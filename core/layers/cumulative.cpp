@@ -18,12 +18,18 @@ void Compute(Operation& operation) {
   const bool isSum = cumulative.operation == CumulativeOperation::Sum;
   WithWideType(operation.InputType(), [&]<class T>(T) {
     std::vector<T> values = Read<T>(operation.Input());
-    for (int64_t line = 0; line < lines.Count(); ++line) {
-      T total = isSum ? 0 : 1;
-      for (int64_t i = 0; i < lines.length; ++i) {
-        T& value = values[lines.At(line, cumulative.reverse ? lines.length - 1 - i : i)];
-        const T before = std::exchange(total, isSum ? Add(total, value) : Multiply(total, value));
-        value = cumulative.exclusive ? before : total;
+    const auto inner = static_cast<size_t>(lines.inner);
+    const auto length = static_cast<size_t>(lines.length);
+    std::vector<T> totals(values.empty() ? 0 : inner);
+    for (size_t block = 0; block < values.size(); block += length * inner) {
+      for (T& total : totals) total = isSum ? 0 : 1;
+      for (size_t i = 0; i < length; ++i) {
+        T* value = &values[block + ((cumulative.reverse ? length - 1 - i : i) * inner)];
+        for (T& total : totals) {
+          const T before = total;
+          total = isSum ? Add(total, *value) : Multiply(total, *value);
+          *value++ = cumulative.exclusive ? before : total;
+        }
       }
     }
     Write(operation.Output(), values);

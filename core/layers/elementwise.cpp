@@ -47,4 +47,6 @@ void RequireFitsOutput(const Operation& operation, size_t input) {
           operation.Input(input).info, ", must broadcast to the output, ", output);
 }
 
+void FailForZeroDivisor() { Fail(ErrorCode::InvalidInput, "an integer is divided by zero"); }
+
 }  // namespace weft

@@ -30,6 +30,8 @@ void ForEachBroadcastRow(const Operation& operation, const std::function<void(Br
 void RequireBools(const Operation& operation, size_t input);
 void RequireIntegers(const Operation& operation, size_t input);
 
+[[noreturn]] void FailForZeroDivisor();
+
 double Activate(const ActivationDescriptor& activation, double x);
 /// With the function's defaults applied.
 double AlphaOf(const ActivationDescriptor& activation);

@@ -9,7 +9,7 @@ namespace {
 template <WideNumber T>
 T Divide(T a, T b) {
   if constexpr (std::integral<T>) {
-    if (b == 0) Fail(ErrorCode::InvalidInput, "an integer is divided by zero");
+    if (b == 0) FailForZeroDivisor();
     if (std::cmp_equal(b, -1)) return Subtract(T{0}, a);
   }
   return a / b;

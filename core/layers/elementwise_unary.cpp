@@ -33,7 +33,8 @@ double Apply(UnaryOperation operation, double x) {
     case Sinh: return std::sinh(x);
     case Cosh: return std::cosh(x);
     case Asinh: return std::asinh(x);
-    case Acosh: return std::acosh(x);
+    // musl gives a number for some large negative arguments.
+    case Acosh: return x < 1 ? std::nan("") : std::acosh(x);
     case Atanh: return std::atanh(x);
     case Sign: return x == 0 || std::isnan(x) ? x : std::copysign(1, x);
     case Not: break;

@@ -10,9 +10,17 @@ IndexedSlices FindElements(const Shape& shape, const Tensor& indices, size_t axi
   Ints strides = StridesOf(shape);
   const int64_t stride = std::exchange(strides[axis], 0);
   IndexedSlices slices{.starts = std::vector<size_t>(values.size())};
-  size_t i = 0;
-  for (Indexer at(indices.info.shape); at; ++at, ++i) {
-    slices.starts[i] = static_cast<size_t>(Dot(*at, strides) + (ResolveIndex(values[i], shape[axis]) * stride));
+  Shape rows = indices.info.shape;
+  const int64_t columns = std::exchange(rows.back(), 1);
+  const int64_t size = shape[axis];
+  const int64_t step = strides.back();
+  const int64_t* value = values.data();
+  size_t* start = slices.starts.data();
+  for (Indexer row(rows); row && columns > 0; ++row) {
+    const int64_t first = Dot(*row, strides);
+    for (int64_t i = 0; i < columns; ++i) {
+      *start++ = static_cast<size_t>(first + (i * step) + (ResolveIndex(*value++, size) * stride));
+    }
   }
   return slices;
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/numbers.h"
 #include "graph/operation.h"
@@ -16,24 +17,26 @@ struct Box {
       low[axis] = centered ? a - (b / 2) : std::min(a, b);
       high[axis] = centered ? a + (b / 2) : std::max(a, b);
     }
+    area = Overlap(*this);
   }
 
   double Overlap(const Box& other) const {
-    double area = 1;
+    double shared = 1;
     for (size_t axis = 0; axis < 2; ++axis) {
-      area *= std::max(std::min(high[axis], other.high[axis]) - std::max(low[axis], other.low[axis]), 0.0);
+      shared *= std::max(std::min(high[axis], other.high[axis]) - std::max(low[axis], other.low[axis]), 0.0);
     }
-    return area;
+    return shared;
   }
 
   /// Rounded as the threshold is in a file, so that an overlap of exactly that much is kept.
   float IntersectionOverUnion(const Box& other) const {
     const double shared = Overlap(other);
-    return shared > 0 ? static_cast<float>(shared / (Overlap(*this) + other.Overlap(other) - shared)) : 0;
+    return shared > 0 ? static_cast<float>(shared / (area + other.area - shared)) : 0;
   }
 
   std::array<double, 2> low{};
   std::array<double, 2> high{};
+  double area = 0;
 };
 
 void InferTypes(Operation& operation) {
@@ -58,21 +61,23 @@ void Compute(Operation& operation) {
   Ints selected;
   const double* scores = allScores.data();
   for (Indexer at({shape[0], shape[1]}); at && shape[2] > 0; ++at, scores += shape[2]) {
-    Ints candidates;
-    for (int64_t i = 0; i < shape[2]; ++i) {
-      if (scores[i] > suppression.scoreThreshold) candidates.push_back(i);
+    // A heap, since few of the candidates are ever reached. Its top is the highest score, and of those the first.
+    std::vector<Ranked> candidates;
+    for (size_t i = 0; std::cmp_less(i, shape[2]); ++i) {
+      if (scores[i] > suppression.scoreThreshold) candidates.push_back({SortKeyOf(scores[i]), ~i});
     }
-    const auto isBefore = [&](size_t a, size_t b) { return scores[candidates[a]] > scores[candidates[b]]; };
+    std::ranges::make_heap(candidates, std::less());
     std::vector<Box> kept;
-    for (const size_t position : SortedPositions(candidates.size(), candidates.size(), isBefore)) {
-      if (std::ssize(kept) >= suppression.maxPerClass) break;
-      const Box box(boxes.data() + (((at[0] * shape[2]) + candidates[position]) * 4), suppression.centered);
+    for (; !candidates.empty() && std::ssize(kept) < suppression.maxPerClass; candidates.pop_back()) {
+      std::ranges::pop_heap(candidates, std::less());
+      const auto candidate = static_cast<int64_t>(~candidates.back().position);
+      const Box box(boxes.data() + (((at[0] * shape[2]) + candidate) * 4), suppression.centered);
       const auto hides = [&](const Box& other) {
         return box.IntersectionOverUnion(other) > static_cast<float>(suppression.iouThreshold);
       };
       if (std::ranges::any_of(kept, hides)) continue;
       kept.push_back(box);
-      for (const int64_t index : {at[0], at[1], candidates[position]}) selected.push_back(index);
+      for (const int64_t index : {at[0], at[1], candidate}) selected.push_back(index);
     }
   }
   operation.Output() = MakeTensor({.shape = {std::ssize(selected) / 3, 3}, .type = DataType::Int64}, selected);

@@ -12,17 +12,25 @@ void InferTypes(Operation& operation) {
 
 void Compute(Operation& operation) {
   const Shape& shape = operation.InputShape();
-  Ints coordinates;
-  int64_t count = 0;
-  Indexer at(shape);
-  for (const double value : Read<double>(operation.Input())) {
-    if (value != 0) {
-      coordinates.insert(coordinates.end(), (*at).begin(), (*at).end());
-      ++count;
-    }
-    ++at;
+  const Ints strides = StridesOf(shape);
+  const Reals values = Read<double>(operation.Input());
+  // Each position is written, and then kept or not: a branch here would be a guess.
+  std::vector<uint32_t> positions(values.size());
+  size_t count = 0;
+  for (uint32_t i = 0; i < values.size(); ++i) {
+    positions[count] = i;
+    count += values[i] != 0 ? 1 : 0;
   }
-  operation.Output() = MakeTensor({.shape = {count, std::ssize(shape)}, .type = DataType::Int64}, coordinates);
+  Tensor& output = operation.Output();
+  output.info = {.shape = {static_cast<int64_t>(count), std::ssize(shape)}, .type = DataType::Int64};
+  output.Allocate();
+  int64_t* next = output.Elements<int64_t>().data();
+  for (uint32_t position : std::span(positions).first(count)) {
+    for (const int64_t stride : strides) {
+      *next++ = position / static_cast<uint32_t>(stride);
+      position %= static_cast<uint32_t>(stride);
+    }
+  }
 }
 
 }  // namespace

@@ -1,17 +1,27 @@
 // Sorting for the reference kernels, written once for all types, since each copy of a sort is kilobytes of code.
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "weft/tensor.h"
 
 namespace weft {
 
-/// A number for each element that sorts as the element does. A NaN is the largest.
-std::vector<uint64_t> SortKeysOf(const Tensor& tensor);
+/// A number for each element that sorts as the element does. A NaN is the largest. Flipping every bit
+/// reverses the order.
+std::vector<uint64_t> SortKeysOf(const Tensor& tensor, uint64_t flip = 0);
 
-/// The first `kept` of the numbers from 0 to count - 1, in the given order. Equal ones stay as they are.
-std::vector<size_t> SortedPositions(size_t count, size_t kept, const std::function<bool(size_t, size_t)>& isBefore);
+uint64_t SortKeyOf(double value);
+
+/// Of equal keys, the earlier comes first.
+struct Ranked {
+  uint64_t key;
+  size_t position;
+
+  bool operator<(const Ranked& other) const { return key != other.key ? key < other.key : position < other.position; }
+};
+
+/// Leaves in `first` the first `kept` of `count` keys that are `step` apart, in order.
+void RankKeys(const uint64_t* keys, size_t count, size_t step, size_t kept, std::vector<Ranked>& first);
 
 }  // namespace weft

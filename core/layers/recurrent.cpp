@@ -130,8 +130,7 @@ void Compute(Operation& operation) {
                     .bias = bias.data() + (at[0] * 2 * gates * units),
                     .peepholes = peepholes.data() + (at[0] * 3 * units)};
     const int64_t length = TruncateToInteger(lengths[static_cast<size_t>(at[1])]);
-    if (length < 0 || length > steps)
-      Fail(ErrorCode::InvalidInput, "the length ", length, " is out of range for ", steps, " steps");
+    RequireLength(length, steps);
     const bool isReversed = at[0] == 1 || recurrent.direction == RecurrentDirection::Reverse;
     const int64_t state = ((at[0] * batch) + at[1]) * units;
     for (int64_t i = 0; i < length; ++i) {
@@ -172,6 +171,12 @@ ActivationDescriptor ActivationOf(const RecurrentDescriptor& recurrent, size_t i
   if (!recurrent.alphas.empty()) activation.alpha = recurrent.alphas[index];
   if (!recurrent.betas.empty()) activation.beta = recurrent.betas[index];
   return activation;
+}
+
+void RequireLength(int64_t length, int64_t steps) {
+  if (length < 0 || length > steps) {
+    Fail(ErrorCode::InvalidInput, "the length ", length, " is out of range for ", steps, " steps");
+  }
 }
 
 const LayerDefinition kRecurrentLayer = {

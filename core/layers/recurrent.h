@@ -22,4 +22,7 @@ Recurrence RecurrenceOf(const Operation& operation);
 /// 0 for the gates' function, 1 for the candidate's and 2 for the output's.
 ActivationDescriptor ActivationOf(const RecurrentDescriptor& recurrent, size_t index);
 
+/// Throws unless a sequence can have this length.
+void RequireLength(int64_t length, int64_t steps);
+
 }  // namespace weft

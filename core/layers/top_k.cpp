@@ -26,19 +26,17 @@ void Compute(Operation& operation) {
   const size_t axis = AxisOf(operation);
   const Lines from(operation.InputShape(), axis, axis + 1);
   const Lines to(operation.OutputShape(), axis, axis + 1);
-  std::vector<uint64_t> keys = SortKeysOf(operation.Input());
-  if (operation.As<TopKDescriptor>().largest) {
-    for (uint64_t& key : keys) key = ~key;
-  }
+  const uint64_t flip = operation.As<TopKDescriptor>().largest ? UINT64_MAX : 0;
+  const std::vector<uint64_t> keys = SortKeysOf(operation.Input(), flip);
   const size_t size = SizeOf(operation.InputType());
   const auto step = static_cast<size_t>(from.inner);
   const std::span<int64_t> indices = operation.Output(1).Elements<int64_t>();
+  std::vector<Ranked> best;
   for (int64_t line = 0; line < to.Count(); ++line) {
     const size_t first = from.At(line, 0);
-    const auto isBefore = [line = &keys[first], step](size_t a, size_t b) { return line[a * step] < line[b * step]; };
+    RankKeys(keys.data() + first, static_cast<size_t>(from.length), step, static_cast<size_t>(to.length), best);
     size_t next = to.At(line, 0);
-    for (const size_t index :
-         SortedPositions(static_cast<size_t>(from.length), static_cast<size_t>(to.length), isBefore)) {
+    for (const auto& [key, index] : best) {
       CopyBytes(operation.Output().Data() + (next * size), operation.Input().Data() + ((first + (index * step)) * size),
                 size);
       indices[next] = static_cast<int64_t>(index);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "base/numbers.h"
 #include "graph/operation.h"
@@ -24,12 +25,23 @@ void InferShapes(Operation& operation) {
 std::vector<Ints> GroupSlices(const Tensor& input) {
   const std::vector<uint64_t> keys = SortKeysOf(input);
   const auto count = static_cast<size_t>(input.info.shape[0]);
-  const auto slice = [&](size_t i) { return std::span(keys).subspan(i * (keys.size() / count), keys.size() / count); };
-  const auto isBefore = [&](size_t a, size_t b) { return std::ranges::lexicographical_compare(slice(a), slice(b)); };
+  const size_t width = count == 0 ? 0 : keys.size() / count;
+  const auto slice = [&](size_t i) { return std::span(keys).subspan(i * width, width); };
+  std::vector<size_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  // Stable sorts by each element, from the last to the first, leave the slices in order.
+  std::vector<uint64_t> column(count);
+  std::vector<Ranked> ranked;
+  for (size_t element = width; element-- > 0;) {
+    for (size_t i = 0; i < count; ++i) column[i] = slice(order[i])[element];
+    RankKeys(column.data(), count, 1, count, ranked);
+    for (Ranked& each : ranked) each.position = order[each.position];
+    for (size_t i = 0; i < count; ++i) order[i] = ranked[i].position;
+  }
   std::vector<Ints> groups;
-  for (const size_t position : SortedPositions(count, count, isBefore)) {
-    if (groups.empty() || isBefore(static_cast<size_t>(groups.back()[0]), position)) groups.emplace_back();
-    groups.back().push_back(static_cast<int64_t>(position));
+  for (size_t i = 0; i < count; ++i) {
+    if (i == 0 || !std::ranges::equal(slice(order[i - 1]), slice(order[i]))) groups.emplace_back();
+    groups.back().push_back(static_cast<int64_t>(order[i]));
   }
   return groups;
 }
@@ -38,7 +50,10 @@ void Compute(Operation& operation) {
   const Tensor& input = operation.Input();
   const std::vector<Ints> groups = GroupSlices(input);
   const bool isSorted = operation.As<UniqueDescriptor>().sorted;
-  const auto isBefore = [&](size_t a, size_t b) { return !isSorted && groups[a][0] < groups[b][0]; };
+  std::vector<uint64_t> keys;
+  for (const Ints& group : groups) keys.push_back(isSorted ? 0 : static_cast<uint64_t>(group[0]));
+  std::vector<Ranked> order;
+  RankKeys(keys.data(), keys.size(), 1, keys.size(), order);
   Tensor& output = operation.Output();
   output.info = input.info;
   output.info.shape[0] = std::ssize(groups);
@@ -47,7 +62,7 @@ void Compute(Operation& operation) {
   Ints firsts;
   Ints inverse(static_cast<size_t>(input.info.shape[0]));
   Ints counts;
-  for (const size_t index : SortedPositions(groups.size(), groups.size(), isBefore)) {
+  for (const auto& [key, index] : order) {
     const Ints& group = groups[index];
     CopyBytes(output.Data() + (firsts.size() * bytes), input.Data() + (static_cast<size_t>(group[0]) * bytes), bytes);
     for (const int64_t position : group) inverse[static_cast<size_t>(position)] = std::ssize(firsts);

@@ -27,9 +27,9 @@ void FoldAroundDequantize(Network& network) {
   }
 }
 
-/// The integers that a Quantize would give back unchanged, if its input was dequantized from them.
-Value FindUnchanged(const Layer& quantize) {
-  const std::optional<Dequantized> before = Dequantized::Of(quantize.GetSource(0));
+/// The integers that a Quantize would give back unchanged, if `input` was dequantized from them.
+Value FindUnchanged(const Layer& quantize, const OutputSlot* input) {
+  const std::optional<Dequantized> before = Dequantized::Of(input);
   const Dequantized after{&quantize.GetOutputSlot(), quantize.GetSource(1), quantize.GetSource(2)};
   if (!before || TypeOf(before->integers) != TypeOf(after.integers)) return nullptr;
   const std::optional<double> scale = after.ConstantScale();
@@ -43,7 +43,7 @@ Value FindUnchanged(const Layer& quantize) {
 
 /// Cancels a Quantize, or moves it before a Concat, where it can cancel or join the kernel of each part.
 Value QuantizeEarlier(const Builder& builder, const Layer& quantize) {
-  if (Value unchanged = FindUnchanged(quantize)) return unchanged;
+  if (Value unchanged = FindUnchanged(quantize, quantize.GetSource(0))) return unchanged;
   const Layer& concat = quantize.GetSource(0)->GetLayer();
   Producers inputs = SourcesOf(quantize);
   if (concat.GetType() != LayerType::Concat || !Dequantized{nullptr, inputs[1].slot, inputs[2].slot}.IsPerTensor()) {
@@ -53,7 +53,7 @@ Value QuantizeEarlier(const Builder& builder, const Layer& quantize) {
   for (Producer& part : parts) {
     inputs[0] = part;
     Layer& added = builder.AddLayer(quantize.GetDescriptor(), inputs);
-    part = FindUnchanged(added);
+    part = FindUnchanged(added, part.slot);
     if (part.slot != nullptr) {
       Detach(added);
     } else {
@@ -85,8 +85,13 @@ Value KeepInteger(const Builder& builder, Layer& layer) {
   return DequantizeLater(builder, layer);
 }
 
-Value DropRoundTrip(const Builder& /*builder*/, Layer& layer) {
-  return layer.GetType() == LayerType::Quantize ? FindUnchanged(layer) : nullptr;
+Value DropRoundTrip(const Builder& builder, Layer& layer) {
+  if (layer.GetType() != LayerType::Quantize) return nullptr;
+  const auto cancels = [&](Producer part) { return FindUnchanged(layer, part.slot) != nullptr; };
+  const Layer& producer = layer.GetSource(0)->GetLayer();
+  const bool isJoinedUnchanged =
+      producer.GetType() == LayerType::Concat && std::ranges::all_of(SourcesOf(producer), cancels);
+  return isJoinedUnchanged ? QuantizeEarlier(builder, layer) : FindUnchanged(layer, layer.GetSource(0));
 }
 
 }  // namespace

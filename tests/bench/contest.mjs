@@ -17,7 +17,6 @@ export const COMMON_OPTIONS = {
   'no-build': { type: 'boolean' },
 };
 
-
 export const printRow = (...cells) => console.log(`| ${cells.join(' | ')} |`);
 export const geometricMean = (values) => Math.exp(values.reduce((sum, x) => sum + Math.log(x), 0) / values.length);
 
@@ -88,7 +87,10 @@ export async function contest(pages, { file, inputs }, { warmUpMs, rounds, round
   const sides = [await start('weftnn')];
   const refusals = [];
   for (const engine of PEERS[path.extname(file)]) {
-    await start(engine).then((side) => sides.push(side), (error) => refusals.push(error.message));
+    await start(engine).then(
+      (side) => sides.push(side),
+      (error) => refusals.push(error.message),
+    );
   }
   if (sides.length === 1) throw new Error(`No peer runs it: ${refusals[0]}`);
   // In turns, so that a slow spell of the machine hits all.

@@ -2,7 +2,16 @@
 import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { main } from '../../wasm/toolchain/process.mjs';
-import { COMMON_OPTIONS, choose, contest, difference, geometricMean, Pages, printRow, withBrowser } from './contest.mjs';
+import {
+  COMMON_OPTIONS,
+  choose,
+  contest,
+  difference,
+  geometricMean,
+  Pages,
+  printRow,
+  withBrowser,
+} from './contest.mjs';
 import { models } from './models.mjs';
 
 const TOLERANCE = 1e-3;

@@ -5,7 +5,16 @@ import { parseArgs } from 'node:util';
 import { ensureInstalled } from '../../wasm/toolchain/cache.mjs';
 import { runPython } from '../../wasm/toolchain/packages.mjs';
 import { main, root } from '../../wasm/toolchain/process.mjs';
-import { COMMON_OPTIONS, choose, contest, difference, geometricMean, Pages, printRow, withBrowser } from './contest.mjs';
+import {
+  COMMON_OPTIONS,
+  choose,
+  contest,
+  difference,
+  geometricMean,
+  Pages,
+  printRow,
+  withBrowser,
+} from './contest.mjs';
 
 const REQUIREMENTS = ['onnx==1.21.0', 'ai-edge-litert==2.4.1', 'numpy==2.4.6'];
 const TIMING = { warmUpMs: 60, rounds: 3, roundMs: 15 };
@@ -27,32 +36,53 @@ async function measure(pages, each) {
     const [ours, peer] = await contest(pages, each, TIMING);
     const error = difference(ours.outputs, peer.outputs);
     if (!(error <= each.tolerance)) return { fault: `differs by ${error.toExponential(0)}` };
-    return { peer: peer.ms, ours: ours.ms, speedUp: peer.ms / ours.ms };
+    return { peer, ours, speedUp: peer.ms / ours.ms };
   } catch (error) {
     return { fault: error.message.split('\n')[0] };
   }
 }
 
+async function reportLayers(pages, cases) {
+  const rows = [];
+  for (const each of cases) rows.push({ name: each.name, ...(await measure(pages, each)) });
+  const timed = rows.filter(({ fault }) => !fault).sort((a, b) => a.speedUp - b.speedUp);
+  printRow('Case', 'Peer, µs', 'weftnn, µs', 'Speed-up', 'First result, ms: peer', 'weftnn');
+  console.log('|---|--:|--:|--:|--:|--:|');
+  for (const { name, peer, ours, speedUp } of timed) {
+    const times = [peer, ours].map(({ ms }) => (ms * 1000).toFixed(1));
+    printRow(name, ...times, `${speedUp.toFixed(2)}x`, peer.firstMs.toFixed(1), ours.firstMs.toFixed(1));
+  }
+  const speedUps = timed.map(({ speedUp }) => speedUp);
+  const slower = speedUps.filter((speedUp) => speedUp < 1).length;
+  console.log(`\n${timed.length} cases: geometric mean ${geometricMean(speedUps).toFixed(2)}x, ${slower} slower`);
+  for (const { name, fault } of rows.filter(({ fault }) => fault)) {
+    console.log(`${name}: ${fault}`);
+    process.exitCode = 1;
+  }
+}
+
+async function reportOverheads(pages, cases) {
+  const smallest = cases.find(({ name }) => name === 'Relu 1x16');
+  const [, peer] = await contest(pages, smallest, { warmUpMs: 500, rounds: 5, roundMs: 50 });
+  const ours = await pages.call('weftnn', 'timeRunSync');
+  console.log(
+    `\nOne layer: runSync takes ${(ours * 1000).toFixed(2)} µs, ${peer.engine} ${(peer.ms * 1000).toFixed(1)}`,
+  );
+  for (const convolutions of [4, 200]) {
+    const times = Object.entries(await pages.call('weftnn', 'timeLifecycle', convolutions));
+    console.log(
+      `${convolutions} convolutions, ms: ${times.map(([step, ms]) => `${step} ${ms.toPrecision(3)}`).join(', ')}`,
+    );
+  }
+}
+
 await main(async () => {
   const { values: options } = parseArgs({ options: COMMON_OPTIONS });
-  const cases = choose(writeCases(), options.only);
+  const cases = writeCases();
+  const chosen = choose(cases, options.only);
   await withBrowser(options, async (browser) => {
     const pages = new Pages(browser, folder);
-    const rows = [];
-    for (const each of cases) rows.push({ name: each.name, ...(await measure(pages, each)) });
-
-    const timed = rows.filter(({ fault }) => !fault).sort((a, b) => a.speedUp - b.speedUp);
-    printRow('Case', 'Peer, µs', 'weftnn, µs', 'Speed-up');
-    console.log('|---|--:|--:|--:|');
-    for (const { name, peer, ours, speedUp } of timed) {
-      printRow(name, (peer * 1000).toFixed(1), (ours * 1000).toFixed(1), `${speedUp.toFixed(2)}x`);
-    }
-    const speedUps = timed.map(({ speedUp }) => speedUp);
-    const slower = speedUps.filter((speedUp) => speedUp < 1).length;
-    console.log(`\n${timed.length} cases: geometric mean ${geometricMean(speedUps).toFixed(2)}x, ${slower} slower`);
-    for (const { name, fault } of rows.filter(({ fault }) => fault)) {
-      console.log(`${name}: ${fault}`);
-      process.exitCode = 1;
-    }
+    await reportLayers(pages, chosen);
+    await reportOverheads(pages, cases);
   });
 });

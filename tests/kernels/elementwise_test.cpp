@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "base/numbers.h"
-#include "codegen/program.h"
+
 #include "trial.h"
 
 namespace weft::testing {
@@ -15,7 +15,7 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 /// Both signs of magnitudes from 1e-6 up, with NaN, and with the zeros and infinities if asked.
 Tensor Sweep(double largest, bool hasEnds) {
   Reals values = {std::nan("")};
-  if (hasEnds) values.insert(values.end(), {0.0, -0.0, kInfinity, -kInfinity, 1e-40, 0.5, 1.5, 2.5, 88.7, 88.8});
+  if (hasEnds) values.insert(values.end(), {0.0, -0.0, kInfinity, -kInfinity, 1e-40, 1, -1, 0.5, 1.5, 2.5, 88.7, 88.8});
   for (int step = 0; 1e-6 * std::pow(1.01, step) < largest; ++step) {
     for (const double sign : {1, -1}) values.push_back(sign * 1e-6 * std::pow(1.01, step));
   }
@@ -39,19 +39,32 @@ TEST_CASE("every activation, from tiny to huge inputs") {
   });
 }
 
-TEST_CASE("every unary operation that has a vector form") {
+TEST_CASE("every unary operation on floats") {
   ForEachEnumerator<UnaryOperation>([](Trial& trial, UnaryOperation operation) {
-    if (!codegen::HasVectorForm(operation)) return;
-    trial.Check(trial.network.AddElementwiseUnaryLayer({operation}, {trial.Input(Sweep(1e30, true))}));
+    if (operation == UnaryOperation::Not) return;
+    trial.Check(trial.network.AddElementwiseUnaryLayer({operation}, {trial.Input(Sweep(3e38, true))}));
   });
 }
 
-TEST_CASE("every binary operation that has a vector form, with NaN on either side") {
+TEST_CASE("every binary operation on floats, with NaN on either side") {
   ForEachEnumerator<BinaryOperation>([](Trial& trial, BinaryOperation operation) {
-    if (!codegen::HasVectorForm(operation)) return;
+    if (operation >= BinaryOperation::And) return;
     Layer* other = trial.Input(MakeTensor({.shape = {3, 1}}, Reals{-1.5, std::nan(""), 3}));
     trial.Check(trial.network.AddElementwiseBinaryLayer({operation}, {trial.Input(Sweep(100, false)), other}));
   });
+}
+
+TEST_CASE("powers and remainders of odd values, where whole results are exact") {
+  const Reals values = {std::nan(""), 0,    -0.0, 1,     -1,   2,     -2,       3,         -3,        10,
+                        0.5,          -0.5, 7,    1e-40, 3e38, -1e20, 16777215, kInfinity, -kInfinity};
+  for (const BinaryOperation operation :
+       {BinaryOperation::Power, BinaryOperation::Remainder, BinaryOperation::Modulo}) {
+    Trial trial(0);
+    trial.tolerance = 0;
+    Layer* a = trial.Input(MakeTensor({.shape = {std::ssize(values), 1}}, values));
+    trial.Check(trial.network.AddElementwiseBinaryLayer(
+        {operation}, {a, trial.Input(MakeTensor({.shape = {std::ssize(values)}}, values))}));
+  }
 }
 
 TEST_CASE("comparisons, and selecting by them") {

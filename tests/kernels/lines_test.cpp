@@ -57,7 +57,7 @@ TEST_CASE("the largest element and its place, with ties and NaN") {
     const Tensor input = trial.RandomTensor(RandomShape(trial), 4);
     for (float& x : input.Elements<float>()) x = trial.OneIn(60) ? std::nanf("") : std::round(x);
     const int64_t axis = trial.Between(-1, std::ssize(input.info.shape) - 1);
-    trial.Check(trial.network.AddTopKLayer({.axis = axis}, {trial.Input(input)}));
+    trial.Check(trial.network.AddTopKLayer({.axis = axis, .largest = trial.OneIn(2)}, {trial.Input(input)}));
   });
 }
 

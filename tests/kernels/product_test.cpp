@@ -111,10 +111,13 @@ TEST_CASE("recurrent cells") {
       return trial.OneIn(3) ? Producer(nullptr) : trial.InputOrConstant(size);
     };
     const Shape state = {directions, shape[1], units};
+    const Tensor lengths = MakeTensor({.shape = {shape[1]}, .type = DataType::Int32},
+                                      trial.List(static_cast<size_t>(shape[1]), 0, shape[0]));
     trial.Check(trial.network.AddRecurrentLayer(
         recurrent, {trial.Input(shape), trial.Constant({directions, rows, shape[2]}, 0.4),
-                    trial.Constant({directions, rows, units}, 0.4), maybe({directions, 2 * rows}), nullptr,
-                    maybe(state), recurrent.cell == RecurrentCell::Lstm ? maybe(state) : nullptr}));
+                    trial.Constant({directions, rows, units}, 0.4), maybe({directions, 2 * rows}),
+                    trial.OneIn(2) ? trial.Input(lengths) : nullptr, maybe(state),
+                    recurrent.cell == RecurrentCell::Lstm ? maybe(state) : nullptr}));
   });
 }
 

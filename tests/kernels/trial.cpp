@@ -39,6 +39,12 @@ Layer* Trial::Input(const Tensor& value) {
   return network.AddInputLayer(id, declared);
 }
 
+Layer* Trial::FixedInput(const Tensor& value) {
+  Layer* input = Input(value);
+  input->GetOutputSlot().SetTensorInfo(value.info);
+  return input;
+}
+
 Layer* Trial::Constant(const Shape& shape, double spread) {
   return network.AddConstantLayer(RandomTensor(shape, spread));
 }

@@ -14,6 +14,7 @@ class Trial : public Dice {
   /// In some trials, its dimensions are declared open.
   Layer* Input(const Shape& shape, double spread = 1) { return Input(RandomTensor(shape, spread)); }
   Layer* Input(const Tensor& value);
+  Layer* FixedInput(const Tensor& value);
   Layer* Constant(const Shape& shape, double spread = 1);
   Layer* InputOrConstant(const Shape& shape) { return OneIn(2) ? Input(shape) : Constant(shape); }
   /// Of a layer's first output, for the inputs so far.

@@ -8,22 +8,27 @@
 namespace weft::testing {
 namespace {
 
-/// A window and an input that it fits, on one or two spatial axes.
+/// A window and an input that it fits, on up to three spatial axes.
 struct Geometry {
-  explicit Geometry(Trial& trial) : axes(trial.OneIn(5) ? 1 : 2), image{trial.Among({1, 1, 2})} {
+  explicit Geometry(Trial& trial)
+      : axes(static_cast<size_t>(trial.Among({1, 2, 2, 2, 2, 3}))), image{trial.Among({1, 1, 2})} {
     const bool isWide = trial.OneIn(10);
     const bool isPointwise = trial.OneIn(5);
     padding = trial.OneIn(2) ? Padding::Explicit : trial.Any<Padding>();
     for (size_t axis = 0; axis < axes; ++axis) {
       const bool isLast = axis + 1 == axes;
-      kernel.push_back(isPointwise ? 1 : trial.Between(1, isWide && isLast ? 19 : 5));
+      kernel.push_back(
+          isPointwise
+              ? 1
+              : trial.Between(1, isWide && isLast ? 19 : 9 - (2 * static_cast<int64_t>(std::max<size_t>(axes, 2)))));
       strides.push_back(trial.Among({1, 1, 2, 3}));
       dilations.push_back(trial.Among({1, 1, 1, 2, 4}));
       const int64_t span = ((kernel.back() - 1) * dilations.back()) + 1;
       const int64_t mostPadding = padding == Padding::Explicit && !trial.OneIn(3) ? span : 0;
       before.push_back(trial.Between(0, mostPadding));
       after.push_back(trial.Between(0, mostPadding));
-      image.push_back(std::max<int64_t>(span - before.back() - after.back(), 1) + trial.Between(0, isLast ? 45 : 5));
+      image.push_back(std::max<int64_t>(span - before.back() - after.back(), 1) +
+                      trial.Between(0, isLast && axes < 3 ? 45 : 5));
     }
   }
 
@@ -54,7 +59,9 @@ struct Geometry {
 
 void CheckFiltered(Trial& trial, const Descriptor& descriptor, const Shape& image, const Shape& filter) {
   Layer* input = trial.Input(image);
-  Producers inputs = {input, trial.Constant(filter, 2 / std::sqrt(Volume(filter, 1)))};
+  const Tensor weights = trial.RandomTensor(filter, 2 / std::sqrt(Volume(filter, 1)));
+  const bool doWeightsChange = descriptor.Type() == LayerType::Convolution && trial.OneIn(5);
+  Producers inputs = {input, doWeightsChange ? trial.FixedInput(weights) : trial.network.AddConstantLayer(weights)};
   if (!trial.OneIn(4)) inputs.emplace_back(trial.InputOrConstant({filter.front()}));
   trial.Check(trial.AddRandomChain(trial.network.AddLayer(descriptor, inputs)));
 }
@@ -165,6 +172,27 @@ TEST_CASE("pooling") {
     Layer* pooled = trial.network.AddPoolingLayer(pooling, {trial.Input(g.Image(trial.Between(1, 19)))});
     // A window that covers only padding has a maximum of minus infinity, from which a chain can make anything.
     trial.Check(pooling.function == PoolingFunction::Average ? trial.AddRandomChain(pooled) : pooled);
+  });
+}
+
+TEST_CASE("sampling at a grid") {
+  ForEachSeed(80, [](Trial& trial) {
+    const GridSampleDescriptor sample{trial.OneIn(2) ? ResizeMethod::Linear : ResizeMethod::Nearest,
+                                      trial.OneIn(2) ? GridPadding::Zeros : GridPadding::Edge, trial.OneIn(2)};
+    const Shape image = {trial.Between(1, 2), trial.Between(1, 9), trial.Between(1, 9), trial.Between(1, 19)};
+    const Tensor grid = trial.RandomTensor({image[0], trial.Between(1, 5), trial.Between(1, 9), 2}, 1.4);
+    constexpr std::array kOdd = {-1.0F, 0.0F, 0.25F, 1.0F, 1e30F, -INFINITY, NAN};
+    for (float& x : grid.Elements<float>()) x = trial.OneIn(5) ? kOdd.at(static_cast<size_t>(trial.Between(0, 6))) : x;
+    Layer* pixels = trial.Input(image);
+    trial.Check(trial.AddRandomChain(trial.network.AddGridSampleLayer(sample, {pixels, trial.Input(grid)})));
+  });
+}
+
+TEST_CASE("normalization across channels") {
+  ForEachSeed(30, [](Trial& trial) {
+    const NormalizationDescriptor normalization{.size = trial.Between(1, 7), .alpha = 0.3, .beta = 0.75, .k = 2};
+    trial.Check(trial.AddRandomChain(trial.network.AddNormalizationLayer(
+        normalization, {trial.Input({trial.Between(1, 7), trial.Between(1, 19)}, 3)})));
   });
 }
 

@@ -77,7 +77,9 @@ void Chain::AddHead(const Operation& head) {
 void Chain::AddLink(const Operation& link) {
   const LayerType type = link.descriptor.Type();
   int32_t value = type == LayerType::Gather ? AddLookup(link) : ValueOf(link.Input());
-  if (const auto* activation = link.descriptor.If<ActivationDescriptor>()) {
+  if (IsLogic(*link.layer)) {
+    value = AddLogic(link, value);
+  } else if (const auto* activation = link.descriptor.If<ActivationDescriptor>()) {
     value = program_.Activation(*activation, value);
   } else if (const auto* unary = link.descriptor.If<ElementwiseUnaryDescriptor>()) {
     value = program_.Unary(unary->operation, value);
@@ -88,7 +90,8 @@ void Chain::AddLink(const Operation& link) {
   } else if (type == LayerType::Select) {
     const int32_t ifTrue = ValueOf(link.Input(1));
     value = program_.Select(value, ifTrue, ValueOf(link.Input(2)));
-  } else if (type == LayerType::Cast && link.InputType() == DataType::Bool) {
+  } else if (type == LayerType::Cast &&
+             (link.InputType() == DataType::Bool || link.Output().info.type == DataType::Bool)) {
     value = program_.Compare(ComparisonOperation::NotEqual, value, program_.Constant(0));
   } else if (type == LayerType::Quantize) {
     value = AddQuantize(link, value);
@@ -97,6 +100,21 @@ void Chain::AddLink(const Operation& link) {
     if (link.Has(1)) value = program_.Binary(BinaryOperation::Mul, value, ValueOf(link.Input(1)));
   }
   values_.emplace_back(&link.Output(), value);
+}
+
+// Any byte but 0 is true.
+int32_t Chain::AddLogic(const Operation& link, int32_t a) {
+  const int32_t zero = program_.Constant(0);
+  const auto isFalse = [&](int32_t value) { return program_.Compare(ComparisonOperation::Equal, value, zero); };
+  const auto* binary = link.descriptor.If<ElementwiseBinaryDescriptor>();
+  if (binary == nullptr) return isFalse(a);
+  const int32_t b = ValueOf(link.Input(1));
+  if (binary->operation == BinaryOperation::Xor) {
+    const int32_t isAFalse = isFalse(a);
+    return program_.Compare(ComparisonOperation::NotEqual, isAFalse, isFalse(b));
+  }
+  const BinaryOperation join = binary->operation == BinaryOperation::And ? BinaryOperation::Mul : BinaryOperation::Add;
+  return program_.Compare(ComparisonOperation::NotEqual, program_.Binary(join, a, b), zero);
 }
 
 int32_t Chain::AddQuantize(const Operation& link, int32_t value) {

@@ -39,6 +39,7 @@ class Chain {
   int32_t AddOperand(const Tensor& tensor, codegen::Access access);
   void AddHead(const Operation& head);
   void AddLink(const Operation& link);
+  int32_t AddLogic(const Operation& link, int32_t a);
   int32_t AddQuantize(const Operation& link, int32_t value);
   int32_t AddLookup(const Operation& link);
   /// With each operand's access written into its instruction.

@@ -4,6 +4,7 @@
 #include "backends/accelerated/convolution.h"
 #include "backends/accelerated/image.h"
 #include "backends/accelerated/moves.h"
+#include "backends/accelerated/panels.h"
 #include "codegen/kernels/channelwise.h"
 #include "layers/pooling.h"
 
@@ -28,42 +29,49 @@ void ScheduleChannelwise(Schedule& schedule, const WindowedImage& image, const C
                                       .function = work.function,
                                       .channels = SpecSize(image.channels, image.areChannelsFixed),
                                       .outputStride = sink.SpecStride(),
-                                      .tapRows = work.weights != 0 ? Narrow(image.y.kernel) : 0,
+                                      .tapRows = work.weights != 0 ? Narrow(image.z.kernel * image.y.kernel) : 0,
+                                      .tapPlanes = SpecSize(1, AlwaysHasOneTap(image.z)),
                                       .countsPadding = work.countsPadding ? 1 : 0,
                                       .paddingAfter = work.countsPadding ? Narrow(image.x.after) : 0};
   const Kernel* kernel = schedule.KernelFor(spec, sink.program);
-  for (int64_t line = 0; line < image.batch * image.y.output; ++line) {
-    const int64_t y = line % image.y.output;
-    const WindowedImage::TapRows taps = image.TapRowsAt(line / image.y.output, y);
-    const int64_t averagedRows =
-        work.function == WindowFunction::Average ? CountAveragedCells(image.y, y, work.countsPadding) : 1;
+  const auto countAveraged = [&](const WindowAxis& axis, int64_t output) {
+    return work.function == WindowFunction::Average ? CountAveragedCells(axis, output % axis.output, work.countsPadding)
+                                                    : 1;
+  };
+  for (int64_t line = 0; line < image.CountLines(); ++line) {
+    const WindowedImage::TapRows taps = image.TapRowsAt(line, image.x.kernel * codegen::kVectorBytes);
+    const int64_t averagedRows = countAveraged(image.z, line / image.y.output) * countAveraged(image.y, line);
     schedule.Call(kernel,
                   codegen::ChannelwiseArguments{.input = taps.input,
                                                 .weights = Skip(work.weights, taps.first * image.x.kernel * kLanes),
                                                 .bias = work.bias,
                                                 .middlePixels = row.middlePixels,
                                                 .channels = Narrow(image.channels),
-                                                .tapRows = Narrow(taps.count),
-                                                .tapRowStride = image.TapRowStrideBytes(),
+                                                .tapRows = taps.arguments,
                                                 .rowScale = 1 / static_cast<float>(std::max<int64_t>(averagedRows, 1)),
                                                 .destination = sink.At(line * image.x.output)});
   }
-  schedule.Barrier(image.batch * image.y.output * image.x.output * image.channels * image.y.kernel * image.x.kernel /
-                   6);
+  schedule.Barrier(image.CountLines() * image.x.output * image.channels * image.CountTaps() / 6);
+}
+
+/// A large window's maximum is that of its columns' maxima, which neighbouring windows share.
+void TakeColumnMaximaFirst(Schedule& schedule, WindowedImage& image) {
+  constexpr int64_t kLeastSharing = 4;
+  if (image.y.kernel < kLeastSharing || image.x.kernel < kLeastSharing * image.x.stride) return;
+  WindowedImage columns = image;
+  columns.x = {.input = image.x.input, .output = image.x.input};
+  image.address = schedule.Scratch(image.CountLines() * image.x.input * image.channels);
+  image.batch = image.CountLines();
+  image.z = image.y = {};
+  ScheduleChannelwise(schedule, columns, {.function = WindowFunction::Maximum},
+                      {.address = image.address, .stride = image.channels, .isStrideFixed = image.areChannelsFixed});
 }
 
 class DepthwiseConvolution final : public Head {
  public:
   DepthwiseConvolution(const Operation& operation, const Filter& filter)
-      : operation_(&operation), weights_(Tensor::Zeros({.shape = {RoundUp(filter.outputs, kLanes), filter.Taps()}})) {
-    const auto taps = static_cast<size_t>(filter.Taps());
-    const std::span<const float> given = filter.weights->Elements<float>();
-    const std::span<float> packed = weights_.Elements<float>();
-    for (size_t channel = 0; std::cmp_less(channel, filter.outputs); ++channel) {
-      for (size_t tap = 0; tap < taps; ++tap) {
-        packed[(((channel / kLanes * taps) + tap) * kLanes) + (channel % kLanes)] = given[(channel * taps) + tap];
-      }
-    }
+      : operation_(&operation), matrix_{filter.Taps(), filter.outputs, 1, filter.Taps()} {
+    if (filter.isConstant) weights_ = Pack(*filter.weights, matrix_, {0}, kLanes);
     if (!operation.Has(2)) zeroBias_ = Tensor::Zeros({.shape = {filter.outputs}});
   }
 
@@ -74,7 +82,9 @@ class DepthwiseConvolution final : public Head {
     if (outputs != image.channels) RepeatChannels(schedule, image, outputs / image.channels);
     PadWideEdges(schedule, image, 0);
     const Channelwise work{.function = WindowFunction::WeightedSum,
-                           .weights = AddressOf(weights_),
+                           .weights = weights_.HasMemory()
+                                          ? AddressOf(weights_)
+                                          : SchedulePack(schedule, operation_->Input(1), 0, matrix_, kLanes),
                            .bias = operation_->Has(2) ? BiasOf(*operation_) : AddressOf(zeroBias_)};
     ScheduleChannelwise(schedule, image, work, outlet.Open(outputs, /*areColumnsFixed=*/true));
   }
@@ -90,6 +100,7 @@ class DepthwiseConvolution final : public Head {
   }
 
   const Operation* operation_;
+  StridedMatrix matrix_;
   Tensor weights_;
   Tensor zeroBias_;
 };
@@ -106,6 +117,7 @@ void PlanPooling(const Operation& operation, Schedule& schedule, Outlet& outlet)
   WindowedImage image = ImageOf(operation);
   // An average has to know where the edges were.
   if (isMax) PadWideEdges(schedule, image, -std::numeric_limits<float>::infinity());
+  if (isMax) TakeColumnMaximaFirst(schedule, image);
   const Channelwise work{.function = isMax ? WindowFunction::Maximum : WindowFunction::Average,
                          .countsPadding = !isMax && pooling.countPadding};
   ScheduleChannelwise(schedule, image, work, outlet.Open(image.channels, image.areChannelsFixed));

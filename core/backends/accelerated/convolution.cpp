@@ -11,9 +11,8 @@ namespace weft::accelerated {
 namespace {
 
 bool KeepsEveryPixel(const Operation& operation, const Filter& filter) {
-  const auto& convolution = operation.As<ConvolutionDescriptor>();
-
-  return filter.Taps() == 1 && filter.strides[0] == 1 && filter.strides[1] == 1 && HasZeroPads(convolution);
+  return filter.Taps() == 1 && std::ranges::max(filter.strides) == 1 &&
+         HasZeroPads(operation.As<ConvolutionDescriptor>());
 }
 
 class DirectConvolution final : public Head {
@@ -21,18 +20,20 @@ class DirectConvolution final : public Head {
   DirectConvolution(const Operation& operation, const Filter& filter)
       : operation_(&operation),
         depth_(filter.depth),
+        groups_(filter.groups),
         groupOutputs_(filter.outputs / filter.groups),
         isPointwise_(KeepsEveryPixel(operation, filter)) {
-    for (int64_t group = 0; group < filter.groups; ++group)
-      groups_.push_back(filter.Pack(group * groupOutputs_, groupOutputs_));
-    for (Tensor& weights : groups_) packedWeights.push_back(&weights);
+    for (int64_t group = 0; filter.isConstant && group < groups_; ++group) {
+      packed_.push_back(filter.Pack(group * groupOutputs_, groupOutputs_));
+    }
+    for (Tensor& weights : packed_) packedWeights.push_back(&weights);
   }
 
   void Plan(Schedule& schedule, Outlet& outlet) const override {
     WindowedImage image = ImageOf(*operation_);
     image.areChannelsFixed = true;
     if (isPointwise_) {
-      const int64_t pixels = image.batch * image.y.input * image.x.input;
+      const int64_t pixels = image.batch * image.z.input * image.y.input * image.x.input;
       image = {.address = image.address,
                .x = {.input = pixels, .output = pixels},
                .channels = image.channels,
@@ -42,36 +43,40 @@ class DirectConvolution final : public Head {
     PadWideEdges(schedule, image, 0);
     const Sink sink = outlet.Open(operation_->OutputShape().back(), /*areColumnsFixed=*/true);
     const int64_t steps = CountSteps(operation_->Input(1), depth_);
-    int64_t firstOutput = 0;
-    for (const Tensor& weights : groups_) {
-      const Panels panels{.address = AddressOf(weights),
+    const int64_t depth = image.CountTaps() * steps;
+    for (int64_t group = 0; group < groups_; ++group) {
+      const int64_t firstOutput = group * groupOutputs_;
+      const Address weights = packed_.empty() ? SchedulePack(schedule, operation_->Input(1), firstOutput * depth,
+                                                             {depth, groupOutputs_, 1, depth})
+                                              : AddressOf(packed_[static_cast<size_t>(group)]);
+      const Panels panels{.address = weights,
                           .columns = groupOutputs_,
-                          .depth = image.y.kernel * image.x.kernel * steps,
+                          .depth = depth,
                           .bias = BiasOf(*operation_, firstOutput),
                           .isInteger = IsIntegerProduct(*operation_)};
-      ScheduleConvolution(schedule, image, steps, panels, sink.From(0, firstOutput),
-                          {.image = image.y.output * image.x.output, .row = image.x.output});
+      ScheduleConvolution(schedule, image, steps, panels, sink.From(0, firstOutput));
       image.address = Skip(image.address, depth_, image.elementBytes);
-      firstOutput += groupOutputs_;
     }
   }
 
  private:
   const Operation* operation_;
   int64_t depth_;
+  int64_t groups_;
   int64_t groupOutputs_;
   bool isPointwise_;
-  std::vector<Tensor> groups_;
+  /// For each group, if the weights are constant.
+  std::vector<Tensor> packed_;
 };
 
-std::unique_ptr<Head> ChooseMethod(const Operation& operation) {
-  const Filter filter(operation);
+std::unique_ptr<Head> ChooseMethod(const Operation& operation, const Filter& filter) {
   if (operation.descriptor.Type() == LayerType::TransposeConvolution)
     return CreateTransposeConvolution(operation, filter);
   if (IsIntegerProduct(operation)) return std::make_unique<DirectConvolution>(operation, filter);
   if (filter.depth == 1 && filter.groups > 1 && filter.outputs / filter.groups < codegen::kLanes) {
     return CreateDepthwiseConvolution(operation, filter);
   }
+  if (!filter.isConstant) return std::make_unique<DirectConvolution>(operation, filter);
   if (filter.groups == 1 && KeepsEveryPixel(operation, filter)) {
     if (auto sparse = CreateSparseProduct(operation, {filter.depth, filter.outputs, 1, filter.depth})) return sparse;
   }
@@ -81,10 +86,13 @@ std::unique_ptr<Head> ChooseMethod(const Operation& operation) {
 
 }  // namespace
 
-Filter::Filter(const Operation& operation) : weights(&operation.Input(1)) {
-  const Shape& shape = operation.InputShape(1);
+Filter::Filter(const Operation& operation)
+    : weights(&operation.Input(1)),
+      isConstant(operation.layer->GetSource(1)->GetLayer().GetType() == LayerType::Constant) {
+  const Shape& shape = operation.layer->GetSource(1)->GetTensorInfo().shape;
   outputs = shape.front();
-  height = shape.size() == 4 ? shape[1] : 1;
+  planes = shape.size() > 4 ? shape[1] : 1;
+  height = shape.size() > 3 ? shape.end()[-3] : 1;
   width = shape.end()[-2];
   depth = shape.back();
   const auto read = [&](const auto& descriptor) {
@@ -99,8 +107,8 @@ Filter::Filter(const Operation& operation) : weights(&operation.Input(1)) {
   }
   if (!IsOneColumn(operation)) return;
   std::swap(height, width);
-  strides = {1, strides[0]};
-  dilations = {1, dilations[0]};
+  strides = {1, 1, strides[1]};
+  dilations = {1, 1, dilations[1]};
 }
 
 Tensor Filter::Pack(int64_t first, int64_t count, Ints taps) const {
@@ -114,8 +122,9 @@ Address BiasOf(const Operation& operation, int64_t firstOutput) {
 }
 
 std::unique_ptr<Head> CreateConvolution(const Operation& operation) {
-  std::unique_ptr<Head> head = ChooseMethod(operation);
-  head->copiedConstants.push_back(&operation.Input(1));
+  const Filter filter(operation);
+  std::unique_ptr<Head> head = ChooseMethod(operation, filter);
+  if (filter.isConstant) head->copiedConstants.push_back(&operation.Input(1));
   return head;
 }
 

@@ -4,22 +4,25 @@
 
 namespace weft::accelerated {
 
-/// A convolution's weights, [outputs, height, width, depth], and what else is known before it has an input.
+/// A convolution's weights, [outputs, planes, height, width, depth], and what else is known before it has an input.
 struct Filter {
   explicit Filter(const Operation& operation);
 
   const Tensor* weights;
+  bool isConstant;
   int64_t outputs;
+  int64_t planes;
   int64_t height;
   int64_t width;
   /// The input channels of one group.
   int64_t depth;
   int64_t groups;
-  /// Along y and x.
-  std::array<int64_t, 2> strides = {1, 1};
-  std::array<int64_t, 2> dilations = {1, 1};
+  /// Along z, y and x.
+  std::array<int64_t, 3> strides = {1, 1, 1};
+  std::array<int64_t, 3> dilations = {1, 1, 1};
 
-  int64_t Taps() const { return height * width; }
+  int64_t Taps() const { return planes * height * width; }
+
   /// The panels for `count` outputs from `first` on, with the given taps, or with all.
   Tensor Pack(int64_t first, int64_t count, Ints taps = {}) const;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backends/accelerated/links.h"
+#include "backends/accelerated/scalars.h"
 #include "graph/inference.h"
 #include "layers/pad.h"
 #include "layers/quantize.h"
@@ -25,39 +27,52 @@ bool HasWeights(const Layer& layer, size_t slot) {
   return weights.GetLayer().GetType() == LayerType::Constant && weights.GetTensorInfo().ElementCount() > 0;
 }
 
-/// For one or two spatial axes.
+/// For up to three spatial axes.
 bool HasPackableFilter(const Layer& layer) {
+  const TensorInfo& weights = layer.GetSource(1)->GetTensorInfo();
+  const bool canPackLate = layer.GetType() == LayerType::Convolution && weights.IsFixed() && weights.ElementCount() > 0;
   // With an input of unknown rank, the descriptor hasn't been checked yet.
-  return HasWeights(layer, 1) && layer.GetSource(0)->GetTensorInfo().hasRank &&
-         layer.GetSource(1)->GetTensorInfo().shape.size() <= 4;
+  return (HasWeights(layer, 1) || canPackLate) && layer.GetSource(0)->GetTensorInfo().hasRank &&
+         weights.shape.size() <= 5;
 }
 
 bool IsPackableIntegerProduct(const Layer& layer) {
   const LayerType type = layer.GetType();
   if (type != LayerType::Convolution && type != LayerType::MatMul && type != LayerType::FullyConnected) return false;
   const Operation product(layer);
-  if (!IsIntegerProduct(product) || !HasWeights(layer, 1)) return false;
+  if (!IsIntegerProduct(product)) return false;
+  if (!HasWeights(layer, 1) && (type == LayerType::Convolution || product.InputType(1) != DataType::Int16))
+    return false;
   const auto* flags = layer.GetDescriptor().If<MatMulDescriptor>();
   return type == LayerType::Convolution ||
-         (product.InputShape(1).size() == 2 && (flags == nullptr || !flags->transposeA) &&
-          (!product.Has(2) || HasColumnBias(product)));
+         ((product.InputShape(1).size() == 2 || product.InputType(1) == DataType::Int16) &&
+          (flags == nullptr || !flags->transposeA) && (!product.Has(2) || HasColumnBias(product)));
 }
 
+/// Places along an axis are counted in floats.
+constexpr int64_t kMostPlaces = 1 << 22;
+
 bool IsTopOne(const Layer& layer) {
-  // Places are counted in floats.
-  constexpr int64_t kMostPlaces = 1 << 22;
   const auto& top = layer.GetDescriptor().As<TopKDescriptor>();
   const Shape& shape = layer.GetSource(0)->GetTensorInfo().shape;
-  if (top.k != 1 || !top.largest || !HasFixedFields(layer) || shape.empty()) return false;
+  if (top.k != 1 || !HasFixedFields(layer) || shape.empty()) return false;
   const int64_t length = shape[ResolveAxis(top.axis, shape.size())];
   return length != kOpen && length < kMostPlaces;
 }
 
 bool IsPlainRecurrence(const Layer& layer) {
   const auto& recurrent = layer.GetDescriptor().As<RecurrentDescriptor>();
+  const OutputSlot* lengths = layer.GetSource(Recurrence::Lengths);
   return HasWeights(layer, Recurrence::Weights) && HasWeights(layer, Recurrence::RecurrentWeights) &&
-         layer.GetSource(Recurrence::Lengths) == nullptr && layer.GetSource(Recurrence::Peepholes) == nullptr &&
-         !recurrent.clip && !recurrent.coupleGates;
+         (lengths == nullptr || lengths->GetTensorInfo().type == DataType::Int32) &&
+         layer.GetSource(Recurrence::Peepholes) == nullptr && !recurrent.clip && !recurrent.coupleGates;
+}
+
+bool IsPlainGridSample(const Layer& layer) {
+  const auto& sample = layer.GetDescriptor().As<GridSampleDescriptor>();
+  const Shape& image = layer.GetSource(0)->GetTensorInfo().shape;
+  return sample.method != ResizeMethod::Cubic && sample.padding != GridPadding::Reflect && image.size() == 4 &&
+         std::max(image[1], image[2]) < kMostPlaces && layer.GetSource(1)->GetTensorInfo().type == DataType::Float32;
 }
 
 bool IsPlainPooling(const Layer& layer) {
@@ -68,7 +83,7 @@ bool IsPlainPooling(const Layer& layer) {
   const auto isSmall = [](const Ints& list) { return list.empty() || list.back() <= kMostAveragedTaps; };
   const bool hasSmallEdges =
       isSmall(pooling.window) && isSmall(pooling.dilations) && isSmall(pooling.padBefore) && isSmall(pooling.padAfter);
-  return layer.GetNumOutputSlots() == 1 && pooling.window.size() <= 2 &&
+  return layer.GetNumOutputSlots() == 1 && pooling.window.size() <= 3 &&
          (pooling.function == PoolingFunction::Max || !isPadded || hasSmallEdges);
 }
 
@@ -77,6 +92,7 @@ bool IsPlainPooling(const Layer& layer) {
 HeadFactory FindHeadFactory(const Layer& layer) {
   if (DefinitionOf(layer.GetType()).listMoves != nullptr) return CreateStateless<PlanMoves>;
   if (layer.GetNumOutputSlots() == 0) return nullptr;
+  if (HasScalarForm(layer)) return CreateScalarHead;
   if (layer.GetOutputSlot().GetTensorInfo().type != DataType::Float32 && !IsPackableIntegerProduct(layer)) {
     return nullptr;
   }
@@ -93,6 +109,12 @@ HeadFactory FindHeadFactory(const Layer& layer) {
     case LayerType::FullyConnected:
     case LayerType::MatMul:
       return CreateMatrixProduct;
+    case LayerType::GridSample:
+      return IsPlainGridSample(layer) ? CreateStateless<PlanGridSample> : nullptr;
+    case LayerType::Normalization:
+      return layer.GetDescriptor().As<NormalizationDescriptor>().size < int64_t{codegen::kMaxOperands}
+                 ? CreateStateless<PlanNormalization>
+                 : nullptr;
     case LayerType::LayerNormalization:
       return CreateStateless<PlanLayerNormalization>;
     case LayerType::Pooling:
@@ -113,7 +135,8 @@ HeadFactory FindHeadFactory(const Layer& layer) {
 }
 
 bool TakesChain(const Layer& layer) {
-  return DefinitionOf(layer.GetType()).listMoves == nullptr && layer.GetNumOutputSlots() == 1;
+  return DefinitionOf(layer.GetType()).listMoves == nullptr && layer.GetNumOutputSlots() == 1 &&
+         (IsChainable(layer) || !HasScalarForm(layer));
 }
 
 }  // namespace weft::accelerated

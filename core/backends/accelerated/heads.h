@@ -34,6 +34,8 @@ class Head {
 
   /// Called twice for each binding: to measure scratch memory, and to list the calls. The output is not empty.
   virtual void Plan(Schedule& schedule, Outlet& outlet) const = 0;
+  /// Called before each run. Kernels can't fail, so this throws for a value that CpuRef would refuse.
+  virtual void CheckInputs() const {}
 
   std::vector<const Tensor*> copiedConstants;
   /// Its packed weights, which may be swapped for equal ones before it is planned.
@@ -49,14 +51,16 @@ std::unique_ptr<Head> CreateRecurrent(const Operation& operation);
 /// Heads that keep nothing between bindings.
 void PlanAttention(const Operation& operation, Schedule& schedule, Outlet& outlet);
 
+void PlanGridSample(const Operation& operation, Schedule& schedule, Outlet& outlet);
 void PlanLayerNormalization(const Operation& operation, Schedule& schedule, Outlet& outlet);
 void PlanMoves(const Operation& operation, Schedule& schedule, Outlet& outlet);
+void PlanNormalization(const Operation& operation, Schedule& schedule, Outlet& outlet);
 void PlanPooling(const Operation& operation, Schedule& schedule, Outlet& outlet);
 void PlanReduce(const Operation& operation, Schedule& schedule, Outlet& outlet);
 void PlanResize(const Operation& operation, Schedule& schedule, Outlet& outlet);
 void PlanSoftmax(const Operation& operation, Schedule& schedule, Outlet& outlet);
 
-/// TopK with k = 1, which is how the readers write ArgMax.
+/// TopK with k = 1, which is how the readers write ArgMax and ArgMin.
 void PlanTopOne(const Operation& operation, Schedule& schedule, Outlet& outlet);
 
 /// Whether the model fixes an input's sizes on the axes from `first` up to but not including `last`.

@@ -7,12 +7,51 @@
 
 namespace weft::accelerated {
 
-WindowedImage::TapRows WindowedImage::TapRowsAt(int64_t image, int64_t outputRow) const {
-  const int64_t top = y.Position(outputRow, 0);
-  const int64_t first = std::clamp<int64_t>(DivideRoundingUp(-top, y.dilation), 0, y.kernel);
-  const int64_t end = std::clamp(DivideRoundingUp(y.input - top, y.dilation), first, y.kernel);
-  const int64_t row = (image * y.input) + (first < end ? y.Position(outputRow, first) : 0);
-  return {first, end - first, Skip(address, row * x.input * channels, elementBytes)};
+namespace {
+
+/// The taps of one output that fall inside the input, and where the first of them reads.
+struct InsideTaps {
+  InsideTaps(const WindowAxis& axis, int64_t output) {
+    const int64_t start = axis.Position(output, 0);
+    first = std::clamp<int64_t>(DivideRoundingUp(-start, axis.dilation), 0, axis.kernel);
+    count = std::clamp(DivideRoundingUp(axis.input - start, axis.dilation), first, axis.kernel) - first;
+    position = count > 0 ? axis.Position(output, first) : 0;
+  }
+
+  int64_t first;
+  int64_t count;
+  int64_t position;
+};
+
+int64_t CountPaddingAfter(const WindowAxis& x) {
+  return std::max<int64_t>(x.Position(x.output - 1, x.kernel - 1) + 1 - x.input, 0);
+}
+
+bool HasWideEdges(const WindowAxis& x) {
+  constexpr int64_t kMostClippedTaps = 80;
+  const int64_t clippedOutputs = DivideRoundingUp(std::max<int64_t>(x.before, 0) + CountPaddingAfter(x), x.stride);
+  return clippedOutputs * x.kernel > kMostClippedTaps;
+}
+
+}  // namespace
+
+bool AlwaysHasOneTap(const WindowAxis& axis) {
+  return axis.kernel == 1 && axis.before <= 0 && axis.Contains(axis.Position(axis.output - 1, 0));
+}
+
+WindowedImage::TapRows WindowedImage::TapRowsAt(int64_t line, int64_t weightBytes) const {
+  const int64_t plane = line / y.output;
+  const InsideTaps planes(z, plane % z.output);
+  const InsideTaps rows(y, line % y.output);
+  const int64_t rowBytes = x.input * PixelBytes();
+  const int64_t row = ((((plane / z.output) * z.input) + planes.position) * y.input) + rows.position;
+  return {.first = (planes.first * y.kernel) + rows.first,
+          .input = Skip(address, row * rowBytes, 1),
+          .arguments = {.rows = Narrow(rows.count),
+                        .rowStride = Narrow(y.dilation * rowBytes),
+                        .planes = Narrow(planes.count),
+                        .inputGap = Narrow(((z.dilation * y.input) - (rows.count * y.dilation)) * rowBytes),
+                        .weightGap = Narrow((y.kernel - rows.count) * weightBytes)}};
 }
 
 bool IsOneColumn(const Operation& operation) {
@@ -29,7 +68,8 @@ WindowedImage ImageOf(const Operation& operation) {
   const size_t last = shape.size() - 1;
   return {.address = AddressOf(operation.Input()),
           .batch = shape.front(),
-          .y = window.size() == 2 ? window.front() : WindowAxis{},
+          .z = window.size() > 2 ? window.front() : WindowAxis{},
+          .y = window.size() > 1 ? window.end()[-2] : WindowAxis{},
           .x = window.back(),
           .channels = shape.back(),
           .isWidthFixed = IsFixed(operation, 0, window.size(), last),
@@ -37,26 +77,12 @@ WindowedImage ImageOf(const Operation& operation) {
           .elementBytes = SizeOf(operation.InputType())};
 }
 
-namespace {
-
-int64_t CountPaddingAfter(const WindowAxis& x) {
-  return std::max<int64_t>(x.Position(x.output - 1, x.kernel - 1) + 1 - x.input, 0);
-}
-
-}  // namespace
-
-bool HasWideEdges(const WindowAxis& x) {
-  constexpr int64_t kMostClippedTaps = 80;
-  const int64_t clippedOutputs = DivideRoundingUp(std::max<int64_t>(x.before, 0) + CountPaddingAfter(x), x.stride);
-  return clippedOutputs * x.kernel > kMostClippedTaps;
-}
-
 void PadWideEdges(Schedule& schedule, WindowedImage& image, float value) {
   WindowAxis& x = image.x;
   if (!HasWideEdges(x)) return;
   const int64_t before = std::max<int64_t>(x.before, 0);
   const int64_t width = before + x.input + CountPaddingAfter(x);
-  const int64_t rows = image.batch * image.y.input;
+  const int64_t rows = image.batch * image.z.input * image.y.input;
   const TensorInfo bytes{.shape = {rows, width, image.PixelBytes()}, .type = DataType::Uint8};
   const int64_t floats = DivideRoundingUp(static_cast<int64_t>(bytes.ByteCount()), kFloatBytes);
   const Address padded = schedule.Scratch(floats);

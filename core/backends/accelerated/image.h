@@ -3,6 +3,7 @@
 #include <array>
 
 #include "backends/accelerated/schedule.h"
+#include "codegen/tap_rows.h"
 #include "layers/window.h"
 
 namespace weft::accelerated {
@@ -11,6 +12,8 @@ namespace weft::accelerated {
 struct WindowedImage {
   Address address = 0;
   int64_t batch = 1;
+  /// Through a volume, for three spatial axes.
+  WindowAxis z;
   WindowAxis y;
   WindowAxis x;
   /// How far apart pixels are, in elements.
@@ -21,16 +24,24 @@ struct WindowedImage {
 
   int64_t PixelBytes() const { return channels * static_cast<int64_t>(elementBytes); }
 
-  /// The kernel's rows that fall inside the image, for one row of outputs.
+  int64_t CountTaps() const { return z.kernel * y.kernel * x.kernel; }
+  /// The rows of outputs, in all planes of all images.
+  int64_t CountLines() const { return batch * z.output * y.output; }
+
+  /// The kernel's rows that fall inside the image, for one line of outputs.
   struct TapRows {
+    /// Counted through all the kernel's planes.
     int64_t first;
-    int64_t count;
     /// The input's row for the first of them.
     Address input;
+    codegen::TapRowArguments arguments;
   };
-  TapRows TapRowsAt(int64_t image, int64_t outputRow) const;
-  int32_t TapRowStrideBytes() const { return Narrow(y.dilation * x.input * PixelBytes()); }
+  /// `weightBytes` is what one row of the kernel takes.
+  TapRows TapRowsAt(int64_t line, int64_t weightBytes) const;
 };
+
+/// Whether each output reads just one place along the axis.
+bool AlwaysHasOneTap(const WindowAxis& axis);
 
 /// Whether a layer's images and kernel are one pixel wide, as in 1-D models from TensorFlow. They then count as rows.
 bool IsOneColumn(const Operation& operation);
@@ -41,6 +52,5 @@ WindowedImage ImageOf(const Operation& operation);
 /// Edge tiles are spelled out, so the code would grow with the square of a large kernel's padding. Such an image is
 /// copied, between columns of `value`.
 void PadWideEdges(Schedule& schedule, WindowedImage& image, float value);
-bool HasWideEdges(const WindowAxis& x);
 
 }  // namespace weft::accelerated

@@ -93,8 +93,8 @@ void PlanTopOne(const Operation& operation, Schedule& schedule, Outlet& /*outlet
   };
   const int64_t count = Volume(operation.OutputShape());
   const Address places = schedule.Scratch(count);
-  reduce(LineFunction::Maximum, AddressOf(operation.Output(0)));
-  reduce(LineFunction::PlaceOfMaximum, places);
+  reduce(top.largest ? LineFunction::Maximum : LineFunction::LeastNumber, AddressOf(operation.Output(0)));
+  reduce(top.largest ? LineFunction::PlaceOfMaximum : LineFunction::PlaceOfLeastNumber, places);
   // Each place becomes the low half of an int64.
   const Address indices = AddressOf(operation.Output(1));
   ScheduleFill(schedule, 0, indices, 2 * count);

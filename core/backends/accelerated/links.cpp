@@ -31,7 +31,8 @@ bool IsChainableConversion(const Layer& layer) {
   const LayerType type = layer.GetType();
   if (type == LayerType::Quantize) return TypeOfInput(layer, 0) == DataType::Float32 && HasSmallZeroPoint(layer);
   if (type != LayerType::Dequantize && type != LayerType::Cast) return IsLookup(layer);
-  if (layer.GetOutputSlot().GetTensorInfo().type != DataType::Float32) return false;
+  const DataType result = layer.GetOutputSlot().GetTensorInfo().type;
+  if (result != DataType::Float32) return result == DataType::Bool && TypeOfInput(layer, 0) == DataType::Float32;
   if (TypeOfInput(layer, 0) == DataType::Int32 || TypeOfInput(layer, 0) == DataType::Bool)
     return layer.GetSource(2) == nullptr;
   return IsSmallInteger(TypeOfInput(layer, 0)) && HasSmallZeroPoint(layer);
@@ -39,18 +40,23 @@ bool IsChainableConversion(const Layer& layer) {
 
 }  // namespace
 
+bool IsLogic(const Layer& layer) {
+  using enum BinaryOperation;
+  const auto* unary = layer.GetDescriptor().If<ElementwiseUnaryDescriptor>();
+  const auto* binary = layer.GetDescriptor().If<ElementwiseBinaryDescriptor>();
+  const bool isLogic =
+      (unary != nullptr && unary->operation == UnaryOperation::Not) ||
+      (binary != nullptr && (binary->operation == And || binary->operation == Or || binary->operation == Xor));
+  return isLogic && TypeOfInput(layer, 0) == DataType::Bool;
+}
+
 bool IsChainable(const Layer& layer) {
   if (IsChainableConversion(layer)) return true;
-  if (layer.GetType() == LayerType::Comparison || layer.GetType() == LayerType::Select) {
-    return TypeOfInput(layer, 1) == DataType::Float32;
-  }
-  const Descriptor& descriptor = layer.GetDescriptor();
-  const auto* unary = descriptor.If<ElementwiseUnaryDescriptor>();
-  const auto* binary = descriptor.If<ElementwiseBinaryDescriptor>();
-  const bool hasVectorForm = layer.GetType() == LayerType::Activation ||
-                             (unary != nullptr && codegen::HasVectorForm(unary->operation)) ||
-                             (binary != nullptr && codegen::HasVectorForm(binary->operation));
-  return hasVectorForm && layer.GetOutputSlot().GetTensorInfo().type == DataType::Float32;
+  const LayerType type = layer.GetType();
+  if (type == LayerType::Comparison || type == LayerType::Select) return TypeOfInput(layer, 1) == DataType::Float32;
+  if (type != LayerType::Activation && type != LayerType::ElementwiseUnary && type != LayerType::ElementwiseBinary)
+    return false;
+  return TypeOfInput(layer, 0) == DataType::Float32 || IsLogic(layer);
 }
 
 bool IsChannelPad(const Layer& layer) {

@@ -66,7 +66,12 @@ class MatrixProductHead final : public Head {
     for (Indexer at(loops.sizes); at; ++at, row += rows) {
       if (!packed_.HasMemory()) {
         const int64_t offset = Dot(*at, loops.strides[1]) * product.depth * product.columns;
-        SchedulePack(schedule, Skip(AddressOf(operation_->Input(1)), offset), right, panels.address, areColumnsFixed_);
+        const Address given = Skip(AddressOf(operation_->Input(1)), offset, SizeOf(operation_->InputType(1)));
+        if (panels.isInteger) {
+          ScheduleIntegerPack(schedule, given, right, panels.address);
+        } else {
+          SchedulePack(schedule, given, right, panels.address, areColumnsFixed_);
+        }
       }
       const Matrix matrix{.address = Skip(left, Dot(*at, loops.strides[0]) * product.rows * product.depth,
                                           SizeOf(operation_->InputType())),

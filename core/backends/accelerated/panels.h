@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/accelerated/schedule.h"
+#include "codegen/kernels/product.h"
 
 namespace weft::accelerated {
 
@@ -31,10 +32,16 @@ struct StridedMatrix {
 int64_t CountSteps(const Tensor& weights, int64_t depth);
 
 /// Packs constant weights, now. Each tap is a matrix that starts at one of the offsets.
-Tensor Pack(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets = {0});
+Tensor Pack(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets = {0},
+            int64_t panelColumns = codegen::kPanelColumns);
 
-/// Packs a tensor that changes, in each run. The columns that fill up the last panel are left undefined.
-void SchedulePack(Schedule& schedule, Address source, const StridedMatrix& matrix, Address panels,
-                  bool areColumnsFixed);
+/// Packs a matrix that changes, in each run. The columns that fill up the last panel are left undefined.
+void SchedulePack(Schedule& schedule, Address source, const StridedMatrix& matrix, Address panels, bool areColumnsFixed,
+                  int64_t panelColumns = codegen::kPanelColumns);
+/// The same for int16.
+void ScheduleIntegerPack(Schedule& schedule, Address source, const StridedMatrix& matrix, Address panels);
+/// The same for floats of a fixed shape, from an offset on, into scratch memory.
+Address SchedulePack(Schedule& schedule, const Tensor& weights, int64_t offset, const StridedMatrix& matrix,
+                     int64_t panelColumns = codegen::kPanelColumns);
 
 }  // namespace weft::accelerated

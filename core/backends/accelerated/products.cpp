@@ -38,20 +38,20 @@ bool HasNarrowOperand(const Sink& sink) {
 }  // namespace
 
 void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t depth, const Panels& weights,
-                         const Sink& sink, OutputPitch pitch) {
+                         const Sink& sink) {
   if (schedule.IsMeasuring()) return;
   const int tilePixels = codegen::ProductTilePixels(
       schedule.GetTarget(), weights.areColumnsFixed ? weights.columns : kPanelColumns, weights.isInteger);
   const codegen::RowPlan row = codegen::PlanRow(image.x, tilePixels, image.isWidthFixed);
-  const bool hasOneTapRow =
-      image.y.kernel == 1 && image.y.before <= 0 && image.y.Contains(image.y.Position(image.y.output - 1, 0));
+
   const int64_t panelBytes = weights.depth * codegen::kPanelStepBytes;
   const codegen::ProductSpec spec{.row = row.spec,
                                   .depth = SpecSize(depth, weights.isDepthFixed),
                                   .pixelStride = SpecSize(image.PixelBytes(), image.areChannelsFixed),
                                   .panelStride = SpecSize(panelBytes, weights.isDepthFixed),
                                   .outputStride = sink.SpecStride(),
-                                  .tapRows = SpecSize(1, hasOneTapRow),
+                                  .tapRows = SpecSize(1, AlwaysHasOneTap(image.y) && AlwaysHasOneTap(image.z)),
+                                  .tapPlanes = SpecSize(1, AlwaysHasOneTap(image.z)),
                                   .panelMultiple = PanelMultiple(weights),
                                   .lastPanelColumns = Narrow(weights.columns % kPanelColumns),
                                   .hasBias = weights.bias != 0 ? 1 : 0,
@@ -60,9 +60,8 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
 
   // A narrow operand ends at a column that the kernel counts from the first.
   const int64_t columnsPerCall =
-      HasNarrowOperand(sink)
-          ? weights.columns
-          : ColumnsPerCall(weights, image.batch * image.y.output * image.x.output, schedule.CountThreads());
+      HasNarrowOperand(sink) ? weights.columns
+                             : ColumnsPerCall(weights, image.CountLines() * image.x.output, schedule.CountThreads());
   const int64_t workPerPixel = std::max<int64_t>(weights.depth * std::min(columnsPerCall, weights.columns), 1);
   const bool hasEdges = row.spec.head + row.spec.tail > 0;
   const int64_t pixelsPerCall =
@@ -70,10 +69,9 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
 
   for (int64_t column = 0; column < weights.columns; column += columnsPerCall) {
     const int64_t columns = std::min(weights.columns - column, columnsPerCall);
-    for (int64_t line = 0; line < image.batch * image.y.output; ++line) {
-      const int64_t n = line / image.y.output;
-      const int64_t y = line % image.y.output;
-      const WindowedImage::TapRows taps = image.TapRowsAt(n, y);
+    for (int64_t line = 0; line < image.CountLines(); ++line) {
+      const int64_t tapRowBytes = image.x.kernel * depth * codegen::kPanelStepBytes;
+      const WindowedImage::TapRows taps = image.TapRowsAt(line, tapRowBytes);
       for (int64_t x = 0; x < image.x.output; x += pixelsPerCall) {
         schedule.Call(kernel,
                       codegen::ProductArguments{
@@ -85,16 +83,15 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
                           .wholeColumns = Narrow(columns - (columns % kPanelColumns)),
                           .panelsPerStream = Narrow(columns / kPanelColumns / kMostPanelsPerTile),
                           .hasLastPanel = Narrow(columns % kPanelColumns),
-                          .tapRows = Narrow(taps.count),
-                          .tapRowStride = image.TapRowStrideBytes(),
+                          .tapRows = taps.arguments,
                           .depth = Narrow(depth),
                           .pixelStride = Narrow(image.PixelBytes()),
                           .panelStride = Narrow(panelBytes),
-                          .destination = sink.At((n * pitch.image) + (y * pitch.row) + x, column)});
+                          .destination = sink.At((line * image.x.output) + x, column)});
       }
     }
   }
-  schedule.Barrier(image.batch * image.y.output * (image.x.output + 1) * weights.depth *
+  schedule.Barrier(image.CountLines() * (image.x.output + 1) * weights.depth *
                    RoundUp(weights.columns, codegen::kLanes) / 8);
 }
 
@@ -105,7 +102,7 @@ void ScheduleProduct(Schedule& schedule, const Matrix& matrix, const Panels& wei
                            .isWidthFixed = matrix.areRowsFixed,
                            .areChannelsFixed = matrix.isStrideFixed,
                            .elementBytes = weights.isInteger ? sizeof(int16_t) : sizeof(float)};
-  ScheduleConvolution(schedule, line, matrix.depth, weights, sink, {});
+  ScheduleConvolution(schedule, line, matrix.depth, weights, sink);
 }
 
 }  // namespace weft::accelerated

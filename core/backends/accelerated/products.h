@@ -6,15 +6,9 @@
 
 namespace weft::accelerated {
 
-/// How the rows of a convolution's outputs lie among the rows of a sink, which has one for each pixel.
-struct OutputPitch {
-  int64_t image;
-  int64_t row;
-};
-
 /// Convolves the first `depth` steps of each pixel.
 void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t depth, const Panels& weights,
-                         const Sink& sink, OutputPitch pitch);
+                         const Sink& sink);
 
 /// The left side of a matrix product.
 struct Matrix {

@@ -2,6 +2,8 @@
 // with the hidden state, and a program or two for the gates.
 #include "layers/recurrent.h"
 
+#include <numeric>
+
 #include "backends/accelerated/heads.h"
 #include "backends/accelerated/moves.h"
 #include "backends/accelerated/products.h"
@@ -22,6 +24,8 @@ struct StepInputs {
   Address fromInput;
   Address fromHidden;
   Address hidden;
+  /// For each sequence, whether it reaches this step. 0 if all do.
+  Address isRunning = 0;
 };
 
 /// Builds a program over [batch, units].
@@ -44,6 +48,13 @@ class Formula {
   int32_t Subtract(int32_t a, int32_t b) { return sink_.program.Binary(BinaryOperation::Sub, a, b); }
   int32_t Multiply(int32_t a, int32_t b) { return sink_.program.Binary(BinaryOperation::Mul, a, b); }
 
+  /// The value, but `otherwise` for sequences that don't reach this step.
+  int32_t WhileRunning(int32_t value, int32_t otherwise) {
+    if (step_->isRunning == 0) return value;
+    return sink_.program.Select(sink_.Read({step_->isRunning, Access::PerRow}), value, otherwise);
+  }
+  int32_t Zero() { return sink_.program.Constant(0); }
+
   /// The value that was made last is the result.
   void ScheduleOn(Schedule& schedule) const {
     ScheduleProgram(schedule, sink_, step_->sizes.batch, step_->sizes.units);
@@ -64,8 +75,10 @@ class Formula {
 
 void ScheduleLstm(Schedule& schedule, const StepInputs& step, Address cell, Address result) {
   Formula c(step, cell);
-  c.Add(c.Multiply(c.Gate(ForgetGate), c.State(cell)),
-        c.Multiply(c.Gate(InputGate), c.Candidate(c.Sum(LstmCandidate))));
+  const int32_t before = c.State(cell);
+  c.WhileRunning(
+      c.Add(c.Multiply(c.Gate(ForgetGate), before), c.Multiply(c.Gate(InputGate), c.Candidate(c.Sum(LstmCandidate)))),
+      before);
   c.ScheduleOn(schedule);
   Formula h(step, result);
   h.Multiply(h.Gate(OutputGate), h.Squash(h.State(cell)));
@@ -79,6 +92,30 @@ void ScheduleGru(Schedule& schedule, const StepInputs& step, Address result) {
   const int32_t candidate = h.Candidate(h.Add(h.FromInput(GruCandidate), fromHidden));
   h.Add(candidate, h.Multiply(h.Gate(UpdateGate), h.Subtract(h.State(step.hidden), candidate)));
   h.ScheduleOn(schedule);
+}
+
+/// A sequence that is not running keeps its hidden state, and gives zeros.
+void ScheduleStandstill(Schedule& schedule, const StepInputs& step, Address result) {
+  Formula state(step, step.hidden);
+  const int32_t next = state.State(result);
+  state.WhileRunning(next, state.State(step.hidden));
+  state.ScheduleOn(schedule);
+  Formula output(step, result);
+  const int32_t given = output.State(result);
+  output.WhileRunning(given, output.Zero());
+  output.ScheduleOn(schedule);
+}
+
+/// Gives [steps, batch] floats, which are 1 where a sequence reaches a step.
+Address ScheduleRunning(Schedule& schedule, const Tensor& lengths, const Recurrence& sizes) {
+  std::vector<float> times(static_cast<size_t>(sizes.steps));
+  std::iota(times.begin(), times.end(), 0);
+  Sink sink{.address = schedule.Scratch(sizes.steps * sizes.batch), .stride = sizes.batch};
+  const int32_t time = sink.Read({schedule.Table(std::as_bytes(std::span(times))), Access::PerRow});
+  sink.program.Compare(ComparisonOperation::Less, time,
+                       sink.Read({AddressOf(lengths), Access::PerColumn, 0, DataType::Int32}));
+  ScheduleProgram(schedule, sink, sizes.steps, sizes.batch);
+  return sink.address;
 }
 
 class RecurrentHead final : public Head {
@@ -105,8 +142,18 @@ class RecurrentHead final : public Head {
     const int64_t stepFloats = sizes.batch * sizes.gates * sizes.units;
     const Address fromInputs = schedule.Scratch(sizes.steps * stepFloats);
     const Address fromHidden = schedule.Scratch(stepFloats);
+    const Address isRunning = operation_.Has(Recurrence::Lengths)
+                                  ? ScheduleRunning(schedule, operation_.Input(Recurrence::Lengths), sizes)
+                                  : 0;
     for (int64_t direction = 0; direction < sizes.directions && !schedule.IsMeasuring(); ++direction) {
-      PlanDirection(schedule, sizes, direction, fromInputs, fromHidden);
+      PlanDirection(schedule, sizes, direction, fromInputs, fromHidden, isRunning);
+    }
+  }
+
+  void CheckInputs() const override {
+    if (!operation_.Has(Recurrence::Lengths)) return;
+    for (const int32_t length : operation_.Input(Recurrence::Lengths).Elements<const int32_t>()) {
+      RequireLength(length, operation_.InputShape().front());
     }
   }
 
@@ -118,7 +165,7 @@ class RecurrentHead final : public Head {
   };
 
   void PlanDirection(Schedule& schedule, const Recurrence& sizes, int64_t direction, Address fromInputs,
-                     Address fromHidden) const {
+                     Address fromHidden, Address isRunning) const {
     const Weights& weights = directions_[static_cast<size_t>(direction)];
     const int64_t rows = sizes.gates * sizes.units;
     const int64_t stateFloats = sizes.batch * sizes.units;
@@ -155,6 +202,7 @@ class RecurrentHead final : public Head {
       const int64_t time = isReversed ? sizes.steps - 1 - i : i;
       const Address result =
           Skip(AddressOf(operation_.Output()), ((time * sizes.directions) + direction) * stateFloats);
+      if (isRunning != 0) step.isRunning = Skip(isRunning, time * sizes.batch);
       step.fromInput = Skip(fromInputs, time * sizes.batch * rows);
       multiply(asMatrix(step.hidden), weights.hidden, rows, rows - lateRows_, fromHidden);
       if (lateRows_ > 0) {
@@ -172,9 +220,13 @@ class RecurrentHead final : public Head {
         h.Candidate(h.Sum(0));
         h.ScheduleOn(schedule);
       }
-      step.hidden = result;
+      if (isRunning != 0) {
+        ScheduleStandstill(schedule, step, result);
+      } else {
+        step.hidden = result;
+      }
     }
-    if (sizes.steps > 0) copyState(step.hidden, stateOutput(1));
+    if (step.hidden != stateOutput(1)) copyState(step.hidden, stateOutput(1));
   }
 
   const Operation& operation_;

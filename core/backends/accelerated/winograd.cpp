@@ -51,10 +51,10 @@ double EstimateCost(const Filter& filter, int64_t tiles, int64_t multipliesPerTi
 }
 
 std::optional<Method> ChooseMethod(const Operation& operation, const Filter& filter) {
-  constexpr std::array<int64_t, 2> kOnes = {1, 1};
+  constexpr std::array<int64_t, 3> kOnes = {1, 1, 1};
   if (filter.groups != 1 || filter.strides != kOnes || filter.dilations != kOnes || filter.width == 1) return {};
   const Shape& declared = operation.layer->GetOutputSlot().GetTensorInfo().shape;
-  if (declared.empty()) return {};
+  if (declared.empty() || declared.size() > 4) return {};
   constexpr int64_t kUsualSize = 32;
   const auto sizeOr = [](int64_t size, int64_t usual) { return size == kOpen ? usual : size; };
   const int64_t batch = sizeOr(declared.front(), 1);

@@ -23,7 +23,10 @@ class KernelWorkload final : public Workload {
     return schedule_.ScratchBytes();
   }
   void Bind(std::byte* scratch) override { Plan(scratch); }
-  void Execute() override { schedule_.Rewind(); }
+  void Execute() override {
+    if (head_ && hasResults_) head_->CheckInputs();
+    schedule_.Rewind();
+  }
   bool Continue(int64_t& budget) override { return schedule_.Continue(budget); }
   void Unbind() override { schedule_.Clear(); }
 
@@ -31,7 +34,8 @@ class KernelWorkload final : public Workload {
   void Plan(std::byte* scratch) {
     schedule_.Restart(scratch);
     const std::vector<Tensor*>& results = operations_.back().outputs;
-    if (std::ranges::all_of(results, [](const Tensor* result) { return Volume(result->info.shape) == 0; })) return;
+    hasResults_ = std::ranges::any_of(results, [](const Tensor* result) { return Volume(result->info.shape) > 0; });
+    if (!hasResults_) return;
     if (!head_) {
       if (!schedule_.IsMeasuring()) chain_.ScheduleAlone(schedule_, 0);
       return;
@@ -45,6 +49,7 @@ class KernelWorkload final : public Workload {
   Chain chain_;
   std::unique_ptr<Head> head_;
   Schedule schedule_;
+  bool hasResults_ = false;
 };
 
 }  // namespace

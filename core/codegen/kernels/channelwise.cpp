@@ -94,14 +94,15 @@ void Emit(Function& f, const ChannelwiseSpec& spec, const Program& program) {
     const Int firstInput = f.Let(Function::Argument(&Arguments::input) + (tile.firstInput * channels * kFloatBytes));
     ForEachChunk(f, channels, 1, [&](const Chunk& chunk) {
       const VecVariable sums = f.Let(StartingValue(f, spec.function, chunk), tile.pixels);
-      const IntVariable input = f.Let(firstInput + chunk.ByteOffset());
-      const IntVariable weights =
-          f.Let(Function::Argument(&Arguments::weights) + (chunk.ByteOffset() * (spec.tapRows * spec.row.kernel)));
-      f.Repeat(Function::Argument(&Arguments::tapRows), [&] {
-        AddTapRow(f, spec, tile, sums, input, weights);
-        input.Advance(Function::Argument(&Arguments::tapRowStride));
-        weights.Advance(spec.row.kernel * kVectorBytes);
-      });
+      const TapRows rows{
+          .arguments = Function::AddressOfArgument(&Arguments::tapRows),
+          .rows = kArgument,
+          .planes = spec.tapPlanes,
+          .input = firstInput + chunk.ByteOffset(),
+          .weights = Function::Argument(&Arguments::weights) + (chunk.ByteOffset() * (spec.tapRows * spec.row.kernel)),
+          .weightBytes = spec.row.kernel * kVectorBytes};
+      ForEachTapRow(f, rows,
+                    [&](const Int& input, const Int& weights) { AddTapRow(f, spec, tile, sums, input, weights); });
 
       std::vector<Vec> results;
       for (int pixel = 0; pixel < tile.pixels; ++pixel) {

@@ -3,6 +3,7 @@
 
 #include "codegen/program.h"
 #include "codegen/row_tiles.h"
+#include "codegen/tap_rows.h"
 
 namespace weft::codegen {
 
@@ -14,8 +15,10 @@ struct ChannelwiseSpec {
   /// These two may be kArgument.
   int32_t channels;
   int32_t outputStride;
-  /// The kernel's height.
+  /// The kernel's rows, in all its planes.
   int32_t tapRows;
+  /// 1 or kArgument.
+  int32_t tapPlanes;
   /// For an average: whether padded cells count, and how many of them follow the input.
   int32_t countsPadding;
   int32_t paddingAfter;
@@ -28,8 +31,7 @@ struct ChannelwiseArguments {
   Address bias;
   int32_t middlePixels;
   int32_t channels;
-  int32_t tapRows;
-  int32_t tapRowStride;
+  TapRowArguments tapRows;
   /// For an average: 1 over the number of rows that count.
   float rowScale;
   Destination destination;

@@ -16,10 +16,13 @@ using Arguments = LinesArguments;
 using Combine = Vec (*)(const Vec&, const Vec&);
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 constexpr int kChunkWidth = 4;
 
 Vec Plus(const Vec& a, const Vec& b) { return a + b; }
 Vec Times(const Vec& a, const Vec& b) { return a * b; }
+Vec LeastNumber(const Vec& a, const Vec& b) { return Without(AtMost(a, b), IsNaN(a)) | (b & IsNaN(a)); }
+
 Vec Factor() { return LoadSplat(Function::AddressOfArgument(&Arguments::factor)); }
 
 /// Part of a line, or for columns of several lines side by side.
@@ -152,10 +155,11 @@ void Normalize(Function& f, const Line& line, bool subtractsMean, const Epilogue
       [&](const Piece& piece) { return centred(piece) * scale; });
 }
 
-void FindMaximum(Function& f, const Line& line, const Epilogue& epilogue) {
-  const Vec best = line.Fold(-kInfinity, Maximum, [](const Piece& piece) { return piece.x; });
+void FindBest(Function& f, const Line& line, float identity, Combine choose, const Epilogue& epilogue) {
+  const Vec best = line.Fold(identity, choose, [](const Piece& piece) { return piece.x; });
   const Vec place = line.Fold(kInfinity, AtMost, [&](const Piece& piece) {
-    return f.Select(IsEqual(piece.x, best) | IsNaN(piece.x), line.PlacesOf(piece), f.Constant(kInfinity));
+    const Vec isBest = IsEqual(piece.x, best) | (IsNaN(piece.x) & IsNaN(best));
+    return f.Select(isBest, line.PlacesOf(piece), f.Constant(kInfinity));
   });
   line.Finish(epilogue, ToIntegers(f, place));
 }
@@ -174,7 +178,11 @@ void EmitLine(Function& f, const Line& line, LineFunction function, const Epilog
     case LineFunction::Product:
       return reduce(1, Times);
     case LineFunction::PlaceOfMaximum:
-      return FindMaximum(f, line, epilogue);
+      return FindBest(f, line, -kInfinity, Maximum, epilogue);
+    case LineFunction::LeastNumber:
+      return reduce(kNaN, LeastNumber);
+    case LineFunction::PlaceOfLeastNumber:
+      return FindBest(f, line, kNaN, LeastNumber, epilogue);
     case LineFunction::Softmax:
     case LineFunction::LogSoftmax:
     case LineFunction::UnscaledSoftmax:

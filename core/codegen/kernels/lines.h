@@ -14,6 +14,9 @@ enum class LineFunction : int32_t {
   Product,
   /// Where, as int32, a line's first maximum is, or its first NaN.
   PlaceOfMaximum,
+  /// The least that is not a NaN, unless all are, and where it first is.
+  LeastNumber,
+  PlaceOfLeastNumber,
   /// Of the input times `factor`.
   Softmax,
   LogSoftmax,

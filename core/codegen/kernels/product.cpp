@@ -48,17 +48,18 @@ class Block {
   }
 
   void AddTapRows(const Int& firstInput, const Int& firstWeights) {
-    const IntVariable input = f_.Let(firstInput);
-    const IntVariable weights = f_.Let(firstWeights);
     const Int tapBytes = Depth() * kPanelStepBytes;
-    f_.Repeat(Function::FixedOr(spec_.tapRows, &Arguments::tapRows), [&] {
+    const TapRows rows{.arguments = Function::AddressOfArgument(&Arguments::tapRows),
+                       .rows = spec_.tapRows,
+                       .planes = spec_.tapPlanes,
+                       .input = firstInput,
+                       .weights = firstWeights,
+                       .weightBytes = tapBytes * spec_.row.kernel};
+    ForEachTapRow(f_, rows, [&](const Int& input, const Int& weights) {
       for (int tap = 0, count = 0; tap < spec_.row.kernel; tap += count) {
         for (count = 1; tap + count < spec_.row.kernel && AreReadAlike(tap, tap + count);) ++count;
         AddTaps(input, weights + (tapBytes * tap), tap, count);
       }
-      if (spec_.tapRows == 1) return;
-      input.Advance(Function::Argument(&Arguments::tapRowStride));
-      weights.Advance(tapBytes * spec_.row.kernel);
     });
   }
 

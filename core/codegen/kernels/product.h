@@ -3,6 +3,7 @@
 
 #include "codegen/program.h"
 #include "codegen/row_tiles.h"
+#include "codegen/tap_rows.h"
 
 namespace weft::codegen {
 
@@ -20,8 +21,9 @@ struct ProductSpec {
   int32_t pixelStride;
   int32_t panelStride;
   int32_t outputStride;
-  /// 1, or kArgument for a kernel of several rows.
+  /// 1, or kArgument for a kernel of several rows or planes.
   int32_t tapRows;
+  int32_t tapPlanes;
   /// What a call may be given: whole panels in multiples of this, or none if it is 0, and then a narrower one.
   int32_t panelMultiple;
   int32_t lastPanelColumns;
@@ -40,8 +42,7 @@ struct ProductArguments {
   /// The whole panels, divided by kMostPanelsPerTile and rounded down.
   int32_t panelsPerStream;
   int32_t hasLastPanel;
-  int32_t tapRows;
-  int32_t tapRowStride;
+  TapRowArguments tapRows;
   int32_t depth;
   int32_t pixelStride;
   int32_t panelStride;

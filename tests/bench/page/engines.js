@@ -15,8 +15,9 @@ export const engines = {
   async weftnn(bytes) {
     const { load } = await import('/dist/index.js');
     const model = await load(bytes, { threads: 1 });
-    const run = async (inputs) => dataByName(await model.run(byName(inputs, ({ data, shape }) => ({ data, shape }))));
-    return { run, dispose: () => model.dispose() };
+    const feed = (inputs) => byName(inputs, ({ data, shape }) => ({ data, shape }));
+    const run = async (inputs) => dataByName(await model.run(feed(inputs)));
+    return { run, runSync: (inputs) => dataByName(model.runSync(feed(inputs))), dispose: () => model.dispose() };
   },
 
   async 'onnxruntime-web'(bytes) {

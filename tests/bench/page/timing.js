@@ -68,6 +68,20 @@ globalThis.bench = {
     return samples;
   },
 
+  /** The milliseconds of one `runSync`, with no promise between runs. */
+  timeRunSync() {
+    const RUNS = 20_000;
+
+    const samples = Array.from({ length: 10 }, () => {
+      const start = performance.now();
+      for (let i = 0; i < RUNS; i++) model.runSync(frames[i % 2]);
+      return (performance.now() - start) / RUNS;
+    });
+    return Math.min(...samples);
+  },
+
+  timeLifecycle: async (convolutions) => (await import('./lifecycle.js')).timeLifecycle(convolutions),
+
   /** Evenly spaced values of each output. */
   async outputs() {
     const spaced = (data) => {

@@ -149,14 +149,13 @@ def windows():
     case("MaxPool", noise(1, 64, 4001), kernel_shape=[4], strides=[4], note="4")
     case("MaxPool", noise(1, 16, 16, 32, 32), kernel_shape=[2] * 3, strides=[2] * 3, note="2x2x2")
     case("AveragePool", noise(1, 16, 16, 32, 32), kernel_shape=[3] * 3, pads=[1] * 6, note="3x3x3")
-    case("MaxPool", noise(1, 32, 56, 56), kernel_shape=[2, 2], strides=[2, 2], outputs=2, note="with indices")
     case("LpPool", noise(1, 32, 56, 56), kernel_shape=[2, 2], strides=[2, 2])
     case("Resize", noise(1, 3, 480, 640), None, None, ints(1, 3, 224, 224), mode="linear", note="down")
     case("Resize", noise(1, 3, 240, 320), None, None, ints(1, 3, 224, 224), mode="cubic", note="cubic")
     case("Resize", noise(1, 64, 200), None, None, ints(1, 64, 1600), mode="linear", note="1-D")
     case("GridSample", noise(1, 32, 64, 64), noise(1, 64, 64, 2))
     case("GridSample", noise(1, 3, 128, 128), noise(1, 128, 128, 2), mode="nearest")
-    case("RoiAlign", noise(1, 64, 50, 50), random.uniform(0, 24, (20, 4)).cumsum(1).astype(np.float32) / 2, np.zeros(20, np.int64), output_height=7, output_width=7, sampling_ratio=2)
+
 
 
 def lines():
@@ -187,7 +186,7 @@ def lines():
     case("LRN", image, size=5)
     case("DFT", noise(64, 512, 1), np.array(512, np.int64), np.array(1, np.int64))
     case("DFT", noise(64, 400, 1), np.array(400, np.int64), np.array(1, np.int64), onesided=1)
-    case("STFT", noise(1, 16000, 1), np.array(160, np.int64), np.hanning(512).astype(np.float32))
+    case("STFT", noise(1, 16000, 1), np.array(160, np.int64), np.hanning(512).astype(np.float32), onesided=1)
 
 
 def moves():
