@@ -6,12 +6,12 @@
 #include "backends/accelerated/moves.h"
 #include "backends/accelerated/panels.h"
 #include "codegen/kernels/channelwise.h"
+#include "codegen/kernels/product.h"
 #include "layers/pooling.h"
 
 namespace weft::accelerated {
 namespace {
 
-using codegen::kLanes;
 using codegen::WindowFunction;
 
 struct Channelwise {
@@ -39,17 +39,17 @@ void ScheduleChannelwise(Schedule& schedule, const WindowedImage& image, const C
                                                     : 1;
   };
   for (int64_t line = 0; line < image.CountLines(); ++line) {
-    const WindowedImage::TapRows taps = image.TapRowsAt(line, image.x.kernel * codegen::kVectorBytes);
+    const WindowedImage::TapRows taps = image.TapRowsAt(line, image.x.kernel * codegen::kPanelStepBytes);
     const int64_t averagedRows = countAveraged(image.z, line / image.y.output) * countAveraged(image.y, line);
-    schedule.Call(kernel,
-                  codegen::ChannelwiseArguments{.input = taps.input,
-                                                .weights = Skip(work.weights, taps.first * image.x.kernel * kLanes),
-                                                .bias = work.bias,
-                                                .middlePixels = row.middlePixels,
-                                                .channels = Narrow(image.channels),
-                                                .tapRows = taps.arguments,
-                                                .rowScale = 1 / static_cast<float>(std::max<int64_t>(averagedRows, 1)),
-                                                .destination = sink.At(line * image.x.output)});
+    schedule.Call(kernel, codegen::ChannelwiseArguments{
+                              .input = taps.input,
+                              .weights = Skip(work.weights, taps.first * image.x.kernel * codegen::kPanelColumns),
+                              .bias = work.bias,
+                              .middlePixels = row.middlePixels,
+                              .channels = Narrow(image.channels),
+                              .tapRows = taps.arguments,
+                              .rowScale = 1 / static_cast<float>(std::max<int64_t>(averagedRows, 1)),
+                              .destination = sink.At(line * image.x.output)});
   }
   schedule.Barrier(image.CountLines() * image.x.output * image.channels * image.CountTaps() / 6);
 }
@@ -71,7 +71,7 @@ class DepthwiseConvolution final : public Head {
  public:
   DepthwiseConvolution(const Operation& operation, const Filter& filter)
       : operation_(&operation), matrix_{filter.Taps(), filter.outputs, 1, filter.Taps()} {
-    if (filter.isConstant) weights_ = Pack(*filter.weights, matrix_, {0}, kLanes);
+    if (filter.isConstant) weights_ = Pack(*filter.weights, matrix_);
     if (!operation.Has(2)) zeroBias_ = Tensor::Zeros({.shape = {filter.outputs}});
   }
 
@@ -82,9 +82,8 @@ class DepthwiseConvolution final : public Head {
     if (outputs != image.channels) RepeatChannels(schedule, image, outputs / image.channels);
     PadWideEdges(schedule, image, 0);
     const Channelwise work{.function = WindowFunction::WeightedSum,
-                           .weights = weights_.HasMemory()
-                                          ? AddressOf(weights_)
-                                          : SchedulePack(schedule, operation_->Input(1), 0, matrix_, kLanes),
+                           .weights = weights_.HasMemory() ? AddressOf(weights_)
+                                                           : SchedulePack(schedule, operation_->Input(1), 0, matrix_),
                            .bias = operation_->Has(2) ? BiasOf(*operation_) : AddressOf(zeroBias_)};
     ScheduleChannelwise(schedule, image, work, outlet.Open(outputs, /*areColumnsFixed=*/true));
   }

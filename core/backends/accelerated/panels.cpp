@@ -39,8 +39,8 @@ template <class Weight>
 
 /// Four steps of four such columns.
 template <class Weight>
-[[gnu::always_inline]] inline void PackSquare(const Weight* from, size_t columnStride, uint32_t* to,
-                                              size_t stepStride) {
+[[gnu::always_inline]] inline void PackSquare(const Weight* from, size_t columnStride, uint32_t* to) {
+  constexpr size_t kStep = kPanelColumns;
   const Words a = ReadFourSteps(from);
   const Words b = ReadFourSteps(from + columnStride);
   const Words c = ReadFourSteps(from + (2 * columnStride));
@@ -50,33 +50,32 @@ template <class Weight>
   const Words cdFirst = __builtin_shufflevector(c, d, 0, 4, 1, 5);
   const Words cdLast = __builtin_shufflevector(c, d, 2, 6, 3, 7);
   *reinterpret_cast<Words*>(to) = __builtin_shufflevector(abFirst, cdFirst, 0, 1, 4, 5);
-  *reinterpret_cast<Words*>(to + stepStride) = __builtin_shufflevector(abFirst, cdFirst, 2, 3, 6, 7);
-  *reinterpret_cast<Words*>(to + (2 * stepStride)) = __builtin_shufflevector(abLast, cdLast, 0, 1, 4, 5);
-  *reinterpret_cast<Words*>(to + (3 * stepStride)) = __builtin_shufflevector(abLast, cdLast, 2, 3, 6, 7);
+  *reinterpret_cast<Words*>(to + kStep) = __builtin_shufflevector(abFirst, cdFirst, 2, 3, 6, 7);
+  *reinterpret_cast<Words*>(to + (2 * kStep)) = __builtin_shufflevector(abLast, cdLast, 0, 1, 4, 5);
+  *reinterpret_cast<Words*>(to + (3 * kStep)) = __builtin_shufflevector(abLast, cdLast, 2, 3, 6, 7);
 }
 
 /// One tap of one panel. Returns where the next goes.
 template <class Weight>
-uint32_t* PackTap(const Weight* from, const StridedMatrix& matrix, size_t columns, size_t panelColumns, uint32_t* to) {
+uint32_t* PackTap(const Weight* from, const StridedMatrix& matrix, size_t columns, uint32_t* to) {
   constexpr size_t kPerStep = sizeof(Weight) == sizeof(uint32_t) ? 1 : 2;
   const auto depth = static_cast<size_t>(matrix.depth);
   const auto depthStride = static_cast<size_t>(matrix.depthStride);
   const auto columnStride = static_cast<size_t>(matrix.columnStride);
   size_t k = 0;
   constexpr size_t kPerSquare = kLanes * kPerStep;
-  for (; depthStride == 1 && columns == panelColumns && k + kPerSquare <= depth; k += kPerSquare) {
-    for (size_t c = 0; c < columns; c += kLanes)
-      PackSquare(from + (c * columnStride), columnStride, to + c, panelColumns);
+  for (; depthStride == 1 && columns == kPanelColumns && k + kPerSquare <= depth; k += kPerSquare) {
+    for (size_t c = 0; c < columns; c += kLanes) PackSquare(from + (c * columnStride), columnStride, to + c);
     from += kPerSquare;
-    to += kLanes * panelColumns;
+    to += size_t{kLanes} * kPanelColumns;
   }
-  for (; k < depth; k += kPerStep, from += kPerStep * depthStride, to += panelColumns) {
+  for (; k < depth; k += kPerStep, from += kPerStep * depthStride, to += kPanelColumns) {
     if (kPerStep == 1 && columns == kPanelColumns && columnStride == 1) {
       std::memcpy(to, from, codegen::kPanelStepBytes);
       continue;
     }
     for (size_t c = 0; c < columns; ++c) to[c] = ReadStep(from + (c * columnStride), depthStride, k + 1 < depth);
-    for (size_t c = columns; c < panelColumns; ++c) to[c] = 0;
+    for (size_t c = columns; c < kPanelColumns; ++c) to[c] = 0;
   }
   return to;
 }
@@ -89,44 +88,43 @@ int64_t CountSteps(const Tensor& weights, int64_t depth) {
 
 int64_t StridedMatrix::PackedFloats() const { return depth * RoundUp(columns, kPanelColumns); }
 
-Tensor Pack(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets, int64_t panelColumns) {
+Tensor Pack(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets) {
   Tensor panels(
-      {.shape = {RoundUp(matrix.columns, panelColumns), std::ssize(tapOffsets), CountSteps(weights, matrix.depth)}});
+      {.shape = {RoundUp(matrix.columns, kPanelColumns), std::ssize(tapOffsets), CountSteps(weights, matrix.depth)}});
   panels.Allocate();
   uint32_t* next = panels.Elements<uint32_t>().data();
   const size_t size = SizeOf(weights.info.type);
-  const auto width = static_cast<size_t>(panelColumns);
-  for (int64_t first = 0; first < matrix.columns; first += panelColumns) {
-    const auto columns = static_cast<size_t>(std::min<int64_t>(matrix.columns - first, panelColumns));
+
+  for (int64_t first = 0; first < matrix.columns; first += kPanelColumns) {
+    const auto columns = static_cast<size_t>(std::min<int64_t>(matrix.columns - first, kPanelColumns));
     for (const int64_t offset : tapOffsets) {
       const std::byte* from = weights.Data() + (static_cast<size_t>(offset + (first * matrix.columnStride)) * size);
-      if (size == 4) next = PackTap(reinterpret_cast<const uint32_t*>(from), matrix, columns, width, next);
-      if (size == 2) next = PackTap(reinterpret_cast<const int16_t*>(from), matrix, columns, width, next);
-      if (size == 1) next = PackTap(reinterpret_cast<const int8_t*>(from), matrix, columns, width, next);
+      if (size == 4) next = PackTap(reinterpret_cast<const uint32_t*>(from), matrix, columns, next);
+      if (size == 2) next = PackTap(reinterpret_cast<const int16_t*>(from), matrix, columns, next);
+      if (size == 1) next = PackTap(reinterpret_cast<const int8_t*>(from), matrix, columns, next);
     }
   }
   return panels;
 }
 
-void SchedulePack(Schedule& schedule, Address source, const StridedMatrix& matrix, Address panels, bool areColumnsFixed,
-                  int64_t panelColumns) {
+void SchedulePack(Schedule& schedule, Address source, const StridedMatrix& matrix, Address panels,
+                  bool areColumnsFixed) {
   // With open columns the last panel always goes a column at a time, so that no width needs a kernel of its own.
-  const int64_t whole = std::max<int64_t>(matrix.columns - (areColumnsFixed ? 0 : 1), 0) / panelColumns;
-  const Ints from = {panelColumns * matrix.columnStride, matrix.depthStride, matrix.columnStride};
-  const Ints to = {panelColumns * matrix.depth, panelColumns, 1};
-  ScheduleCopy(schedule, source, panels, {.sizes = {whole, matrix.depth, panelColumns}, .strides = {from, to}},
+  const int64_t whole = std::max<int64_t>(matrix.columns - (areColumnsFixed ? 0 : 1), 0) / kPanelColumns;
+  const Ints from = {kPanelColumns * matrix.columnStride, matrix.depthStride, matrix.columnStride};
+  const Ints to = {kPanelColumns * matrix.depth, kPanelColumns, 1};
+  ScheduleCopy(schedule, source, panels, {.sizes = {whole, matrix.depth, kPanelColumns}, .strides = {from, to}},
                /*isFixed=*/true);
   const Ints order = areColumnsFixed ? Ints{1, 2} : Ints{2, 1};
-  const Shape rest = {1, matrix.depth, matrix.columns - (whole * panelColumns)};
+  const Shape rest = {1, matrix.depth, matrix.columns - (whole * kPanelColumns)};
   ScheduleCopy(schedule, Skip(source, whole * from[0]), Skip(panels, whole * to[0]),
                {.sizes = Permuted(rest, order), .strides = {Permuted(from, order), Permuted(to, order)}},
                /*isFixed=*/true);
 }
 
-Address SchedulePack(Schedule& schedule, const Tensor& weights, int64_t offset, const StridedMatrix& matrix,
-                     int64_t panelColumns) {
+Address SchedulePack(Schedule& schedule, const Tensor& weights, int64_t offset, const StridedMatrix& matrix) {
   const Address panels = schedule.Scratch(matrix.PackedFloats());
-  SchedulePack(schedule, Skip(AddressOf(weights), offset), matrix, panels, /*areColumnsFixed=*/true, panelColumns);
+  SchedulePack(schedule, Skip(AddressOf(weights), offset), matrix, panels, /*areColumnsFixed=*/true);
   return panels;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "backends/accelerated/schedule.h"
-#include "codegen/kernels/product.h"
 
 namespace weft::accelerated {
 
@@ -32,16 +31,14 @@ struct StridedMatrix {
 int64_t CountSteps(const Tensor& weights, int64_t depth);
 
 /// Packs constant weights, now. Each tap is a matrix that starts at one of the offsets.
-Tensor Pack(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets = {0},
-            int64_t panelColumns = codegen::kPanelColumns);
+Tensor Pack(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets = {0});
 
 /// Packs a matrix that changes, in each run. The columns that fill up the last panel are left undefined.
-void SchedulePack(Schedule& schedule, Address source, const StridedMatrix& matrix, Address panels, bool areColumnsFixed,
-                  int64_t panelColumns = codegen::kPanelColumns);
+void SchedulePack(Schedule& schedule, Address source, const StridedMatrix& matrix, Address panels,
+                  bool areColumnsFixed);
 /// The same for int16.
 void ScheduleIntegerPack(Schedule& schedule, Address source, const StridedMatrix& matrix, Address panels);
 /// The same for floats of a fixed shape, from an offset on, into scratch memory.
-Address SchedulePack(Schedule& schedule, const Tensor& weights, int64_t offset, const StridedMatrix& matrix,
-                     int64_t panelColumns = codegen::kPanelColumns);
+Address SchedulePack(Schedule& schedule, const Tensor& weights, int64_t offset, const StridedMatrix& matrix);
 
 }  // namespace weft::accelerated

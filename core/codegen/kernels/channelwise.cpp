@@ -6,6 +6,7 @@
 
 #include "codegen/chunks.h"
 #include "codegen/epilogue.h"
+#include "codegen/kernels/product.h"
 #include "codegen/vector_math.h"
 
 namespace weft::codegen {
@@ -40,7 +41,7 @@ void AddTaps(Function& f, const ChannelwiseSpec& spec, const Tile& tile, const V
         continue;
       }
       Vec& factor = factors[static_cast<size_t>(use.tap)];
-      if (factor.Width() == 0) factor = f.Let(Load(weights + ((firstTap + use.tap) * kVectorBytes)));
+      if (factor.Width() == 0) factor = f.Let(Load(weights + ((firstTap + use.tap) * kPanelStepBytes)));
       sum.Set(f.MulAdd(x, factor, sum));
     }
   }
@@ -49,6 +50,7 @@ void AddTaps(Function& f, const ChannelwiseSpec& spec, const Tile& tile, const V
 void AddTapRow(Function& f, const ChannelwiseSpec& spec, const Tile& tile, const VecVariable& sums, const Int& input,
                const Int& weights) {
   const int kernel = spec.row.kernel;
+
   int tap = 0;
   const bool isUnclipped = tile.InputOffset(0, 0) && tile.InputOffset(tile.pixels - 1, kernel - 1);
   if (isUnclipped && kernel >= 3 * kMostTapsAtOnce) {
@@ -58,7 +60,7 @@ void AddTapRow(Function& f, const ChannelwiseSpec& spec, const Tile& tile, const
       AddTaps(f, spec, tile, sums, partInput, partWeights, 0, kMostTapsAtOnce);
       partInput.Advance(Function::FixedOr(spec.channels, &Arguments::channels) *
                         (kMostTapsAtOnce * spec.row.dilation * kFloatBytes));
-      partWeights.Advance(kMostTapsAtOnce * kVectorBytes);
+      partWeights.Advance(kMostTapsAtOnce * kPanelStepBytes);
     });
     tap = kernel - (kernel % kMostTapsAtOnce);
   }
@@ -77,39 +79,50 @@ int CountAveragedTaps(const ChannelwiseSpec& spec, const Tile& tile, int pixel) 
   return std::max(count, 1);
 }
 
-Vec StartingValue(Function& f, WindowFunction function, const Chunk& chunk) {
-  if (function == WindowFunction::WeightedSum)
-    return f.Let(Load(Function::Argument(&Arguments::bias) + chunk.ByteOffset()));
+Vec StartingValue(Function& f, WindowFunction function, const Int& offset) {
+  if (function == WindowFunction::WeightedSum) return f.Let(Load(Function::Argument(&Arguments::bias) + offset));
   return f.Constant(function == WindowFunction::Average ? 0 : -std::numeric_limits<float>::infinity());
 }
 
 }  // namespace
 
-int ChannelwiseTilePixels(const Target& target) { return target.accumulators >= 12 ? 8 : 7; }
+int ChannelwiseTilePixels(const Target& target) { return target.accumulators >= 16 ? 8 : 5; }
 
 void Emit(Function& f, const ChannelwiseSpec& spec, const Program& program) {
   const Epilogue epilogue(f, program, Function::AddressOfArgument(&Arguments::destination), spec.outputStride);
   const Int channels = Function::FixedOr(spec.channels, &Arguments::channels);
   ForEachTile(f, spec.row, Function::Argument(&Arguments::middlePixels), [&](const Tile& tile) {
     const Int firstInput = f.Let(Function::Argument(&Arguments::input) + (tile.firstInput * channels * kFloatBytes));
-    ForEachChunk(f, channels, 1, [&](const Chunk& chunk) {
-      const VecVariable sums = f.Let(StartingValue(f, spec.function, chunk), tile.pixels);
+    ForEachChunk(f, channels, 2, [&](const Chunk& chunk) {
+      // V8 can join two neighbouring vectors into one that is twice as wide. Where it doesn't, taking them in turn lets
+      // them share the registers for inputs and weights.
+      std::vector<VecVariable> halves;
+      for (int half = 0; half < chunk.width; ++half) {
+        halves.push_back(
+            f.Let(StartingValue(f, spec.function, chunk.ByteOffset() + (half * kVectorBytes)), tile.pixels));
+      }
       const TapRows rows{
           .arguments = Function::AddressOfArgument(&Arguments::tapRows),
           .rows = kArgument,
           .planes = spec.tapPlanes,
           .input = firstInput + chunk.ByteOffset(),
           .weights = Function::Argument(&Arguments::weights) + (chunk.ByteOffset() * (spec.tapRows * spec.row.kernel)),
-          .weightBytes = spec.row.kernel * kVectorBytes};
-      ForEachTapRow(f, rows,
-                    [&](const Int& input, const Int& weights) { AddTapRow(f, spec, tile, sums, input, weights); });
+          .weightBytes = spec.row.kernel * kPanelStepBytes};
+      ForEachTapRow(f, rows, [&](const Int& input, const Int& weights) {
+        int offset = 0;
+        for (const VecVariable& sums : halves) {
+          AddTapRow(f, spec, tile, sums, input + offset, weights + offset);
+          offset += kVectorBytes;
+        }
+      });
 
       std::vector<Vec> results;
       for (int pixel = 0; pixel < tile.pixels; ++pixel) {
-        const VecVariable sum = sums.Slice(pixel);
+        Vec sum;
+        for (const VecVariable& sums : halves) sum.parts.push_back(sums.PartCode(pixel));
         if (spec.function == WindowFunction::Average) {
           const Vec scale = f.Constant(1 / static_cast<float>(CountAveragedTaps(spec, tile, pixel)));
-          sum.Set(sum * scale * LoadSplat(Function::AddressOfArgument(&Arguments::rowScale)));
+          sum = f.Let(sum * scale * LoadSplat(Function::AddressOfArgument(&Arguments::rowScale)));
         }
         results.push_back(sum);
       }

@@ -25,7 +25,7 @@ struct ChannelwiseSpec {
 };
 
 struct ChannelwiseArguments {
-  /// Both at the first tap row that falls inside the input. Weights are [channels / 4, tap row, tap, 4].
+  /// Both at the first tap row that falls inside the input. Weights are in panels, as a product's are.
   Address input;
   Address weights;
   Address bias;

@@ -1,8 +1,18 @@
 // Each engine takes a model's bytes, and gives `run`, from input arrays to output arrays by name, and `dispose`. All are
 // on one thread, and go through the public API.
 
-const dataByName = (tensors) => Object.fromEntries(Object.entries(tensors).map(([name, { data }]) => [name, data]));
-const byName = (inputs, toTensor) => Object.fromEntries(inputs.map((input) => [input.name, toTensor(input)]));
+// Plain loops, since `Object.fromEntries` takes as long as a small model does.
+function dataByName(tensors) {
+  const arrays = {};
+  for (const name in tensors) arrays[name] = tensors[name].data;
+  return arrays;
+}
+
+function byName(items, convert) {
+  const converted = {};
+  for (const item of items) converted[item.name] = convert(item);
+  return converted;
+}
 
 const addScript = (src) =>
   new Promise((onload, onerror) => {
