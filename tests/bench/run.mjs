@@ -1,30 +1,23 @@
-// Times real models beside LiteRT.js and onnxruntime-web in Chromium, and prints a Markdown table.
+// Times real models beside LiteRT.js and onnxruntime-web, and prints a Markdown table.
+import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { main } from '../../wasm/toolchain/process.mjs';
-import {
-  COMMON_OPTIONS,
-  choose,
-  contest,
-  difference,
-  geometricMean,
-  Pages,
-  printRow,
-  withBrowser,
-} from './contest.mjs';
+import { choose, contest, difference, geometricMean, printRow } from './contest.mjs';
+import { COMMON_OPTIONS, withHosts } from './hosts.mjs';
 import { models } from './models.mjs';
 
 const TOLERANCE = 1e-3;
 
-async function report(browser, chosen, rounds) {
+async function report(hostFor, chosen, rounds) {
   printRow('Model', 'Peer', 'Peer, ms', 'weftnn, ms', 'Speed-up', 'First result, ms: peer, weftnn', 'Difference');
   console.log('|---|---|--:|--:|--:|--:|--:|');
   const speedUps = new Map();
   for (const model of chosen) {
-    // New pages, so that the first result includes each engine's own start.
-    const pages = new Pages(browser, path.dirname(model.file));
-    const [ours, peer] = await contest(pages, model, { warmUpMs: 1000, rounds, roundMs: 100 });
-    await pages.close();
+    // A new host, so that the first result includes each engine's own start.
+    const host = hostFor(path.dirname(model.file));
+    const [ours, peer] = await contest(host, model, { warmUpMs: 1000, rounds, roundMs: 100 });
+    await host.close();
     const [speedUp, error] = [peer.ms / ours.ms, difference(ours.outputs, peer.outputs)];
     const agrees = error <= TOLERANCE;
     if (agrees) speedUps.set(peer.engine, [...(speedUps.get(peer.engine) ?? []), speedUp]);
@@ -45,10 +38,26 @@ async function report(browser, chosen, rounds) {
   }
 }
 
+/** A JSON list of `{ name, file, inputs }`, with each file's path from the list's folder. */
+function readModels(list) {
+  const locateBeside = (model) => ({ ...model, locate: () => path.resolve(path.dirname(list), model.file) });
+  return JSON.parse(readFileSync(list, 'utf8')).map(locateBeside);
+}
+
 await main(async () => {
-  const { values: options } = parseArgs({ options: { ...COMMON_OPTIONS, rounds: { type: 'string', default: '10' } } });
+  const { values: options } = parseArgs({
+    options: {
+      ...COMMON_OPTIONS,
+      node: { type: 'boolean' },
+      models: { type: 'string' },
+      rounds: { type: 'string', default: '10' },
+    },
+  });
   const rounds = Number(options.rounds);
   if (!(rounds >= 1)) throw new Error(`--rounds takes a positive number, not ${options.rounds}`);
-  const located = choose(models, options.only).map((model) => ({ ...model, file: model.locate() }));
-  await withBrowser(options, (browser) => report(browser, located, rounds));
+  const chosen = choose(options.models ? readModels(options.models) : models, options.only);
+  const located = chosen.map((model) => ({ ...model, file: model.locate() }));
+  // The TFLite peers need a page.
+  const runnable = located.filter(({ file }) => !options.node || file.endsWith('.onnx'));
+  await withHosts(options, (hostFor) => report(hostFor, runnable, rounds));
 });

@@ -1,6 +1,8 @@
 // Each engine takes a model's bytes, and gives `run`, from input arrays to output arrays by name, and `dispose`. All are
 // on one thread, and go through the public API.
 
+import { files } from './files.js';
+
 // Plain loops, since `Object.fromEntries` takes as long as a small model does.
 function dataByName(tensors) {
   const arrays = {};
@@ -23,7 +25,7 @@ let liteRt;
 
 export const engines = {
   async weftnn(bytes) {
-    const { load } = await import('/dist/index.js');
+    const { load } = await files.import('/dist/index.js');
     const model = await load(bytes, { threads: 1 });
     const feed = (inputs) => byName(inputs, ({ data, shape }) => ({ data, shape }));
     const run = async (inputs) => dataByName(await model.run(feed(inputs)));
@@ -31,7 +33,7 @@ export const engines = {
   },
 
   async 'onnxruntime-web'(bytes) {
-    const { InferenceSession, Tensor, env } = await import('/peers/onnxruntime-web/dist/ort.wasm.min.mjs');
+    const { InferenceSession, Tensor, env } = await files.import('/peers/onnxruntime-web/dist/ort.wasm.min.mjs');
     env.wasm.numThreads = 1;
     const session = await InferenceSession.create(bytes, { logSeverityLevel: 3 });
     const toTensor = ({ type, data, shape }) => new Tensor(type, data, shape);
@@ -40,7 +42,7 @@ export const engines = {
   },
 
   async 'LiteRT.js'(bytes) {
-    const { Tensor, loadAndCompile, loadLiteRt } = await import('/peers/@litertjs/core/dist/index.js');
+    const { Tensor, loadAndCompile, loadLiteRt } = await files.import('/peers/@litertjs/core/dist/index.js');
     await (liteRt ??= loadLiteRt('/peers/@litertjs/core/wasm/', { threads: false }));
     const model = await loadAndCompile(bytes, { accelerator: 'wasm', cpuOptions: { numThreads: 1 } });
     const details = model.getOutputDetails();

@@ -1,5 +1,6 @@
-// One engine with one model at a time, driven by contest.mjs.
+// One engine with one model at a time, driven by hosts.mjs.
 import { engines } from './engines.js';
+import { files } from './files.js';
 
 /** A sample spans at least this long, so that the timer's resolution doesn't matter. */
 const SAMPLE_MS = 5;
@@ -49,7 +50,7 @@ globalThis.bench = {
     model = undefined;
     state = 1;
     frames = [await Promise.all(inputs.map(fill)), await Promise.all(inputs.map(fill))];
-    const bytes = new Uint8Array(await (await fetch(url)).arrayBuffer());
+    const bytes = await files.read(url);
     const start = performance.now();
     model = await engines[engine](bytes);
     await model.run(frames[0]);
@@ -71,7 +72,6 @@ globalThis.bench = {
   /** The milliseconds of one `runSync`, with no promise between runs. */
   timeRunSync() {
     const RUNS = 20_000;
-
     const samples = Array.from({ length: 10 }, () => {
       const start = performance.now();
       for (let i = 0; i < RUNS; i++) model.runSync(frames[i % 2]);
