@@ -1,5 +1,6 @@
 #include "module_compiler.h"
 
+#include <array>
 #include <cmath>
 
 #include "codegen/function.h"
@@ -42,9 +43,18 @@ bool IsX86() {
   return std::signbit(zero / zero);  // NOLINT(misc-redundant-expression)
 }
 
+/// V8 did until about when it got 64-bit tables, and so does in Node 20 and 22. Code that allows for it is twice as
+/// fast there, and at most 5% slower where it doesn't.
+bool MayHoistLoads() {
+  constexpr std::array<char, 14> kTable64 = {0, 'a', 's', 'm', 1, 0, 0, 0, /* tables */ 4, 4, 1, 0x70, /* 64 bits */ 4,
+                                             0};
+  return !WeftCanCompile(kTable64.data(), kTable64.size());
+}
+
 /// Arm has 32 vector registers and x86 has 16, of which the engine keeps one. A separate multiply takes one more.
-int CountAccumulators(bool hasRelaxedSimd) {
+int CountAccumulators(bool hasRelaxedSimd, bool hoistsLoads) {
   if (!IsX86()) return 16;
+  if (hoistsLoads) return 8;
   return hasRelaxedSimd ? 12 : 10;
 }
 
@@ -54,7 +64,9 @@ std::shared_ptr<ModuleCompiler> CreateModuleCompiler() { return std::make_shared
 
 std::shared_ptr<const Backend> CreateAcceleratedBackend(const HostOptions& options) {
   const bool hasRelaxedSimd = options.allowRelaxedSimd && CanCompileFor({.hasRelaxedSimd = true});
-  const codegen::Target target{hasRelaxedSimd, CountAccumulators(hasRelaxedSimd), options.hasSharedMemory};
+  const bool hoistsLoads = MayHoistLoads();
+  const codegen::Target target{hasRelaxedSimd, CountAccumulators(hasRelaxedSimd, hoistsLoads), options.hasSharedMemory,
+                               hoistsLoads};
   if (!hasRelaxedSimd && !CanCompileFor(target)) return nullptr;
   return CreateAcceleratedBackend(target, CreateModuleCompiler(), options.threads);
 }

@@ -8,9 +8,9 @@
 
 namespace weft::testing {
 
-/// x86 with and without relaxed SIMD, and in an engine with fewer registers to spare, then Arm.
+/// x86 with and without relaxed SIMD, and in an engine that hoists loads, then Arm.
 inline constexpr std::array<codegen::Target, 5> kTargets = {
-    {{true, 12}, {false, 10}, {true, 10}, {true, 16}, {false, 16}}};
+    {{true, 12}, {false, 10}, {true, 8, false, /*hoistsLoads=*/true}, {true, 16}, {false, 16}}};
 
 /// Makes one call of each task in turn, last task first. That spoils the result if tasks depend on one another or share
 /// scratch memory.

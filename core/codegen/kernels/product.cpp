@@ -93,7 +93,8 @@ class Block {
 
   void AddRun(const Int& firstInput, const Int& firstWeights, const Reads& reads, const Int& steps) {
     const std::optional<int32_t> known = steps.AsConstant();
-    const int perTurn = known && *known < kLeastLongRun && spec_.isInteger == 0 ? 2 : 4;
+    const int unrolled = known && *known < kLeastLongRun && spec_.isInteger == 0 ? 2 : 4;
+    const int perTurn = f_.GetTarget().hoistsLoads ? 1 : unrolled;
     if (known && *known <= perTurn) return AddSteps(firstInput, firstWeights, reads, *known);
     const IntVariable input = f_.Let(firstInput);
     const IntVariable weights = f_.Let(firstWeights);
