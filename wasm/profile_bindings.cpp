@@ -1,4 +1,7 @@
+#include <emscripten/heap.h>
+
 #include "handles.h"
+#include "inspection/json.h"
 #include "values.h"
 #include "weft/inspection.h"
 
@@ -21,6 +24,10 @@ val MeanProfile(Address handle) {
   val profile = val::object();
   profile.set("layers", FromJson(ToJson(mean)));
   profile.set("chromeTrace", FromString(ToChromeTrace(mean)));
+  const Executor::MemoryUse use = At<ModelHandle>(handle).executor->GetMemoryUse();
+  profile.set("memory", FromJson(json::Object({{"weightBytes", json::Integer(use.weightBytes)},
+                                               {"workingBytes", json::Integer(use.workingBytes)},
+                                               {"heapBytes", json::Integer(emscripten_get_heap_size())}})));
   return profile;
 }
 

@@ -69,6 +69,14 @@ class Executor {
   /// The steps of subgraphs follow the If or Loop that ran them, each once, with the totals of all rounds.
   std::vector<LayerProfile> GetProfile() const;
 
+  struct MemoryUse {
+    /// The constants, before any backend repacks them.
+    int64_t weightBytes = 0;
+    /// The other tensors and the scratch memory, for the shapes of the last run.
+    int64_t workingBytes = 0;
+  };
+  MemoryUse GetMemoryUse() const;
+
  private:
   struct Storage;
   struct Step;

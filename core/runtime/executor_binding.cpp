@@ -38,6 +38,27 @@ void Executor::Unbind() {
   }
 }
 
+Executor::MemoryUse Executor::GetMemoryUse() const {
+  using enum Storage::Kind;
+  MemoryUse use;
+  for (const Stage& stage : stages_) use.workingBytes = std::max(use.workingBytes, stage.arenaBytes);
+  for (const Stage& stage : stages_) use.workingBytes += stage.keptBytes;
+  for (const Storage& storage : storage_) {
+    const bool isApart = storage.kind == Constant || storage.kind == Early || storage.kind == Late;
+    if (!isApart || !storage.tensor.info.IsFixed()) continue;
+    (storage.kind == Constant ? use.weightBytes : use.workingBytes) +=
+        static_cast<int64_t>(storage.tensor.info.ByteCount());
+  }
+  for (const Step& step : steps_) {
+    for (const auto& subgraph : step.subgraphs) {
+      const MemoryUse inner = subgraph->GetMemoryUse();
+      use.weightBytes += inner.weightBytes;
+      use.workingBytes += inner.workingBytes;
+    }
+  }
+  return use;
+}
+
 void Executor::InferStep(Step& step) {
   // A step is charged even if it is tiny, so that an endless loop of them still pauses.
   constexpr int64_t kLeastCharge = 1000;
@@ -94,6 +115,8 @@ void Executor::BindStage(Stage& stage) {
 
   std::byte* arena = arena_.Reserve(planner.TotalBytes());
   std::byte* kept = stage.kept.Reserve(keptBytes);
+  stage.arenaBytes = planner.TotalBytes();
+  stage.keptBytes = keptBytes;
   for (Step& step : steps) {
     for (Storage* output : step.outputs) {
       if (output->kind == Planned) output->tensor.Place(arena + output->offset);

@@ -75,6 +75,9 @@ struct Executor::Stage {
   /// Where the arena was then. It moves when another stage needs a larger one.
   const std::byte* arena = nullptr;
   ReusableBuffer kept;
+  /// How much of those two its binding uses.
+  int64_t arenaBytes = 0;
+  int64_t keptBytes = 0;
 };
 
 }  // namespace weft

@@ -215,3 +215,16 @@ test('a name stays text in JSON and DOT', async () => {
     assert.ok(graph.toDot().includes(`${x.guid} -> ${softmax.guid} [label="float32 [2]"];`));
   }
 });
+
+test('a profile tells the memory of the weights, and of a run with these shapes', async () => {
+  const weights = { shape: [64, 32], data: Float32Array.from({ length: 64 * 32 }, (_, i) => i + 1) };
+  const net = networkOf({ shape: [-1, 64] }, (net, x) => net.addMatMulLayer({}, [x, weights]));
+  const model = await runtime.load(net, { backends: ['CpuRef'] });
+  for (const rows of [1000, 10]) {
+    const { memory } = await model.profile({ x: new Float32Array(rows * 64) });
+    const tensorBytes = 4 * rows * (64 + 32);
+    assert.equal(memory.weightBytes, 4 * 64 * 32);
+    assert.ok(memory.workingBytes >= tensorBytes && memory.workingBytes < tensorBytes + 512, `${memory.workingBytes}`);
+    assert.ok(memory.heapBytes > memory.weightBytes + memory.workingBytes);
+  }
+});

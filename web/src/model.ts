@@ -38,8 +38,18 @@ export interface LayerProfile {
   layerGuid: number;
 }
 
+export interface MemoryUse {
+  /** The optimized graph's constants, before a backend repacks them. */
+  weightBytes: number;
+  /** The other tensors and the scratch memory, for these inputs. */
+  workingBytes: number;
+  /** The runtime's whole wasm memory. It never shrinks, so this is the peak so far, loading included. */
+  heapBytes: number;
+}
+
 export interface Profile {
   layers: LayerProfile[];
+  memory: MemoryUse;
   /** JSON that Perfetto and Chrome's performance panel open. */
   chromeTrace: string;
 }
