@@ -6,8 +6,8 @@ import { root } from './process.mjs';
 /** What a page may need to run a model. The download budget counts these. */
 export const RUNTIME_ENTRIES = ['index', 'model-worker', 'kernel-worker'];
 
-/** The optional imports and the command line, such as 'ort/index' for dist/ort/index.js. */
-export const OPTIONAL_ENTRIES = ['image/index', 'ort/index'];
+/** The optional imports and the command line, such as 'ort/index', 'cli/index' for dist/ort/index.js. */
+export const OPTIONAL_ENTRIES = ['image/index', 'ort/index', 'cli/index'];
 
 const source = path.join(root, 'web/src');
 
