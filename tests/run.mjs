@@ -24,6 +24,12 @@ function wasmProgram(target, args) {
   node(...flags, program, ...args);
 }
 
+async function chromiumTests(folder, args) {
+  // Installed once, ahead of the test files that run side by side.
+  (await import('./browser/chromium.mjs')).chromiumPath();
+  nodeTests(folder, args);
+}
+
 const suites = {
   core(args) {
     const program = path.join(build('native', 'core_tests'), 'tests/core_tests');
@@ -60,11 +66,9 @@ const suites = {
 
   node: (args) => nodeTests('tests/node', args),
 
-  async browser(args) {
-    // Installed once, ahead of the test files that run side by side.
-    (await import('./browser/chromium.mjs')).chromiumPath();
-    nodeTests('tests/browser', args);
-  },
+  browser: (args) => chromiumTests('tests/browser', args),
+
+  hosts: (args) => chromiumTests('tests/hosts', args),
 
   ort: (args) => nodeTests('tests/ort', args),
 

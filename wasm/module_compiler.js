@@ -9,6 +9,8 @@ addToLibrary({
 
   WeftCanCompile__deps: ['$compileKernels'],
   WeftCanCompile: (address, size) => {
+    // This host allows it only while a script starts, and a later load or a new shape would then fail.
+    if (globalThis.navigator?.userAgent === 'Cloudflare-Workers') return false;
     try {
       compileKernels(address, size);
       return true;

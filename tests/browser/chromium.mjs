@@ -30,8 +30,19 @@ export function chromiumPath() {
   return process.env.WEFTNN_CHROMIUM ?? findChromium() ?? installChromium();
 }
 
+const launchOptions = (args) => ({
+  executablePath: chromiumPath(),
+  args: ['--disable-gpu', '--disable-quic', ...args],
+});
+
 export function launchChromium(args = []) {
-  return chromium.launch({ executablePath: chromiumPath(), args: ['--disable-gpu', '--disable-quic', ...args] });
+  return chromium.launch(launchOptions(args));
+}
+
+/** Extensions need a profile, which here is a temporary one. */
+export function launchWithExtension(folder) {
+  const args = [`--disable-extensions-except=${folder}`, `--load-extension=${folder}`];
+  return chromium.launchPersistentContext('', launchOptions(args));
 }
 
 /** A new page, with a list of all that it logs or throws. */

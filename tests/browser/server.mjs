@@ -6,13 +6,14 @@ const sirv = requireFrom('tests/browser', 'sirv');
 
 /**
  * Serves folders on loopback, each under its key as the first step of the path. A key of '' takes all other paths.
- * Every response carries `headers`.
+ * Every response carries `headers`. `onRequest` sees each request first, and may answer it.
  */
 export async function serve(folders, headers = {}, onRequest = () => undefined) {
   const handlers = new Map(Object.entries(folders).map(([name, folder]) => [name, sirv(folder, { dev: true })]));
   const server = http.createServer((request, response) => {
-    onRequest(request.url);
     response.setHeaders(new Headers(headers));
+    onRequest(request.url, response);
+    if (response.headersSent) return;
     const name = request.url.split('/')[1];
     if (!name || !handlers.has(name)) return handlers.get('')(request, response);
     request.url = request.url.slice(name.length + 1);

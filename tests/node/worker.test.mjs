@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
@@ -132,6 +133,21 @@ test('an unreachable model finishes its run, and then its worker ends', async (t
   assert.deepEqual((await running).y, floats([1], 1_000_000));
   await collectGarbage();
   await allEnded(workers);
+});
+
+test('a worker that never answers fails the load, and one that has answered may take its time', async (t) => {
+  const scripts = [() => script('setInterval(() => 0, 1e3)'), (url) => url];
+  const workers = watchWorkers(t, 1, (url) => scripts.shift()(url));
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const loading = load(file, { worker: true });
+  t.mock.timers.tick(30_000);
+  await assert.rejects(loading, failure('unsupported', 'did not answer within 30 seconds'));
+  await allEnded(workers);
+
+  const slow = loadInWorker(t, file);
+  await once(workers[1], 'message');
+  t.mock.timers.tick(30_000);
+  assert.deepEqual((await (await slow).run({ x })).y, y);
 });
 
 test('the worker keeps Node alive for a run, and no longer', () => {

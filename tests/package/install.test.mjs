@@ -1,41 +1,33 @@
 // Installs the package in an empty app outside the checkout, as a user would, and runs a model there.
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { after, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { npmModules } from '../../wasm/toolchain/packages.mjs';
-import { listTree, root, run } from '../../wasm/toolchain/process.mjs';
-import { assertFaceOutcome, faceModel } from '../browser/face-model.mjs';
+import { listTree, root } from '../../wasm/toolchain/process.mjs';
+import { assertEveryWay, faceModel } from '../browser/face-model.mjs';
 import { downloadSizes, optionalSizes } from './download.mjs';
+import { installApp, runIn, tarball, userEnv } from './tarball.mjs';
 
 const DOWNLOAD_BUDGET_BYTES = 450_000;
+const APP_FOLDERS = ['tests/package/app', 'tests/hosts/apps/shared'];
 
 const scratch = mkdtempSync(path.join(os.tmpdir(), 'weftnn-'));
 after(() => rmSync(scratch, { recursive: true }));
-
-// Without what `npm test` passes down, which would point npm back at the checkout.
-const env = Object.fromEntries(
-  Object.entries(process.env).filter(([name]) => !/^npm_(?!config_(registry|cache))/.test(name)),
-);
-const runIn = (cwd, command, ...args) => run(command, args, { cwd, env, stdio: 'pipe', maxBuffer: Infinity });
-
-function installApp(name, spec) {
-  const app = path.join(scratch, name);
-  cpSync(path.join(root, 'tests/package/app'), app, { recursive: true });
-  cpSync(path.join(root, 'tests/browser/pages/face-case.js'), path.join(app, 'face-case.js'));
-  writeFileSync(path.join(app, 'package.json'), '{ "private": true, "type": "module" }');
-  runIn(app, 'npm', 'install', '--no-audit', '--no-fund', spec);
-  return app;
-}
 
 function checkApp(app) {
   const installed = readdirSync(path.join(app, 'node_modules')).filter((name) => !name.startsWith('.'));
   assert.deepEqual(installed, ['weftnn']);
   assert.ok(!existsSync(path.join(app, 'node_modules/weftnn/core')), 'the package holds no sources');
   for (const script of ['import.mjs', 'require.cjs']) {
-    assertFaceOutcome(JSON.parse(runIn(app, process.execPath, script, faceModel)));
+    // Nothing is printed but the outcomes, and the process ends by itself with a model and its workers still loaded.
+    const options = { cwd: app, env: userEnv, encoding: 'utf8', timeout: 120_000 };
+    const { status, stdout, stderr } = spawnSync(process.execPath, [script, faceModel], options);
+    assert.deepEqual({ status, stderr }, { status: 0, stderr: '' });
+    assertEveryWay(JSON.parse(stdout));
   }
   const tsc = path.join(npmModules('.'), '.bin/tsc');
   runIn(app, tsc, '--noEmit', '--strict', '--module', 'nodenext', '--target', 'es2022', 'typed.ts');
@@ -53,8 +45,7 @@ function snapshot() {
 }
 
 test('the package runs a model when installed from `npm pack`, and keeps to its download budget', (t) => {
-  const tarball = runIn(root, 'npm', 'pack', '--silent', '--pack-destination', scratch).trim().split('\n').at(-1);
-  const app = installApp('from-tarball', path.join(scratch, tarball));
+  const app = installApp(path.join(scratch, 'from-tarball'), APP_FOLDERS);
   checkApp(app);
   const dist = path.join(app, 'node_modules/weftnn/dist');
   const sizes = downloadSizes(dist);
@@ -65,5 +56,23 @@ test('the package runs a model when installed from `npm pack`, and keeps to its 
 });
 
 test('the package runs a model when installed from a git URL', () => {
-  checkApp(installApp('from-git', `git+${pathToFileURL(snapshot())}`));
+  checkApp(installApp(path.join(scratch, 'from-git'), APP_FOLDERS, `git+${pathToFileURL(snapshot())}`));
+});
+
+const check = (tool, ...args) => runIn(scratch, path.join(npmModules('tests/package'), '.bin', tool), ...args);
+
+test('publint finds nothing in the tarball', () => {
+  assert.match(check('publint', 'run', tarball(), '--strict'), /All good/);
+});
+
+test('the types resolve for every ES module consumer', () => {
+  // The cores are files to fetch, and have no types.
+  const flags = [
+    '--profile=esm-only',
+    '--no-definitely-typed',
+    '--exclude-entrypoints',
+    'core.wasm',
+    'core-threads.wasm',
+  ];
+  assert.match(check('attw', tarball(), ...flags), /"weftnn"/);
 });

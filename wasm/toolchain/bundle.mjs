@@ -6,13 +6,13 @@ import { root } from './process.mjs';
 /** What a page may need to run a model. The download budget counts these. */
 export const RUNTIME_ENTRIES = ['index', 'model-worker', 'kernel-worker'];
 
-/** The optional imports and the command line, such as 'ort/index', 'cli/index' for dist/ort/index.js. */
-export const OPTIONAL_ENTRIES = ['image/index', 'ort/index', 'cli/index'];
+/** The optional imports and the command line, such as 'ort/index' for dist/ort/index.js. */
+export const OPTIONAL_ENTRIES = ['image/index', 'ort/index', 'esbuild/index', 'cli/index'];
 
 const source = path.join(root, 'web/src');
 
 /**
- * Every other entry imports dist/index.js rather than copying it, so that they all share its classes.
+ * An optional entry imports dist/index.js rather than copying it, so that they all share its classes.
  * @param {string} dist
  * @returns {import('esbuild').Plugin}
  */
@@ -20,11 +20,11 @@ const linkToPackage = (dist) => ({
   name: 'package',
   setup(plugin) {
     plugin.onResolve({ filter: /^\.\/core\.js$/ }, () => ({ path: path.join(dist, 'core.js') }));
-    plugin.onResolve({ filter: /\/index\.js$/ }, ({ path: specifier, resolveDir }) => {
-      if (path.resolve(resolveDir, specifier) !== path.join(source, 'index.js')) return undefined;
-      const [entry] = /** @type {string[]} */ (plugin.initialOptions.entryPoints);
-      return { path: path.dirname(String(entry)) === source ? './index.js' : '../index.js', external: true };
-    });
+    plugin.onResolve({ filter: /\/index\.js$/ }, ({ path: specifier, resolveDir }) =>
+      path.resolve(resolveDir, specifier) === path.join(source, 'index.js')
+        ? { path: '../index.js', external: true }
+        : undefined,
+    );
   },
 });
 

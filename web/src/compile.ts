@@ -1,4 +1,5 @@
 import { WeftError, messageOf } from './errors.js';
+import { coreUrl } from './own-files.js';
 import { type Source, openSource, readAll } from './source.js';
 
 const compiled = new Map<boolean, Promise<WebAssembly.Module>>();
@@ -13,13 +14,23 @@ export async function compileCore(
   if (source !== undefined) return compile(source);
   let module = compiled.get(forThreads);
   if (!module) {
-    module = compile(
-      forThreads ? new URL('./core-threads.wasm', import.meta.url) : new URL('./core.wasm', import.meta.url),
-    );
+    module = compileOwn(forThreads);
     module.catch(() => compiled.delete(forThreads));
     compiled.set(forThreads, module);
   }
   return module;
+}
+
+async function compileOwn(forThreads: boolean): Promise<WebAssembly.Module> {
+  try {
+    return await compile(coreUrl(forThreads));
+  } catch (cause) {
+    // A host with no URLs fails before there is anything to read.
+    const code = cause instanceof WeftError ? cause.code : 'read-failed';
+    if (code !== 'read-failed') throw cause;
+    const advice = "if the host or a bundler has lost weftnn/core.wasm, give it in the option 'wasm'";
+    throw new WeftError(code, `${messageOf(cause)} (${advice})`, { cause });
+  }
 }
 
 async function compile(source: Source): Promise<WebAssembly.Module> {
@@ -27,12 +38,14 @@ async function compile(source: Source): Promise<WebAssembly.Module> {
   // Streaming compiles during the download and lets the browser cache the code, but insists on this type.
   const canStream = file.response?.headers.get('content-type') === 'application/wasm';
   const bytes = canStream ? undefined : await readAll(file);
-  if (bytes && String.fromCharCode(...bytes.subarray(0, 4)) !== '\0asm') {
-    throw new WeftError('read-failed', `${file.name} is not weftnn's core.wasm: it may be a server's error page`);
-  }
+  const notWasm = () =>
+    new WeftError('read-failed', `${file.name} is not weftnn's core.wasm: it may be a server's error page`);
+  if (bytes && String.fromCharCode(...bytes.subarray(0, 4)) !== '\0asm') throw notWasm();
   try {
     return await (bytes ? WebAssembly.compile(bytes) : WebAssembly.compileStreaming(file.response as Response));
   } catch (cause) {
+    // A stream's first bytes are gone by now, but each engine names them.
+    if (/magic|0asm/.test(messageOf(cause))) throw notWasm();
     const needs = "WebAssembly SIMD and exceptions, and 'wasm-unsafe-eval' in a Content Security Policy's script-src";
     throw new WeftError('wasm-unavailable', `can't compile ${file.name}, which needs ${needs}: ${messageOf(cause)}`, {
       cause,

@@ -1,6 +1,7 @@
 // Workers, as browsers and Node each have them.
 import { messageOf } from './errors.js';
 import { nodeModule } from './node.js';
+import { folderLeftBehind } from './own-files.js';
 
 export interface Link {
   post(message: unknown, transfer?: ArrayBuffer[]): void;
@@ -64,8 +65,8 @@ function startFromAnotherOrigin(url: URL): Worker {
 
 /** `startBundled` starts the same file of this package, in the literal form that bundlers look for. */
 export function startWorker(file: string, startBundled: () => Worker): WorkerLink {
-  const base = import.meta.url;
-  const url = new URL(file, base);
+  const folder = folderLeftBehind();
+  const url = new URL(file, folder ?? import.meta.url);
   const threads = nodeModule('node:worker_threads');
   if (threads) {
     // The process's own flags may be ones that a worker refuses, such as those that go with `node -e`.
@@ -95,7 +96,11 @@ export function startWorker(file: string, startBundled: () => Worker): WorkerLin
     };
   }
   const isForeign = url.protocol.startsWith('http') && url.origin !== globalThis.origin;
-  const worker = isForeign ? startFromAnotherOrigin(url) : startBundled();
+  const worker = isForeign
+    ? startFromAnotherOrigin(url)
+    : folder
+      ? new Worker(url, { type: 'module' })
+      : startBundled();
   return {
     ...linkInBrowser(worker),
     onFailure(handler) {

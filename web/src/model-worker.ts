@@ -1,8 +1,9 @@
-// The worker behind `load(source, { worker: true })`.
-// It is bundled apart from index.js, so whatever has a class or state must come from there.
-import { messageOf } from './errors.js';
-import { type CustomOperator, type Model, type Source, WeftError, load as loadHere } from './index.js';
+// The worker behind `load(source, { worker: true })`. It holds its own copy of the runtime: if it imported index.js,
+// which starts it, the cycle would hang Turbopack.
+import type { CustomOperator } from './custom-operator.js';
+import { WeftError } from './errors.js';
 import { parentLink } from './link.js';
+import type { Model } from './model.js';
 import {
   type LoadRequest,
   type ModelFacts,
@@ -10,10 +11,12 @@ import {
   type Reply,
   type Request,
   type RunRequest,
-  type SentError,
   type SentSource,
   buffersIn,
+  sendError,
 } from './remote-protocol.js';
+import { loadHere } from './runtime.js';
+import { type Source, readFailure } from './source.js';
 
 type Emit = (event: unknown) => void;
 
@@ -28,21 +31,12 @@ function receiveSource(sent: SentSource): Source {
   return 'bytes' in sent ? sent.bytes : sent.location;
 }
 
-function sendError(error: unknown): SentError {
-  if (error instanceof WeftError) return { code: error.code, message: error.message };
-  try {
-    return { thrown: structuredClone(error) };
-  } catch {
-    return { thrown: new Error(messageOf(error)) };
-  }
-}
-
 async function importOperators(url: string): Promise<Record<string, CustomOperator>> {
   let module: { default?: Record<string, CustomOperator> };
   try {
     module = (await import(/* webpackIgnore: true */ /* @vite-ignore */ url)) as typeof module;
   } catch (cause) {
-    throw new WeftError('read-failed', `can't read the module of custom operators: ${messageOf(cause)}`);
+    throw readFailure('the module of custom operators', cause);
   }
   if (!module.default) throw new WeftError('invalid-argument', 'the module of custom operators has no default export');
   return module.default;
@@ -91,3 +85,6 @@ parent.listen((message) => {
     unfinished.delete(id);
   });
 });
+
+// No call has this number: it only shows that the worker has started.
+parent.post({ id: 0, value: undefined } satisfies Numbered<Reply>);

@@ -16,12 +16,16 @@ interface CallOptions {
   onEvent: (event: never) => void;
 }
 
+/** Long enough for a slow network, since a load can't go on without this worker. */
+const START_TIMEOUT_MS = 30_000;
+
 const cannotStart = (problem: string) => new WeftError('unsupported', `can't start the model's worker: ${problem}`);
 
 /** Calls to one model's worker. */
 export class Channel {
   readonly #worker: WorkerLink;
   readonly #calls = new Map<number, Call>();
+  readonly #startTimer: ReturnType<typeof setTimeout>;
   #lastId = 0;
   #hasAnswered = false;
   #whyClosed: WeftError | undefined;
@@ -35,6 +39,9 @@ export class Channel {
     } catch (error) {
       throw cannotStart(messageOf(error));
     }
+    this.#startTimer = setTimeout(() => {
+      this.close(cannotStart(`it did not answer within ${START_TIMEOUT_MS / 1000} seconds`));
+    }, START_TIMEOUT_MS);
     this.#worker.onFailure((problem) => {
       this.close(
         this.#hasAnswered ? new WeftError('internal', `the model's worker failed: ${problem}`) : cannotStart(problem),
@@ -77,6 +84,7 @@ export class Channel {
   close(reason: WeftError): void {
     if (this.#whyClosed) return;
     this.#whyClosed = reason;
+    clearTimeout(this.#startTimer);
     this.#worker.end();
     for (const call of this.#calls.values()) call.reject(reason);
     this.#calls.clear();
@@ -84,6 +92,7 @@ export class Channel {
 
   #receive(reply: Numbered<Reply>): void {
     this.#hasAnswered = true;
+    clearTimeout(this.#startTimer);
     const call = this.#calls.get(reply.id);
     try {
       if ('event' in reply) call?.onEvent(reply.event);

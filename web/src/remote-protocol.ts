@@ -1,5 +1,5 @@
 // The messages between a model in a worker and its stand-in. Each call gets any number of events, and then one reply.
-import { type ErrorCode, WeftError, isRecord } from './errors.js';
+import { type ErrorCode, WeftError, isRecord, messageOf } from './errors.js';
 import type { Graph } from './graph.js';
 import type { RuntimeOptions } from './instance.js';
 import type { Model } from './model.js';
@@ -41,6 +41,15 @@ export type Numbered<T> = T & { id: number };
 
 /** Cloning would lose a WeftError's class and code. */
 export type SentError = { code: ErrorCode; message: string } | { thrown: unknown };
+
+export function sendError(error: unknown): SentError {
+  if (error instanceof WeftError) return { code: error.code, message: error.message };
+  try {
+    return { thrown: structuredClone(error) };
+  } catch {
+    return { thrown: new Error(messageOf(error)) };
+  }
+}
 
 export function receiveError(error: SentError): unknown {
   return 'code' in error ? new WeftError(error.code, error.message) : error.thrown;

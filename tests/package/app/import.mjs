@@ -1,4 +1,5 @@
 import { load } from 'weftnn';
-import { runFaceModel } from './face-case.js';
+import { runEveryWay } from './face-case.js';
 
-console.log(JSON.stringify(await runFaceModel(load, process.argv[2])));
+globalThis.kept = [await load(process.argv[2]), await load(process.argv[2], { worker: true })];
+console.log(JSON.stringify(await runEveryWay(load, process.argv[2])));

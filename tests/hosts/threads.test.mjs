@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { availableParallelism } from 'node:os';
 import { test } from 'node:test';
-import { assertFaceOutcome } from './face-model.mjs';
-import { ISOLATED, STRICT, runPage } from './site.mjs';
+import { assertFaceOutcome } from '../browser/face-model.mjs';
+import { ISOLATED } from './app.mjs';
+import { STRICT, runPage } from './site.mjs';
 
 const alone = (await runPage({ options: { threads: 1 }, headers: ISOLATED })).outcome;
 
@@ -26,7 +27,7 @@ test('a page that is not isolated has one thread, and says why', async () => {
   assertRanOn(1, run);
   assert.match(run.outcome.threadsReason, /cross-origin isolated/);
   assert.deepEqual(coresIn(run.requests), ['core.wasm']);
-  assert.ok(!run.requests.some((name) => /-worker|remote-/.test(name)));
+  assert.ok(!run.requests.some((name) => name.includes('-worker')));
 });
 
 test('threads start when the package comes from another origin', async () => {
@@ -51,4 +52,17 @@ test('a policy that forbids workers leaves one thread, and fails a load that nee
   assert.deepEqual([outcome.threads, outcome.values], [1, alone.values]);
   assert.match(outcome.threadsReason, /failed to start/);
   assert.equal((await runPage({ options: { worker: true }, headers })).outcome.error.code, 'unsupported');
+});
+
+test('shared memory that is refused leaves one thread, on the other core', async () => {
+  const run = await runPage({ cores: 2, headers: ISOLATED, refusesSharedMemory: true });
+  assertRanOn(1, run);
+  assert.match(run.outcome.threadsReason, /could not allocate/);
+  assert.deepEqual(coresIn(run.requests), ['core-threads.wasm', 'core.wasm']);
+});
+
+test('a worker that never answers leaves one thread', async () => {
+  const run = await runPage({ cores: 2, headers: ISOLATED, answers: { 'kernel-worker.js': ['text/javascript', ''] } });
+  assertRanOn(1, run);
+  assert.match(run.outcome.threadsReason, /did not start within/);
 });

@@ -1,0 +1,30 @@
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+import { launchChromium } from '../browser/chromium.mjs';
+import { assertEveryWay } from '../browser/face-model.mjs';
+import { assertNoWarnings, createApp, runTool, startServer, visit } from './app.mjs';
+
+const NEXT = 'next/dist/bin/next';
+
+const browser = await launchChromium();
+after(() => browser.close());
+
+// Its webpack takes several times as long to build, so it runs only when asked for.
+for (const bundler of (process.env.WEFTNN_NEXT_BUNDLERS ?? 'turbopack').split(',')) {
+  test(`Next.js, on ${bundler}`, async (t) => {
+    const app = createApp('next', `next-${bundler}`);
+    assertNoWarnings(runTool(app, NEXT, 'build', `--${bundler}`));
+    const server = await startServer(t, app, NEXT, 'start', '--hostname=127.0.0.1', '--port=0');
+
+    await t.test('in the page', async () => {
+      const { outcome, messages } = await visit(browser, server.url);
+      assertEveryWay(outcome);
+      assert.deepEqual(messages, []);
+    });
+
+    await t.test('on the server', async () => {
+      assertEveryWay(await (await fetch(`${server.url}server`)).json());
+      assertNoWarnings(server.output);
+    });
+  });
+}
