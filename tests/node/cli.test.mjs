@@ -99,6 +99,19 @@ test('inspect counts for the given sizes, and lists what is unsupported', async 
   ]);
 });
 
+test('a quantized layer is listed as what it computes', async () => {
+  const quantization = { scales: [0.5], zeroPoints: [0], axis: 0 };
+  const net = networkOf({ shape: [4, 8], type: 'int8', quantization }, (net, x) =>
+    net.addActivationLayer({ function: 'sigmoid' }, net.addDequantizeLayer({}, [x, 0.5]), 'gate'),
+  );
+  save('quantized.weft', net);
+  const { layers } = await json('inspect quantized.weft');
+  assert.deepEqual(
+    layers.map(({ name, type }) => [name, type]),
+    [['gate', 'Activation']],
+  );
+});
+
 test('bench times a model and its layers', async () => {
   const report = await json('bench dense.weft --shape 2,4,8 --runs 7 --backend CpuRef --trace trace.json');
   assert.equal(report.runs, 7);

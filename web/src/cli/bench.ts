@@ -2,6 +2,7 @@ import type { Inputs, LayerProfile, Model } from '../index.js';
 import { type Command, toInteger } from './command.js';
 import { checkWritable, write } from './files.js';
 import { makeInputs } from './inputs.js';
+import { asListed } from './layers.js';
 import { loadForInputs } from './loading.js';
 import { formatAmount, formatMs, formatTensor, showStatus, table } from './terminal.js';
 
@@ -90,7 +91,7 @@ export const bench: Command = {
           ],
         ]),
         '',
-        ...profileTable(layers, flags.layers),
+        ...profileTable(asListed(layers, model.toJSON()), flags.layers),
       ],
     };
   },

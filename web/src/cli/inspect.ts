@@ -1,16 +1,9 @@
-import { type Graph, type GraphLayer, type Model, type PortInfo, WeftError } from '../index.js';
+import { type Model, type PortInfo, WeftError } from '../index.js';
 import { type Command, type Flags, type Outcome, UsageError } from './command.js';
 import { OpenShapeError, type Wishes, makeInputs } from './inputs.js';
+import { asListed, listLayers } from './layers.js';
 import { loadForInputs, parseNetwork } from './loading.js';
 import { formatAmount, formatTensor, showStatus, table } from './terminal.js';
-
-const isGraph = (field: unknown): field is Graph => Array.isArray((field as Graph | null)?.layers);
-
-/** Those that compute something, each followed by those inside it. */
-const layersOf = ({ layers }: Graph): GraphLayer[] =>
-  layers
-    .filter(({ type }) => !['Input', 'Output', 'Constant'].includes(type))
-    .flatMap((layer) => [layer, ...Object.values(layer.descriptor).filter(isGraph).flatMap(layersOf)]);
 
 function countByType(layers: readonly { type: string }[]): string {
   const counts = new Map<string, number>();
@@ -39,7 +32,9 @@ async function measure(model: Model, flags: Flags, wishes: Wishes) {
       shapes: Object.fromEntries(Object.entries(inputs).map(([name, { shape }]) => [name, shape])),
       multiplyAdds: layers.reduce((sum, { multiplyAdds }) => sum + multiplyAdds, 0),
       memory,
-      onCpuRef: layers.filter(({ backend }) => backend === 'CpuRef').map(({ name, type }) => ({ name, type })),
+      onCpuRef: asListed(layers, model.toJSON())
+        .filter(({ backend }) => backend === 'CpuRef')
+        .map(({ name, type }) => ({ name, type })),
     };
   } catch (error) {
     if (error instanceof OpenShapeError) return error.message;
@@ -73,7 +68,7 @@ async function describe(flags: Flags, source: string): Promise<Outcome> {
   const loaded = await loadForInputs(source, flags, { threads: 1 });
   const { inputs, outputs } = loaded.model;
   const cost = await measure(loaded.model, flags, loaded.wishes);
-  const layers = layersOf((await graphOf(source, flags, loaded)).toJSON());
+  const layers = listLayers((await graphOf(source, flags, loaded)).toJSON());
   const rows = layers.map(({ type, backend = '', name, outputs }) => [
     type,
     backend,
