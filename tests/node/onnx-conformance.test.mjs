@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { checkAll, readCases, runCase } from './onnx-support.mjs';
 import { failure } from './support.mjs';
@@ -11,7 +12,7 @@ const REFUSALS = [
   [/^maxpool_with_argmax/, 'MaxPool'],
   [/^maxunpool/, 'MaxUnpool'],
   [/^resize_downsample_scales_.*_align_corners/, 'alignCorners'],
-  [/^roialign/, 'RoiAlign'],
+  [/^roialign_mode_max/, 'RoiAlign'],
   [/^tfidfvectorizer/, 'TfIdfVectorizer'],
 ];
 
@@ -40,8 +41,8 @@ for (const [form, title, options] of [
 test('the totals are those in docs/operators.md', () => {
   const nodeCases = cases.filter(({ suite, form }) => suite === 'node' && form === 'given');
   const count = (matches) => nodeCases.filter(matches).length;
-  assert.deepEqual(
-    { all: nodeCases.length, refused: count(refusalOf), corrected: count((each) => each.isCorrected) },
-    { all: 1432, refused: 31, corrected: 4 },
-  );
+  const [refused, corrected] = [count(refusalOf), count((each) => each.isCorrected)];
+  const page = readFileSync(new URL('../../docs/operators.md', import.meta.url), 'utf8');
+  const totals = [...page.matchAll(/^\| ([\d,]+) \|/gm)].map(([, total]) => Number(total.replace(',', '')));
+  assert.deepEqual(totals, [nodeCases.length - refused - corrected, corrected, refused]);
 });
