@@ -24,13 +24,16 @@ export function frameOf(picture: Picture, { image, from, to }: Placement): Video
     : undefined;
 }
 
-/** Whether it is 8-bit YUV in about sRGB's colors, the right way up: what cameras and most files give. */
+/**
+ * Whether it is 8-bit YUV in about sRGB's colors, the right way up: what cameras and most files give.
+ * Where a browser doesn't tell the rotation, only its canvas knows it.
+ */
 export function isOrdinary(frame: VideoFrame & { rotation?: number; flip?: boolean }): boolean {
   const { matrix, primaries, transfer } = frame.colorSpace;
   const isStandard = [matrix, primaries, transfer === 'iec61966-2-1' ? matrix : transfer].every(
     (name) => MATRICES[name!],
   );
-  return (frame.format === 'I420' || frame.format === 'NV12') && isStandard && !frame.rotation && !frame.flip;
+  return (frame.format === 'I420' || frame.format === 'NV12') && isStandard && frame.rotation === 0 && !frame.flip;
 }
 
 /** The positions of four samples for each of `count` pixels. */
