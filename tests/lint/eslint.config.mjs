@@ -12,11 +12,11 @@ export default defineConfig(
     rules: { eqeqeq: ['error', 'smart'], 'no-var': 'error', 'prefer-const': 'error' },
   },
   {
-    files: ['**/*.ts'],
+    files: ['**/*.{ts,tsx}'],
     extends: [typescript.configs.recommended],
   },
   {
-    files: ['web/src/**/*.ts', 'demo/**/*.ts'],
+    files: ['web/src/**/*.ts', 'demo/**/*.{ts,tsx}'],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: root } },
   },

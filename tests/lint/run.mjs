@@ -22,7 +22,7 @@ const formatters = {
     check: (files) => runTool('clang-format', [...(values.fix ? ['-i'] : ['--dry-run', '--Werror']), ...files]),
   },
   prettier: {
-    pattern: /\.([cm]?js|ts|css|html)$/,
+    pattern: /\.([cm]?js|tsx?|css|html)$/,
     check: (files) =>
       runBin('tests/lint', 'prettier', [values.fix ? '--write' : '--check', '--log-level=warn', ...files]),
   },
@@ -30,14 +30,14 @@ const formatters = {
 
 const linters = {
   tsc: {
-    pattern: /\.(mjs|ts)$/,
+    pattern: /\.(mjs|tsx?)$/,
     check() {
       prepareTypes();
       for (const project of ['.', 'web', 'demo']) runBin('.', 'tsc', ['--noEmit', '-p', project]);
     },
   },
   eslint: {
-    pattern: /\.([cm]?js|ts)$/,
+    pattern: /\.([cm]?js|tsx?)$/,
     check(files) {
       prepareTypes();
       runBin('tests/lint', 'eslint', ['--config', 'tests/lint/eslint.config.mjs', '--max-warnings=0', ...files]);

@@ -1,0 +1,4 @@
+import { serve } from '../../shared/workers.js';
+import { Examiner } from './examiner.js';
+
+serve(new Examiner());

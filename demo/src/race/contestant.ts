@@ -1,0 +1,82 @@
+// One engine with one model, in a worker of its own.
+import type { Results } from 'weftnn';
+import type { ModelFiles } from '../model/worker/examiner.js';
+import { download } from '../shared/download.js';
+import type { Report } from '../shared/task.js';
+import { serve } from '../shared/workers.js';
+import { differenceBetween } from './agreement.js';
+import type { Engine, Session } from './engines/engine.js';
+
+const ENGINES = {
+  weftnn: () => import('./engines/weftnn.js'),
+  'onnxruntime-web': () => import('./engines/onnxruntime.js'),
+  'LiteRT.js': () => import('./engines/litert.js'),
+};
+
+export type EngineName = keyof typeof ENGINES;
+
+/** A sample spans at least this long, so that the clock's resolution doesn't matter. */
+const SAMPLE_MS = 10;
+
+const bytesOf = async (file: Blob) => new Uint8Array(await file.arrayBuffer());
+const gzip = (file: Blob) => new Response(file.stream().pipeThrough(new CompressionStream('gzip'))).blob();
+
+export class Contestant {
+  #engine!: Engine;
+  #wasm!: { url: string; file: Blob };
+  #session!: Session;
+  #inputs!: Results;
+
+  async fetchEngine(name: EngineName, threads: number, report: Report): Promise<void> {
+    // Whatever this worker fetches from here on is the engine's.
+    performance.clearResourceTimings();
+    this.#engine = (await ENGINES[name]()).engine;
+    const url = await this.#engine.wasmUrl(threads);
+    this.#wasm = { url, file: (await download(name, [url], report))[0]! };
+  }
+
+  /** Times the way from holding the engine's and the model's bytes to the first result. */
+  async start(files: ModelFiles, inputs: Results, threads: number): Promise<{ firstMs: number; threads: number }> {
+    const data = await Promise.all(files.data.map(async (file) => [file.name, await bytesOf(file)] as const));
+    const [wasm, model] = [await this.#wasm.file.arrayBuffer(), await bytesOf(files.model)];
+    const start = performance.now();
+    this.#session = await this.#engine.start(wasm, { model, data: Object.fromEntries(data) }, threads);
+    await this.#session.run((this.#inputs = inputs));
+    return { firstMs: performance.now() - start, threads: this.#session.threads };
+  }
+
+  /** Runs for about this long, and returns samples of the milliseconds that one run takes. */
+  async takeTurn(turnMs: number): Promise<number[]> {
+    const samples = [];
+    const end = performance.now() + turnMs;
+    do {
+      const start = performance.now();
+      let runs = 0;
+      do {
+        await this.#session.run(this.#inputs);
+        runs++;
+      } while (performance.now() - start < SAMPLE_MS);
+      samples.push((performance.now() - start) / runs);
+    } while (performance.now() < end);
+    return samples;
+  }
+
+  outputs(): Promise<Results> {
+    return this.#session.run(this.#inputs);
+  }
+
+  async differenceFrom(theirs: Results): Promise<number> {
+    return differenceBetween(await this.outputs(), theirs);
+  }
+
+  /** The size of every file that the engine has fetched. They are gzipped here, since hosts differ in that. */
+  async weigh(): Promise<{ bytes: number; gzipped: number }> {
+    const urls = new Set(performance.getEntriesByType('resource').map(({ name }) => name));
+    urls.delete(this.#wasm.url);
+    const files = [this.#wasm.file, ...(await download('its scripts', [...urls], () => undefined))];
+    const total = (blobs: Blob[]) => blobs.reduce((sum, { size }) => sum + size, 0);
+    return { bytes: total(files), gzipped: total(await Promise.all(files.map(gzip))) };
+  }
+}
+
+serve(new Contestant());

@@ -1,0 +1,128 @@
+// The built demo on a plain static host, under a sub-path, and a browser whose camera shows the sample photo.
+import assert from 'node:assert/strict';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { requireFrom } from '../../../wasm/toolchain/packages.mjs';
+import { root } from '../../../wasm/toolchain/process.mjs';
+import { launchChromium, openPage } from '../chromium.mjs';
+import { serve } from '../server.mjs';
+import { drawPhoto } from './files.mjs';
+
+const SUB_PATH = 'some-folder';
+const scratch = mkdtempSync(path.join(os.tmpdir(), 'weftnn-demo-'));
+const cameraFile = path.join(scratch, 'camera.mjpeg');
+export const siteFolder = path.join(scratch, 'site');
+
+export const vite = requireFrom('demo', 'vite');
+const settings = { root: path.join(root, 'demo'), logLevel: 'warn', build: { outDir: siteFolder, emptyOutDir: true } };
+await vite.build(settings);
+/** Those that `npm start` sends. */
+const { headers: isolation } = (await vite.resolveConfig(settings, 'serve')).preview;
+
+const browser = await launchChromium([
+  '--use-fake-device-for-media-stream',
+  `--use-file-for-fake-video-capture=${cameraFile}`,
+  '--deny-permission-prompts',
+]);
+const blank = await browser.newPage();
+export const photoOf = (options) => drawPhoto(blank, options);
+writeFileSync(cameraFile, (await photoOf({ width: 512, height: 512, lefts: [0], type: 'image/jpeg' })).buffer);
+
+export async function closeSite() {
+  await browser.close();
+  rmSync(scratch, { recursive: true });
+}
+
+/** The test fails if the page logs or throws anything but `noise`, or asks for anything outside its own folder. */
+export async function openDemo(t, part, { isolated = true, noise } = {}) {
+  const requests = [];
+  const folders = { '': path.join(scratch, 'nothing'), [SUB_PATH]: siteFolder };
+  const origin = await serve(folders, isolated ? isolation : {}, (url) => requests.push(url));
+  const { page, messages } = await openPage(browser, 'about:blank');
+  const asked = [];
+  page.on('request', (request) => asked.push(request.url()));
+  page.on('dialog', (dialog) => messages.push(`a dialog: ${dialog.message()}`));
+  await page.addInitScript(() => {
+    globalThis.progressShown = new Set();
+    const record = () =>
+      document
+        .querySelectorAll('.busy:has(progress[value])')
+        .forEach(({ textContent }) => globalThis.progressShown.add(textContent));
+    new MutationObserver(record).observe(document, { subtree: true, childList: true, characterData: true });
+  });
+  t.after(async () => {
+    await page.close();
+    assert.deepEqual(
+      messages.filter((message) => !noise?.test(message)),
+      [],
+    );
+    assert.deepEqual(
+      asked.filter((url) => !url.startsWith(`${origin}${SUB_PATH}/`) && !url.startsWith('blob:')),
+      [],
+    );
+  });
+  await page.goto(`${origin}${SUB_PATH}/${part}`);
+  return { page, requests };
+}
+
+/** The labels of all the progress bars that the page has shown with a known share. */
+export const progressShown = (page) => page.evaluate(() => [...globalThis.progressShown].join('\n'));
+
+const axe = requireFrom('tests/browser', 'axe-core');
+
+/** In light at desktop width, and in dark at phone width, where nothing may stick out sideways. */
+export async function assertAccessible(page) {
+  await page.evaluate(axe.source);
+  for (const [colorScheme, width] of [
+    ['dark', 360],
+    ['light', 1280],
+  ]) {
+    await page.emulateMedia({ colorScheme, reducedMotion: 'reduce' });
+    await page.setViewportSize({ width, height: 720 });
+    const { violations } = await page.evaluate(() => globalThis.axe.run({ resultTypes: ['violations'] }));
+    assert.deepEqual(
+      violations.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`),
+      [],
+    );
+    assert.equal(await page.evaluate('document.documentElement.scrollWidth'), width);
+  }
+}
+
+export const button = (scope, name) => scope.getByRole('button', { name, exact: true });
+export const waitForAlert = (scope, hasText) => scope.getByRole('alert').filter({ hasText }).waitFor();
+
+/** The number that stands beside a term. */
+export async function figure(scope, term) {
+  return parseFloat(await scope.locator(`dt:text-is("${term}") + dd`).filter({ hasText: /\d/ }).textContent());
+}
+
+export function assertNear(actual, expected, margin) {
+  const isNear =
+    actual.length === expected.length && expected.every((value, i) => Math.abs(actual[i] - value) <= margin);
+  assert.ok(isNear, `${actual} is not within ${margin} of ${expected}`);
+}
+
+/** Presses Tab until the focus is there, so it fails for what a keyboard can't reach. */
+export async function tabTo(page, target) {
+  for (let presses = 0; !(await target.evaluate((element) => element === document.activeElement)); presses++) {
+    assert.ok(presses < 80, `Tab doesn't reach ${target}`);
+    await page.keyboard.press('Tab');
+  }
+}
+
+export async function drop(page, ...files) {
+  const plain = files.map(({ buffer, ...rest }) => ({ ...rest, base64: buffer.toString('base64') }));
+  await page.evaluate((files) => {
+    const dataTransfer = new DataTransfer();
+    for (const { name, mimeType: type, base64 } of files) {
+      dataTransfer.items.add(new File([Uint8Array.from(atob(base64), (each) => each.charCodeAt(0))], name, { type }));
+    }
+    document.body.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true, cancelable: true }));
+  }, plain);
+}
+
+export async function saveWith(page, name) {
+  const [download] = await Promise.all([page.waitForEvent('download'), button(page, name).click()]);
+  return { name: download.suggestedFilename(), bytes: readFileSync(await download.path()) };
+}
