@@ -1,9 +1,10 @@
 // Runs one suite, passing it the remaining arguments, or every suite when none is named.
-import { readdirSync, rmSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import path from 'node:path';
-import { SANITIZER_FLAGS, build, runTool } from '../wasm/toolchain/cmake.mjs';
+import { build } from '../wasm/toolchain/cmake.mjs';
 import { condaPrefix } from '../wasm/toolchain/packages.mjs';
 import { main, root, run } from '../wasm/toolchain/process.mjs';
+import { runAgainstInstall } from './install/installed.mjs';
 
 const node = (...args) => run(process.execPath, args);
 
@@ -39,26 +40,7 @@ const suites = {
     });
   },
 
-  install() {
-    const library = build('native', 'weft');
-    const folder = path.join(root, 'build/install-test');
-    const prefix = path.join(folder, 'prefix');
-    rmSync(folder, { recursive: true, force: true });
-    runTool('cmake', ['--install', library, '--prefix', prefix], { stdio: 'pipe' });
-    const compiler = ['-DCMAKE_CXX_COMPILER=clang++', `-DCMAKE_CXX_FLAGS=${SANITIZER_FLAGS}`];
-    runTool('cmake', [
-      '-S',
-      'tests/install',
-      '-B',
-      folder,
-      '-G',
-      'Ninja',
-      `-DCMAKE_PREFIX_PATH=${prefix}`,
-      ...compiler,
-    ]);
-    runTool('cmake', ['--build', folder]);
-    run(path.join(folder, 'example'), []);
-  },
+  install: () => runAgainstInstall('tests/install', 'example'),
 
   kernels: (args) => wasmProgram('kernel_tests', args),
 
@@ -71,6 +53,8 @@ const suites = {
   hosts: (args) => chromiumTests('tests/hosts', args),
 
   ort: (args) => nodeTests('tests/ort', args),
+
+  docs: (args) => chromiumTests('tests/docs', args),
 
   package: (args) => nodeTests('tests/package', args),
 };

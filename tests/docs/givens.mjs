@@ -1,0 +1,48 @@
+// The files and variables that the examples take for granted.
+import { cpSync, symlinkSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { npmModules, pypiFiles } from '../../wasm/toolchain/packages.mjs';
+import { root } from '../../wasm/toolchain/process.mjs';
+import { faceModel } from '../browser/face-model.mjs';
+import { decode, readCases } from '../node/onnx-support.mjs';
+import { addWithExternalData, unknownOperator } from '../node/onnx-writer.mjs';
+import { modelFolder, modules } from '../ort/site.mjs';
+
+export function supplyFiles(app) {
+  for (const file of [
+    faceModel,
+    path.join(npmModules('tests/bench'), '@mediapipe/selfie_segmentation/selfie_segmentation.tflite'),
+    path.join(pypiFiles('silero-vad==6.2.3'), 'silero_vad/data/silero_vad.onnx'),
+    path.join(root, 'demo/samples/portrait_astronaut.png'),
+  ]) {
+    cpSync(file, path.join(app, path.basename(file)));
+  }
+  const write = (name, content) => writeFileSync(path.join(app, name), content);
+  for (const { name, model } of readCases('../../docs/models.py', ['ai-edge-litert==2.4.1']))
+    write(name, decode(model));
+  write('scaled.onnx', unknownOperator());
+  write('main.js', "export { load } from 'weftnn';");
+  symlinkSync(path.join(modules, '@huggingface'), path.join(app, 'node_modules/@huggingface'));
+}
+
+/** Code that runs ahead of every page's examples, which may declare the same names again. */
+export const VARIABLES = `
+import { createRuntime, load } from 'weftnn';
+const input = new Float32Array(128 * 128 * 3);
+const inputs = { input };
+const pixels = new Float32Array(4);
+const modelBytes = Uint8Array.of(${addWithExternalData('model.onnx_data')});
+const weightsBlob = new Blob([new Float32Array(2)]);
+`;
+
+/** In Node, a request to the model hub is answered from the cache, and any other fails. */
+export const NODE_FETCH = `
+globalThis.fetch = async (url) => {
+  const [, repository, file] = /^https:..huggingface.co.(.*)resolve.main.(.*)/.exec(url);
+  const { readFile } = await import('node:fs/promises');
+  return readFile(${JSON.stringify(`${modelFolder()}/`)} + repository + file).then(
+    (bytes) => new Response(bytes, { headers: { 'content-length': bytes.length } }),
+    () => new Response(null, { status: 404 }),
+  );
+};
+`;
