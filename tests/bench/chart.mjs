@@ -22,7 +22,12 @@ function drawPanel({ title, unit, column, mark, end, colour }, left, rows) {
   });
   const x = left + widthOf(mark);
   const line = `<path d="M${x} ${TOP - 4}v${rows.length * ROW_HEIGHT + 4}" stroke="#222" stroke-opacity=".4"/>`;
-  return [text(left, 18, title, 'font-weight="bold"'), text(x, TOP - 8, mark + unit, 'text-anchor="middle"'), ...bars, line];
+  return [
+    text(left, 18, title, 'font-weight="bold"'),
+    text(x, TOP - 8, mark + unit, 'text-anchor="middle"'),
+    ...bars,
+    line,
+  ];
 }
 
 const rows = readFileSync(page, 'utf8')

@@ -56,6 +56,11 @@ test('other forms of the same values are taken', async () => {
   for (const [type, x, expected] of forms) {
     assert.deepEqual((await identity({ shape: [2], type })).runSync({ x }).y.data, expected);
   }
+  const flags = await identity({ shape: [9], type: 'bool' });
+  for (let place = 0; place < 9; place++) {
+    const only = (value) => Uint8Array.from({ length: 10 }, (_, i) => (i === place + 1 ? value : 0));
+    assert.deepEqual(flags.runSync({ x: only(128).subarray(1) }).y.data, only(1).slice(1));
+  }
 });
 
 test('a value that the type would change is refused', async () => {
