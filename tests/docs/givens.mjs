@@ -11,7 +11,7 @@ import { modelFolder, modules } from '../ort/site.mjs';
 export function supplyFiles(app) {
   for (const file of [
     faceModel,
-    path.join(npmModules('tests/bench'), '@mediapipe/selfie_segmentation/selfie_segmentation.tflite'),
+    path.join(npmModules('demo'), '@mediapipe/selfie_segmentation/selfie_segmentation.tflite'),
     path.join(pypiFiles('silero-vad==6.2.3'), 'silero_vad/data/silero_vad.onnx'),
     path.join(root, 'demo/samples/portrait_astronaut.png'),
   ]) {

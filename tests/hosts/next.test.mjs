@@ -9,8 +9,7 @@ const NEXT = 'next/dist/bin/next';
 const browser = await launchChromium();
 after(() => browser.close());
 
-// Its webpack takes several times as long to build, so it runs only when asked for.
-for (const bundler of (process.env.WEFTNN_NEXT_BUNDLERS ?? 'turbopack').split(',')) {
+for (const bundler of ['turbopack', 'webpack']) {
   test(`Next.js, on ${bundler}`, async (t) => {
     const app = createApp('next', `next-${bundler}`);
     assertNoWarnings(runTool(app, NEXT, 'build', `--${bundler}`));

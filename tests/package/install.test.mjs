@@ -66,13 +66,5 @@ test('publint finds nothing in the tarball', () => {
 });
 
 test('the types resolve for every ES module consumer', () => {
-  // The cores are files to fetch, and have no types.
-  const flags = [
-    '--profile=esm-only',
-    '--no-definitely-typed',
-    '--exclude-entrypoints',
-    'core.wasm',
-    'core-threads.wasm',
-  ];
-  assert.match(check('attw', tarball(), ...flags), /"weftnn"/);
+  assert.match(check('attw', tarball(), '--profile=esm-only', '--no-definitely-typed'), /"weftnn"/);
 });
