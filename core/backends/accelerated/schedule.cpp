@@ -18,7 +18,10 @@ void Schedule::Restart(std::byte* scratch) {
 
 bool Schedule::Continue(int64_t& budget) {
   for (int64_t spent = 0; nextStretch_ < stretches_.size(); ++nextStretch_) {
-    if (spent >= kCyclesBetweenPauses / 2 && (budget -= std::exchange(spent, 0)) <= 0) return false;
+    if (spent >= kCyclesBetweenPauses / 2) {
+      budget -= std::exchange(spent, 0);
+      if (budget <= 0) return false;
+    }
     const Stretch& stretch = stretches_[nextStretch_];
     const size_t first = nextStretch_ > 0 ? stretches_[nextStretch_ - 1].endTask : 0;
     const Phase phase{calls_.data(), reinterpret_cast<const char*>(arguments_.data()),

@@ -22,16 +22,24 @@ export function sizeOf(picture: Picture): Size {
   return { width, height };
 }
 
-/** Kept between calls, since making a canvas costs more than drawing on it. */
+/** Kept between calls, since making a canvas costs more than drawing on it. The last used comes last. */
 const contexts = new Map<string, OffscreenCanvasRenderingContext2D>();
 
+/** Enough for a few models that take turns on each frame. */
+const MOST_CONTEXTS = 10;
+/** Of larger canvases, only one is kept for each use. */
+const MOST_PIXELS = 1 << 20;
+
 function contextFor(use: string, { width, height }: Size): OffscreenCanvasRenderingContext2D {
-  let context = contexts.get(use);
+  if (typeof OffscreenCanvas === 'undefined') throw new WeftError('unsupported', 'this host has no OffscreenCanvas');
+  const key = width * height > MOST_PIXELS ? use : `${use} ${width} ${height}`;
+  let context = contexts.get(key);
   if (context?.canvas.width !== width || context.canvas.height !== height) {
-    if (typeof OffscreenCanvas === 'undefined') throw new WeftError('unsupported', 'this host has no OffscreenCanvas');
     context = new OffscreenCanvas(width, height).getContext('2d', { willReadFrequently: true })!;
-    contexts.set(use, context);
   }
+  contexts.delete(key);
+  contexts.set(key, context);
+  for (const old of [...contexts.keys()].slice(0, -MOST_CONTEXTS)) contexts.delete(old);
   return context;
 }
 
