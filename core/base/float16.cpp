@@ -7,9 +7,9 @@
 namespace weft {
 namespace {
 
-using Halves = uint16_t __attribute__((vector_size(8), aligned(2), may_alias));
+using Halves [[gnu::aligned(2), gnu::may_alias]] = uint16_t __attribute__((vector_size(8)));
 using Words = int32_t __attribute__((vector_size(16)));
-using Floats = float __attribute__((vector_size(16), aligned(4), may_alias));
+using Floats [[gnu::aligned(4), gnu::may_alias]] = float __attribute__((vector_size(16)));
 
 // Subnormals go through an integer conversion, since multiplying a subnormal float is slow on some processors.
 [[gnu::always_inline]] inline Floats Widen(Halves halves) {

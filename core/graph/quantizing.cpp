@@ -34,9 +34,9 @@ Tensor Subtract(const Tensor& integers, double zeroPoint, DataType type) {
   const int16_t flip = integers.info.type == DataType::Int8 ? 128 : 0;
   const auto offset = static_cast<int16_t>(flip + zeroPoint);
   const auto fill = [&]<class T>(std::span<T> elements) {
-    using Bytes = uint8_t __attribute__((vector_size(8), aligned(1), may_alias));
+    using Bytes [[gnu::aligned(1), gnu::may_alias]] = uint8_t __attribute__((vector_size(8)));
     using Halves = int16_t __attribute__((vector_size(16)));
-    using Results = T __attribute__((vector_size(8 * sizeof(T)), aligned(1), may_alias));
+    using Results [[gnu::aligned(1), gnu::may_alias]] = T __attribute__((vector_size(8 * sizeof(T))));
     const uint8_t* bytes = integers.Elements<const uint8_t>().data();
     size_t i = 0;
     for (; i + 8 <= elements.size(); i += 8) {

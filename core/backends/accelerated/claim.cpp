@@ -64,6 +64,7 @@ void AbsorbChannelPad(std::vector<Layer*>& layers, const Backend::FreePosition& 
   if (convolution == nullptr || convolution->groups != 1 || !info.IsFixed()) return;
   for (size_t link = 1; link < layers.size(); ++link) {
     for (size_t slot = 0; slot < layers[link]->GetNumInputSlots(); ++slot) {
+      if (layers[link]->GetSource(slot) == nullptr) continue;
       const OutputSlot& source = *layers[link]->GetSource(slot);
       Layer& pad = source.GetLayer();
       if (!IsChannelPad(pad) || !positionOf(pad) || source.GetConnections().size() != 1 ||
@@ -87,6 +88,7 @@ void AbsorbChannelPad(std::vector<Layer*>& layers, const Backend::FreePosition& 
 std::vector<Layer*> ClaimThroughPad(Layer& pad, const Backend::FreePosition& positionOf) {
   const Layer& reader = pad.GetOutputSlot().GetConnections().front()->GetLayer();
   for (size_t slot = 0; IsChainable(reader) && slot < reader.GetNumInputSlots(); ++slot) {
+    if (reader.GetSource(slot) == nullptr) continue;
     Layer& other = reader.GetSource(slot)->GetLayer();
     if (other.GetType() != LayerType::Convolution || !positionOf(other)) continue;
     std::vector<Layer*> layers = Claim(other, positionOf);

@@ -11,9 +11,9 @@ namespace weft::accelerated {
 
 using codegen::kLanes;
 using codegen::kPanelColumns;
-using Words = uint32_t __attribute__((vector_size(16), aligned(1), may_alias));
+using Words [[gnu::aligned(1), gnu::may_alias]] = uint32_t __attribute__((vector_size(16)));
 using Halves = int16_t __attribute__((vector_size(16)));
-using Bytes = int8_t __attribute__((vector_size(8), aligned(1), may_alias));
+using Bytes [[gnu::aligned(1), gnu::may_alias]] = int8_t __attribute__((vector_size(8)));
 
 namespace {
 
