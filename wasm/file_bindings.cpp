@@ -12,7 +12,8 @@ namespace weft::js {
 namespace {
 
 Address Reallocate(Address address, double size) {
-  void* memory = size < SIZE_MAX ? std::realloc(&At<std::byte>(address), static_cast<size_t>(size) + 1) : nullptr;
+  if (size > kMaxFileBytes) Fail(ErrorCode::LimitExceeded, "a file can have at most ", kMaxFileBytes, " bytes");
+  void* memory = std::realloc(&At<std::byte>(address), static_cast<size_t>(size) + 1);
   if (memory == nullptr) {
     Fail(ErrorCode::OutOfMemory, "out of memory: a file needed ", static_cast<int64_t>(size), " bytes");
   }

@@ -34,6 +34,7 @@ void ApplyDeclaredInfo(OutputSlot& slot) {
   for (size_t axis = 0; axis < inferred.shape.size(); ++axis) {
     info.shape[axis] = MergeSizes(info.shape[axis], inferred.shape[axis]);
   }
+  CheckLimits(info);
 }
 
 void RecordPartlyKnown(OutputSlot& slot, const Ints& values) {
@@ -59,7 +60,8 @@ void InferValues(Operation& operation) {
   const bool hasInputs = std::ranges::all_of(
       operation.inputs, [](const Tensor* input) { return !input || (input->HasMemory() && IsSmall(input)); });
   if (hasInputs) {
-    if (std::ranges::all_of(operation.outputs, IsSmall)) operation.Evaluate();
+    if (std::ranges::all_of(operation.outputs, IsSmall) && operation.EstimateWork() <= kFreeFoldingBytes)
+      operation.Evaluate();
   } else if (const auto moved = MoveSizes(operation, [](const OutputSlot& source) { return source.partlyKnown; })) {
     RecordPartlyKnown(layer.GetOutputSlot(), *moved);
   }

@@ -52,6 +52,11 @@ void OutputSlot::SetTensorInfo(TensorInfo info) {
   if (info.quantization.scales.size() != info.quantization.zeroPoints.size()) {
     Fail(ErrorCode::InvalidArgument, Describe(*layer_), ": each scale must have one zero point");
   }
+  try {
+    CheckLimits(info);
+  } catch (const Error& error) {
+    Blame(*layer_, error);
+  }
   known = Tensor(info);
   declared_ = std::move(info);
 }
@@ -76,7 +81,8 @@ void Layer::SetDescriptor(const Descriptor& descriptor) {
 }
 
 InputSlot& Layer::GetInputSlot(size_t index) {
-  if (SignatureOf(GetType()).isVariadic && index < kMaxSlots) {
+  if (SignatureOf(GetType()).isVariadic) {
+    if (index >= kMaxSlots) Fail(ErrorCode::LimitExceeded, Describe(*this), " can have at most ", kMaxSlots, " inputs");
     while (inputs_.size() <= index) inputs_.push_back(std::make_unique<InputSlot>(*this, inputs_.size()));
   }
   if (index >= inputs_.size()) FailForMissingSlot(*this, "input", index, inputs_.size());

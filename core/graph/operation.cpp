@@ -17,7 +17,10 @@ T OnlyItem(const std::vector<T>& values, std::string_view name) {
 
 void SupplyField(const Field& field, const Tensor& tensor, const Ints& partlyKnown) {
   const size_t count = tensor.info.ElementCount();
-  Require(count <= kMaxFieldLength, "the input '", field.name, "' is too long: ", tensor.info);
+  if (count > kMaxFieldLength) {
+    Fail(ErrorCode::LimitExceeded, "the input '", field.name, "' can hold at most ", kMaxFieldLength,
+         " values, but is ", tensor.info);
+  }
   const auto ints = [&] {
     Require(!IsFloat(tensor.info.type), "the input '", field.name, "' must hold integers, but is ", tensor.info);
     if (tensor.HasMemory()) return Read<int64_t>(tensor);
@@ -48,15 +51,23 @@ bool SupplyFields(Operation& operation) {
   return true;
 }
 
+/// Open and empty axes count as 1, since loops and strides still span the others. It stops once past the limit.
+int64_t SpannedBytes(const TensorInfo& info) {
+  auto bytes = static_cast<int64_t>(SizeOf(info.type));
+  for (const int64_t size : info.shape) {
+    if (bytes <= kMaxTensorBytes) bytes *= std::clamp<int64_t>(size, 1, kMaxTensorBytes + 1);
+  }
+  return bytes;
+}
+
 }  // namespace
 
 void CheckLimits(const TensorInfo& info) {
   if (info.shape.size() > kMaxRank) Fail(ErrorCode::LimitExceeded, info, " is over the limit of ", kMaxRank, " axes");
-  for (const int64_t size : info.shape) {
-    Require(size >= kOpen, "the shape ", info.shape, " has a negative size");
-    if (size > kMaxTensorBytes) Fail(ErrorCode::LimitExceeded, info, " is over the limit for one axis");
+  for (const int64_t size : info.shape) Require(size >= kOpen, "the shape ", info.shape, " has a negative size");
+  if (SpannedBytes(info) > kMaxTensorBytes) {
+    Fail(ErrorCode::LimitExceeded, info, " is over the limit of ", kMaxTensorBytes, " bytes for one tensor");
   }
-  if (info.IsFixed()) info.ByteCount();
 }
 
 bool IsKnown(const Ints& values) { return std::ranges::find(values, kUnknown) == values.end(); }
@@ -92,7 +103,7 @@ int64_t Operation::EstimateWork() const {
   const auto count = definition.countExtraWork != nullptr ? definition.countExtraWork : definition.countMultiplyAdds;
   int64_t work = count != nullptr ? count(*this) : 0;
   const auto add = [&](const Tensor* tensor) {
-    if (tensor != nullptr && tensor->info.IsFixed()) work += static_cast<int64_t>(tensor->info.ByteCount());
+    if (tensor != nullptr) work += SpannedBytes(tensor->info);
   };
   std::ranges::for_each(inputs, add);
   std::ranges::for_each(outputs, add);
@@ -101,6 +112,9 @@ int64_t Operation::EstimateWork() const {
 
 void Operation::Compute() {
   const LayerDefinition& definition = Definition();
+  // The other axes of an empty tensor can be long.
+  const auto isEmpty = [](const Tensor* output) { return Volume(output->info.shape) == 0; };
+  if (!definition.hasEffects && !definition.allocatesOutputs && std::ranges::all_of(outputs, isEmpty)) return;
   if (definition.listMoves != nullptr) {
     for (const Move& move : definition.listMoves(*this)) move.Execute();
   } else {

@@ -42,7 +42,7 @@ void Compute(Operation& operation) {
   const Reals weights = Read<double>(operation.Input(1));
   Reals output = operation.Has(2) ? ReadBroadcast<double>(operation.Input(2), operation.OutputShape())
                                   : Reals(operation.Output().info.ElementCount());
-  if (output.empty()) return;
+  if (weights.empty()) return Write(operation.Output(), output);
 
   const auto batches = static_cast<size_t>(operation.InputShape().front());
   const auto channels = static_cast<size_t>(operation.InputShape().back());

@@ -142,11 +142,22 @@ void Compute(Operation& operation) {
   Write(operation.Output(), output);
 }
 
+/// Each prime factor of the length costs that many steps for each element.
+int64_t CountButterflies(const Operation& operation) {
+  int64_t rest = LengthOf(operation);
+  int64_t steps = 0;
+  for (int64_t factor = 2; factor * factor <= rest; ++factor) {
+    for (; rest % factor == 0; rest /= factor) steps += factor;
+  }
+  return Volume(operation.OutputShape()) * (steps + rest);
+}
+
 }  // namespace
 
 const LayerDefinition kFourierLayer = {.inputs = "input, length?, axis?",
                                        .inferTypes = RequireSameFloatTypes,
                                        .inferShapes = InferShapes,
-                                       .compute = Compute};
+                                       .compute = Compute,
+                                       .countExtraWork = CountButterflies};
 
 }  // namespace weft

@@ -82,9 +82,18 @@ void InferTypes(Operation& operation) {
   Require(IsFloat(operation.InputType(1)), "the grid must hold floats, but is ", operation.Input(1).info);
 }
 
+int64_t CountTaps(const Operation& operation) {
+  const size_t axes = operation.InputShape().size() - 2;
+  const bool isCubic = operation.As<GridSampleDescriptor>().method == ResizeMethod::Cubic;
+  return Volume(operation.OutputShape()) << (isCubic ? 2 * axes : axes);
+}
+
 }  // namespace
 
-const LayerDefinition kGridSampleLayer = {
-    .inputs = "input, grid", .inferTypes = InferTypes, .inferShapes = InferShapes, .compute = Compute};
+const LayerDefinition kGridSampleLayer = {.inputs = "input, grid",
+                                          .inferTypes = InferTypes,
+                                          .inferShapes = InferShapes,
+                                          .compute = Compute,
+                                          .countExtraWork = CountTaps};
 
 }  // namespace weft

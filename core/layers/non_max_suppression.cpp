@@ -83,6 +83,11 @@ void Compute(Operation& operation) {
   operation.Output() = MakeTensor({.shape = {std::ssize(selected) / 3, 3}, .type = DataType::Int64}, selected);
 }
 
+int64_t CountOverlaps(const Operation& operation) {
+  const Shape& scores = operation.InputShape(1);
+  return Volume(scores) * std::clamp<int64_t>(operation.As<NonMaxSuppressionDescriptor>().maxPerClass, 0, scores[2]);
+}
+
 }  // namespace
 
 const LayerDefinition kNonMaxSuppressionLayer = {
@@ -90,6 +95,7 @@ const LayerDefinition kNonMaxSuppressionLayer = {
     .inferTypes = InferTypes,
     .inferShapes = InferShapes,
     .compute = Compute,
-    .allocatesOutputs = true};
+    .allocatesOutputs = true,
+    .countExtraWork = CountOverlaps};
 
 }  // namespace weft

@@ -32,9 +32,16 @@ void Compute(Operation& operation) {
   Write(operation.Output(), values);
 }
 
+int64_t CountSquares(const Operation& operation) {
+  const Shape& shape = operation.InputShape();
+  return Volume(shape) * std::min(operation.As<NormalizationDescriptor>().size, shape.back());
+}
+
 }  // namespace
 
-const LayerDefinition kNormalizationLayer = {
-    .inferTypes = RequireSameFloatTypes, .inferShapes = InferShapes, .compute = Compute};
+const LayerDefinition kNormalizationLayer = {.inferTypes = RequireSameFloatTypes,
+                                             .inferShapes = InferShapes,
+                                             .compute = Compute,
+                                             .countExtraWork = CountSquares};
 
 }  // namespace weft

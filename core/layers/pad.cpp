@@ -25,10 +25,15 @@ void InferShapes(Operation& operation) {
       continue;
     }
     const int64_t padded = CheckedAdd(CheckedAdd(amount.before, amount.after), shape[axis]);
-    Require(padded >= 0 && std::min(amount.before, amount.after) >= -shape[axis] && KeptSize(shape[axis], amount) >= 0,
-            "more is cropped than axis ", axis, " of ", operation.Input().info, " has");
-    Require(pad.mode == PadMode::Constant || padded == 0 || KeptSize(shape[axis], amount) > 0, "axis ", axis,
+    Require(padded >= 0, "more is cropped than axis ", axis, " of ", operation.Input().info, " has");
+    const int64_t kept = KeptSize(shape[axis], amount);
+    Require(pad.mode == PadMode::Constant || padded == 0 || kept > 0, "axis ", axis,
             " is empty, so there is nothing to pad it with");
+    // Each repeat is a copy of its own.
+    if (pad.mode != PadMode::Constant && pad.mode != PadMode::Edge && kept > 1 &&
+        std::max(amount.before, amount.after) > kMaxPadRepeats * kept) {
+      Fail(ErrorCode::LimitExceeded, "axis ", axis, " can be repeated at most ", kMaxPadRepeats, " times at each end");
+    }
     shape[axis] = padded;
   }
   operation.SetShape(std::move(shape));
@@ -70,16 +75,19 @@ std::vector<Move> ListMoves(const Operation& operation) {
   const Shape& shape = operation.OutputShape();
   if (Volume(shape) == 0) return {};
   const std::vector<PadAmount> amounts = ResolvePadAmounts(pad, shape.size());
+  const auto value = std::make_shared<Tensor>(MakeTensor({.type = operation.InputType()}, Reals{pad.value}));
+  const Move::Side filler{.tensor = value.get(), .strides = Ints(shape.size(), 0)};
   Move box{.sizes = operation.InputShape(), .from = Whole(operation.Input()), .to = Whole(operation.Output())};
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     box.sizes[axis] = KeptSize(box.sizes[axis], amounts[axis]);
+    if (box.sizes[axis] <= 0) return {{shape, filler, Whole(operation.Output()), value}};
     Move::Side& shifted = amounts[axis].before < 0 ? box.from : box.to;
     shifted.offset += std::abs(amounts[axis].before) * shifted.strides[axis];
   }
   std::vector<Move> moves = {box};
 
-  box.ownedSource = std::make_shared<Tensor>(MakeTensor({.type = operation.InputType()}, Reals{pad.value}));
-  box.from = {.tensor = box.ownedSource.get(), .strides = Ints(shape.size(), 0)};
+  box.ownedSource = value;
+  box.from = filler;
   for (size_t axis = shape.size(); axis-- > 0;) {
     const int64_t before = std::max<int64_t>(amounts[axis].before, 0);
     AddBorder(moves, box, axis, -before, 0, pad.mode);

@@ -47,17 +47,20 @@ void Compute(Operation& operation) {
   Write(operation.Output(), output);
 }
 
+int64_t CountTaps(const Operation& operation) {
+  int64_t taps = Volume(operation.OutputShape());
+  for (const WindowAxis& axis : WindowOf(operation)) taps *= std::max<int64_t>(std::min(axis.kernel, axis.input), 1);
+  return taps;
+}
+
 }  // namespace
 
 int64_t CountAveragedCells(const WindowAxis& axis, int64_t output, bool countPadding) {
-  int64_t cells = 0;
-  for (int64_t tap = 0; tap < axis.kernel; ++tap) {
-    const int64_t position = axis.Position(output, tap);
-    if (countPadding ? position < axis.input + axis.after : axis.Contains(position)) ++cells;
-  }
-  return cells;
+  if (countPadding) return axis.CountTapsBefore(output, axis.input + axis.after);
+  return axis.CountTapsBefore(output, axis.input) - axis.CountTapsBefore(output, 0);
 }
 
-const LayerDefinition kPoolingLayer = {.inferTypes = InferTypes, .inferShapes = InferShapes, .compute = Compute};
+const LayerDefinition kPoolingLayer = {
+    .inferTypes = InferTypes, .inferShapes = InferShapes, .compute = Compute, .countExtraWork = CountTaps};
 
 }  // namespace weft

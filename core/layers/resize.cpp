@@ -171,6 +171,13 @@ void Compute(Operation& operation) {
   Write(operation.Output(), values);
 }
 
+/// One axis may grow before another shrinks.
+int64_t CountTaps(const Operation& operation) {
+  int64_t taps = 1;
+  for (const Scaling& scaling : ScalingsOf(operation)) taps *= std::max(scaling.input, scaling.output);
+  return taps;
+}
+
 }  // namespace
 
 double FilterWeight(ResizeMethod method, double distance, double cubicCoefficient) {
@@ -193,7 +200,9 @@ std::vector<ResizeAxis> ResizeAxesOf(const Operation& operation) {
   return axes;
 }
 
-const LayerDefinition kResizeLayer = {
-    .inputs = "input, sizes?, scales?, region?", .inferShapes = InferShapes, .compute = Compute};
+const LayerDefinition kResizeLayer = {.inputs = "input, sizes?, scales?, region?",
+                                      .inferShapes = InferShapes,
+                                      .compute = Compute,
+                                      .countExtraWork = CountTaps};
 
 }  // namespace weft

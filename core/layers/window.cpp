@@ -28,11 +28,14 @@ Window ReadAxes(const D& descriptor, const Shape& image, const Ints& kernel) {
                  .after = Entry(descriptor.padAfter, "padAfter", i, count, 0)};
     Require(descriptor.padding == Padding::Explicit || (window[i].before == 0 && window[i].after == 0),
             "padBefore and padAfter need the padding 'explicit'");
+    Require(window[i].Span() <= kMaxWindowValue, "a window with its dilation can span at most ", kMaxWindowValue,
+            ", but spans ", window[i].Span());
   }
   return window;
 }
 
 void SharePadding(WindowAxis& axis, int64_t total, Padding padding) {
+  Require(total <= 2 * kMaxWindowValue, "the padding can be at most ", kMaxWindowValue, " at each end");
   axis.before = std::max<int64_t>(padding == Padding::Same ? total / 2 : total - (total / 2), 0);
   axis.after = total - axis.before;
 }
@@ -81,6 +84,10 @@ Window Spread(Window window, const TransposeConvolutionDescriptor& descriptor) {
 
 }  // namespace
 
+int64_t WindowAxis::CountTapsBefore(int64_t out, int64_t position) const {
+  return std::clamp<int64_t>(DivideRoundingUp(position - Position(out, 0), dilation), 0, kernel);
+}
+
 Window WindowOf(const Operation& operation) {
   const Shape& image = operation.InputShape();
   if (const auto* pooling = operation.descriptor.If<PoolingDescriptor>()) {
@@ -110,11 +117,12 @@ std::vector<WindowTap> TapsInside(const Window& window, const Ints& output) {
   std::vector<WindowTap> taps = {{0, 0}};
   for (size_t i = 0; i < window.size(); ++i) {
     const WindowAxis& axis = window[i];
+    const int64_t first = axis.CountTapsBefore(output[i], 0);
+    const int64_t end = axis.CountTapsBefore(output[i], axis.input);
     std::vector<WindowTap> extended;
     for (const WindowTap& outer : taps) {
-      for (int64_t tap = 0; tap < axis.kernel; ++tap) {
+      for (int64_t tap = first; tap < end; ++tap) {
         const int64_t position = axis.Position(output[i], tap);
-        if (!axis.Contains(position)) continue;
         extended.push_back({(outer.kernel * static_cast<size_t>(axis.kernel)) + static_cast<size_t>(tap),
                             (outer.pixel * static_cast<size_t>(axis.input)) + static_cast<size_t>(position)});
       }

@@ -20,6 +20,7 @@ struct WindowAxis {
   int64_t Span() const { return ((kernel - 1) * dilation) + 1; }
   int64_t Position(int64_t out, int64_t tap) const { return (out * stride) + (tap * dilation) - before; }
   bool Contains(int64_t position) const { return position >= 0 && position < input; }
+  int64_t CountTapsBefore(int64_t out, int64_t position) const;
 };
 using Window = std::vector<WindowAxis>;
 

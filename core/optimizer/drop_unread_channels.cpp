@@ -13,7 +13,8 @@ constexpr int64_t kChannelMultiple = 8;
 
 /// A float convolution's weights, if they and its bias are constant.
 const Tensor* FilterOf(const Layer& layer) {
-  if (layer.GetType() != LayerType::Convolution) return nullptr;
+  if (layer.GetType() != LayerType::Convolution || !HasRanks(layer) || Volume(ShapeOf(layer.GetSource(1))) == 0)
+    return nullptr;
   const Tensor* weights = ConstantOf(layer.GetSource(1));
   const bool hasConstantBias = layer.GetSource(2) == nullptr || ConstantOf(layer.GetSource(2)) != nullptr;
   return weights != nullptr && hasConstantBias && weights->info.type == DataType::Float32 ? weights : nullptr;

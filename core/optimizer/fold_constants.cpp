@@ -2,47 +2,12 @@
 
 #include "base/overloaded.h"
 #include "graph/inference.h"
-#include "graph/operation.h"
+#include "optimizer/constant_folder.h"
 #include "optimizer/passes.h"
 #include "optimizer/rewriting.h"
 
 namespace weft {
 namespace {
-
-/// A result that is much larger than its inputs is computed at binding, if it is ever needed.
-bool IsWorthFolding(const Operation& operation) {
-  int64_t allowance = kFreeFoldingBytes;
-  for (const Tensor* input : operation.inputs) {
-    if (input == nullptr) continue;
-    if (!input->HasMemory()) return false;
-    allowance += kMaxFoldingGrowth * static_cast<int64_t>(input->info.ByteCount());
-  }
-  for (const Tensor* output : operation.outputs) {
-    if (output->info.IsFixed()) allowance -= static_cast<int64_t>(output->info.ByteCount());
-  }
-  return allowance >= 0;
-}
-
-bool TryToFold(Network& network, Layer& layer) {
-  if (!IsPure(layer)) return false;
-  Operation operation(layer);
-  if (!std::ranges::all_of(operation.outputs, &Tensor::HasMemory)) {
-    if (!IsWorthFolding(operation)) return false;
-    try {
-      operation.Infer();
-      operation.Evaluate();
-    } catch (const Error& error) {
-      Blame(layer, error);
-    }
-  }
-  for (size_t i = 0; i < layer.GetNumOutputSlots(); ++i) {
-    OutputSlot& slot = layer.GetOutputSlot(i);
-    slot.MoveConnectionsTo(*Builder(network, layer.GetName()).Constant(slot.known));
-    slot.known.Place(nullptr);
-  }
-  Detach(layer);
-  return true;
-}
 
 void WriteSuppliedFields(Layer& layer) {
   const Signature& signature = SignatureOf(layer.GetType());
@@ -71,14 +36,60 @@ void WriteSuppliedFields(Layer& layer) {
 
 }  // namespace
 
-void FoldLayer(Network& network, Layer& layer) {
+ConstantFolder::ConstantFolder(Network& network) : network_(&network) {
+  for (const Layer* layer : network.GetLayers()) {
+    if (const auto* constant = layer->GetDescriptor().If<ConstantDescriptor>())
+      workLeft_ += kFoldingWorkPerByte * static_cast<int64_t>(constant->value.info.ByteCount());
+  }
+}
+
+bool ConstantFolder::Affords(const Operation& operation) {
+  int64_t allowance = kFreeFoldingBytes;
+  for (const Tensor* input : operation.inputs) {
+    if (input == nullptr) continue;
+    if (!input->HasMemory()) return false;
+    allowance += kMaxFoldingGrowth * static_cast<int64_t>(input->info.ByteCount());
+  }
+  for (const Tensor* output : operation.outputs) {
+    if (output->info.IsFixed()) allowance -= static_cast<int64_t>(output->info.ByteCount());
+  }
+  if (allowance < 0) return false;
+  const int64_t work = operation.EstimateWork();
+  if (work > workLeft_) return false;
+  workLeft_ -= work;
+  return true;
+}
+
+bool ConstantFolder::TryToReplace(Layer& layer) {
+  if (!IsPure(layer)) return false;
+  Operation operation(layer);
+  if (!std::ranges::all_of(operation.outputs, &Tensor::HasMemory)) {
+    if (!Affords(operation)) return false;
+    try {
+      operation.Infer();
+      operation.Evaluate();
+    } catch (const Error& error) {
+      Blame(layer, error);
+    }
+  }
+  for (size_t i = 0; i < layer.GetNumOutputSlots(); ++i) {
+    OutputSlot& slot = layer.GetOutputSlot(i);
+    slot.MoveConnectionsTo(*Builder(*network_, layer.GetName()).Constant(slot.known));
+    slot.known.Place(nullptr);
+  }
+  Detach(layer);
+  return true;
+}
+
+void ConstantFolder::Fold(Layer& layer) {
   // What was folded before it may have made its shape known.
   InferOutputs(layer);
-  if (!TryToFold(network, layer)) WriteSuppliedFields(layer);
+  if (!TryToReplace(layer)) WriteSuppliedFields(layer);
 }
 
 void FoldConstants(Network& network) {
-  for (Layer* layer : network.GetLayers()) FoldLayer(network, *layer);
+  ConstantFolder folder(network);
+  for (Layer* layer : network.GetLayers()) folder.Fold(*layer);
 }
 
 }  // namespace weft

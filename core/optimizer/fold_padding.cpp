@@ -21,7 +21,7 @@ template <class D>
 void AbsorbPad(Layer& layer, D descriptor) {
   Layer& pad = layer.GetSource(0)->GetLayer();
   const auto amounts = SpatialZeroPadding(pad);
-  if (!amounts || descriptor.padding != Padding::Explicit) return;
+  if (!amounts || !HasRanks(layer) || descriptor.padding != Padding::Explicit) return;
   descriptor.padBefore.resize(amounts->size());
   descriptor.padAfter.resize(amounts->size());
   for (size_t i = 0; i < amounts->size(); ++i) {

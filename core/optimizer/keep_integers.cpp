@@ -2,6 +2,7 @@
 #include <unordered_set>
 
 #include "graph/inference.h"
+#include "optimizer/constant_folder.h"
 #include "optimizer/passes.h"
 #include "optimizer/quantized.h"
 
@@ -10,6 +11,7 @@ namespace {
 
 /// Folds all but quantized constants and what is made of them.
 void FoldAroundDequantize(Network& network) {
+  ConstantFolder folder(network);
   std::unordered_set<const Layer*> kept;
   const auto isKept = [&](Producer source) {
     return source.slot != nullptr && kept.contains(&source.slot->GetLayer());
@@ -22,7 +24,7 @@ void FoldAroundDequantize(Network& network) {
       InferOutputs(*layer);
       kept.insert(layer);
     } else {
-      FoldLayer(network, *layer);
+      folder.Fold(*layer);
     }
   }
 }

@@ -21,8 +21,6 @@ void Requantize(Network& network);
 
 /// Replaces what depends on constants alone with its value, and writes constant inputs into the fields they supply.
 void FoldConstants(Network& network);
-/// The same for one layer, which is first inferred again.
-void FoldLayer(Network& network, Layer& layer);
 
 /// Removes layers that lead to no Output, Debug or Assert layer. Inputs stay.
 void RemoveDeadLayers(Network& network);

@@ -83,6 +83,7 @@ Value MultiplyWholeFloats(const Builder& builder, Layer& layer) {
   using enum LayerType;
   if (layer.GetType() != Dequantize || layer.GetSource(2) != nullptr) return nullptr;
   const Layer& product = layer.GetSource(0)->GetLayer();
+  if (!HasRanks(product)) return nullptr;
   const LayerType type = product.GetType();
   const auto* convolution = product.GetDescriptor().If<ConvolutionDescriptor>();
   const bool isGrouped = convolution != nullptr && convolution->groups > 1 && FitsFloats(product, false);

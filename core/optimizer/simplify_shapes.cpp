@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "graph/inference.h"
+#include "optimizer/constant_folder.h"
 #include "optimizer/open_sizes.h"
 #include "optimizer/passes.h"
 
@@ -11,10 +12,10 @@ namespace {
 /// its readers may still be the one that a size is read from.
 class ShapeSimplifier {
  public:
-  explicit ShapeSimplifier(Network& network) : network_(&network) {}
+  explicit ShapeSimplifier(Network& network) : network_(&network), folder_(network) {}
 
   void Visit(Layer& layer) {
-    if (sizes_.HasSymbols()) FoldLayer(*network_, layer);
+    if (sizes_.HasSymbols()) folder_.Fold(layer);
     if (IsDead(layer)) return;
     const Builder builder(*network_, layer.GetName());
     Ints target;
@@ -82,7 +83,9 @@ class ShapeSimplifier {
       Operation operation(layer);
       elements = MoveSizes(operation, [&](const OutputSlot& source) { return ElementsOf(source); });
     }
-    if (!elements) return false;
+    // A constant may hold a number that looks like a symbol.
+    const auto isStray = [&](int64_t size) { return IsSymbol(size) && !origins_.contains(size); };
+    if (!elements || std::ranges::any_of(*elements, isStray)) return false;
     OutputSlot& output = layer.GetOutputSlot();
     elements_[&output] = *elements;
     if (!IsKnown(*elements)) return false;
@@ -186,6 +189,7 @@ class ShapeSimplifier {
   }
 
   Network* network_;
+  ConstantFolder folder_;
   OpenSizes sizes_;
   /// Of the lists that hold sizes.
   std::unordered_map<const OutputSlot*, Ints> elements_;

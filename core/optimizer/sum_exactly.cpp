@@ -35,7 +35,7 @@ Multiples PoolOf(const Builder& builder, const Layer& layer, Value whole) {
   if (pooling.function == PoolingFunction::Max) return {builder.Add(pooling, {whole})};
   int64_t multiple = 1;
   for (const WindowAxis& axis : WindowOf(Operation(layer))) {
-    if (axis.kernel > kMaxTerms) return {};
+    if (axis.kernel > kMaxTerms || axis.output > kMaxWindowValue) return {};
     int64_t common = axis.kernel;
     const bool isOpen = axis.output == kOpen;
     for (int64_t i = 0; i < (isOpen ? axis.kernel : axis.output) && common <= kMaxTerms; ++i) {

@@ -17,7 +17,7 @@ void CheckInputShape(const Executor::Port& port, const Shape& shape) {
   if (!given.IsFixed() || !MayBeEqual(given, port.info)) {
     Fail(ErrorCode::InvalidInput, "the input '", port.key, "' must be ", port.info, ", but has the shape ", shape);
   }
-  if (shape.size() > kMaxRank) Fail(ErrorCode::LimitExceeded, given, " is over the limit of ", kMaxRank, " axes");
+  CheckLimits(given);
 }
 
 }  // namespace
@@ -97,6 +97,8 @@ bool Executor::RunStep(Step& step, int64_t& budget) {
     budget -= step.charge;
   }
   isInsideStep_ = !step.workload->Continue(budget);
+  const Operation& last = step.operations.back();
+  if (!isInsideStep_ && last.Definition().allocatesOutputs) CheckOutputs(last, /*areFinal=*/true);
   if (isProfiling) step.durationMs += NowMs() - startMs;
   return !isInsideStep_;
 }

@@ -6,6 +6,17 @@
 
 namespace weft {
 
+void CheckOutputs(const Operation& operation, bool areFinal) {
+  for (size_t i = 0; i < operation.outputs.size(); ++i) {
+    const TensorInfo& expected = operation.layer->GetOutputSlot(i).GetTensorInfo();
+    const TensorInfo& info = operation.Output(i).info;
+    // A size stays open if a field holds the very number that stands for an unknown one.
+    Require(MayBeEqual(info, expected) && (!areFinal || info.IsFixed()), "output ", i, " must be ", expected,
+            ", but comes out as ", info);
+    if (areFinal && operation.Definition().allocatesOutputs) CheckLimits(info);
+  }
+}
+
 void Executor::EnterStage(size_t index) {
   Stage& stage = stages_[index];
   Ints& current = stage.current;
@@ -73,11 +84,7 @@ void Executor::InferStep(Step& step) {
     try {
       operation.Infer();
       if (step.partition->runsAtBinding) operation.Evaluate();
-      for (size_t i = 0; i < operation.outputs.size(); ++i) {
-        const TensorInfo& expected = operation.layer->GetOutputSlot(i).GetTensorInfo();
-        Require(MayBeEqual(operation.Output(i).info, expected), "output ", i, " must be ", expected,
-                ", but comes out as ", operation.Output(i).info);
-      }
+      CheckOutputs(operation, /*areFinal=*/!operation.Definition().allocatesOutputs || step.partition->runsAtBinding);
       if (const auto count = operation.Definition().countMultiplyAdds) step.multiplyAdds += count(operation);
     } catch (const Error& error) {
       BlameInputs(*operation.layer, error);

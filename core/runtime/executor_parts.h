@@ -4,6 +4,9 @@
 
 namespace weft {
 
+/// Holds the outputs' shapes to what the optimizer and the backends were promised.
+void CheckOutputs(const Operation& operation, bool areFinal);
+
 /// The tensor of one output slot.
 struct Executor::Storage {
   enum class Kind : uint8_t {

@@ -20,6 +20,8 @@ for (const [name, ...expected] of [
   ['shapeClash', 'invalid-model', 'Add', '[2]', '[3]'],
   ['shortWeights', 'invalid-model', "'w'"],
   ['recursion', 'limit-exceeded', 'nested'],
+  ['doublingFunctions', 'limit-exceeded', 'expand'],
+  ['hugeSparseWeights', 'limit-exceeded', 'sparse'],
 ]) {
   test(`${name} is refused by name`, () => assert.rejects(runtime.load(models[name]), failure(...expected)));
 }
@@ -40,6 +42,21 @@ test('external tensors are read from their offsets, and a short file is named', 
     });
   assert.deepEqual((await load(2, 3, 10, 20)).runSync({ x: [1, 2] }).y, floats([2], 22, 66));
   await assert.rejects(load(2, 3, 10), failure('invalid-model', 'weights.bin', "'v'"));
+});
+
+test("a function's default attribute may be in an external file", async () => {
+  const model = await runtime.load(models.externalDefault, {
+    externalData: { 'weights.bin': Float32Array.of(0, 0, 10, 20) },
+  });
+  assert.deepEqual(model.runSync({ x: [1, 2] }).y, floats([2], 11, 22));
+});
+
+test('a scale that is an input is checked in each run', async () => {
+  const model = await runtime.load(models.givenScale);
+  for (const s of [0, -1, NaN, Infinity]) {
+    assert.throws(() => model.runSync({ x: [1, 2.2], s }), failure('invalid-input', "'s'", 'scale'));
+  }
+  assert.deepEqual(model.runSync({ x: [1, 2.2], s: 0.5 }).y, floats([2], 1, 2));
 });
 
 test('a branch that a constant rules out is never read', async () => {

@@ -42,8 +42,15 @@ for (const backends of [['CpuAcc', 'CpuRef'], ['CpuRef']]) {
   });
 }
 
-test('a graph that calls itself is refused', async () => {
-  await assert.rejects(runtime.load(modelOf('a graph that calls itself')), failure('limit-exceeded', 'nested'));
+for (const { name, model, words } of cases.filter((each) => each.words)) {
+  test(`refused: ${name}`, () => assert.rejects(runtime.load(decode(model)), failure(...words)));
+}
+
+test("a custom operator's options may lie anywhere in the file", async () => {
+  let text;
+  const Mine = { infer: ([x], { options }) => ((text = String.fromCharCode(...options.data)), [x]), compute() {} };
+  await runtime.load(modelOf('options outside the table'), { customOperators: { Mine } });
+  assert.equal(text, 'TFL3');
 });
 
 test('an unknown signature or a shape that the file forbids is refused', async () => {

@@ -37,6 +37,9 @@ export function checkParseOptions({ externalData = {}, onProgress }: Omit<ParseO
   }
 }
 
+/** The core refuses more, so room to spare must not ask for it. */
+const MOST_FILE_BYTES = 2 ** 31 - 1;
+
 /** Streams a file into the heap. The target holds the memory even if that fails. */
 async function copyToHeap(instance: Instance, file: OpenFile, target: HeapFile, { onProgress, signal }: ParseOptions) {
   let capacity = 0;
@@ -50,7 +53,7 @@ async function copyToHeap(instance: Instance, file: OpenFile, target: HeapFile, 
     for (let step; !(step = await unlessAborted(chunks.next(), signal)).done;) {
       const chunk = step.value;
       const loaded = target.size + chunk.length;
-      if (loaded > capacity) reserve(Math.max(loaded, Math.ceil(capacity * 1.5)));
+      if (loaded > capacity) reserve(Math.max(loaded, Math.min(Math.ceil(capacity * 1.5), MOST_FILE_BYTES)));
       new Uint8Array(instance.heap).set(chunk, target.address + target.size);
       target.size = loaded;
       onProgress?.({ name: file.name, loaded, total: loaded <= (file.size ?? 0) ? file.size : undefined });

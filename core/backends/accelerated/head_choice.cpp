@@ -27,13 +27,17 @@ bool HasWeights(const Layer& layer, size_t slot) {
   return weights.GetLayer().GetType() == LayerType::Constant && weights.GetTensorInfo().ElementCount() > 0;
 }
 
+/// While any input's rank is unknown, the descriptor and the weights haven't been checked, and so can't be packed.
+bool IsChecked(const Layer& layer) {
+  const auto isRanked = [](const Tensor* input) { return input == nullptr || input->info.hasRank; };
+  return std::ranges::all_of(Operation(layer).inputs, isRanked);
+}
+
 /// For up to three spatial axes.
 bool HasPackableFilter(const Layer& layer) {
   const TensorInfo& weights = layer.GetSource(1)->GetTensorInfo();
   const bool canPackLate = layer.GetType() == LayerType::Convolution && weights.IsFixed() && weights.ElementCount() > 0;
-  // With an input of unknown rank, the descriptor hasn't been checked yet.
-  return (HasWeights(layer, 1) || canPackLate) && layer.GetSource(0)->GetTensorInfo().hasRank &&
-         weights.shape.size() <= 5;
+  return (HasWeights(layer, 1) || canPackLate) && IsChecked(layer) && weights.shape.size() <= 5;
 }
 
 bool IsPackableIntegerProduct(const Layer& layer) {
@@ -100,7 +104,8 @@ HeadFactory FindHeadFactory(const Layer& layer) {
     case LayerType::Attention:
       return CreateStateless<PlanAttention>;
     case LayerType::BlockMatMul:
-      return HasWeights(layer, 1) && HasWeights(layer, 2) && (layer.GetSource(3) == nullptr || HasWeights(layer, 3))
+      return IsChecked(layer) && HasWeights(layer, 1) && HasWeights(layer, 2) &&
+                     (layer.GetSource(3) == nullptr || HasWeights(layer, 3))
                  ? CreateBlockProduct
                  : nullptr;
     case LayerType::Convolution:

@@ -12,9 +12,8 @@ namespace {
 /// The taps of one output that fall inside the input, and where the first of them reads.
 struct InsideTaps {
   InsideTaps(const WindowAxis& axis, int64_t output) {
-    const int64_t start = axis.Position(output, 0);
-    first = std::clamp<int64_t>(DivideRoundingUp(-start, axis.dilation), 0, axis.kernel);
-    count = std::clamp(DivideRoundingUp(axis.input - start, axis.dilation), first, axis.kernel) - first;
+    first = axis.CountTapsBefore(output, 0);
+    count = axis.CountTapsBefore(output, axis.input) - first;
     position = count > 0 ? axis.Position(output, first) : 0;
   }
 

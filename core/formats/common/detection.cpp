@@ -24,7 +24,7 @@ NonMaxSuppressionDescriptor Suppression(int64_t most, double iouThreshold, float
 
 Value FitRows(const Composer& composer, Value input, int64_t rows, double filler) {
   Shape shape = input->GetTensorInfo().shape;
-  shape.at(0) = rows;
+  shape[static_cast<size_t>(PositionOf(input, 0))] = rows;
   Value padded = composer.Add(PadDescriptor{.before = {0}, .after = {rows}, .axes = {0}, .value = filler}, input);
   return composer.Reshape(composer.Slice(padded, 0, 0, rows), shape);
 }

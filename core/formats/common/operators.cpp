@@ -119,7 +119,13 @@ Value StridedSlice(const Composer& composer, Value input, const Ranges& ranges) 
       if (isIndex) dropped.push_back(axis);
     }
   }
-  Value result = composer.Add(slice, added.empty() ? input : composer.Add(UnsqueezeDescriptor{added}, input));
+  if (!added.empty()) input = composer.Add(UnsqueezeDescriptor{added}, input);
+  // Backwards from before the start there is nothing, where the Slice layer would take the first element.
+  for (size_t i = 0; i < slice.axes.size(); ++i) {
+    const int64_t size = SizeAt(input, slice.axes[i]);
+    if (slice.steps[i] < 0 && size != kOpen && slice.starts[i] < -size) slice.starts[i] = slice.ends[i] = 0;
+  }
+  Value result = composer.Add(slice, input);
   return dropped.empty() ? result : composer.Add(SqueezeDescriptor{dropped}, result);
 }
 
@@ -136,7 +142,7 @@ PadDescriptor PaddingBy(const Ints& amounts, int64_t firstAxis, int64_t sign) {
 
 Value Resize(const Composer& composer, Value input, Ints sizes, ResizeMethod method, bool alignCorners,
              bool halfPixel) {
-  Require(!alignCorners || !halfPixel, "it can't both align corners and use half-pixel centers");
+  if (alignCorners && halfPixel) Fail(ErrorCode::Unsupported, "it can't both align corners and use half-pixel centers");
   ResizeDescriptor resize{.sizes = std::move(sizes), .axes = {1, 2}, .method = method};
   if (alignCorners) {
     resize.coordinates = ResizeCoordinates::AlignCorners;

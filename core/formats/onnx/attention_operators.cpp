@@ -8,7 +8,7 @@ namespace {
 
 using enum ComparisonOperation;
 
-/// With the whole matrix of scores, for the output that holds it, and for a bias that is added before the soft cap.
+/// With the whole matrix of scores, for the output that holds it.
 Value SpellOutAttention(Node& node, const AttentionDescriptor& attention, const Values& inputs, int64_t stageToGive) {
   Value query = inputs[0];
   Value mask = inputs[3];
@@ -20,16 +20,14 @@ Value SpellOutAttention(Node& node, const AttentionDescriptor& attention, const 
   Value scale = attention.scale ? node.Scalar(*attention.scale, type)
                                 : node.Unary(UnaryOperation::Rsqrt, node.Cast(node.Size(query, 3), type));
   Values stages = {node.Times(node.Add(MatMulDescriptor{.transposeB = true}, query, repeatHeads(inputs[1])), scale)};
-  stages.push_back(AddMasks(node, stages.back(), mask));
-  Value scores = stages.emplace_back(stages.back());
-  if (attention.softcap > 0) {
-    scores = stages.back() =
+  Value scores = stages.back();
+  if (attention.softcap > 0)
+    scores =
         node.Times(node.Activate(ActivationFunction::Tanh, node.Over(scores, attention.softcap)), attention.softcap);
-    // The cap must not bring back a key that the mask hides.
-    const double hiding = type == DataType::Float16 ? -65504 : -1e30;
-    if (mask != nullptr) scores = node.Select(node.Compare(LessOrEqual, mask, hiding), mask, scores);
-  }
-  stages.push_back(node.Add(SoftmaxDescriptor{}, scores));
+  stages.push_back(scores);
+  scores = stages.emplace_back(AddMasks(node, scores, mask));
+  Value isBlind = node.Compare(Equal, node.Reduce(ReduceOperation::Max, scores, {-1}), kHidden);
+  stages.push_back(node.Select(isBlind, 0, node.Add(SoftmaxDescriptor{}, scores)));
   node.SetOutput(3, stages[static_cast<size_t>(stageToGive)]);
   return node.Add(MatMulDescriptor{}, stages.back(), repeatHeads(inputs[2]));
 }
@@ -53,24 +51,33 @@ Value Attention(Node& node) {
   const int64_t stageToGive = node.GetInt("qk_matmul_output_mode", 0);
   Require(stageToGive >= 0 && stageToGive <= 3, "qk_matmul_output_mode must be from 0 to 3, but is ", stageToGive);
   const DataType type = TypeOf(query);
+  value = node.Cast(value, type);
   Value mask = node.OptionalInput(3);
-  const bool hasBias = mask != nullptr && TypeOf(mask) != DataType::Bool;
-  const bool needsScores = node.WantsOutput(3) || (hasBias && attention.softcap > 0);
-  if (mask != nullptr) mask = hasBias ? node.Cast(mask, type) : AdditiveMask(node, mask, type);
+  const bool needsScores = node.WantsOutput(3);
+  if (mask != nullptr) mask = TypeOf(mask) != DataType::Bool ? node.Cast(mask, type) : AdditiveMask(node, mask, type);
   if (mask != nullptr && node.Opset() >= 24) mask = ExtendMask(node, mask, node.Size(key, 2));
-
-  const auto hideFrom = [&](Value ends) {
-    mask = AddMasks(node, mask, AdditiveMask(node, node.Compare(Less, node.Count(node.Size(key, 2)), ends), type));
+  const auto keepKeys = [&](ComparisonOperation relation, Value bounds) {
+    mask =
+        AddMasks(node, mask, AdditiveMask(node, node.Compare(relation, node.Count(node.Size(key, 2)), bounds), type));
   };
-  if (Value lengths = node.OptionalInput(6)) hideFrom(node.AlignWith(lengths, query, 0));
+  Value lengths = node.OptionalInput(6) != nullptr ? node.AlignWith(node.Input(6), query, 0) : nullptr;
+  if (lengths != nullptr) keepKeys(Less, lengths);
+  // The queries are the last of the keys, if there is a cache of either kind.
+  const auto positions = [&](int64_t shift) {
+    Value own = node.Unsqueeze(node.Plus(node.Count(node.Size(query, 2)), shift), 1);
+    if (past != nullptr) return node.Plus(own, node.Size(past, 2));
+    return lengths != nullptr ? node.Plus(own, node.Minus(lengths, node.Size(query, 2))) : own;
+  };
+  if (const int64_t left = node.GetInt("left_window_size", -1); left >= 0) keepKeys(GreaterOrEqual, positions(-left));
+  if (const int64_t right = node.GetInt("right_window_size", -1); right >= 0) keepKeys(LessOrEqual, positions(right));
   if (node.GetFlag("is_causal")) {
-    if (past == nullptr && !needsScores) {
+    if (past == nullptr && lengths == nullptr && !needsScores) {
       attention.causal = CausalMask::Start;
     } else {
-      Value ends = node.Unsqueeze(node.Plus(node.Count(node.Size(query, 2)), 1), 1);
-      hideFrom(past != nullptr ? node.Plus(ends, node.Size(past, 2)) : ends);
+      keepKeys(LessOrEqual, positions(0));
     }
   }
+  attention.safeSoftmax = mask != nullptr;
   Value result = needsScores ? SpellOutAttention(node, attention, {query, key, value, mask}, stageToGive)
                              : node.Add(attention, Producers{query, key, value, mask});
   return isFlat ? JoinHeads(node, result) : result;

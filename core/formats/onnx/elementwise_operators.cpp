@@ -48,7 +48,8 @@ Value Fold(const Node& node, Operation operation) {
 Value Pow(Node& node) {
   const DataType type = TypeOf(node.Input());
   Value exponent = SecondOperand(node);
-  const DataType common = !IsFloat(type) && IsFloat(TypeOf(exponent)) ? DataType::Float64 : type;
+  DataType common = !IsFloat(type) && IsFloat(TypeOf(exponent)) ? DataType::Float64 : type;
+  if (type == DataType::Float16 && TypeOf(exponent) != type) common = DataType::Float32;
   return node.Cast(node.Binary(Operation::Power, node.Cast(node.Input(), common), node.Cast(exponent, common)), type);
 }
 
@@ -102,8 +103,10 @@ Value Selu(Node& node) {
 Value Shrink(Node& node) {
   const DataType type = TypeOf(node.Input());
   Value x = node.Cast(node.Input(), IsFloat(type) ? type : DataType::Float64);
-  Value shrunk = node.Minus(x, node.Times(node.Unary(Sign, x), node.GetReal("bias", 0)));
-  return node.Cast(node.Select(node.Compare(Greater, node.Unary(Abs, x), node.GetReal("lambd", 0.5)), shrunk, 0), type);
+  const double bias = node.GetReal("bias", 0);
+  const double bound = node.GetReal("lambd", 0.5);
+  Value above = node.Select(node.Compare(Greater, x, bound), node.Minus(x, bias), 0);
+  return node.Cast(node.Select(node.Compare(Less, x, -bound), node.Plus(x, bias), above), type);
 }
 
 Value Swish(Node& node) {

@@ -43,6 +43,7 @@ class Message {
   Message() = default;
   explicit Message(std::string_view bytes) : bytes_(bytes) {}
 
+  size_t ByteCount() const { return bytes_.size(); }
   bool Has(Tag tag) const;
   int64_t GetInt(Tag tag) const;
   std::string_view GetText(Tag tag) const;

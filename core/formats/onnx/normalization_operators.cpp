@@ -77,8 +77,10 @@ Value LayerNormalization(Node& node) {
 
 Value RmsNormalization(Node& node) {
   node.Ignore("stash_type");
-  return node.Add(LayerNormalizationDescriptor{node.GetInt("axis", -1), EpsilonOf(node), false},
-                  node.Cast(node.Input(), TypeOf(node.Input(1))), node.Input(1));
+  const DataType type = TypeOf(node.Input(1));
+  const DataType wider = SizeOf(type) > SizeOf(TypeOf(node.Input())) ? type : TypeOf(node.Input());
+  const LayerNormalizationDescriptor normalization{node.GetInt("axis", -1), EpsilonOf(node), false};
+  return node.Cast(node.Add(normalization, node.Cast(node.Input(), wider), node.Cast(node.Input(1), wider)), type);
 }
 
 Value MeanVarianceNormalization(Node& node) {

@@ -17,13 +17,18 @@ Network ReadMainGraph(Model& model) {
   for (const Message input : Scope::InputsOf(graph))
     inputs.push_back(body.AddInput(ReadTensorInfo(input), input.GetText(value_field::Name)));
   // An output that is listed twice is given once.
-  Names outputs;
+  const Names names = Scope::NamesOf(graph.GetMessages(graph_field::Outputs));
+  if (names.empty()) FailAsDamaged("it has no outputs");
+  const Values values = Scope(model, body).ReadGraph(graph, inputs);
+  Names keptNames;
+  Values keptValues;
   std::set<std::string> listed;
-  for (const std::string_view name : Scope::NamesOf(graph.GetMessages(graph_field::Outputs))) {
-    if (listed.emplace(name).second) outputs.push_back(name);
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (!listed.emplace(names[i]).second) continue;
+    keptNames.push_back(names[i]);
+    keptValues.push_back(values[i]);
   }
-  if (outputs.empty()) FailAsDamaged("it has no outputs");
-  body.AddOutputs(Scope(model, body).ReadGraph(graph, inputs), outputs);
+  body.AddOutputs(keptValues, keptNames);
   CheckBindings(body.network);
   return body.Finish();
 }
@@ -60,6 +65,10 @@ std::vector<std::string> FindExternalFiles(const Model& model) {
         addAll(attribute, attribute_field::Tensor, attribute_field::SparseTensor);
     }
   });
+  for (const auto& [name, function] : model.functions) {
+    for (const Message fallback : function.GetMessages(function_field::Defaults))
+      addAll(fallback, attribute_field::Tensor, attribute_field::SparseTensor);
+  }
   return {files.begin(), files.end()};
 }
 

@@ -11,16 +11,20 @@ std::string Qualified(std::string_view domain, std::string_view name) {
   return Text(domain, domain.empty() ? "" : ".", name);
 }
 
+void VisitGraph(Message graph, const std::vector<Message>& nodes, int depth, const GraphVisitor& visit);
+
+void VisitSubgraphs(const std::vector<Message>& attributes, int depth, const GraphVisitor& visit) {
+  for (const Message attribute : attributes) {
+    for (const Message inner : attribute.GetMessages(attribute_field::Graph)) {
+      VisitGraph(inner, inner.GetMessages(graph_field::Nodes), depth + 1, visit);
+    }
+  }
+}
+
 void VisitGraph(Message graph, const std::vector<Message>& nodes, int depth, const GraphVisitor& visit) {
   CheckSubgraphDepth(depth);
   visit(graph, nodes);
-  for (const Message node : nodes) {
-    for (const Message attribute : node.GetMessages(node_field::Attributes)) {
-      for (const Message inner : attribute.GetMessages(attribute_field::Graph)) {
-        VisitGraph(inner, inner.GetMessages(graph_field::Nodes), depth + 1, visit);
-      }
-    }
-  }
+  for (const Message node : nodes) VisitSubgraphs(node.GetMessages(node_field::Attributes), depth, visit);
 }
 
 const Lowering* FindLowering(std::string_view name) {
@@ -53,7 +57,9 @@ std::string OperatorOf(Message node) {
 }
 
 Model::Model(std::span<const std::byte> bytes, const ParseOptions& parseOptions)
-    : message({reinterpret_cast<const char*>(bytes.data()), bytes.size()}), options(&parseOptions) {
+    : message({reinterpret_cast<const char*>(bytes.data()), bytes.size()}),
+      options(&parseOptions),
+      expansion(bytes.size()) {
   if (!message.Has(model_field::Graph)) FailAsDamaged("it has no graph");
   for (const Message function : message.GetMessages(model_field::Functions)) {
     const std::string name =
@@ -77,7 +83,10 @@ Model::Implementation Model::FindImplementation(Message node) const {
 void Model::ForEachGraph(const GraphVisitor& visit) const {
   const Message graph = message.GetMessage(model_field::Graph);
   VisitGraph(graph, graph.GetMessages(graph_field::Nodes), 0, visit);
-  for (const auto& [name, function] : functions) VisitGraph({}, function.GetMessages(function_field::Nodes), 0, visit);
+  for (const auto& [name, function] : functions) {
+    VisitGraph({}, function.GetMessages(function_field::Nodes), 0, visit);
+    VisitSubgraphs(function.GetMessages(function_field::Defaults), 0, visit);
+  }
 }
 
 }  // namespace weft::onnx

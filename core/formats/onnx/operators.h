@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "formats/common/bounds.h"
 #include "formats/onnx/node.h"
 #include "weft/formats.h"
 
@@ -62,8 +63,7 @@ struct Model {
   Message message;
   const ParseOptions* options;
   std::map<std::string, Message> functions;
-  /// Functions and subgraphs may be read many times over, so a small file could otherwise take for ever.
-  size_t nodesLeft = kMaxLayers;
+  common::Expansion expansion;
 };
 
 }  // namespace weft::onnx

@@ -15,7 +15,13 @@ Value PerAxis(const Node& node, Value parameter, Value x, int64_t axis) {
 Value ScaleAt(const Node& node, size_t input, std::string_view tensor) {
   Value scale = node.Input(input);
   if (scale->known.HasMemory()) CheckQuantization({.scales = Read<double>(scale->known)}, DataType::Int32, tensor);
-  return node.Cast(scale, DataType::Float32);
+  Value real = node.Cast(scale, DataType::Float32);
+  if (scale->GetLayer().GetType() == LayerType::Input && !scale->GetLayer().isAuxiliary) {
+    const AssertDescriptor rule{Text("the input '", scale->name, "' is a scale, which must be positive and finite")};
+    node.AddLayer(rule, {node.Compare(ComparisonOperation::Greater, real, 0)});
+    node.AddLayer(rule, {node.Compare(ComparisonOperation::Less, real, std::numeric_limits<double>::infinity())});
+  }
+  return real;
 }
 
 Value DequantizeInput(const Node& node, size_t input) {

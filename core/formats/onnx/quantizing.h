@@ -9,7 +9,8 @@ namespace weft::onnx {
 /// Makes a scale or zero point broadcast against `x`. It may be null, one value, or one for each index of an axis.
 Value PerAxis(const Node& node, Value parameter, Value x, int64_t axis);
 
-/// An input that is the scale of the named tensor, as float32. Throws if it is known not to be usable.
+/// An input that is the scale of the named tensor, as float32. One that is not usable fails the load, or the run
+/// if it is one of the model's inputs.
 Value ScaleAt(const Node& node, size_t input, std::string_view tensor);
 
 /// The input as floats.

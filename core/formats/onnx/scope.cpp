@@ -109,8 +109,9 @@ Value Scope::Find(std::string_view name) {
 }
 
 void Scope::ReadNode(Message message) {
-  if (model_->nodesLeft == 0) Fail(ErrorCode::LimitExceeded, "a model can expand to at most ", kMaxLayers, " nodes");
-  --model_->nodesLeft;
+  // A node with weights or subgraphs counts as many.
+  constexpr size_t kBytesPerOperator = 256;
+  model_->expansion.Charge(1 + (message.ByteCount() / kBytesPerOperator));
   Node node(*this, message);
   try {
     for (const std::string_view name : message.GetTexts(node_field::Inputs))

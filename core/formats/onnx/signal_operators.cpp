@@ -29,7 +29,8 @@ Value Stft(Node& node) {
   Value signal = RankOf(node.Input()) == 2 ? node.Unsqueeze(node.Input(), 2) : node.Input();
   Value step = node.Cast(node.Input(1), Int64);
   Value window = node.OptionalInput(2);
-  Value length = window != nullptr ? node.Size(window, 0) : node.Cast(node.Input(3), Int64);
+  Value length = window != nullptr ? node.Size(window, 0) : node.OptionalInput(3);
+  length = length != nullptr ? node.Cast(length, Int64) : node.Size(signal, 1);
   Value count = node.Plus(node.Over(node.Minus(node.Size(signal, 1), length), step), 1);
   Value frames =
       node.Gather(signal, node.Plus(node.Unsqueeze(node.Times(node.Count(count), step), 1), node.Count(length)), 1);

@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "base/shape.h"
+#include "formats/common/bounds.h"
 #include "layers/quantize.h"
 
 namespace weft::onnx {
@@ -149,7 +150,7 @@ Tensor ReadSparseTensor(Message sparse, const ParseOptions& options) {
   const Shape limits = indexTensor.info.shape.size() == 1 ? Shape{Volume(info.shape)} : info.shape;
   const size_t count = values.info.ElementCount();
   RequireCount(stored, info, indices.size(), count * limits.size());
-  Tensor dense = Tensor::Zeros(info);
+  Tensor dense = common::ZerosForSparse(info, values.info.ByteCount() + indexTensor.info.ByteCount());
   const size_t size = SizeOf(info.type);
   auto index = indices.begin();
   for (size_t i = 0; i < count; ++i) {

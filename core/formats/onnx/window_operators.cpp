@@ -93,7 +93,8 @@ Value LpPool(Node& node) {
 // Each column is spread by a transposed convolution whose filters have a single 1.
 Value Col2Im(Node& node) {
   auto spread = ReadWindow<TransposeConvolutionDescriptor>(node);
-  Value x = node.Input();
+  const DataType type = TypeOf(node.Input());
+  Value x = node.Cast(node.Input(), IsFloat(type) ? type : DataType::Float64);
   Value image = node.Input(1);
   Value block = node.Input(2);
   const auto listOr = [&](const Ints& list, int fallback) {
@@ -110,7 +111,7 @@ Value Col2Im(Node& node) {
       node.Add(spread, columns, node.Reshape(node.Cast(filters, TypeOf(x)), node.Join({1, block, taps}))), -1);
   Value start = node.Minus(node.Times(image, 0), before);
   Value end = node.Minus(node.Minus(image, start), node.Sizes(sums, 1));
-  return node.Reshape(node.Add(PadDescriptor{}, sums, node.Join({0, start}), node.Join({0, end})),
+  return node.Reshape(node.Add(PadDescriptor{}, node.Cast(sums, type), node.Join({0, start}), node.Join({0, end})),
                       node.Join({node.Size(x, 0), -1, image}));
 }
 

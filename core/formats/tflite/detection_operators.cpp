@@ -22,8 +22,8 @@ namespace {
 
 std::vector<Value> DetectionPostProcess(const Node& node) {
   // A copy is aligned.
-  const auto* first = reinterpret_cast<const uint8_t*>(node.CustomOptions().data());
-  const std::vector<uint8_t> bytes(first, first + node.CustomOptions().size());
+  const auto* first = reinterpret_cast<const uint8_t*>(node.customOptions.data());
+  const std::vector<uint8_t> bytes(first, first + node.customOptions.size());
   Require(flexbuffers::VerifyBuffer(bytes.data(), bytes.size()), "its options are damaged");
   const flexbuffers::Map options = flexbuffers::GetRoot(bytes).AsMap();
   common::Detection detection{.maxDetections = TruncateToInteger(NumberAt(options, "max_detections")),

@@ -19,7 +19,7 @@ Value Convolve2D(const Node& node, Value input, Value weights) {
                                           .dilations = {options.dilation_h(), options.dilation_w()},
                                           .padding = PaddingOf(options.padding()),
                                           .groups = SizeAt(input, 3) / groupChannels};
-  return node.Activate(options.activation(), node.Add(convolution, {input, weights, node.OptionalInput(2)}));
+  return node.Activate(options.activation(), node.Add(convolution, {input, weights, node.Bias(2)}));
 }
 
 Value Conv2D(const Node& node) {
@@ -39,7 +39,7 @@ Value Conv3D(const Node& node) {
       .dilations = {options.dilation_d(), options.dilation_h(), options.dilation_w()},
       .padding = PaddingOf(options.padding())};
   Value weights = node.Transpose(node.Input(1), {4, 0, 1, 2, 3});
-  return node.Activate(options.activation(), node.Add(convolution, {node.Input(), weights, node.OptionalInput(2)}));
+  return node.Activate(options.activation(), node.Add(convolution, {node.Input(), weights, node.Bias(2)}));
 }
 
 /// The padding is that of the convolution which would take `output` back to the input.
@@ -57,7 +57,7 @@ Value SpreadTo(const Node& node, size_t input, size_t bias, const Shape& output,
     descriptor.padAfter.push_back(std::max<int64_t>(spare, 0));
     descriptor.outputPadding.push_back(std::max<int64_t>(-spare, 0));
   }
-  return node.Add(descriptor, {node.Input(input), node.Input(1), node.OptionalInput(bias)});
+  return node.Add(descriptor, {node.Input(input), node.Input(1), node.Bias(bias)});
 }
 
 Value TransposeConv(const Node& node) {
@@ -74,8 +74,8 @@ Value Convolution2DTransposeBias(const Node& node) {
   struct {
     int32_t padding, strideWidth, strideHeight;
   } options{};
-  Require(node.CustomOptions().size() >= sizeof(options), "its options are cut short");
-  std::memcpy(&options, node.CustomOptions().data(), sizeof(options));
+  Require(node.customOptions.size() >= sizeof(options), "its options are cut short");
+  std::memcpy(&options, node.customOptions.data(), sizeof(options));
   Require(options.padding == kSame || options.padding == kValid, "the padding is neither SAME nor VALID");
   return SpreadTo(node, 0, 2, node.outputInfos[0].shape, {options.strideHeight, options.strideWidth},
                   options.padding == kSame);

@@ -14,6 +14,7 @@ Value Select(const Node& node, Value condition) {
 
 /// In the first version, a list of conditions picks whole rows.
 Value SelectRows(const Node& node) {
+  if (node.InputRank(1) == 0) return Select(node, node.Reshape(node.Input(), Shape{}));
   const bool picksRows = node.InputRank() == 1 && node.InputRank(1) > 1;
   return Select(node, picksRows ? node.AlignWith(node.Input(), node.Input(1), 0) : node.Input());
 }

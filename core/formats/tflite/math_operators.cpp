@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "formats/tflite/quantization.h"
+#include "layers/quantize.h"
 
 namespace weft::tflite {
 namespace {
@@ -37,12 +38,33 @@ Value Gelu(const Node& node) {
   return Activate(node, {isApproximate ? ActivationFunction::GeluTanh : ActivationFunction::Gelu});
 }
 
-Value Cast(const Node& node) { return node.Add(CastDescriptor{node.outputInfos[0].type}, node.Input()); }
+/// A float beyond an integer type's range gives its nearer end.
+Value Cast(const Node& node) {
+  const DataType type = node.outputInfos[0].type;
+  Value input = node.Input();
+  if (IsFloat(common::TypeOf(input)) && !IsFloat(type) && type != DataType::Bool && type != DataType::Int64) {
+    const auto [min, max] = BoundsOf(type);
+    input = node.Clamp(node.Cast(input, SizeOf(type) > 2 ? DataType::Float64 : DataType::Float32), min, max);
+  }
+  return node.Add(CastDescriptor{type}, input);
+}
+
+Value BitCast(const Node& node) {
+  const DataType type = node.outputInfos[0].type;
+  if (SizeOf(type) != SizeOf(common::TypeOf(node.Input())))
+    Fail(ErrorCode::Unsupported, "a type of another size is not supported");
+  return node.Add(BitCastDescriptor{type}, node.Input());
+}
+
+Value RightShift(const Node& node) {
+  return node.Binary(BinaryOperation::ShiftRight, node.Input(0),
+                     node.Binary(BinaryOperation::Maximum, node.Input(1), 0));
+}
 
 Value Dequantize(const Node& node) {
   const TensorInfo& input = node.Input()->GetTensorInfo();
   Require(IsFloat(input.type), "the input, ", input, ", has no scale");
-  return Cast(node);
+  return node.Add(CastDescriptor{node.outputInfos[0].type}, node.Input());
 }
 
 Value Atan2(const Node& node) {
@@ -73,11 +95,7 @@ Value AddN(const Node& node) {
 }
 
 Value Reduce(const Node& node, ReduceOperation operation) {
-  Ints axes;
-  for (const int64_t given : node.InputInts(1)) {
-    const auto axis = static_cast<int64_t>(ResolveAxis(given, node.InputRank()));
-    if (std::ranges::count(axes, axis) == 0) axes.push_back(axis);
-  }
+  const Ints axes = node.InputRank() > 0 ? node.DistinctAxes(node.InputInts(1)) : Ints();
   if (axes.empty()) return node.Input();
   return node.Add(ReduceDescriptor{operation, axes, node.GetOptions<ReduceOptions>().keep_dims()}, node.Input());
 }
@@ -103,6 +121,8 @@ Value Softmax(const Node& node) {
 Value FullyConnected(const Node& node) {
   const auto& options = node.GetOptions<FullyConnectedOptions>();
   if (options.weights_format() != 0) Fail(ErrorCode::Unsupported, "shuffled weights are not supported");
+  if (options.quantization_spec() != nullptr && !options.quantization_spec()->empty())
+    Fail(ErrorCode::Unsupported, "quant_spec is not supported");
   const int64_t features = node.InputShape(1, 2)[1];
   Value input = options.keep_dims() ? node.Input() : node.Reshape(node.Input(), {-1, features});
   input = MatchWeights(node, input, -1);
@@ -122,7 +142,7 @@ constexpr Lowering kLowerings[] = {
     {"ADD_N", AddN},
     {"ATAN2", Atan2},
     {"BATCH_MATMUL", BatchMatMul},
-    {"BITCAST", [](const Node& node) { return node.Add(BitCastDescriptor{node.outputInfos[0].type}, node.Input()); }},
+    {"BITCAST", BitCast},
     {"BITWISE_XOR", Binary<BinaryOperation::Xor>},
     {"CAST", Cast},
     {"CEIL", Unary<UnaryOperation::Ceil>},
@@ -166,7 +186,7 @@ constexpr Lowering kLowerings[] = {
     {"RELU_0_TO_1",
      [](const Node& node) { return Activate(node, {.function = ActivationFunction::BoundedRelu, .max = 1}); }},
     {"RELU_N1_TO_1", [](const Node& node) { return node.Activate(Activation::ReluMinus1To1, node.Input()); }},
-    {"RIGHT_SHIFT", Binary<BinaryOperation::ShiftRight>},
+    {"RIGHT_SHIFT", RightShift},
     {"ROUND", Unary<UnaryOperation::Round>},
     {"RSQRT", Unary<UnaryOperation::Rsqrt>},
     {"SIGN", Unary<UnaryOperation::Sign>},

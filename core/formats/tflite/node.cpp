@@ -54,17 +54,26 @@ Ints Node::InputInts(size_t index, std::optional<size_t> count) const {
   return values;
 }
 
+Ints Node::DistinctAxes(const Ints& axes) const {
+  Ints distinct;
+  for (const int64_t given : axes) {
+    const int64_t axis = common::PositionOf(Input(), given);
+    if (std::ranges::count(distinct, axis) == 0) distinct.push_back(axis);
+  }
+  return distinct;
+}
+
+Value Node::Bias(size_t index) const {
+  Value bias = OptionalInput(index);
+  return bias == nullptr || bias->GetTensorInfo().shape.size() == 1 ? bias : Reshape(bias, Shape{-1});
+}
+
 const void* Node::OptionsOfKind(Options kind) const {
   // A list of no fields, then a table that points back at it.
   alignas(4) static constexpr uint8_t kEmptyTable[] = {4, 0, 4, 0, 4, 0, 0, 0};
   if (entry_->options() == nullptr || entry_->options_type() == Options::NONE) return &kEmptyTable[4];
   Require(entry_->options_type() == kind, "it has the options of another operator");
   return entry_->options();
-}
-
-std::span<const std::byte> Node::CustomOptions() const {
-  const auto* bytes = entry_->custom_options();
-  return bytes != nullptr ? std::as_bytes(std::span(bytes->data(), bytes->size())) : std::span<const std::byte>();
 }
 
 Value Node::Activate(Activation activation, Value input) const {

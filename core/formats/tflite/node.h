@@ -46,18 +46,23 @@ class Node : public Composer {
   /// The values of an input that must be known at load, and that must number `count` if that is given.
   Ints InputInts(size_t index, std::optional<size_t> count = {}) const;
 
+  /// Axes of the first input, each once.
+  Ints DistinctAxes(const Ints& axes) const;
+  /// An optional input as a list, since a bias may have further axes of size 1.
+  Value Bias(size_t index) const;
+
   /// All at their defaults if the file has none.
   template <class T>
   const T& GetOptions() const {
     return *static_cast<const T*>(OptionsOfKind(OptionsTraits<T>::enum_value));
   }
-  std::span<const std::byte> CustomOptions() const;
 
   Value Activate(Activation activation, Value input) const;
 
   /// A state is null. The imaginary part of a complex input follows its real part.
   std::vector<Value> inputs;
   std::vector<const TensorEntry*> inputTensors;
+  std::span<const std::byte> customOptions;
   const Graphs* graphs = nullptr;
   /// As the file declares them. Converters leave stale shapes behind, so those are inferred where they can be.
   std::vector<TensorInfo> outputInfos;

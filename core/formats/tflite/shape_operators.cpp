@@ -16,7 +16,7 @@ Value Reshape(const Node& node) {
 }
 
 Value Squeeze(const Node& node) {
-  return node.Add(SqueezeDescriptor{ToInts(node.GetOptions<SqueezeOptions>().axes())}, node.Input());
+  return node.Add(SqueezeDescriptor{node.DistinctAxes(ToInts(node.GetOptions<SqueezeOptions>().axes()))}, node.Input());
 }
 
 Value Transpose(const Node& node) {
@@ -67,7 +67,9 @@ Value Pad(const Node& node, PadMode mode) {
 Value ConstantPad(const Node& node) { return Pad(node, PadMode::Constant); }
 
 Value MirrorPad(const Node& node) {
-  return Pad(node, node.GetOptions<MirrorPadOptions>().is_symmetric() ? PadMode::Symmetric : PadMode::Reflect);
+  const int mode = node.GetOptions<MirrorPadOptions>().mode();
+  if (mode > 1) Fail(ErrorCode::Unsupported, "the mode ", mode, " is not supported");
+  return Pad(node, mode == 1 ? PadMode::Symmetric : PadMode::Reflect);
 }
 
 void AssertNotNegative(const Node& node, Value numbers, const char* fault) {

@@ -1,4 +1,5 @@
 #include "formats/tflite/sparsity.h"
+#include "formats/common/bounds.h"
 
 #include <algorithm>
 
@@ -68,7 +69,7 @@ Ints FindPositions(const Sparsity& sparsity, const Shape& shape) {
 
 Tensor Densify(const TensorEntry& tensor, const TensorInfo& info, std::span<const std::byte> stored) {
   try {
-    Tensor dense = Tensor::Zeros(info);
+    Tensor dense = common::ZerosForSparse(info, stored.size());
     const size_t size = SizeOf(info.type);
     const Ints positions = FindPositions(*tensor.sparsity(), info.shape);
     Require(stored.size() == positions.size() * size, "it names ", positions.size(), " elements, but holds ",

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "formats/common/bounds.h"
 #include "formats/common/flat_buffer.h"
 #include "formats/tflite/node.h"
 #include "formats/tflite/quantization.h"
@@ -46,8 +47,9 @@ bool IsComplex(const TensorEntry& tensor) {
 /// Null if we can read the tensor.
 const char* UnsupportedKindOf(const TensorEntry& tensor) {
   const std::optional<DataType> type = TypeOf(tensor);
-  if (!type) return "string, complex128, resource, bfloat16 or narrower than 8 bits";
-  if (tensor.quantization() != nullptr && tensor.quantization()->details_kind() != 0) return "quantized in blocks";
+  if (!type) return "string, complex128, resource, variant, bfloat16, float8 or narrower than 8 bits";
+  if (tensor.quantization() != nullptr && tensor.quantization()->details_kind() != 0)
+    return "quantized in blocks, along several axes or in a custom way";
   return tensor.external_buffer() != 0 ? "stored in another file" : nullptr;
 }
 
@@ -83,11 +85,10 @@ class Reader : public Graphs {
         values_(CountOf(graph_->tensors())),
         network_(&network),
         main_(caller != nullptr ? caller->main_ : this),
-        depth_(caller != nullptr ? caller->depth_ + 1 : 0) {
+        depth_(caller != nullptr ? caller->depth_ + 1 : 0),
+        expansion_(file.size()) {
     CheckSubgraphDepth(depth_);
-    constexpr int kMostCalls = 10'000;
-    if (++main_->calls_ > kMostCalls)
-      Fail(ErrorCode::LimitExceeded, "its graphs call each other over ", kMostCalls, " times");
+    main_->expansion_.Charge(1 + CountOf(graph_->operators()) + values_.size());
     RefuseUnsupported();
   }
 
@@ -206,13 +207,17 @@ class Reader : public Graphs {
   std::span<const std::byte> BytesOf(const TensorEntry& tensor) const {
     if (tensor.buffer() == 0) return {};
     const Buffer& buffer = At(model_->buffers(), tensor.buffer(), "buffer");
-    if (buffer.data() != nullptr && !buffer.data()->empty()) {
-      return std::as_bytes(std::span(buffer.data()->data(), buffer.data()->size()));
-    }
-    if (buffer.offset() <= 1) return {};
-    Require(buffer.offset() <= file_.size() && buffer.size() <= file_.size() - buffer.offset(),
-            "the data of the tensor '", NameOf(tensor), "' lies past the end of the file");
-    return file_.subspan(static_cast<size_t>(buffer.offset()), static_cast<size_t>(buffer.size()));
+    return BytesAt(buffer.data(), buffer.offset(), buffer.size(), Text("the tensor '", NameOf(tensor), "'"));
+  }
+
+  /// Bytes are either in the FlatBuffer or after it.
+  std::span<const std::byte> BytesAt(const flatbuffers::Vector<uint8_t>* inside, uint64_t offset, uint64_t size,
+                                     std::string_view owner) const {
+    if (inside != nullptr && !inside->empty()) return std::as_bytes(std::span(inside->data(), inside->size()));
+    if (offset <= 1) return {};
+    Require(offset <= file_.size() && size <= file_.size() - offset, "the data of ", owner,
+            " lies past the end of the file");
+    return file_.subspan(static_cast<size_t>(offset), static_cast<size_t>(size));
   }
 
   void Define(int64_t index, OutputSlot& slot) {
@@ -244,7 +249,7 @@ class Reader : public Graphs {
     if (const Lowering* lowering = FindLowering(kind)) {
       return lowering->lowerOne != nullptr ? std::vector{lowering->lowerOne(node)} : lowering->lowerMany(node);
     }
-    const std::span<const std::byte> bytes = node.CustomOptions();
+    const std::span<const std::byte> bytes = node.customOptions;
     CustomDescriptor custom{.name = kind,
                             .outputCount = std::ssize(node.outputInfos),
                             .implementation = options_->FindCustomOperator(kind)};
@@ -286,6 +291,7 @@ class Reader : public Graphs {
     try {
       Node node(Composer(*network_, name), entry);
       node.graphs = this;
+      node.customOptions = BytesAt(entry.custom_options(), entry.custom_offset(), entry.custom_size(), "its options");
       node.inputTensors = TensorsAt(ToInts(entry.inputs()));
       for (const int64_t index : ToInts(entry.inputs())) {
         const bool isAbsent = index == -1 || (TensorAt(index).is_variable() && kind == "UNIDIRECTIONAL_SEQUENCE_LSTM");
@@ -322,7 +328,8 @@ class Reader : public Graphs {
   Network* network_;
   const Reader* main_;
   int depth_;
-  mutable int calls_ = 0;
+  /// Only the main graph's is used.
+  mutable common::Expansion expansion_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import onnx
-from cases import choose, floats, parse, random
+from cases import choose, emit, floats, parse, random
 from onnx import helper, numpy_helper
 from reference import check
 
@@ -255,6 +255,9 @@ def exporters_habits():
     unused = parse("g (float[1, 1, 6] x) => (float[] y, float[] y) { y, indices = MaxPool<kernel_shape = [2]>(x) }")
     check("an output that nothing reads, and one that is listed twice", unused, {"x": floats(1, 1, 6)})
 
+    repeated = parse("g (float[3] x) => (float[] y, float[] y, float[] z) { y = Neg(x)  z = Exp(x) }")
+    check("an output after one that is listed twice", repeated, {"x": floats(3)})
+
     stale = parse("g (float[n, 3] x) => (float[1, 3] y) { y = Concat<axis = 0>(x, x) }")
     check("a wrong output shape", stale, {"x": floats(2, 3)})
 
@@ -265,5 +268,29 @@ def exporters_habits():
         check(f"a sparse initializer with indices of rank {indices.ndim}", sparse, {"x": floats(2, 3)})
 
 
-for group in [windows, resizing, regions, recurrent, older_opsets, shapes_and_indices, einsum, half_precision, control_flow, exporters_habits]:
+def corners():
+    operator("Shrink", [floats(9)], lambd=-0.5, bias=1.5)
+    operator("Pow", [np.float16([900, 3000])], np.float32(1.3004))
+
+    # onnxruntime runs none of these, so the values follow the specification.
+    def specified(name, text, opset, inputs, y):
+        emit(name, parse(text, opset), [(inputs, {"y": y})])
+
+    x = np.float32([1, 2, 3])
+    text = "g (float[3] x) => (float[] y) <int64[2] pads = {-4, 3}, float value = {7}> { y = Pad(x, pads, value) }"
+    specified("a crop that reaches into the padding", text, 18, {"x": x}, np.float32([7, 7]))
+    text = "g (float[1, 3, 1] x) => (float[] y) <int64 step = {1}> { y = STFT(x, step) }"
+    spectrum = np.fft.rfft(x).astype(np.complex64).view(np.float32).reshape(1, 1, 2, 2)
+    specified("one frame of the whole signal", text, 17, {"x": x.reshape(1, 3, 1)}, spectrum)
+    text = "g (int32[1, 2, 2] x) => (int32[] y) <int64[2] image = {1, 3}, int64[2] block = {1, 2}> { y = Col2Im(x, image, block) }"
+    specified("columns of integers", text, 18, {"x": np.int32([[[1, 2], [10, 20]]])}, np.int32([[[[1, 12, 20]]]]))
+    text = "g (float[2] x) => (float16[] y) { one = Constant<value_float = 1.0>() s = Cast<to = 10>(one) y = RMSNormalization(x, s) }"
+    specified("an input that its scale's type can't hold", text, 23, {"x": np.float32([1e6, -1e6])}, np.float16([1, -1]))
+    # Keys that all score the same give the mean of the values in the window.
+    text = "g (float[1, 1, 4, 1] q, float16[1, 1, 4, 1] v) => (float[] y) { y = Attention<left_window_size = 1, right_window_size = 2>(q, q, v) }"
+    inputs = {"q": np.zeros((1, 1, 4, 1), np.float32), "v": np.float16([3, 6, 12, 27]).reshape(1, 1, 4, 1)}
+    specified("a window, on values of another type", text, 25, inputs, np.float32([7, 12, 15, 19.5]).reshape(1, 1, 4, 1))
+
+
+for group in [windows, resizing, regions, recurrent, older_opsets, shapes_and_indices, einsum, half_precision, control_flow, exporters_habits, corners]:
     group()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 from cases import emit
 from onnx import TensorProto, numpy_helper
 
@@ -32,6 +33,15 @@ def saturated_product(a, a_scale, a_zero, b, b_scale, b_zero, scale, zero):
     """QLinearMatMul as the standard defines it, and as onnxruntime computes it. The stored int8 results wrap instead."""
     sums = (a.astype(np.int32) - a_zero) @ (b.astype(np.int32) - b_zero)
     return np.clip(np.rint(sums * (np.float64(a_scale) * b_scale / scale)) + zero, -128, 127).astype(np.int8)
+
+
+def has_erratum(graph):
+    """Attention's soft cap now comes before its mask, in onnx 1.24 and in onnxruntime. The stored results are older."""
+    if [node.op_type for node in graph.node] != ["Attention"]:
+        return False
+    values = {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in graph.node[0].attribute}
+    has_mask = any(graph.node[0].input[3:4])
+    return has_mask and (values.get("softcap", 0) > 0 or values.get("qk_matmul_output_mode") == 1)
 
 
 def with_open_sizes(model, inputs):
@@ -64,6 +74,9 @@ for suite in ["node", "pytorch-converted", "pytorch-operator"]:
         is_corrected = name.startswith("qlinearmatmul") and "_int8" in name
         if is_corrected:
             outputs = {"y": saturated_product(*inputs.values())}
+        if has_erratum(model.graph):
+            is_corrected = True
+            outputs = dict(zip(outputs, onnxruntime.InferenceSession(model.SerializeToString()).run(None, inputs)))
         forms = {"given": (model, inputs), "open": with_open_sizes(model, inputs)}
         if len(inputs) > 1:
             forms["constant"] = with_constants(model, inputs)

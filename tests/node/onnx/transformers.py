@@ -129,6 +129,16 @@ def standard_attention():
     hiding = Open(np.where(np.tri(4, 4) > 0, 0, -np.inf).astype(np.float32))
     for mask, settings in [(hiding, {}), (Open(np.tri(4, 4) > 0), {}), (None, {"is_causal": 1})]:
         operator("Attention", [cache(4), cache(4, 2), cache(4, 2), mask], domain="", softcap=2.0, **settings)
+    bias = Open(floats(4, 4))
+    operator("Attention", [cache(4), cache(4, 2), cache(4, 2), bias], domain="", softcap=0.5)
+    blinding = Open(np.tri(4, 4, -1) > 0)
+    operator("Attention", [cache(4), cache(4), cache(4), blinding], domain="")
+    for mode, mask in [(0, bias), (1, bias), (2, bias), (3, bias), (3, blinding)]:
+        settings = dict(outputs=("y", "", "", "scores"), softcap=0.5, qk_matmul_output_mode=mode)
+        operator("Attention", [cache(4), cache(4), cache(4), mask], domain="", **settings)
+    for lengths in [[6, 4], [3, 2]]:
+        operands = [cache(3), cache(6, 2), cache(6, 2), None, None, None, Open(np.int64(lengths))]
+        operator("Attention", operands, domain="", opset=24, is_causal=1)
 
 
 for group in [fused_layers, rotary_embedding, attention, group_query_attention, standard_attention]:

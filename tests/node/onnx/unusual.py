@@ -1,7 +1,7 @@
 """Models for onnx-reader.test.mjs, which says what each must do."""
 
 from cases import emit, parse
-from onnx import TensorProto
+from onnx import TensorProto, helper
 
 
 def unary(nodes, more="", opset=18):
@@ -31,7 +31,27 @@ def with_short_weights():
     return model
 
 
+def with_external_default():
+    model = unary("y = local.Shift(x)", function("Shift", "w = Constant<value: tensor = @by>()  y = Add(x, w)"))
+    tensor = with_external_weights().graph.initializer[0]
+    model.functions[0].attribute_proto.append(helper.make_attribute("by", tensor))
+    return model
+
+
+def with_huge_sparse_weights():
+    model = unary("y = Add(x, w)")
+    values, indices = helper.make_tensor("w", TensorProto.FLOAT, [1], [1]), helper.make_tensor("", TensorProto.INT64, [1], [0])
+    model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, [2**27, 2]))
+    return model
+
+
+DOUBLINGS = [function(f"F{i}", f"a = local.F{i + 1}(x)  y = local.F{i + 1}(a)") for i in range(24)]
+
 MODELS = {
+    "doublingFunctions": unary("y = local.F0(x)", "".join(DOUBLINGS) + function("F24", "y = Neg(x)")),
+    "hugeSparseWeights": with_huge_sparse_weights(),
+    "externalDefault": with_external_default(),
+    "givenScale": parse("g (float[2] x, float s) => (float[] y) { q = QuantizeLinear(x, s)  y = DequantizeLinear(q, s) }"),
     "unknownOperators": parse(f"g (float[2] x, bool c) => (float[] y) {{ z = local.First(x) {branches('c', 'a = Second(z)', 'b = Third(z)')} }}"),
     "unknownAttribute": unary("y = Relu<strength = 2>(x)"),
     "unknownMode": unary('y = Gelu<approximate = "cubic">(x)', opset=20),

@@ -167,7 +167,7 @@ def control_flow():
     g = Graph()
     flag = g.input(np.array([True]))
     g.operator("IF", [flag, flag], g.tensor(bool), "If", thenSubgraphIndex=0, elseSubgraphIndex=0)
-    g.refuse("a graph that calls itself", "nested")
+    g.refuse("a graph that calls itself", "limit-exceeded", "nested")
 
 
 def signatures():
@@ -186,5 +186,44 @@ def signatures():
         g.check_signature(key, [{"x": floats(rows, 3)} for rows in [2, 5]], inputShapes={"x": [-1, 3]})
 
 
-for group in [lstms, spectra, detections, indexing, control_flow, signatures]:
+def one_operator(kind, x, constants, output=F32, options=None, **fields):
+    g = Graph()
+    g.operator(kind, [g.input(x), *map(g.constant, constants)], g.tensor(output), options, **fields)
+    return g
+
+
+def corners():
+    for name, *arguments, fields in [
+        ("an axis twice", "SQUEEZE", floats(1, 2, 1), [], F32, "Squeeze", dict(squeezeDims=[0, 0, -1, 2])),
+        ("a scalar", "SUM", floats(), [ints(0)], F32, "Reducer", {}),
+        ("amounts out of range", "RIGHT_SHIFT", ints([64, -64, 5, 5]), [ints([-1, 40, 32, 1])], I32, {}),
+        ("scalars", "SELECT", np.array([True]), [floats(), floats()], {}),
+        ("a bias of rank 2", "CONV_2D", floats(1, 3, 3, 2), [floats(2, 1, 1, 2), floats(1, 2)], F32, "Conv2D", dict(strideW=1, strideH=1)),
+        ("backwards from before the start", "STRIDED_SLICE", floats(5), [ints([-9]), ints([-20]), ints([-1])], F32, "StridedSlice", {}),
+        *[(f"beyond {kind.__name__}", "CAST", F32([1e20, -1e20, 300, -3.5, 3.7]), [], kind, {}) for kind in [I32, np.int16, np.uint8]],
+    ]:
+        one_operator(*arguments, **fields).check(f"{arguments[0]}: {name}", BUILTIN)
+
+
+def refusals():
+    one_operator("BITCAST", floats(3), [], np.uint8).refuse("BITCAST to a narrower type", "unsupported", "size")
+    one_operator("MIRROR_PAD", floats(3), [ints([[1, 1]])], F32, "MirrorPad", mode=2).refuse("a new mode", "unsupported", "mode 2")
+    product = one_operator("FULLY_CONNECTED", floats(1, 3), [floats(2, 3)], F32, "FullyConnected", quantSpec=[1])
+    product.refuse("a quant_spec", "unsupported", "quant_spec")
+
+    g = main = Graph()
+    for depth in range(1, 25):
+        flag = g.input(np.array([True]))
+        g.operator("IF", [flag, flag], g.tensor(bool), "If", thenSubgraphIndex=depth, elseSubgraphIndex=depth)
+        g = Graph(main)
+    g.operator("LOGICAL_NOT", [g.input(np.array([True]))], g.tensor(bool))
+    main.refuse("graphs that each call the next twice", "limit-exceeded", "expand")
+
+    # Bytes 4 to 7 of the file stand in for options that follow the FlatBuffer.
+    g = one_operator("Mine", floats(1), [], custom=b"")
+    vars(g.graph.operators[0]).update(largeCustomOptionsOffset=4, largeCustomOptionsSize=4)
+    g.refuse("options outside the table", "unsupported", "Mine")
+
+
+for group in [lstms, spectra, detections, indexing, control_flow, signatures, corners, refusals]:
     group()
