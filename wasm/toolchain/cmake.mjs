@@ -49,6 +49,12 @@ export function runTool(name, args, options = {}) {
   return run(path.join(bin, name), args, { env, ...options });
 }
 
+/** In which the native programs name the functions in their reports. */
+export function sanitizerEnvironment() {
+  const ASAN_SYMBOLIZER_PATH = path.join(condaPrefix('toolchain'), 'bin/llvm-symbolizer');
+  return { ASAN_SYMBOLIZER_PATH, UBSAN_OPTIONS: 'print_stacktrace=1', ...process.env };
+}
+
 /**
  * Configures a build, unless it already has these settings, and returns its folder.
  * @param {Build} name

@@ -4,7 +4,7 @@ import { main } from './process.mjs';
 
 const [name, ...targets] = process.argv.slice(2);
 await main(() => {
-  if (name !== 'native' && name !== 'wasm-dev' && name !== 'wasm-release')
-    throw new Error('Usage: make.mjs native|wasm-dev|wasm-release [TARGET...]');
+  if (name !== 'native' && name !== 'native-fast' && name !== 'wasm-dev' && name !== 'wasm-release')
+    throw new Error('Usage: make.mjs native|native-fast|wasm-dev|wasm-release [TARGET...]');
   build(name, ...targets);
 });
