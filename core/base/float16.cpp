@@ -9,7 +9,8 @@ namespace {
 
 using Halves [[gnu::aligned(2), gnu::may_alias]] = uint16_t __attribute__((vector_size(8)));
 using Words = int32_t __attribute__((vector_size(16)));
-using Floats [[gnu::aligned(4), gnu::may_alias]] = float __attribute__((vector_size(16)));
+using Floats = float __attribute__((vector_size(16)));
+using LooseFloats [[gnu::aligned(4), gnu::may_alias]] = Floats;
 
 // Subnormals go through an integer conversion, since multiplying a subnormal float is slow on some processors.
 [[gnu::always_inline]] inline Floats Widen(Halves halves) {
@@ -40,7 +41,7 @@ uint16_t DoubleToFloat16(double value) {
 void WidenFloat16(std::span<const uint16_t> source, float* destination) {
   size_t i = 0;
   for (; i + 4 <= source.size(); i += 4) {
-    *reinterpret_cast<Floats*>(destination + i) = Widen(*reinterpret_cast<const Halves*>(&source[i]));
+    *reinterpret_cast<LooseFloats*>(destination + i) = Widen(*reinterpret_cast<const Halves*>(&source[i]));
   }
   for (; i < source.size(); ++i) destination[i] = Float16ToFloat(source[i]);
 }

@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "base/numbers.h"
+#include "base/shape.h"
 #include "graph/builder.h"
 #include "weft/weft.h"
 
