@@ -30,22 +30,36 @@ Shape LogicalShape(const Operation& operation, size_t input) {
   return Permuted(operation.InputShape(input), PermutationOfInput(operation, input));
 }
 
+/// The query's shape, broadcast against the other inputs. An open size among those doesn't make a fixed 1 open.
+Shape BroadcastQuery(const Operation& operation) {
+  Shape query = LogicalShape(operation, 0);
+  for (size_t input = 1; operation.Has(input); ++input) {
+    Shape other = input < 3 ? LogicalShape(operation, input) : operation.InputShape(input);
+    if (other.size() < kRank) other.insert(other.begin(), kRank - other.size(), 1);
+    for (size_t axis = 0; axis <= (input < 3 ? Head : Row); ++axis) {
+      if (query[axis] == 1 && other[axis] != kOpen) query[axis] = other[axis];
+    }
+  }
+  return query;
+}
+
 void InferShapes(Operation& operation) {
   const auto& attention = operation.As<AttentionDescriptor>();
-  const Shape query = LogicalShape(operation, 0);
+  const Shape query = BroadcastQuery(operation);
   const Shape key = LogicalShape(operation, 1);
   const Shape value = LogicalShape(operation, 2);
   const auto fits = [](int64_t size, int64_t whole) { return size == 1 || MayBeEqual(size, whole); };
-  const bool formsGroups = MayBeEqual(query[Head], key[Head]) || (key[Head] > 0 && query[Head] % key[Head] == 0);
+  const int64_t groups = key[Head] == 1 ? value[Head] : key[Head];
+  const bool formsGroups = MayBeEqual(query[Head], groups) || (groups > 0 && query[Head] % groups == 0);
+  const bool hasEachKey = MayBeEqual(key[Row], value[Row]) || (key[Row] == 1 && operation.Has(3));
   Require(fits(key[Batch], query[Batch]) && fits(value[Batch], query[Batch]) && formsGroups &&
-              MayBeEqual(key[Head], value[Head]) && MayBeEqual(key[Row], value[Row]) &&
-              MayBeEqual(query[Column], key[Column]),
+              fits(value[Head], groups) && hasEachKey && MayBeEqual(query[Column], key[Column]),
           "as [batch, heads, sequence, features], the query ", query, ", key ", key, " and value ", value,
           " don't fit together");
   Require(attention.softcap >= 0, "softcap can't be negative, but is ", attention.softcap);
   if (operation.Has(3)) {
     const Shape& mask = operation.InputShape(3);
-    const Shape scores = {query[Batch], query[Head], query[Row], key[Row]};
+    const Shape scores = {query[Batch], query[Head], query[Row], value[Row]};
     Require(mask.size() <= kRank && std::equal(mask.rbegin(), mask.rend(), scores.rbegin(), fits), "the mask, ",
             operation.Input(3).info, ", must broadcast to the scores, ", scores);
   }
@@ -107,8 +121,9 @@ int64_t CountMultiplyAdds(const Operation& operation) {
 
 AttentionLayout AttentionLayoutOf(const Operation& operation) {
   const auto& attention = operation.As<AttentionDescriptor>();
-  const Shape query = LogicalShape(operation, 0);
+  const Shape query = BroadcastQuery(operation);
   const Shape value = LogicalShape(operation, 2);
+  const int64_t groups = std::max<int64_t>({LogicalShape(operation, 1)[Head], value[Head], 1});
   const auto stridesOf = [&](size_t input) {
     return LogicalStrides(operation.InputShape(input), PermutationOfInput(operation, input));
   };
@@ -116,7 +131,7 @@ AttentionLayout AttentionLayoutOf(const Operation& operation) {
   if (attention.causal != CausalMask::None) reach = attention.causal == CausalMask::End ? value[Row] - query[Row] : 0;
   return {.batch = query[Batch],
           .heads = query[Head],
-          .headsPerGroup = std::max<int64_t>(query[Head] / std::max<int64_t>(value[Head], 1), 1),
+          .headsPerGroup = std::max<int64_t>(query[Head] / groups, 1),
           .queries = query[Row],
           .keys = value[Row],
           .features = query[Column],

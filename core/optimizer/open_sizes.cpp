@@ -120,8 +120,13 @@ Ints OpenSizes::Derive(const Layer& layer, const Ints& target) {
       return sizes;
     case LayerType::Attention: {
       const auto& attention = descriptor.As<AttentionDescriptor>();
-      sizes.back() = kUnknown;
-      return attention.queryPermutation.empty() && attention.outputPermutation.empty() ? sizes : Ints();
+      for (const Ints& order : {attention.queryPermutation, attention.keyPermutation, attention.valuePermutation,
+                                attention.outputPermutation}) {
+        if (!order.empty()) return {};
+      }
+      for (const size_t input : {1, 2}) sizes[0] = Broadcast(sizes[0], Of(layer.GetSource(input))[0]);
+      if (layer.GetSource(3) != nullptr) sizes = Broadcast(sizes, Of(layer.GetSource(3)));
+      return Forget(sizes, {1, 3});
     }
     case LayerType::BlockMatMul:
       return Forget(sizes, {-1});

@@ -138,6 +138,8 @@ Value SpreadByConvolving(const Builder& builder, const Layer& layer) {
   for (const WindowAxis& axis : WindowOf(Operation(layer))) {
     const int64_t extra = spread.outputPadding.empty() ? 0 : spread.outputPadding[turn.axes.size()];
     if (axis.stride != 1 || axis.before >= axis.Span() || axis.after >= axis.Span() + extra) return nullptr;
+    // A short input could then give an empty result, which a convolution refuses.
+    if (axis.input <= 0 && axis.before + axis.after >= axis.Span() + extra) return nullptr;
     convolution.padBefore.push_back(axis.Span() - 1 - axis.before);
     convolution.padAfter.push_back(axis.Span() - 1 - axis.after + extra);
     turn.axes.push_back(std::ssize(turn.axes) + 1);

@@ -25,8 +25,9 @@ Value Loop(Draft& draft) {
   const Subgraph body = draft.Nest(arguments, [](Draft& inner, const Values& parameters) {
     inner.Grow(inner.Between(1, 2));
     Value next = Binary(inner, BinaryOperation::Add, parameters[2], inner.Operand(inner.ShapeOf(parameters[2])));
-    // It grows in each round, where its first size is open.
-    if (inner.OneIn(4)) next = inner.Add(ConcatDescriptor{}, {next, inner.Add(SliceDescriptor{{0}, {1}}, {next})});
+    const Shape& declared = parameters[2]->GetTensorInfo().shape;
+    if (!declared.empty() && declared[0] == kOpen && inner.OneIn(2))
+      next = inner.Add(ConcatDescriptor{}, {next, inner.Add(SliceDescriptor{{0}, {1}}, {next})});
     Value goesOn =
         inner.Add(ComparisonDescriptor{ComparisonOperation::Less}, {parameters[0], inner.Scalar(2, DataType::Int64)});
     return Values{goesOn, Activate(inner, ActivationFunction::Tanh, next), inner.Floats()};

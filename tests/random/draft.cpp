@@ -84,7 +84,9 @@ Subgraph Draft::Nest(const std::vector<Value>& arguments,
   std::vector<Value> parameters;
   for (Value argument : arguments) {
     const std::array values = {ValueOf(argument, 0), ValueOf(argument, 1), ValueOf(argument, 2)};
-    parameters.push_back(inner.Offer(inner.AddInput(argument->GetTensorInfo(), values)));
+    TensorInfo declared = argument->GetTensorInfo();
+    if (!declared.shape.empty() && OneIn(3)) declared.shape[0] = kOpen;
+    parameters.push_back(inner.Offer(inner.AddInput(declared, values)));
   }
   BindingId id = 0;
   for (Value result : build(inner, parameters)) inner.network.AddOutputLayer(id++, result);

@@ -24,7 +24,8 @@ double AbsoluteErrorScale(const Operation& operation, const Reals& values) {
   if (std::ranges::count(kSums, type) == 0) return 0;
   double squares = 0;
   for (const double value : values) squares += std::isfinite(value) ? value * value : 0;
-  return std::sqrt(squares / static_cast<double>(values.size()));
+  // Winograd's method loses a few more bits.
+  return std::sqrt(squares / static_cast<double>(values.size())) * (type == Convolution ? 4 : 1);
 }
 
 bool IsExact(const Operation& operation) {

@@ -159,7 +159,10 @@ Value Attention(Draft& draft) {
   if (mask != nullptr && draft.OneIn(2))
     mask = draft.Add(SelectDescriptor{}, {Hidden(draft, scores),
                                           draft.Scalar(-std::numeric_limits<double>::infinity(), TypeOf(mask)), mask});
-  return draft.Add(attention, {query, key, value, mask});
+  Value result = draft.Add(attention, {query, key, value, mask});
+  for (size_t i = 0; i < kCases; ++i)
+    Require(MayBeEqual(draft.ValueOf(result, i).info, result->GetTensorInfo()), "only an open size may be broadcast");
+  return result;
 }
 
 /// Each head twice, as exporters write grouped queries.

@@ -26,6 +26,18 @@ TEST(RecognizeAttention, AbsorbsScaleMaskAndTransposes) {
   EXPECT_EQ(s.Check({Mix(s, Softmax(s, scores), Heads(s, 5))}), "Attention");
 }
 
+TEST(RecognizeAttention, BroadcastsAnOpenSizeThatTurnsOutToBeOne) {
+  for (size_t input = 0; input < 3; ++input) {
+    for (size_t axis = 0; axis < (input < 2 ? 3 : 2); ++axis) {
+      Sketch s;
+      std::vector<Shape> shapes = {{-2, -4, -3, 8}, {-2, -4, -5, 8}, {-2, -4, -5, 8}};
+      shapes[input][axis] = -1;
+      Value scores = s.Plus(Scores(s, s.Input(shapes[0]), s.Input(shapes[1])), s.Input({-2, -4, -3, -5}));
+      EXPECT_EQ(s.Check({s.MatMul(Softmax(s, scores), s.Input(shapes[2]))}), "Attention");
+    }
+  }
+}
+
 TEST(RecognizeAttention, ScalesAMaskThatComesBeforeTheScale) {
   Sketch s;
   Value scores = s.Plus(s.Times(s.Plus(Scores(s, Heads(s, 3), Heads(s, 5)), s.Input({3, 5})), 0.5), s.Input({4, 1, 5}));

@@ -72,6 +72,16 @@ TEST(SimplifyLayers, ConvolvesForATransposedConvolutionWithoutStride) {
   }
 }
 
+TEST(SimplifyLayers, KeepsTheEmptyResultOfATransposedConvolution) {
+  for (const int64_t length : {0, 1}) {
+    Sketch s;
+    const TransposeConvolutionDescriptor spread{.padBefore = {1}, .padAfter = {1 + length}};
+    Value x = s.Input(Tensor::Zeros({.shape = {1, length, 2}}), {1, kOpen, 2});
+    EXPECT_EQ(s.Check({s.Add(spread, {x, s.Weights({2, 3, 2})})}),
+              length == 0 ? "Convolution" : "TransposeConvolution");
+  }
+}
+
 TEST(SimplifyShapes, FixesAReshapeThatReadsItsOwnSizes) {
   Sketch s;
   Value x = s.Input({-2, -3, 8});
