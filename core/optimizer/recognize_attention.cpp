@@ -63,8 +63,14 @@ struct Scores {
     Value sum = nullptr;
     for (const auto& [layer, input, factor] : masks) {
       Producers inputs = SourcesOf(*layer);
-      inputs[input] = builder.Scalar(0, TypeOf(product));
-      Value mask = inputs.size() == 2 ? inputs[1 - input].slot : AddFolded(builder, SelectDescriptor{}, inputs);
+      if (inputs.size() == 3) {
+        // A fill overwrites the earlier masks too, which shows in a row that is wholly hidden.
+        inputs[input] = sum != nullptr ? sum : builder.Scalar(0, TypeOf(product));
+        inputs[3 - input] = builder.Scalar(*ScalarOf(inputs[3 - input].slot) * factor, TypeOf(product));
+        sum = AddFolded(builder, SelectDescriptor{}, inputs);
+        continue;
+      }
+      Value mask = inputs[1 - input].slot;
       if (factor != 1) mask = builder.Binary(BinaryOperation::Mul, mask, builder.Scalar(factor, TypeOf(product)));
       sum = sum != nullptr ? builder.Binary(BinaryOperation::Add, sum, mask) : mask;
     }

@@ -56,6 +56,14 @@ TEST(RecognizeAttention, GivesAHiddenRowNanOrZerosAsTheGraphDoes) {
   }
 }
 
+TEST(RecognizeAttention, LetsAFillOverwriteAnEarlierOne) {
+  Sketch s;
+  Value scores = Scores(s, Heads(s, 3), Heads(s, 5));
+  Value isKey = s.Input(MakeTensor({.shape = {5}, .type = DataType::Bool}, Ints{1, 1, 0, 1, 0}), {-5});
+  for (Value isSeen : {isKey, Visibility(s)}) scores = s.Add(SelectDescriptor{}, {isSeen, scores, s.Scalar(-3e38)});
+  EXPECT_EQ(s.Check({Mix(s, Softmax(s, s.Times(scores, 0.5)), Heads(s, 5))}), "Attention, 2 Select");
+}
+
 TEST(RecognizeAttention, AddsAFillOnlyIfItSwampsTheScores) {
   for (const double fill : {-3e38, -100.0}) {
     Sketch s;
