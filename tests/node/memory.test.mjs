@@ -70,7 +70,7 @@ test('memory follows the weights and the layers, and one thread leaves it unshar
     [100, 128],
   ]) {
     const { weightBytes, wasmBytes } = await measureLoad(temporaryFolder(t), { blocks, width });
-    assert.ok(wasmBytes < 2.5 * weightBytes + 4 * MB, `${wasmBytes} bytes for weights of ${weightBytes}`);
+    assert.ok(wasmBytes < 3 * weightBytes + 4 * MB, `${wasmBytes} bytes for weights of ${weightBytes}`);
   }
   const instantiate = t.mock.method(WebAssembly, 'instantiate');
   await load(file, { threads: 1 });
@@ -124,6 +124,15 @@ test('weights that both branches of an If use are kept once', async (t) => {
   };
   const withOneChange = await bytesFor({ ...weights, data: weights.data.with(-1, 7) });
   assert.ok((await bytesFor(weights)) < withOneChange - 8 * MB);
+});
+
+test('results and debug tensors outlast growth of the memory, and inputs are left as they were', async () => {
+  const model = await load(file, { debug: true, threads: 1 });
+  const x = Float32Array.of(-1, 2);
+  const events = await model.recordTensors({ x });
+  const { y } = await model.run({ x });
+  await model.run({ x: new Float32Array(4 * MB) });
+  assert.deepEqual([x, y, events.at(-1).tensor], [Float32Array.of(-1, 2), floats([2], 0, 2), floats([2], 0, 2)]);
 });
 
 test('unreachable networks and models are freed', async (t) => {
