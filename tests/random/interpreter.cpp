@@ -47,7 +47,11 @@ Tensor Disturb(const Tensor& tensor, const Operation& source, Dice& noise) {
   const double share = tensor.info.type == DataType::Float16 ? 2e-3 : 2e-6;
   Reals values = Read<double>(tensor);
   const double scale = AbsoluteErrorScale(source, values) + (tensor.info.type == DataType::Float16 ? 1e-4 : 0);
-  for (double& value : values) value += std::isfinite(value) ? noise.Real() * share * (std::abs(value) + scale) : 0;
+  for (double& value : values) {
+    const double error = std::isfinite(value) ? noise.Real() * share * (std::abs(value) + scale) : 0;
+    // What is lost in the error may come out as exactly 0, which a Cast to bool tells apart.
+    value = std::abs(value) < std::abs(error) / 4 ? 0 : value + error;
+  }
   return MakeTensor(tensor.info, values);
 }
 

@@ -9,7 +9,7 @@
 namespace weft::testing {
 namespace {
 
-constexpr int kMostNoisyRuns = 48;
+constexpr int kMostNoisyRuns = 400;
 constexpr double kSlackPerNoise = 3;
 
 double Distance(double a, double b) {
