@@ -49,9 +49,11 @@ Window Slide(Window window, Padding padding, bool roundUp) {
       SharePadding(axis, std::max<int64_t>(((axis.output - 1) * axis.stride) + axis.Span() - axis.input, 0), padding);
     } else {
       const int64_t room = axis.input + axis.before + axis.after - axis.Span();
-      // Padding that keeps the size keeps an empty axis too.
-      axis.output = 0;
-      if (axis.input == 0 && room == -1) continue;
+      if (axis.input == 0 && room == -1) {
+        // Padding that keeps the size keeps an empty axis too.
+        axis.output = 0;
+        continue;
+      }
       Require(room >= 0 || (roundUp && room > -axis.stride), "a window of ", axis.Span(), " doesn't fit an axis of ",
               axis.input, " padded by ", axis.before, " and ", axis.after);
       axis.output = 1 + (roundUp ? DivideRoundingUp(room, axis.stride) : room / axis.stride);

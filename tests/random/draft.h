@@ -46,7 +46,7 @@ class Draft : public Dice {
   Subgraph Nest(const std::vector<Value>& arguments,
                 const std::function<std::vector<Value>(Draft&, const std::vector<Value>&)>& build);
 
-  Layer& AddLayer(const Descriptor& descriptor, const Producers& inputs);
+  Layer& AddLayer(const Descriptor& descriptor, const Producers& sources);
   Value Add(const Descriptor& descriptor, const Producers& inputs) {
     return &AddLayer(descriptor, inputs).GetOutputSlot();
   }

@@ -149,7 +149,7 @@ Value Hidden(Draft& draft, const Shape& scores) {
 }
 
 Value Attention(Draft& draft) {
-  const auto [query, key, value, scores] = MakeAttentionInputs(draft, 4, true);
+  auto [query, key, value, scores] = MakeAttentionInputs(draft, 4, true);
   AttentionDescriptor attention{
       .causal = draft.Any<CausalMask>(), .softcap = draft.OneIn(5) ? 2.0 : 0.0, .safeSoftmax = draft.OneIn(3)};
   // A kernel adds the mask, and multiplies a hidden value by 0, so a NaN in a hidden key or value spreads.
