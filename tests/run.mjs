@@ -1,8 +1,7 @@
 // Runs one suite, passing it the remaining arguments, or every suite when none is named.
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
-import { build } from '../wasm/toolchain/cmake.mjs';
-import { condaPrefix } from '../wasm/toolchain/packages.mjs';
+import { build, sanitizerEnvironment } from '../wasm/toolchain/cmake.mjs';
 import { main, root, run } from '../wasm/toolchain/process.mjs';
 import { runAgainstInstall } from './install/installed.mjs';
 
@@ -34,11 +33,10 @@ async function chromiumTests(folder, args) {
 const suites = {
   core(args) {
     const program = path.join(build('native', 'core_tests'), 'tests/core_tests');
-    const ASAN_SYMBOLIZER_PATH = path.join(condaPrefix('toolchain'), 'bin/llvm-symbolizer');
-    run(program, ['--gtest_brief=1', ...args], {
-      env: { ASAN_SYMBOLIZER_PATH, UBSAN_OPTIONS: 'print_stacktrace=1', ...process.env },
-    });
+    run(program, ['--gtest_brief=1', ...args], { env: sanitizerEnvironment() });
   },
+
+  fuzz: (args) => node('tests/fuzz/run.mjs', ...args),
 
   install: () => runAgainstInstall('tests/install', 'example'),
 
