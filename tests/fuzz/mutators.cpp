@@ -2,14 +2,12 @@
 
 #include <cmath>
 #include <cstring>
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
 
 #include "base/numbers.h"
 #include "base/overloaded.h"
 #include "exercise.h"
-#include "formats/onnx/message.h"
 #include "formats/onnx/operators.h"
+#include "formats/onnx/protobuf.h"
 #include "graph/operation.h"
 #include "weft/formats.h"
 
@@ -38,17 +36,15 @@ std::vector<Entry> EntriesOf(const std::string& bytes) {
   using enum protozero::pbf_wire_type;
   std::vector<Entry> entries;
   try {
-    // The reader's own walk checks the bytes, on which protozero would assert.
-    onnx::Message(bytes).Has(1);
-  } catch (const Error&) {
+    for (protozero::pbf_reader reader(bytes); reader.next();) {
+      if (reader.wire_type() == fixed64) return {};
+      Entry& entry = entries.emplace_back(reader.tag());
+      if (reader.wire_type() == varint) entry.value = reader.get_uint64();
+      if (reader.wire_type() == fixed32) entry.value = reader.get_float();
+      if (reader.wire_type() == length_delimited) entry.value = reader.get_string();
+    }
+  } catch (const protozero::exception&) {
     return {};
-  }
-  for (protozero::pbf_reader reader(bytes); reader.next();) {
-    if (reader.wire_type() == fixed64) return {};
-    Entry& entry = entries.emplace_back(reader.tag());
-    if (reader.wire_type() == varint) entry.value = reader.get_uint64();
-    if (reader.wire_type() == fixed32) entry.value = reader.get_float();
-    if (reader.wire_type() == length_delimited) entry.value = reader.get_string();
   }
   return entries;
 }

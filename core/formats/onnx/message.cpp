@@ -2,9 +2,7 @@
 
 #include <cstring>
 
-// protozero asserts on what a damaged file can cause.
-#define protozero_assert(condition) ((condition) ? void() : throw protozero::exception())
-#include <protozero/pbf_reader.hpp>
+#include "formats/onnx/protobuf.h"
 
 namespace weft::onnx {
 namespace {
