@@ -50,7 +50,7 @@ Tensor Disturb(const Tensor& tensor, const Operation& source, Dice& noise) {
   for (double& value : values) {
     const double error = std::isfinite(value) ? noise.Real() * share * (std::abs(value) + scale) : 0;
     // What is lost in the error may come out as exactly 0, which a Cast to bool tells apart.
-    value = std::abs(value) < std::abs(error) ? 0 : value + error;
+    value = value != 0 && std::abs(value) < error ? 0 : value + error;
   }
   return MakeTensor(tensor.info, values);
 }
