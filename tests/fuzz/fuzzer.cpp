@@ -1,4 +1,7 @@
-// A libFuzzer target for each reader. `--reader=NAME` chooses one.
+// A libFuzzer target for each reader. `--reader=NAME` chooses one. With `--mutants`, each file is followed by a fixed
+// few changed copies, which owe nothing to coverage: that depends on addresses, and so differs from run to run.
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <new>
@@ -24,14 +27,19 @@ constexpr std::array<Target, 4> kTargets = {{{"--reader=armnn", IsArmNn, MutateN
                                              {"--reader=tflite", IsTfLite, MutateNumber},
                                              {"--reader=weft", IsWeft, MutateNetwork}}};
 
-const Target*& ChosenTarget() {
-  static const Target* target = nullptr;
-  return target;
+struct Settings {
+  const Target* target = nullptr;
+  unsigned mutants = 0;
+};
+
+Settings& Chosen() {
+  static Settings settings;
+  return settings;
 }
 
 void Load(std::span<const std::byte> bytes) {
   static constexpr std::array<std::byte, 256> kExternalData{};
-  if (!ChosenTarget()->matches(bytes)) return;
+  if (!Chosen().target->matches(bytes)) return;
   const std::vector<std::string> files = ExternalFilesOf(bytes);
   const ParseOptions options{.readExternalFile = [&](const std::string& file) {
     if (std::ranges::count(files, file) == 0) throw std::logic_error("a file that was not listed is read");
@@ -65,10 +73,11 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
   using namespace weft::fuzz;
   for (const char* argument : std::span(*arguments, static_cast<size_t>(*count))) {
     for (const Target& target : kTargets) {
-      if (target.flag == argument) ChosenTarget() = &target;
+      if (target.flag == argument) Chosen().target = &target;
     }
+    if (std::string_view(argument) == "--mutants") Chosen().mutants = 6;
   }
-  if (ChosenTarget() == nullptr) throw std::invalid_argument("--reader must be armnn, onnx, tflite or weft");
+  if (Chosen().target == nullptr) throw std::invalid_argument("--reader must be armnn, onnx, tflite or weft");
   return 0;
 }
 
@@ -76,14 +85,21 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t cap
   weft::fuzz::Dice dice(seed);
   if (dice.Below(5) == 0) return LLVMFuzzerMutate(data, size, capacity);
   std::string bytes(reinterpret_cast<const char*>(data), size);
-  weft::fuzz::ChosenTarget()->mutate(bytes, dice);
+  weft::fuzz::Chosen().target->mutate(bytes, dice);
   if (bytes.empty() || bytes.size() > capacity) return size;
   std::memcpy(data, bytes.data(), bytes.size());
   return bytes.size();
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  weft::fuzz::AllowCodedErrors([&] { weft::fuzz::Load(std::as_bytes(std::span(data, size))); });
+  using namespace weft::fuzz;
+  AllowCodedErrors([&] { Load(std::as_bytes(std::span(data, size))); });
+  for (unsigned i = 0; i < Chosen().mutants; ++i) {
+    Dice dice((static_cast<unsigned>(size) * Chosen().mutants) + i);
+    std::string bytes(reinterpret_cast<const char*>(data), size);
+    Chosen().target->mutate(bytes, dice);
+    AllowCodedErrors([&] { Load(std::as_bytes(std::span(bytes))); });
+  }
   return 0;
 }
 

@@ -1,5 +1,7 @@
 #include "mutators.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 

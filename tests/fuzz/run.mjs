@@ -7,16 +7,13 @@ import { main, root, run } from '../../wasm/toolchain/process.mjs';
 import { MOST_BYTES, writeSeeds } from './seeds.mjs';
 
 const BRIEF_SEEDS = 60;
-const BRIEF_RUNS = 400;
 
 const { values, positionals } = parseArgs({ options: { minutes: { type: 'string' } }, allowPositionals: true });
 const folder = path.join(root, 'build/fuzz');
 
 function briefFlags(seeds) {
-  const all = readdirSync(seeds).sort();
-  const chosen = all.slice(0, BRIEF_SEEDS).map((name) => path.join(seeds, name));
-  // The comparisons that libFuzzer learns from include those of addresses, which differ from run to run.
-  return ['-seed=1', `-runs=${BRIEF_RUNS}`, '-use_cmp=0', '-use_memmem=0', `-seed_inputs=${chosen.join(',')}`];
+  const chosen = readdirSync(seeds).sort().slice(0, BRIEF_SEEDS);
+  return ['--mutants', ...chosen.map((name) => path.join(seeds, name))];
 }
 
 function longFlags(seeds, reader) {
