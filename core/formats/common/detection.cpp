@@ -32,14 +32,15 @@ Value FitRows(const Composer& composer, Value input, int64_t rows, double filler
 Values Detect(const Composer& composer, const Detection& detection, Value encodings, Value scores, Value anchors) {
   const Composer& c = composer;
   const Shape& shape = FixedShape(scores, 3);
-  const int64_t background = shape[2] - detection.classes;
   const int64_t most = detection.maxDetections;
-  Require(shape[0] == 1 && detection.classes > 0 && (background == 0 || background == 1),
-          "the scores must be [1, boxes, classes] for ", detection.classes, " classes, but are ", shape);
+  Require(
+      shape[0] == 1 && (detection.classes == shape[2] || detection.classes == shape[2] - 1) && detection.classes > 0,
+      "the scores must be [1, boxes, classes] for ", detection.classes, " classes, but are ", shape);
   Require(most > 0 && detection.classesPerDetection > 0, "it must allow at least one detection, of one class");
   const int64_t rows = CheckedMultiply(most, detection.classesPerDetection);
   Value boxes = Decode(c, encodings, anchors, detection.scales);
-  scores = c.Slice(scores, 2, background, shape[2]);
+  // A first class beyond their number is the background.
+  scores = c.Slice(scores, 2, shape[2] - detection.classes, shape[2]);
 
   Value ranked = detection.isPerClass ? c.Transpose(scores, {0, 2, 1})
                                       : c.Reshape(c.Reduce(ReduceOperation::Max, scores, {2}), Shape{1, 1, shape[1]});

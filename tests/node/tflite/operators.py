@@ -93,6 +93,8 @@ def detections():
         options |= dict(y_scale=10.0, x_scale=8.0, h_scale=5.0, w_scale=4.0)
         g.graph.operators[0].customOptions = list(flexbuffers.Dumps(options))
         g.check(f"detection {regular} {per_detection} {threshold}", counted=True)
+    g.graph.operators[0].customOptions = list(flexbuffers.Dumps(options | dict(num_classes=-(2**63))))
+    g.refuse("detection of the least number of classes", "invalid-model", "classes")
     for version in [4, 5]:
         g = Graph()
         limits = [g.constant(value) for value in [ints(12), F32(0.1), F32(0.5), F32(0)][: version - 1]]
