@@ -14,6 +14,11 @@ export type ErrorCode =
 
 /** Every failure that weftnn reports. */
 export class WeftError extends Error {
+  // Node prints an uncaught error under its class's name, which minifying loses.
+  static {
+    Object.defineProperty(this, 'name', { value: 'WeftError' });
+  }
+
   readonly code: ErrorCode;
 
   constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
