@@ -78,7 +78,8 @@ void MutateInfo(TensorInfo& info, Dice& dice) {
 }
 
 void MutateTensor(Tensor& tensor, Dice& dice) {
-  Reals values = Read<double>(tensor);
+  // An earlier change may have added a Constant layer with no value.
+  Reals values = tensor.HasMemory() ? Read<double>(tensor) : Reals();
   TensorInfo info = tensor.info;
   if (dice.Below(2) == 0) {
     MutateInfo(info, dice);
