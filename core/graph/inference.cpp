@@ -1,6 +1,7 @@
 #include "graph/inference.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "base/numbers.h"
@@ -140,6 +141,14 @@ BindingId BindingIdOf(const Layer& layer) {
 }
 
 std::string KeyOf(const Layer& layer) { return layer.GetName().empty() ? Text(BindingIdOf(layer)) : layer.GetName(); }
+
+bool CanBecomeField(const Layer& layer, size_t slot) {
+  const Tensor& known = layer.GetSource(slot)->known;
+  if (!known.HasMemory()) return false;
+  // Only a Pad takes integers of any size for a real.
+  const bool isRounded = layer.GetType() == LayerType::Pad && !IsFloat(known.info.type);
+  return !isRounded || std::ranges::all_of(Read<double>(known), [](double value) { return std::abs(value) < 0x1p53; });
+}
 
 bool HasFixedFields(const Layer& layer) {
   for (size_t i = 0; i < layer.GetNumInputSlots(); ++i) {

@@ -29,6 +29,8 @@ BindingId BindingIdOf(const Layer& layer);
 /// What a run calls an Input or Output layer: its name, or its binding id if it has none.
 std::string KeyOf(const Layer& layer);
 
+/// Whether the input, which supplies a field, is a constant that the field would hold exactly.
+bool CanBecomeField(const Layer& layer, size_t slot);
 /// Whether the descriptor says it all: no input supplies a field.
 bool HasFixedFields(const Layer& layer);
 

@@ -15,7 +15,7 @@ void WriteSuppliedFields(Layer& layer) {
   for (size_t i = 0; i < layer.GetNumInputSlots(); ++i) {
     if (!signature.At(i).field || layer.GetSource(i) == nullptr) continue;
     if (!layer.GetSource(i)->GetTensorInfo().IsFixed()) return;
-    if (ConstantOf(layer.GetSource(i)) != nullptr) slots.push_back(i);
+    if (CanBecomeField(layer, i)) slots.push_back(i);
   }
   if (slots.empty()) return;
   Operation operation(layer);
@@ -46,9 +46,7 @@ ConstantFolder::ConstantFolder(Network& network) : network_(&network) {
 bool ConstantFolder::Affords(const Operation& operation) {
   int64_t allowance = kFreeFoldingBytes;
   for (const Tensor* input : operation.inputs) {
-    if (input == nullptr) continue;
-    if (!input->HasMemory()) return false;
-    allowance += kMaxFoldingGrowth * static_cast<int64_t>(input->info.ByteCount());
+    if (input != nullptr) allowance += kMaxFoldingGrowth * static_cast<int64_t>(input->info.ByteCount());
   }
   for (const Tensor* output : operation.outputs) {
     if (output->info.IsFixed()) allowance -= static_cast<int64_t>(output->info.ByteCount());
@@ -64,9 +62,12 @@ bool ConstantFolder::TryToReplace(Layer& layer) {
   if (!IsPure(layer)) return false;
   Operation operation(layer);
   if (!std::ranges::all_of(operation.outputs, &Tensor::HasMemory)) {
-    if (!Affords(operation)) return false;
+    if (!std::ranges::all_of(operation.inputs, [](const Tensor* input) { return !input || input->HasMemory(); }))
+      return false;
     try {
+      // First, since the work depends on the fields that inputs supply.
       operation.Infer();
+      if (!Affords(operation)) return false;
       operation.Evaluate();
     } catch (const Error& error) {
       Blame(layer, error);

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { checkAll, decode, readCases, runCase } from './onnx-support.mjs';
+import { checkAll, decode, readCases, runCase, runFolded } from './onnx-support.mjs';
 import { failure, runtime } from './support.mjs';
 
 const cases = readCases('../armnn/layers.py');
@@ -12,6 +12,8 @@ for (const options of [{}, { backends: ['CpuRef'], debug: true }]) {
     await checkAll(valid, (each) => runCase(each, options));
   });
 }
+
+test("Arm NN's layers follow their formulas when they are folded at load", () => checkAll(valid, runFolded));
 
 test('a faulty or unsupported Arm NN file is refused with its cause', async () => {
   const invalid = cases.filter(({ words }) => words);

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { checkAll, readCases, runCase } from './onnx-support.mjs';
+import { checkAll, readCases, runCase, runFolded } from './onnx-support.mjs';
 import { failure } from './support.mjs';
 
 /** The cases that are refused, and what the error must name. docs/operators.md gives the totals. */
@@ -37,6 +37,12 @@ for (const [form, title, options] of [
     await checkAll(chosen, (each) => check(each, options));
   });
 }
+
+test("the standard's cases pass when they are folded at load", () =>
+  checkAll(
+    cases.filter((each) => each.form === 'given' && !refusalOf(each)),
+    runFolded,
+  ));
 
 test('the totals are those in docs/operators.md', () => {
   const nodeCases = cases.filter(({ suite, form }) => suite === 'node' && form === 'given');

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { checkAll, readCases, runCase } from './onnx-support.mjs';
+import { checkAll, readCases, runCase, runFolded } from './onnx-support.mjs';
 import { runtime } from './support.mjs';
 
 const cases = [...readCases('against_onnxruntime.py'), ...readCases('transformers.py')];
@@ -18,3 +18,5 @@ for (const [title, options, prepare] of [
     await checkAll(cases, (each) => runCase(each, options, prepare));
   });
 }
+
+test('models agree with onnxruntime when they are folded at load', () => checkAll(cases, runFolded));

@@ -69,6 +69,19 @@ export async function runCase({ model: bytes, runs }, options = {}, prepare = (s
   }
 }
 
+/** The first run of a case, with constants in place of its inputs, so that the optimizer computes it. */
+export function runFolded({ model, runs: [run] }) {
+  const inputs = toTensors(run.inputs);
+  return runCase({ model, runs: [run] }, {}, async (bytes) => {
+    const net = await runtime.parse(bytes);
+    for (const layer of net.layers.filter(({ type }) => type === 'Input')) {
+      const value = inputs[layer.name || layer.descriptor.bindingId];
+      if (value) layer.outputSlot().moveConnectionsTo(net.addConstantLayer(value).outputSlot());
+    }
+    return net;
+  });
+}
+
 /** Goes on after a case fails, so that one run shows them all. */
 export async function checkAll(cases, check) {
   const faults = [];
