@@ -10,6 +10,8 @@ namespace {
 
 constexpr double kSteps = 255;
 
+bool IsUsableScale(double scale) { return scale > 0 && std::isfinite(scale); }
+
 /// Makes the Quantize that gave the integers leave out the zero point, which then only moves its bounds.
 Value QuantizeWithoutZeroPoint(const Builder& builder, const Layer& quantize) {
   using enum BinaryOperation;
@@ -51,9 +53,11 @@ Tensor Subtract(const Tensor& integers, double zeroPoint, DataType type) {
 
 }  // namespace
 
+bool AreUsableScales(const Reals& scales) { return std::ranges::all_of(scales, IsUsableScale); }
+
 void CheckQuantization(const Quantization& quantization, DataType type, std::string_view name) {
   for (const double scale : quantization.scales) {
-    Require(scale > 0 && std::isfinite(scale), "the tensor '", name, "' has the scale ", scale,
+    Require(IsUsableScale(scale), "the tensor '", name, "' has the scale ", scale,
             ", but a scale must be positive and finite");
   }
   const IntegerBounds bounds = BoundsOf(type);

@@ -8,7 +8,9 @@
 
 namespace weft {
 
-/// Throws, with the tensor's name, unless each scale is positive and finite and each zero point fits the type.
+/// Whether each is positive and finite.
+bool AreUsableScales(const Reals& scales);
+/// Throws, with the tensor's name, unless the scales are usable and each zero point fits the type.
 void CheckQuantization(const Quantization& quantization, DataType type, std::string_view name);
 
 /// Notes what a tensor's integers stand for, for whoever gives, takes or watches it.

@@ -69,13 +69,23 @@ void AddBorder(std::vector<Move>& moves, const Move& box, size_t axis, int64_t f
   }
 }
 
+/// An input's value is read from the input, since the field would round an integer past 2^53.
+Tensor FillerOf(const Operation& operation) {
+  constexpr size_t kValue = 4;
+  const TensorInfo info{.type = operation.InputType()};
+  if (operation.Has(kValue) && !IsFloat(operation.InputType(kValue)) && !IsFloat(info.type)) {
+    return MakeTensor(info, Read<int64_t>(operation.Input(kValue)));
+  }
+  return MakeTensor(info, Reals{operation.As<PadDescriptor>().value});
+}
+
 // Copies the input to its place, then grows that box one axis at a time.
 std::vector<Move> ListMoves(const Operation& operation) {
   const auto& pad = operation.As<PadDescriptor>();
   const Shape& shape = operation.OutputShape();
   if (Volume(shape) == 0) return {};
   const std::vector<PadAmount> amounts = ResolvePadAmounts(pad, shape.size());
-  const auto value = std::make_shared<Tensor>(MakeTensor({.type = operation.InputType()}, Reals{pad.value}));
+  const auto value = std::make_shared<Tensor>(FillerOf(operation));
   const Move::Side filler{.tensor = value.get(), .strides = Ints(shape.size(), 0)};
   Move box{.sizes = operation.InputShape(), .from = Whole(operation.Input()), .to = Whole(operation.Output())};
   for (size_t axis = 0; axis < shape.size(); ++axis) {

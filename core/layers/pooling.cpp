@@ -17,12 +17,15 @@ void InferShapes(Operation& operation) {
   operation.SetShape(ImageShape(input.front(), window, &WindowAxis::output, input.back()));
 }
 
-void Compute(Operation& operation) {
+template <WideNumber T>
+void PoolAs(const Operation& operation) {
   const auto& pooling = operation.As<PoolingDescriptor>();
   const bool isMax = pooling.function == PoolingFunction::Max;
   const Window window = WindowOf(operation);
-  const Reals input = Read<double>(operation.Input());
-  Reals output(operation.Output().info.ElementCount());
+  const std::vector<T> input = Read<T>(operation.Input());
+  using Limits = std::numeric_limits<T>;
+  constexpr T kLowest = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+  std::vector<T> output(operation.Output().info.ElementCount());
   const auto batches = static_cast<size_t>(operation.InputShape().front());
   const auto channels = static_cast<size_t>(operation.InputShape().back());
 
@@ -35,16 +38,24 @@ void Compute(Operation& operation) {
     }
     for (size_t batch = 0; batch < batches; ++batch) {
       for (size_t c = 0; c < channels; ++c) {
-        double result = isMax ? -std::numeric_limits<double>::infinity() : 0;
+        T result = isMax ? kLowest : 0;
         for (const WindowTap& tap : taps) {
-          const double value = input[(batch * (input.size() / batches)) + (tap.pixel * channels) + c];
-          result = isMax ? Maximum(result, value) : result + (value / cells);
+          const T value = input[(batch * (input.size() / batches)) + (tap.pixel * channels) + c];
+          if (isMax) {
+            result = Maximum(result, value);
+          } else if constexpr (std::floating_point<T>) {
+            result += value / cells;
+          }
         }
         output[(batch * (output.size() / batches)) + (center * channels) + c] = result;
       }
     }
   }
   Write(operation.Output(), output);
+}
+
+void Compute(Operation& operation) {
+  WithWideType(operation.InputType(), [&]<class T>(T) { PoolAs<T>(operation); });
 }
 
 int64_t CountTaps(const Operation& operation) {

@@ -56,6 +56,8 @@ void InferSqueeze(Operation& operation) {
 void InferUnsqueeze(Operation& operation) {
   const Ints& axes = operation.As<UnsqueezeDescriptor>().axes;
   Shape shape(operation.InputShape().size() + axes.size(), kOpen);
+  // First, since resolving the axes takes time by the square of their number.
+  if (shape.size() > kMaxRank) CheckLimits({.shape = shape, .type = operation.InputType()});
   if (IsKnown(axes)) {
     for (const size_t axis : ResolveAxes(axes, shape.size())) shape[axis] = 1;
     auto next = operation.InputShape().begin();

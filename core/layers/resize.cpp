@@ -9,6 +9,9 @@
 namespace weft {
 namespace {
 
+/// Dividing by the scale can land a hair off a whole or half number that it should hit.
+constexpr double kSlack = 1e-9;
+
 struct Scaling {
   int64_t input;
   int64_t output;
@@ -103,8 +106,6 @@ double SourceCoordinate(ResizeCoordinates coordinates, const Scaling& scaling, d
 }
 
 double RoundCoordinate(ResizeRounding rounding, double coordinate) {
-  // Dividing by the scale can land a hair off a whole or half number that it should hit.
-  constexpr double kSlack = 1e-9;
   if (rounding == ResizeRounding::HalfUp) return std::floor(coordinate + 0.5 + kSlack);
   if (rounding == ResizeRounding::HalfDown) return std::ceil(coordinate - 0.5 - kSlack);
   return rounding == ResizeRounding::Floor ? std::floor(coordinate + kSlack) : std::ceil(coordinate - kSlack);
@@ -121,7 +122,7 @@ ResizeAxis ListTaps(const ResizeDescriptor& resize, size_t axis, const Scaling& 
   const auto last = static_cast<double>(scaling.input - 1);
   for (int64_t output = 0; output < scaling.output; ++output) {
     double coordinate = SourceCoordinate(resize.coordinates, scaling, static_cast<double>(output));
-    const bool isInside = !hasRegion || (coordinate >= 0 && coordinate <= last);
+    const bool isInside = !hasRegion || (coordinate >= -kSlack && coordinate <= last + kSlack);
     if (isNearest) coordinate = std::clamp(RoundCoordinate(resize.rounding, coordinate), 0.0, std::max(last, 0.0));
     const double below = std::floor(coordinate);
     double total = 0;
@@ -149,8 +150,18 @@ double RoundToType(double value, DataType type) {
 }
 
 void Compute(Operation& operation) {
-  Shape shape = operation.InputShape();
-  Reals values = Read<double>(operation.Input());
+  Tensor input = operation.Input();
+  Tensor output = operation.Output();
+  // A double can't hold every integer of 64 bits, so those that are only copied go as two halves.
+  if (operation.As<ResizeDescriptor>().method == ResizeMethod::Nearest && !IsFloat(input.info.type) &&
+      SizeOf(input.info.type) == 8) {
+    for (Tensor* tensor : {&input, &output}) {
+      tensor->info.type = DataType::Uint32;
+      tensor->info.shape.push_back(2);
+    }
+  }
+  Shape shape = input.info.shape;
+  Reals values = Read<double>(input);
   for (const ResizeAxis& taps : ResizeAxesOf(operation)) {
     const Lines lines(shape, taps.axis, taps.axis + 1);
     shape[taps.axis] = taps.size;
@@ -168,7 +179,7 @@ void Compute(Operation& operation) {
   if (!IsFloat(operation.InputType())) {
     for (double& value : values) value = RoundToType(value, operation.InputType());
   }
-  Write(operation.Output(), values);
+  Write(output, values);
 }
 
 /// One axis may grow before another shrinks.

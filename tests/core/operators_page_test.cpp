@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "formats/onnx/operators.h"
-#include "formats/tflite/tflite_reader.h"
+#include "formats/tflite/operators.h"
 
 namespace weft {
 namespace {
@@ -51,7 +51,7 @@ TEST(OperatorsPage, ListsWhatTheCodeHas) {
   std::string page = stored.str();
   FillSection(page, "onnx", OnnxOperators(""));
   FillSection(page, "com.microsoft", OnnxOperators("com.microsoft."));
-  FillSection(page, "tflite", Paragraph(ListTfLiteOperators()));
+  FillSection(page, "tflite", Paragraph(tflite::ListOperators()));
   if (std::getenv("WEFT_UPDATE_DOCS") != nullptr) {
     ASSERT_TRUE(std::ofstream(kPath) << page);
   } else {

@@ -5,10 +5,10 @@
 
 #include "api_support.h"
 #include "base/overloaded.h"
+#include "formats/weft/schema.h"
 #include "graph/equality.h"
 #include "graph/layer_definition.h"
 #include "layers/control_flow.h"
-#include "weft_generated.h"
 
 namespace weft::api_test {
 namespace {
@@ -200,6 +200,16 @@ TEST(WeftFormat, RefusesWhatItDoesNotKnowByName) {
   }
 }
 
+Bytes Finish(flatbuffers::FlatBufferBuilder& builder, uint32_t version,
+             const std::vector<flatbuffers::Offset<file::Node>>& nodes) {
+  file::FinishSizePrefixedFileBuffer(builder,
+                                     file::CreateFile(builder, version, 0, file::CreateGraphDirect(builder, &nodes)));
+  const auto flat = std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
+  Bytes bytes(flat.begin(), flat.end());
+  bytes.resize(bytes.size() + kWeftAlignment);
+  return bytes;
+}
+
 /// A file of Softmax layers that list no field, and all refer to one name.
 Bytes HandMadeFile(uint32_t version, size_t layerCount = 1, const std::string& name = "bare") {
   flatbuffers::FlatBufferBuilder builder;
@@ -208,12 +218,7 @@ Bytes HandMadeFile(uint32_t version, size_t layerCount = 1, const std::string& n
   const std::vector outputs = {file::CreateSlot(builder)};
   const std::vector nodes(layerCount,
                           file::CreateNodeDirect(builder, "Softmax", name.c_str(), &fields, &inputs, &outputs));
-  file::FinishSizePrefixedFileBuffer(builder,
-                                     file::CreateFile(builder, version, 0, file::CreateGraphDirect(builder, &nodes)));
-  const auto flat = std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
-  Bytes bytes(flat.begin(), flat.end());
-  bytes.resize(bytes.size() + kWeftAlignment);
-  return bytes;
+  return Finish(builder, version, nodes);
 }
 
 TEST(WeftFormat, GivesAMissingFieldItsDefault) {
@@ -227,6 +232,33 @@ TEST(WeftFormat, RefusesANewerVersionByName) {
 TEST(WeftFormat, RefusesAFileThatWouldGrowWithoutBound) {
   const Bytes bytes = HandMadeFile(1, 1000, std::string(100'000, 'n'));
   EXPECT_TRUE(Fails([&] { ParseModel(bytes); }, ErrorCode::InvalidModel, "over and over"));
+}
+
+TEST(WeftFormat, ChecksTheNamesOfDimensions) {
+  Network network;
+  network.AddInputLayer(0, {.shape = {kOpen}, .dimensionNames = {"batch"}});
+  Bytes bytes = Serialize(network);
+  const auto name = std::ranges::search(bytes, std::as_bytes(std::span(std::string_view("batch"))));
+  // The top byte of its length.
+  name.begin()[-1] = std::byte{1};
+  EXPECT_TRUE(Fails([&] { ParseModel(bytes); }, ErrorCode::InvalidModel, "names of its dimensions"));
+}
+
+TEST(WeftFormat, RefusesASharedListOfNamesAtItsFirstUse) {
+  // Going through the list once for each slot would take 2^34 steps.
+  constexpr size_t kCount = 1 << 17;
+  flatbuffers::FlatBufferBuilder builder;
+  const std::vector names(kCount, builder.CreateString("n"));
+  const auto slot = file::CreateSlot(builder, 0, file::CreateInfoDirect(builder, "float32", nullptr, true, &names));
+  const std::vector outputs(kCount, slot);
+  const std::vector<flatbuffers::Offset<file::Value>> fields;
+  const std::vector<file::Connection> inputs;
+  const std::vector<flatbuffers::Offset<file::Slot>> one = {slot};
+  const std::vector nodes = {file::CreateNodeDirect(builder, "Softmax", "", &fields, &inputs, &one),
+                             file::CreateNodeDirect(builder, "Split", "", &fields, &inputs, &outputs)};
+  // Spare bytes, so that the number of tables is in proportion to the file.
+  builder.CreateVector(Ints(kCount));
+  EXPECT_TRUE(Fails([&] { ParseModel(Finish(builder, 1, nodes)); }, ErrorCode::InvalidModel, "131072 names"));
 }
 
 TEST(WeftFormat, ListsEveryMissingCustomOperator) {

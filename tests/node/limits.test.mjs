@@ -1,7 +1,7 @@
 // The limits that need a file or a host. tests/kernels/limits_test.cpp has the others.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { checkAll, readCases, runCase } from './onnx-support.mjs';
+import { checkAll, decode, readCases, runCase } from './onnx-support.mjs';
 import { failure, floats, networkOf, runtime } from './support.mjs';
 
 /** The size is announced, and no bytes ever come. */
@@ -18,6 +18,19 @@ test('models run at addresses above 2 GB', async () => {
   ballast.abort();
   await assert.rejects(waiting, failure('aborted'));
 });
+
+const sharing = readCases('../tflite/sharing.py', ['ai-edge-litert==2.4.1']);
+
+test('TFLite tensors that have one buffer take its memory once', async () => {
+  const file = decode(sharing.find(({ name }) => name === 'weights').model);
+  const saved = (await runtime.parse(file)).serialize();
+  assert.ok(saved.length < 4 * file.length, `${file.length} bytes became ${saved.length}`);
+});
+
+for (const { name, model, words } of sharing.filter((each) => each.words)) {
+  test(`a TFLite file that would grow by sharing its ${name.replace('_', ' ')} is refused`, () =>
+    assert.rejects(runtime.parse(decode(model)), failure(...words)));
+}
 
 test("an empty input's other axes are held to the limit, and take no time", async () => {
   const model = await runtime.load(

@@ -22,6 +22,8 @@ for (const [name, ...expected] of [
   ['recursion', 'limit-exceeded', 'nested'],
   ['doublingFunctions', 'limit-exceeded', 'expand'],
   ['hugeSparseWeights', 'limit-exceeded', 'sparse'],
+  ['manySparseWeights', 'limit-exceeded', 'sparse'],
+  ['deepSparseWeights', 'limit-exceeded', '12 axes'],
 ]) {
   test(`${name} is refused by name`, () => assert.rejects(runtime.load(models[name]), failure(...expected)));
 }

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { checkAll, checkDamage, decode, readCases, runCase } from './onnx-support.mjs';
+import { checkAll, checkDamage, decode, readCases, runCase, runFolded } from './onnx-support.mjs';
 import { failure, floats, runtime } from './support.mjs';
 
 const all = readCases('../tflite/against_litert.py', ['ai-edge-litert==2.4.1']);
@@ -21,8 +21,11 @@ for (const [title, options] of [
   });
 }
 
+test('operators agree with LiteRT when they are folded at load', () => checkAll(cases, runFolded));
+
 for (const [name, ...expected] of [
   ['unknownOperators', 'unsupported', 'Mine', 'LSH_PROJECTION', 'SKIP_GRAM'],
+  ['negativeIndex', 'invalid-model', 'GATHER', 'negative index'],
   ['shortWeights', 'invalid-model', "'t1'", '4 bytes'],
   ['shapeClash', 'invalid-model', 'RESHAPE', '[1, 3, 2, 1]'],
 ]) {
@@ -36,6 +39,12 @@ test('an index that is negative or past the end fails that run alone', async () 
     for (const index of [-1, 3]) assert.throws(() => run(index), failure('invalid-input', 'out of range'));
     assert.equal(run(2).data.length, 1);
   }
+});
+
+test('a SLICE past the end of an open axis fails that run alone', async () => {
+  const model = await runtime.load(models.openSlice, { inputShapes: { t0: [-1] } });
+  assert.throws(() => model.runSync({ t0: [1, 2] }), failure('invalid-input', 'out of range'));
+  assert.deepEqual(model.runSync({ t0: [1, 2, 3] }).t3, floats([2], 2, 3));
 });
 
 test('a file that is cut short is an invalid model', async () => {

@@ -74,7 +74,8 @@ Value FitType(const Node& node, Value value, const TensorInfo& declared, const s
 
 class Reader {
  public:
-  explicit Reader(const Graph& graph) : graph_(&graph), outputs_(CountOf(graph.layers())) {}
+  Reader(const Graph& graph, size_t fileBytes)
+      : graph_(&graph), expansion_(fileBytes), outputs_(CountOf(graph.layers())) {}
 
   Network Read() {
     for (uint32_t i = 0; i < outputs_.size(); ++i) {
@@ -130,13 +131,14 @@ class Reader {
                   inlet.connection()->slot() < sources.size(),
               "input ", inlet.index(), " is wrongly connected");
       Stored& input = node.inputs[inlet.index()] = sources[inlet.connection()->slot()];
+      node.Charge(input.info);
       if (!inlet.is_overridden()) continue;
-      input.info = InfoOf(inlet.info());
+      input.info = node.InfoOf(inlet.info());
       if (input.info.hasRank) input.value = node.Reshape(input.value, input.info.shape);
     }
     for (uint32_t i = 0; i < CountOf(base.outputs()); ++i) {
       Require(base.outputs()->Get(i)->index() == i, "its outputs are out of order");
-      TensorInfo& info = node.outputInfos.emplace_back(InfoOf(base.outputs()->Get(i)->info()));
+      TensorInfo& info = node.outputInfos.emplace_back(node.InfoOf(base.outputs()->Get(i)->info()));
       // Arm NN overrules the file here.
       if (node.kind == Kind::Softmax && info.type == DataType::Uint8) info.quantization = {{1.0 / 256}, {0}};
     }
@@ -150,9 +152,7 @@ class Reader {
     value->name = name;
     value->GetLayer().isAuxiliary = false;
     const Quantization& quantization = declared.quantization;
-    const auto isUsable = [](double scale) { return scale > 0 && std::isfinite(scale); };
-    if (IsQuantized(declared.type) && node.kind != Kind::Constant &&
-        std::ranges::all_of(quantization.scales, isUsable)) {
+    if (IsQuantized(declared.type) && node.kind != Kind::Constant && AreUsableScales(quantization.scales)) {
       CheckQuantization(quantization, declared.type, name);
       DeclareQuantization(*value, quantization);
     }
@@ -163,10 +163,12 @@ class Reader {
     const AnyEntry& any = EntryAt(position);
     const Base& base = BaseOf(any);
     const char* kind = EnumNameKind(any.entry_type());
+    // Each layer that it becomes has its name.
+    expansion_.ChargeBytes(CountOf(base.name()), CountOf(base.inputs()) + CountOf(base.outputs()));
     std::string name = flatbuffers::GetString(base.name());
     if (name.empty()) name = Text(kind, base.index());
     try {
-      Node node(Composer(network_, name), any);
+      Node node(Composer(network_, name), any, expansion_);
       node.hasOldDepthwiseWeights = graph_->versions() == nullptr || graph_->versions()->weights_layout() == 0;
       ReadSlots(node, base);
       if (node.kind == Kind::Output) {
@@ -190,6 +192,7 @@ class Reader {
   }
 
   const Graph* graph_;
+  common::Expansion expansion_;
   /// By the index that connections use.
   std::map<uint32_t, uint32_t> positions_;
   /// By position.
@@ -210,7 +213,7 @@ Network ReadArmNn(std::span<const std::byte> bytes, const ParseOptions& /*option
   const common::FlatBuffer file(bytes);
   try {
     Require(IsArmNn(file.bytes), "its ", bytes.size(), " bytes are damaged or cut short");
-    return armnn::Reader(*armnn::GetGraph(file.bytes.data())).Read();
+    return armnn::Reader(*armnn::GetGraph(file.bytes.data()), bytes.size()).Read();
   } catch (const Error& error) {
     common::BlameFile("Arm NN", error);
   }

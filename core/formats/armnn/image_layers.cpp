@@ -166,8 +166,9 @@ Value Resize(const Node& node, const Fields& f, bool isBilinear) {
 
 Value MoveBlocks(const Node& node) {
   const auto& f = node.Fields<BlocksEntry>();
-  const auto move = node.kind == Kind::DepthToSpace ? common::DepthToSpace : common::SpaceToDepth;
-  return node.ImageOutput(f.layout(), move(node, node.ImageInput(f.layout()), f.size()));
+  Value input = node.ImageInput(f.layout());
+  return node.ImageOutput(f.layout(), node.kind == Kind::DepthToSpace ? common::DepthToSpace(node, input, f.size())
+                                                                      : common::SpaceToDepth(node, input, f.size()));
 }
 
 Value MoveBatches(const Node& node) {

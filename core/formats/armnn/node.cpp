@@ -29,7 +29,11 @@ bool IsChannelsFirst(Layout layout) { return Choose(static_cast<uint8_t>(layout)
 
 bool IsQuantized(DataType type) { return !IsFloat(type) && type != DataType::Bool && SizeOf(type) <= 2; }
 
-TensorInfo InfoOf(const Info* stored) {
+void Node::Charge(const TensorInfo& info) const {
+  expansion_->ChargeBytes(info.shape.size() + info.quantization.scales.size(), sizeof(int32_t));
+}
+
+TensorInfo Node::InfoOf(const Info* stored) const {
   using enum DataType;
   static constexpr DataType kTypes[] = {Float16, Float32, Uint8, Int32, Bool, Int16, Uint8, Int16, Int8, Int8, Int64};
   const Info& from = Present(stored);
@@ -49,6 +53,7 @@ TensorInfo InfoOf(const Info* stored) {
   } else {
     info.quantization = {{from.scale()}, {from.zero_point()}};
   }
+  Charge(info);
   return info;
 }
 
@@ -73,6 +78,7 @@ Stored Node::Load(const ConstTensor* tensor) const {
   const std::span<const std::byte> bytes = BytesOf(*tensor);
   Require(info.IsFixed() && bytes.size() == info.ByteCount(), "a constant is ", info, ", but has ", bytes.size(),
           " bytes");
+  expansion_->ChargeBytes(bytes.size());
   Value constant = Constant(Tensor::CopyOf({.shape = info.shape, .type = info.type}, bytes));
   constant->name = constant->GetLayer().GetName() + "/constant";
   return {constant, info};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "armnn_generated.h"
+#include "formats/common/bounds.h"
 #include "formats/common/operators.h"
 
 namespace weft::armnn {
@@ -27,12 +28,10 @@ const T& Present(const T* table) {
   return *table;
 }
 
-TensorInfo InfoOf(const Info* stored);
-
 class Node : public Composer {
  public:
-  Node(const Composer& composer, const AnyEntry& any)
-      : Composer(composer), kind(any.entry_type()), entry_(any.entry()) {}
+  Node(const Composer& composer, const AnyEntry& any, common::Expansion& expansion)
+      : Composer(composer), kind(any.entry_type()), entry_(any.entry()), expansion_(&expansion) {}
 
   template <class T>
   const T& Entry() const {
@@ -49,6 +48,9 @@ class Node : public Composer {
   Value Widen(const Stored& tensor) const;
   /// The same, and int32 is quantized too, as in a bias.
   Value ToFloat(const Stored& tensor) const;
+  TensorInfo InfoOf(const Info* stored) const;
+  /// Counts an info that is read or copied towards the limit.
+  void Charge(const TensorInfo& info) const;
   Stored Load(const ConstTensor* tensor) const;
   /// Input `index`, or in old files the layer's own tensor.
   Value Parameter(size_t index, const ConstTensor* embedded) const;
@@ -65,6 +67,7 @@ class Node : public Composer {
 
  private:
   const void* entry_;
+  common::Expansion* expansion_;
 };
 
 /// An entry of a list, by a number from the file.

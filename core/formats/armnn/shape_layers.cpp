@@ -1,6 +1,7 @@
 // Layers that only move elements take quantized ones as they are stored, but for those that join several tensors.
 #include "formats/armnn/node.h"
 #include "formats/common/flat_buffer.h"
+#include "formats/common/strided_slice.h"
 
 namespace weft::armnn {
 namespace {
@@ -21,24 +22,13 @@ Values AllInputs(const Node& node) {
   return values;
 }
 
-Value Box(const Node& node, const Ints& starts, Ints ends) {
-  Value input = node.RawInput().value;
-  const Shape& shape = FixedShape(input, starts.size());
-  Require(ends.size() == starts.size(), "it must have a size for each axis");
-  for (size_t i = 0; i < ends.size(); ++i) {
-    ends[i] += starts[i];
-    Require(starts[i] >= 0 && starts[i] <= ends[i] && ends[i] <= shape[i], "the slice is outside axis ", i, " of ",
-            shape);
-  }
-  return node.Add(SliceDescriptor{.starts = starts, .ends = ends}, input);
-}
-
 Values Split(const Node& node) {
   const auto& fields = node.Fields<ViewsEntry>();
   Value input = node.RawInput().value;
   Values parts;
   for (size_t i = 0; i < node.outputInfos.size(); ++i) {
-    parts.push_back(Box(node, ListAt(Present(fields.origins()).origins(), i, input), ListAt(fields.sizes(), i, input)));
+    parts.push_back(common::SliceBox(node, input, ListAt(Present(fields.origins()).origins(), i, input),
+                                     ListAt(fields.sizes(), i, input)));
   }
   return parts;
 }
@@ -79,8 +69,8 @@ Value Pad(const Node& node) {
 Value StridedSlice(const Node& node) {
   const auto& f = node.Fields<StridedSliceEntry>();
   return common::StridedSlice(node, node.RawInput().value,
-                              {ToInts(f.starts()), ToInts(f.ends()), ToInts(f.steps()), f.begin_mask(), f.end_mask(),
-                               f.shrink_mask(), f.ellipsis_mask(), f.new_axis_mask()});
+                              {node.List(ToInts(f.starts())), node.List(ToInts(f.ends())), ToInts(f.steps()),
+                               f.begin_mask(), f.end_mask(), f.shrink_mask(), f.ellipsis_mask(), f.new_axis_mask()});
 }
 
 Value ShuffleChannels(const Node& node) {
@@ -131,7 +121,8 @@ Value LowerOne(const Node& node) {
       return node.Gather(input(), node.Input(1), fields != nullptr ? fields->axis() : 0);
     }
     case Kind::Slice:
-      return Box(node, ToInts(node.Fields<SliceEntry>().starts()), ToInts(node.Fields<SliceEntry>().sizes()));
+      return common::SliceBox(node, input(), ToInts(node.Fields<SliceEntry>().starts()),
+                              ToInts(node.Fields<SliceEntry>().sizes()));
     default:
       return nullptr;
   }

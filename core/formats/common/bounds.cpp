@@ -1,23 +1,30 @@
 #include "formats/common/bounds.h"
 
-#include <utility>
-
 #include "base/check.h"
 
 namespace weft::common {
 
 void Expansion::Charge(size_t operators) {
-  used_ += static_cast<int64_t>(operators);
-  if (used_ > most_) {
-    Fail(ErrorCode::LimitExceeded, "subgraphs and functions can expand a file of this size to at most ", most_,
+  operators_ += static_cast<int64_t>(operators);
+  const int64_t most = kMaxExpansion + fileBytes_;
+  if (operators_ > most) {
+    Fail(ErrorCode::LimitExceeded, "subgraphs and functions can expand a file of this size to at most ", most,
          " operators");
   }
 }
 
-Tensor ZerosForSparse(const TensorInfo& info, size_t storedBytes) {
-  if (std::cmp_greater(info.ByteCount(), kMaxFoldingWork + (kFoldingWorkPerByte * static_cast<int64_t>(storedBytes)))) {
-    Fail(ErrorCode::LimitExceeded, info, " is over the limit for a sparse tensor that stores ", storedBytes, " bytes");
+void Expansion::ChargeBytes(size_t bytes, size_t times) {
+  bytes_ = CheckedAdd(bytes_, CheckedMultiply(static_cast<int64_t>(bytes), static_cast<int64_t>(times)));
+  const int64_t most = kFreeBytes + (kCopiesPerByte * fileBytes_);
+  if (bytes_ > most) {
+    Fail(ErrorCode::LimitExceeded, "shared data and sparse tensors can expand a file of this size to at most ", most,
+         " bytes");
   }
+}
+
+Tensor Expansion::ZerosForSparse(const TensorInfo& info, size_t storedBytes) {
+  const int64_t excess = static_cast<int64_t>(info.ByteCount()) - (kSparseGrowth * static_cast<int64_t>(storedBytes));
+  if (excess > 0) ChargeBytes(static_cast<size_t>(excess));
   return Tensor::Zeros(info);
 }
 

@@ -5,20 +5,29 @@
 
 namespace weft::common {
 
-/// Counts the operators that are read, since a subgraph or function may be read many times over.
+/// Counts what a reader makes of a file. A subgraph or function may be read many times over, and the tables of a
+/// FlatBuffer may all refer to one list.
 class Expansion {
  public:
-  explicit Expansion(size_t fileBytes) : most_(kMaxExpansion + static_cast<int64_t>(fileBytes)) {}
+  /// A reader may copy this many bytes, and so many more for each byte of the file.
+  static constexpr int64_t kFreeBytes = 1 << 26;
+  static constexpr int64_t kCopiesPerByte = 8;
+  /// What a sparse tensor may take for each byte that it stores, before the rest counts as copied.
+  static constexpr int64_t kSparseGrowth = 64;
 
-  /// Throws past the limit.
+  explicit Expansion(size_t fileBytes) : fileBytes_(static_cast<int64_t>(fileBytes)) {}
+
+  int64_t FileBytes() const { return fileBytes_; }
+  /// These throw past the limit.
   void Charge(size_t operators);
+  void ChargeBytes(size_t bytes, size_t times = 1);
+  /// Zeros for a sparse tensor to be spread among.
+  Tensor ZerosForSparse(const TensorInfo& info, size_t storedBytes);
 
  private:
-  int64_t most_;
-  int64_t used_ = 0;
+  int64_t fileBytes_;
+  int64_t operators_ = 0;
+  int64_t bytes_ = 0;
 };
-
-/// Zeros for a sparse tensor to be spread among. Throws if they are out of all proportion to what the file stores.
-Tensor ZerosForSparse(const TensorInfo& info, size_t storedBytes);
 
 }  // namespace weft::common

@@ -5,6 +5,26 @@
 #include "base/check.h"
 
 namespace weft::common {
+namespace {
+
+Value CountRealSteps(const Composer& c, Value start, Value limit, Value step) {
+  Value steps = c.Over(c.Cast(c.Minus(limit, start), DataType::Float64), c.Cast(step, DataType::Float64));
+  return c.Binary(BinaryOperation::Maximum, c.Unary(UnaryOperation::Ceil, steps), 0);
+}
+
+/// In uint64, which holds the distance between any two signed integers.
+Value CountWholeSteps(const Composer& c, Value start, Value limit, Value step) {
+  using enum BinaryOperation;
+  const auto wide = [&](Value value) { return c.Cast(value, DataType::Uint64); };
+  Value rises = c.Compare(ComparisonOperation::Greater, step, 0);
+  Value end = c.Select(rises, c.Binary(Maximum, start, limit), c.Binary(Minimum, start, limit));
+  Value sign = wide(c.Unary(UnaryOperation::Sign, step));
+  Value distance = c.Times(c.Minus(wide(end), wide(start)), sign);
+  Value stride = c.Times(wide(step), sign);
+  return c.Plus(c.Over(distance, stride), c.Binary(Minimum, c.Binary(Remainder, distance, stride), 1));
+}
+
+}  // namespace
 
 DataType TypeOf(Value value) { return value->GetTensorInfo().type; }
 
@@ -103,8 +123,7 @@ Value Composer::Count(Operand count) const {
 }
 
 Value Composer::Range(Value start, Value limit, Value step) const {
-  Value steps = Over(Cast(Minus(limit, start), DataType::Float64), Cast(step, DataType::Float64));
-  Value count = Binary(BinaryOperation::Maximum, Unary(UnaryOperation::Ceil, steps), 0);
+  Value count = (IsFloat(TypeOf(start)) ? CountRealSteps : CountWholeSteps)(*this, start, limit, step);
   return Plus(Times(Cast(Count(count), TypeOf(start)), step), start);
 }
 

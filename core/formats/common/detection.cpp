@@ -18,14 +18,10 @@ Value Decode(const Composer& c, Value encodings, Value anchors, const Reals& sca
 
 }  // namespace
 
-NonMaxSuppressionDescriptor Suppression(int64_t most, double iouThreshold, float scoreThreshold) {
-  return {most, iouThreshold, std::nextafter(scoreThreshold, -INFINITY)};
-}
-
-Value FitRows(const Composer& composer, Value input, int64_t rows, double filler) {
+Value FitRows(const Composer& composer, Value input, int64_t rows) {
   Shape shape = input->GetTensorInfo().shape;
   shape[static_cast<size_t>(PositionOf(input, 0))] = rows;
-  Value padded = composer.Add(PadDescriptor{.before = {0}, .after = {rows}, .axes = {0}, .value = filler}, input);
+  Value padded = composer.Add(PadDescriptor{.before = {0}, .after = {rows}, .axes = {0}}, input);
   return composer.Reshape(composer.Slice(padded, 0, 0, rows), shape);
 }
 
@@ -45,7 +41,9 @@ Values Detect(const Composer& composer, const Detection& detection, Value encodi
   Value ranked = detection.isPerClass ? c.Transpose(scores, {0, 2, 1})
                                       : c.Reshape(c.Reduce(ReduceOperation::Max, scores, {2}), Shape{1, 1, shape[1]});
   const int64_t limit = detection.isPerClass ? detection.detectionsPerClass : most;
-  Value kept = c.Add(Suppression(limit, detection.iouThreshold, detection.scoreThreshold), boxes, ranked);
+  // Here a score of exactly the threshold is kept.
+  const float threshold = std::nextafter(detection.scoreThreshold, -INFINITY);
+  Value kept = c.Add(NonMaxSuppressionDescriptor{limit, detection.iouThreshold, threshold}, boxes, ranked);
   Value count = c.Binary(BinaryOperation::Minimum, c.Size(kept, 0), most);
 
   // The best scores and their classes, and below the boxes, with a row for each detection.

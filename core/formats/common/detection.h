@@ -18,11 +18,8 @@ struct Detection {
   Reals scales;
 };
 
-/// Keeps at most `most` boxes for each class, of those whose score is at least the threshold.
-NonMaxSuppressionDescriptor Suppression(int64_t most, double iouThreshold, float scoreThreshold);
-
-/// Cuts the first axis to this size, or pads it.
-Value FitRows(const Composer& composer, Value input, int64_t rows, double filler = 0);
+/// Cuts the first axis to this size, or pads it with zeros.
+Value FitRows(const Composer& composer, Value input, int64_t rows);
 
 /// The boxes, classes, scores and count, all float32. Zeros follow the last detection.
 Values Detect(const Composer& composer, const Detection& detection, Value encodings, Value scores, Value anchors);

@@ -1,4 +1,4 @@
-// What the readers of other projects' FlatBuffers share.
+// What the readers of FlatBuffers share.
 #pragma once
 
 #include <flatbuffers/flatbuffers.h>
@@ -15,13 +15,21 @@ namespace weft::common {
 template <class T>
 using Tables = flatbuffers::Vector<flatbuffers::Offset<T>>;
 
-template <class T>
-uint32_t CountOf(const Tables<T>* tables) {
-  return tables != nullptr ? tables->size() : 0;
+/// Of a list or a string, which a file may leave out.
+template <class List>
+uint32_t CountOf(const List* list) {
+  return list != nullptr ? list->size() : 0;
 }
 
 inline Ints ToInts(const flatbuffers::Vector<int32_t>* list) {
   return list != nullptr ? Ints(list->data(), list->data() + list->size()) : Ints();
+}
+
+inline flatbuffers::Verifier::Options VerifierOptionsFor(size_t bytes) {
+  flatbuffers::Verifier::Options options;
+  // More than would fit can only be references to the same ones, over and over.
+  options.max_tables = static_cast<uint32_t>(bytes / sizeof(flatbuffers::soffset_t));
+  return options;
 }
 
 class FlatBuffer {
@@ -35,7 +43,7 @@ class FlatBuffer {
 
   bool Passes(bool (*verify)(flatbuffers::Verifier&)) const {
     const size_t size = std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
-    flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes.data()), size);
+    flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes.data()), size, VerifierOptionsFor(size));
     return verify(verifier);
   }
 

@@ -11,6 +11,11 @@ int64_t BlockSize(int64_t size) {
   return size;
 }
 
+int64_t BlockArea(Value image, int64_t size) {
+  Require(RankOf(image) == 4, "the input must have 4 axes, but is ", image->GetTensorInfo());
+  return CheckedMultiply(BlockSize(size), size);
+}
+
 Value Rearrange(const Composer& c, Value input, Shape parts, Ints permutation, Shape result) {
   return c.Reshape(c.Transpose(c.Reshape(input, std::move(parts)), std::move(permutation)), std::move(result));
 }
@@ -86,47 +91,28 @@ Value Reverse(const Composer& composer, Value input, const Ints& axes) {
   return composer.Add(SliceDescriptor{backwards, Ints(axes.size(), INT32_MIN), axes, backwards}, input);
 }
 
-Value StridedSlice(const Composer& composer, Value input, const Ranges& ranges) {
-  const Ints& starts = ranges.starts;
-  Require(ranges.ends.size() == starts.size() && ranges.steps.size() == starts.size(),
-          "each range must have a start, an end and a step");
-  Require(starts.size() <= kMaxRank, "there are too many ranges");
-  SliceDescriptor slice;
-  Ints added;
-  Ints dropped;
-  for (size_t i = 0, skipped = 0; i < starts.size(); ++i) {
-    const auto has = [&](int32_t mask, size_t entry) { return ((static_cast<uint32_t>(mask) >> entry) & 1U) != 0; };
-    const auto axis = static_cast<int64_t>(i + skipped);
-    if (has(ranges.ellipsisMask, i)) {
-      skipped = static_cast<size_t>(RankOf(input)) - starts.size();
-      for (size_t entry = 0; entry < starts.size(); ++entry) {
-        if (entry != i && has(ranges.newAxisMask, entry)) ++skipped;
-      }
-    } else if (has(ranges.newAxisMask, i)) {
-      added.push_back(axis);
-    } else {
-      const bool isIndex = has(ranges.shrinkMask, i);
-      const int64_t step = isIndex ? 1 : ranges.steps[i];
-      const int64_t far = step > 0 ? INT32_MAX : -INT32_MAX - int64_t{1};
-      const int64_t start = has(ranges.beginMask, i) ? (step > 0 ? 0 : -1) : starts[i];
-      int64_t end = isIndex ? start + 1 : ranges.ends[i] + (ranges.endIsOffset ? start : 0);
-      const bool runsPastEnd = start < 0 && end >= 0 && (isIndex || ranges.endIsOffset);
-      if (runsPastEnd || (!isIndex && has(ranges.endMask, i))) end = far;
-      slice.starts.push_back(start);
-      slice.ends.push_back(end);
-      slice.axes.push_back(axis);
-      slice.steps.push_back(step);
-      if (isIndex) dropped.push_back(axis);
-    }
+Value SliceBox(const Composer& composer, Value input, const Ints& starts, Ints sizes) {
+  const Shape& shape = FixedShape(input, starts.size());
+  Require(sizes.size() == starts.size(), "it must have a size for each axis");
+  Ints& ends = sizes;
+  for (size_t i = 0; i < ends.size(); ++i) {
+    ends[i] += starts[i];
+    Require(starts[i] >= 0 && starts[i] <= ends[i] && ends[i] <= shape[i], "the slice is outside axis ", i, " of ",
+            shape);
   }
-  if (!added.empty()) input = composer.Add(UnsqueezeDescriptor{added}, input);
-  // Backwards from before the start there is nothing, where the Slice layer would take the first element.
-  for (size_t i = 0; i < slice.axes.size(); ++i) {
-    const int64_t size = SizeAt(input, slice.axes[i]);
-    if (slice.steps[i] < 0 && size != kOpen && slice.starts[i] < -size) slice.starts[i] = slice.ends[i] = 0;
-  }
-  Value result = composer.Add(slice, input);
-  return dropped.empty() ? result : composer.Add(SqueezeDescriptor{dropped}, result);
+  return composer.Add(SliceDescriptor{.starts = starts, .ends = ends}, input);
+}
+
+Value ReverseSequence(const Composer& c, Value input, Value lengths, int64_t batchAxis, int64_t timeAxis) {
+  const int64_t batch = PositionOf(input, batchAxis);
+  int64_t time = PositionOf(input, timeAxis);
+  Require(batch != time, "the batch and time axes must differ");
+  if (time < batch) ++time;
+  Value x = c.MoveAxis(c.MoveAxis(input, batch, 0), time, 1);
+  Value steps = c.Count(c.Size(x, 1));
+  Value mirrored = c.Minus(c.Minus(c.Unsqueeze(c.Cast(lengths, DataType::Int64), 1), 1), steps);
+  Value sources = c.Select(c.Compare(ComparisonOperation::Less, mirrored, 0), steps, mirrored);
+  return c.MoveAxis(c.MoveAxis(c.Add(GatherNdDescriptor{.axis = 1}, x, c.Unsqueeze(sources, 2)), 1, time), 0, batch);
 }
 
 PadDescriptor PaddingBy(const Ints& amounts, int64_t firstAxis, int64_t sign) {
@@ -153,19 +139,18 @@ Value Resize(const Composer& composer, Value input, Ints sizes, ResizeMethod met
   return composer.Add(resize, input);
 }
 
-Value DepthToSpace(const Composer& composer, Value input, int64_t block) {
-  BlockSize(block);
-  const Shape& in = FixedShape(input, 4);
-  const int64_t channels = in[3] / block / block;
-  return Rearrange(composer, input, {in[0], in[1], in[2], block, block, channels}, {0, 1, 3, 2, 4, 5},
-                   {in[0], in[1] * block, in[2] * block, channels});
+Value DepthToSpace(const Composer& c, Value input, int64_t block, bool isDepthFirst) {
+  Value depth = c.Over(c.Size(input, 3), BlockArea(input, block));
+  Value blocks = isDepthFirst ? c.Transpose(c.ReshapeTail(input, 3, {depth, block, block}), {0, 1, 4, 2, 5, 3})
+                              : c.Transpose(c.ReshapeTail(input, 3, {block, block, depth}), {0, 1, 3, 2, 4, 5});
+  return c.ReshapeTail(blocks, 1, {c.Times(c.Size(input, 1), block), c.Times(c.Size(input, 2), block), depth});
 }
 
-Value SpaceToDepth(const Composer& composer, Value input, int64_t block) {
-  BlockSize(block);
-  const Shape& in = FixedShape(input, 4);
-  return Rearrange(composer, input, {in[0], in[1] / block, block, in[2] / block, block, in[3]}, {0, 1, 3, 2, 4, 5},
-                   {in[0], in[1] / block, in[2] / block, Volume(Shape{in[3], block, block})});
+Value SpaceToDepth(const Composer& c, Value input, int64_t block) {
+  Value depth = c.Times(c.Size(input, 3), BlockArea(input, block));
+  Value blocks = c.ReshapeTail(
+      input, 1, {c.Over(c.Size(input, 1), block), block, c.Over(c.Size(input, 2), block), block, c.Size(input, 3)});
+  return c.ReshapeTail(c.Transpose(blocks, {0, 1, 3, 2, 4, 5}), 3, {depth});
 }
 
 Value SpaceToBatch(const Composer& composer, Value input, const Ints& block, const Ints& padding) {

@@ -1,4 +1,4 @@
-// Operators that TFLite and Arm NN define alike. Images are channels-last.
+// Operators that several formats define alike. Images are channels-last.
 #pragma once
 
 #include "base/check.h"
@@ -21,26 +21,18 @@ Value Stack(const Composer& composer, const Values& inputs, int64_t axis);
 Value Tile(const Composer& composer, Value input, const Ints& repeats);
 Value Reverse(const Composer& composer, Value input, const Ints& axes);
 
-/// NumPy's indexing: each entry is a range, an index, a new axis or an ellipsis, as the masks' bits say.
-struct Ranges {
-  Ints starts;
-  Ints ends;
-  Ints steps;
-  int32_t beginMask = 0;
-  int32_t endMask = 0;
-  int32_t shrinkMask = 0;
-  int32_t ellipsisMask = 0;
-  int32_t newAxisMask = 0;
-  bool endIsOffset = false;
-};
-Value StridedSlice(const Composer& composer, Value input, const Ranges& ranges);
+/// The input must have a fixed shape, and the box must lie inside it.
+Value SliceBox(const Composer& composer, Value input, const Ints& starts, Ints sizes);
+/// Reverses as many steps at the start of each batch's sequence as its entry of `lengths` says.
+Value ReverseSequence(const Composer& c, Value input, Value lengths, int64_t batchAxis, int64_t timeAxis);
 
 /// The amounts are before, after, before, after and so on, from `firstAxis` on. A sign of -1 crops.
 PadDescriptor PaddingBy(const Ints& amounts, int64_t firstAxis = 0, int64_t sign = 1);
 
 Value Resize(const Composer& composer, Value input, Ints sizes, ResizeMethod method, bool alignCorners, bool halfPixel);
-Value DepthToSpace(const Composer& composer, Value input, int64_t block);
-Value SpaceToDepth(const Composer& composer, Value input, int64_t block);
+/// With `isDepthFirst`, the cells of one channel lie next to each other in the input.
+Value DepthToSpace(const Composer& c, Value input, int64_t block, bool isDepthFirst = false);
+Value SpaceToDepth(const Composer& c, Value input, int64_t block);
 Value SpaceToBatch(const Composer& composer, Value input, const Ints& block, const Ints& padding);
 Value BatchToSpace(const Composer& composer, Value input, const Ints& block, const Ints& crops);
 

@@ -48,7 +48,9 @@ Value Fold(const Node& node, Operation operation) {
 Value Pow(Node& node) {
   const DataType type = TypeOf(node.Input());
   Value exponent = SecondOperand(node);
-  DataType common = !IsFloat(type) && IsFloat(TypeOf(exponent)) ? DataType::Float64 : type;
+  DataType common = type;
+  if (!IsFloat(type) && TypeOf(exponent) != type)
+    common = IsFloat(TypeOf(exponent)) ? DataType::Float64 : DataType::Int64;
   if (type == DataType::Float16 && TypeOf(exponent) != type) common = DataType::Float32;
   return node.Cast(node.Binary(Operation::Power, node.Cast(node.Input(), common), node.Cast(exponent, common)), type);
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "formats/common/operators.h"
 #include "formats/onnx/operators.h"
 
 namespace weft::onnx {
@@ -69,7 +70,7 @@ Value Resize(Node& node) {
   };
   Value result = resized(node.Input());
   const double outside = node.GetReal("extrapolation_value", 0);
-  if (region == nullptr || outside == 0) return result;
+  if (region == nullptr) return result;
   return node.Select(node.Cast(resized(node.Fill(node.Sizes(node.Input()), 1, DataType::Float32)), DataType::Bool),
                      result, outside);
 }
@@ -77,21 +78,12 @@ Value Resize(Node& node) {
 Value DepthToSpace(Node& node) {
   const int64_t block = node.GetInt("blocksize");
   const bool isDepthFirst = node.GetChoice("mode", "DCR, CRD") == 1;
-  Value x = node.ChannelsLast(node.Input(), 4);
-  Value depth = node.Over(node.Size(x, 3), CheckedMultiply(block, block));
-  Value blocks = isDepthFirst ? node.Transpose(node.ReshapeTail(x, 3, {depth, block, block}), {0, 1, 4, 2, 5, 3})
-                              : node.Transpose(node.ReshapeTail(x, 3, {block, block, depth}), {0, 1, 3, 2, 4, 5});
-  return node.ChannelsFirst(
-      node.ReshapeTail(blocks, 1, {node.Times(node.Size(x, 1), block), node.Times(node.Size(x, 2), block), depth}), 4);
+  return node.ChannelsFirst(common::DepthToSpace(node, node.ChannelsLast(node.Input(), 4), block, isDepthFirst), 4);
 }
 
 Value SpaceToDepth(Node& node) {
   const int64_t block = node.GetInt("blocksize");
-  Value x = node.ChannelsLast(node.Input(), 4);
-  Value blocks = node.ReshapeTail(
-      x, 1, {node.Over(node.Size(x, 1), block), block, node.Over(node.Size(x, 2), block), block, node.Size(x, 3)});
-  Value depth = node.Times(node.Size(x, 3), CheckedMultiply(block, block));
-  return node.ChannelsFirst(node.ReshapeTail(node.Transpose(blocks, {0, 1, 3, 2, 4, 5}), 3, {depth}), 4);
+  return node.ChannelsFirst(common::SpaceToDepth(node, node.ChannelsLast(node.Input(), 4), block), 4);
 }
 
 Value GridSample(Node& node) {

@@ -1,5 +1,7 @@
 #include "formats/onnx/operators.h"
 
+#include "formats/common/operators.h"
+
 namespace weft::onnx {
 namespace {
 
@@ -25,14 +27,8 @@ Value TensorScatter(Node& node) {
 }
 
 Value ReverseSequence(Node& node) {
-  const int64_t batchAxis = node.GetInt("batch_axis", 1);
-  Require(node.GetInt("time_axis", 0) == (batchAxis == 0 ? 1 : 0) && (batchAxis == 0 || batchAxis == 1),
-          "the batch and time axes must be the first two");
-  Value x = node.MoveAxis(node.Input(), batchAxis, 0);
-  Value steps = node.Count(node.Size(x, 1));
-  Value mirrored = node.Minus(node.Minus(node.Unsqueeze(node.Input(1), 1), 1), steps);
-  Value sources = node.Select(node.Compare(Less, mirrored, 0), steps, mirrored);
-  return node.MoveAxis(node.Add(GatherNdDescriptor{.axis = 1}, x, node.Unsqueeze(sources, 2)), 0, batchAxis);
+  return common::ReverseSequence(node, node.Input(), node.Input(1), node.GetInt("batch_axis", 1),
+                                 node.GetInt("time_axis", 0));
 }
 
 Value OneHot(Node& node) {

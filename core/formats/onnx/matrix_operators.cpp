@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "formats/onnx/einsum.h"
 #include "formats/onnx/operators.h"
 
@@ -13,11 +15,17 @@ Value Gemm(Node& node) {
     const TensorInfo& info = node.Input(index)->GetTensorInfo();
     Require(!info.hasRank || info.shape.size() == 2, "input ", index, " must be a matrix, but is ", info);
   }
-  Value bias = beta != 0 ? node.NonEmptyInput(2) : nullptr;
-  if (bias != nullptr && beta != 1) bias = node.Times(bias, beta);
-  if (alpha == 1) return node.Add(product, node.Input(0), node.Input(1), bias);
-  Value scaled = node.Times(node.Add(product, node.Input(0), node.Input(1)), alpha);
-  return bias != nullptr ? node.Plus(scaled, bias) : scaled;
+  // A sum of integers is cut to a whole number only at the end.
+  const DataType type = TypeOf(node.Input());
+  const bool hasFractions = !IsFloat(type) && (alpha != std::floor(alpha) || beta != std::floor(beta));
+  const auto scaled = [&](Value term, double factor) {
+    if (hasFractions) term = node.Cast(term, DataType::Float64);
+    return factor == 1 ? term : node.Times(term, factor);
+  };
+  Value bias = beta != 0 && node.NonEmptyInput(2) != nullptr ? scaled(node.Input(2), beta) : nullptr;
+  if (alpha == 1 && !hasFractions) return node.Add(product, node.Input(0), node.Input(1), bias);
+  Value result = scaled(node.Add(product, node.Input(0), node.Input(1)), alpha);
+  return node.Cast(bias != nullptr ? node.Plus(result, bias) : result, type);
 }
 
 constexpr Lowering kLowerings[] = {

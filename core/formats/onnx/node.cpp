@@ -124,7 +124,7 @@ Tensor Node::GetTensor(std::string_view name) {
   const Message attribute = Find(name, Kind::Unset, true).value_or(Message());
   const ParseOptions& options = *scope_->GetModel().options;
   if (attribute.Has(attribute_field::SparseTensor))
-    return ReadSparseTensor(attribute.GetMessage(attribute_field::SparseTensor), options);
+    return ReadSparseTensor(attribute.GetMessage(attribute_field::SparseTensor), options, scope_->GetModel().expansion);
   Require(attribute.Has(attribute_field::Tensor), "the attribute '", name, "' must be a tensor");
   return ReadTensor(attribute.GetMessage(attribute_field::Tensor), options);
 }

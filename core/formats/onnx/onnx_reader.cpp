@@ -42,8 +42,8 @@ void RefuseUnknownOperators(const Model& model) {
     }
   });
   if (unknown.empty()) return;
-  Fail(ErrorCode::Unsupported, "the ONNX model uses what is not supported: the operators ",
-       Join({unknown.begin(), unknown.end()}));
+  const std::vector names(unknown.begin(), unknown.end());
+  throw UnsupportedOperators("the ONNX model uses what is not supported: the operators " + Join(names), names);
 }
 
 std::vector<std::string> FindExternalFiles(const Model& model) {

@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 #include "base/shape.h"
-#include "formats/common/bounds.h"
+#include "graph/operation.h"
 #include "layers/quantize.h"
 
 namespace weft::onnx {
@@ -49,6 +49,7 @@ std::string_view ReadExternal(Message tensor, const std::string& file, size_t ex
 TensorInfo InfoOf(Message message, Message::Tag dims, int64_t type) {
   TensorInfo info{.shape = message.GetInts(dims), .type = ToDataType(type)};
   if (!info.IsFixed()) FailAsDamaged("a tensor has the shape ", info.shape);
+  CheckLimits(info);
   return info;
 }
 
@@ -140,7 +141,7 @@ Tensor ReadTensor(Message message, const ParseOptions& options) {
   return tensor;
 }
 
-Tensor ReadSparseTensor(Message sparse, const ParseOptions& options) {
+Tensor ReadSparseTensor(Message sparse, const ParseOptions& options, common::Expansion& expansion) {
   const Message stored = sparse.GetMessage(sparse_field::Values);
   const Tensor values = ReadTensor(stored, options);
   const Tensor indexTensor = ReadTensor(sparse.GetMessage(sparse_field::Indices), options);
@@ -150,7 +151,7 @@ Tensor ReadSparseTensor(Message sparse, const ParseOptions& options) {
   const Shape limits = indexTensor.info.shape.size() == 1 ? Shape{Volume(info.shape)} : info.shape;
   const size_t count = values.info.ElementCount();
   RequireCount(stored, info, indices.size(), count * limits.size());
-  Tensor dense = common::ZerosForSparse(info, values.info.ByteCount() + indexTensor.info.ByteCount());
+  Tensor dense = expansion.ZerosForSparse(info, values.info.ByteCount() + indexTensor.info.ByteCount());
   const size_t size = SizeOf(info.type);
   auto index = indices.begin();
   for (size_t i = 0; i < count; ++i) {

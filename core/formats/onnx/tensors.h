@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "formats/common/bounds.h"
 #include "formats/onnx/message.h"
 #include "weft/formats.h"
 
@@ -18,6 +19,6 @@ std::optional<std::string> ExternalFileOf(Message tensor);
 
 /// These copy the elements out of the file.
 Tensor ReadTensor(Message message, const ParseOptions& options);
-Tensor ReadSparseTensor(Message sparse, const ParseOptions& options);
+Tensor ReadSparseTensor(Message sparse, const ParseOptions& options, common::Expansion& expansion);
 
 }  // namespace weft::onnx

@@ -21,6 +21,9 @@ namespace {
 }
 
 std::vector<Value> DetectionPostProcess(const Node& node) {
+  // Real ones take a few hundred bytes. Verifying can take time by the square of the size.
+  constexpr size_t kMostBytes = 2048;
+  Require(node.customOptions.size() <= kMostBytes, "its options can have at most ", kMostBytes, " bytes");
   // A copy is aligned.
   const auto* first = reinterpret_cast<const uint8_t*>(node.customOptions.data());
   const std::vector<uint8_t> bytes(first, first + node.customOptions.size());
@@ -50,13 +53,15 @@ std::vector<Value> NonMaxSuppression(const Node& node) {
   const bool hasScores = node.inputs.size() > kSigma;
   if (hasScores && KnownInput(node, kSigma) != 0) Fail(ErrorCode::Unsupported, "soft suppression is not supported");
   const int64_t most = node.InputInts(2, 1)[0];
+  Require(most >= 0, "the number of boxes to keep can't be ", most);
   // Here an overlap of exactly the threshold suppresses.
   const double overlap = std::nextafter(static_cast<float>(KnownInput(node, 3)), -INFINITY);
   Value kept = node.Add(NonMaxSuppressionDescriptor{most, overlap, KnownInput(node, 4)},
                         node.Unsqueeze(node.Input(0), 0), node.Reshape(node.Input(1), Shape{1, 1, -1}));
   kept = node.Gather(kept, 2, 1);
   std::vector<Value> results = {node.Cast(common::FitRows(node, kept, most), DataType::Int32)};
-  if (hasScores) results.push_back(common::FitRows(node, node.Gather(node.Input(1), kept), most));
+  if (hasScores)
+    results.push_back(common::FitRows(node, node.Gather(node.Reshape(node.Input(1), Shape{-1}), kept), most));
   results.push_back(node.Cast(node.Reshape(node.Size(kept, 0), Shape{}), DataType::Int32));
   return results;
 }

@@ -4,16 +4,14 @@
 #include <span>
 #include <string_view>
 
-#include "formats/common/flat_buffer.h"
 #include "formats/common/operators.h"
-#include "tflite_generated.h"
+#include "formats/tflite/file.h"
 
 namespace weft::tflite {
 
 using common::Composer;
 using common::RankOf;
 using common::SizeAt;
-using common::ToInts;
 
 /// The file's graphs, for the operators that call them.
 class Graphs {
@@ -87,11 +85,5 @@ std::span<const Lowering> LogicLowerings();
 std::span<const Lowering> MathLowerings();
 std::span<const Lowering> SequenceLowerings();
 std::span<const Lowering> ShapeLowerings();
-
-/// A built-in operator's name in TFLite's schema, such as "CONV_2D", or a custom operator's own.
-std::string NameOf(const OperatorCode& code);
-
-/// That of one part, if the tensor is complex.
-std::optional<DataType> TypeOf(const TensorEntry& tensor);
 
 }  // namespace weft::tflite

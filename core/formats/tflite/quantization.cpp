@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "formats/tflite/operators.h"
 #include "graph/quantizing.h"
 
 namespace weft::tflite {
@@ -13,24 +14,22 @@ bool HasScale(const TensorEntry& tensor, DataType type) {
 }
 
 bool HasUsableScales(const TensorEntry* tensor) {
-  const auto isUsable = [](double scale) { return scale > 0 && std::isfinite(scale); };
-  return tensor == nullptr || std::ranges::all_of(QuantizationOf(*tensor).scales, isUsable);
+  return tensor == nullptr || AreUsableScales(QuantizationOf(*tensor).scales);
 }
 
 Value Convert(const Builder& builder, const Descriptor& descriptor, Value input, const TensorEntry& tensor,
               DataType type) {
   return common::Convert(builder, descriptor, input,
                          {.shape = ToInts(tensor.shape()), .type = type, .quantization = QuantizationOf(tensor)},
-                         flatbuffers::GetString(tensor.name()));
+                         NameOf(tensor));
 }
 
 /// Some operators take integers as they are, whatever their scales.
 bool IgnoresScales(std::string_view kind, const std::vector<const TensorEntry*>& inputs,
                    const std::vector<const TensorEntry*>& outputs) {
-  const bool onlyMoves = std::ranges::count(ShapeLowerings(), kind, &Lowering::name) > 0;
   const bool hasFault = !std::ranges::all_of(inputs, HasUsableScales) || !std::ranges::all_of(outputs, HasUsableScales);
   return kind == "IF" || kind == "WHILE" || kind == "CAST" || kind == "BITCAST" ||
-         (onlyMoves && hasFault && kind != "EMBEDDING_LOOKUP");
+         (OnlyMoves(kind) && hasFault && kind != "EMBEDDING_LOOKUP");
 }
 
 }  // namespace

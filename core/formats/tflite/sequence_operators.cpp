@@ -21,7 +21,7 @@ Value SequenceLstm(const Node& node) {
   for (size_t i = 0; i < lstm.tensors.size(); ++i) lstm.tensors[i] = node.OptionalInput(i + (i + 1 < kHidden ? 1 : 3));
   const auto stepsOf = [&](size_t input, DataType type) {
     weft::Quantization steps = QuantizationOf(*node.inputTensors[input]);
-    CheckQuantization(steps, type, flatbuffers::GetString(node.inputTensors[input]->name()));
+    CheckQuantization(steps, type, NameOf(*node.inputTensors[input]));
     return steps;
   };
   if (TypeOf(*node.inputTensors[kHidden]) == DataType::Int8) lstm.hiddenSteps = stepsOf(kHidden, DataType::Int8);
@@ -33,13 +33,7 @@ Value SequenceLstm(const Node& node) {
 
 Value ReverseSequence(const Node& node) {
   const auto& options = node.GetOptions<ReverseSequenceOptions>();
-  Value input = node.Input();
-  Value lengths = node.AlignWith(node.Cast(node.Input(1), DataType::Int64), input, options.batch_axis());
-  Value steps = node.AlignWith(node.Count(node.Size(input, options.axis())), input, options.axis());
-  Value isInside = node.Compare(ComparisonOperation::Less, steps, lengths);
-  Value sources = node.Select(isInside, node.Minus(node.Minus(lengths, 1), steps), steps);
-  return node.Add(GatherNdDescriptor{Indexing::AlongAxis, options.axis()}, input,
-                  node.Add(BroadcastDescriptor{}, sources, node.Sizes(input)));
+  return common::ReverseSequence(node, node.Input(), node.Input(1), options.batch_axis(), options.axis());
 }
 
 /// The real and the imaginary part.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "formats/common/strided_slice.h"
 #include "formats/tflite/node.h"
 
 namespace weft::tflite {
@@ -78,7 +79,12 @@ void AssertNotNegative(const Node& node, Value numbers, const char* fault) {
 
 /// The layers would count a negative one from the end, and TFLite doesn't.
 Value Indices(const Node& node, size_t input) {
-  if (!node.IsKnown(input)) AssertNotNegative(node, node.Input(input), "a negative index is out of range");
+  const char* fault = "a negative index is out of range";
+  if (node.IsKnown(input)) {
+    Require(std::ranges::none_of(node.InputInts(input), [](int64_t index) { return index < 0; }), fault);
+  } else {
+    AssertNotNegative(node, node.Input(input), fault);
+  }
   return node.Input(input);
 }
 
@@ -87,63 +93,35 @@ Value Slice(const Node& node) {
     Value starts = node.InputList(1);
     Value sizes = node.InputList(2);
     Value isToEnd = node.Compare(ComparisonOperation::Equal, sizes, -1);
-    if (!node.IsKnown(1) || !node.IsKnown(2)) {
-      // The layer would clamp.
-      const char* fault = "the slice is out of range";
-      Value count = node.Select(isToEnd, 0, sizes);
-      AssertNotNegative(node, node.Binary(BinaryOperation::Minimum, starts, count), fault);
-      AssertNotNegative(node, node.Minus(node.Sizes(node.Input()), node.Plus(starts, count)), fault);
-    }
+    // The layer would clamp.
+    const char* fault = "the slice is out of range";
+    Value count = node.Select(isToEnd, 0, sizes);
+    AssertNotNegative(node, node.Binary(BinaryOperation::Minimum, starts, count), fault);
+    AssertNotNegative(node, node.Minus(node.Sizes(node.Input()), node.Plus(starts, count)), fault);
     Value ends = node.Select(isToEnd, INT32_MAX, node.Plus(starts, sizes));
     return node.Add(SliceDescriptor{}, node.Input(), starts, ends);
   }
   const Shape& shape = node.InputShape();
   const Ints starts = node.InputInts(1, shape.size());
-  Ints ends = node.InputInts(2, shape.size());
-  for (size_t i = 0; i < ends.size(); ++i) {
-    ends[i] = ends[i] == -1 ? shape[i] : starts[i] + ends[i];
-    Require(starts[i] >= 0 && starts[i] <= ends[i] && ends[i] <= shape[i], "the slice is outside axis ", i, " of ",
-            shape);
+  Ints sizes = node.InputInts(2, shape.size());
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i] == -1) sizes[i] = shape[i] - starts[i];
   }
-  return node.Add(SliceDescriptor{.starts = starts, .ends = ends}, node.Input());
-}
-
-/// What `x[i]` becomes in a loop: the entries that the masks leave alone are known only when the model runs.
-Value SliceWhileRunning(const Node& node, const common::Ranges& ranges) {
-  if (ranges.ellipsisMask != 0 || ranges.newAxisMask != 0 || ranges.endIsOffset) {
-    Fail(ErrorCode::Unsupported,
-         "with an ellipsis, a new axis or an offset, the ranges must be known before the model runs");
-  }
-  Require(ranges.steps.size() <= kMaxRank, "there are too many ranges");
-  Value result = node.Input();
-  for (int64_t axis = std::ssize(ranges.steps) - 1; axis >= 0; --axis) {
-    const auto has = [&](int32_t mask) { return ((static_cast<uint32_t>(mask) >> axis) & 1U) != 0; };
-    const auto entry = [&](size_t input) { return node.Slice(node.InputList(input), 0, axis, axis + 1); };
-    const int64_t step = ranges.steps[static_cast<size_t>(axis)];
-    Value start = has(ranges.beginMask) ? node.List({step > 0 ? 0 : -1}) : entry(1);
-    if (has(ranges.shrinkMask)) {
-      result = node.Gather(result, node.Squeeze(start, 0), axis);
-    } else if (step != 1 || !has(ranges.beginMask) || !has(ranges.endMask)) {
-      Value end = has(ranges.endMask) ? node.List({step > 0 ? INT32_MAX : INT32_MIN}) : entry(2);
-      result = node.Add(SliceDescriptor{.axes = {axis}, .steps = {step}}, result, start, end);
-    }
-  }
-  return result;
+  return common::SliceBox(node, node.Input(), starts, sizes);
 }
 
 Value StridedSlice(const Node& node) {
   const auto& options = node.GetOptions<StridedSliceOptions>();
-  common::Ranges ranges{.steps = node.InputInts(3),
-                        .beginMask = options.begin_mask(),
-                        .endMask = options.end_mask(),
-                        .shrinkMask = options.shrink_mask(),
-                        .ellipsisMask = options.ellipsis_mask(),
-                        .newAxisMask = options.new_axis_mask(),
-                        .endIsOffset = options.end_is_offset()};
-  if (!node.IsKnown(1) || !node.IsKnown(2)) return SliceWhileRunning(node, ranges);
-  ranges.starts = node.InputInts(1);
-  ranges.ends = node.InputInts(2);
-  return common::StridedSlice(node, node.Input(), ranges);
+  return common::StridedSlice(node, node.Input(),
+                              {.starts = node.InputList(1),
+                               .ends = node.InputList(2),
+                               .steps = node.InputInts(3),
+                               .beginMask = options.begin_mask(),
+                               .endMask = options.end_mask(),
+                               .shrinkMask = options.shrink_mask(),
+                               .ellipsisMask = options.ellipsis_mask(),
+                               .newAxisMask = options.new_axis_mask(),
+                               .endIsOffset = options.end_is_offset()});
 }
 
 Value Gather(const Node& node) {

@@ -1,7 +1,8 @@
 #include "formats/tflite/sparsity.h"
-#include "formats/common/bounds.h"
 
 #include <algorithm>
+
+#include "base/shape.h"
 
 namespace weft::tflite {
 namespace {
@@ -35,7 +36,7 @@ LoopNest BlockedAxes(const Sparsity& sparsity, const Shape& shape, const Ints& l
 }
 
 /// Where each stored element belongs. Each level adds one axis to the positions found so far.
-Ints FindPositions(const Sparsity& sparsity, const Shape& shape) {
+Ints FindPositions(const Sparsity& sparsity, const Shape& shape, common::Expansion& expansion) {
   const Ints order = ToInts(sparsity.order());
   Require(sparsity.levels() != nullptr && sparsity.levels()->size() == order.size(), "each axis must be described");
   const LoopNest axes = BlockedAxes(sparsity, shape, InvertPermutation(order));
@@ -49,6 +50,10 @@ Ints FindPositions(const Sparsity& sparsity, const Shape& shape) {
     Require(!level.is_sparse() || (segments.size() > positions.size() && std::ranges::is_sorted(segments) &&
                                    segments.front() >= 0 && segments.back() <= std::ssize(indices)),
             "its segments don't fit its ", indices.size(), " indices");
+    expansion.ChargeBytes(segments.size() + indices.size());
+    // Each position leads to a stored element or to a segment.
+    Require(level.is_sparse() || std::ssize(positions) * size <= expansion.FileBytes(),
+            "it names more elements than the file holds");
     Ints next;
     for (size_t outer = 0; outer < positions.size(); ++outer) {
       const int64_t first = level.is_sparse() ? segments[outer] : 0;
@@ -67,11 +72,12 @@ Ints FindPositions(const Sparsity& sparsity, const Shape& shape) {
 
 }  // namespace
 
-Tensor Densify(const TensorEntry& tensor, const TensorInfo& info, std::span<const std::byte> stored) {
+Tensor Densify(const TensorEntry& tensor, const TensorInfo& info, std::span<const std::byte> stored,
+               common::Expansion& expansion) {
   try {
-    Tensor dense = common::ZerosForSparse(info, stored.size());
+    Tensor dense = expansion.ZerosForSparse(info, stored.size());
     const size_t size = SizeOf(info.type);
-    const Ints positions = FindPositions(*tensor.sparsity(), info.shape);
+    const Ints positions = FindPositions(*tensor.sparsity(), info.shape, expansion);
     Require(stored.size() == positions.size() * size, "it names ", positions.size(), " elements, but holds ",
             stored.size(), " bytes");
     for (size_t i = 0; i < positions.size(); ++i) {
@@ -79,7 +85,7 @@ Tensor Densify(const TensorEntry& tensor, const TensorInfo& info, std::span<cons
     }
     return dense;
   } catch (const Error& error) {
-    Fail(error.Code(), "the sparse tensor '", flatbuffers::GetString(tensor.name()), "': ", error.what());
+    Fail(error.Code(), "the sparse tensor '", NameOf(tensor), "': ", error.what());
   }
 }
 

@@ -8,9 +8,6 @@ namespace weft {
 
 bool IsTfLite(std::span<const std::byte> bytes);
 
-/// The operators that the reader knows.
-std::vector<std::string_view> ListTfLiteOperators();
-
 /// Reads the file's main graph, or a signature's. The network holds copies of the weights.
 Network ReadTfLite(std::span<const std::byte> bytes, const ParseOptions& options);
 

@@ -5,11 +5,12 @@
 #include "base/memory.h"
 #include "base/overloaded.h"
 #include "base/shape.h"
+#include "formats/common/flat_buffer.h"
+#include "formats/weft/schema.h"
 #include "formats/weft/weft_format.h"
 #include "graph/names.h"
 #include "graph/operation.h"
 #include "layers/control_flow.h"
-#include "weft_generated.h"
 
 namespace weft {
 namespace {
@@ -21,24 +22,22 @@ constexpr size_t kIdentifierEnd = 12;
 
 template <class T>
 bool Verify(const uint8_t* data, size_t size) {
-  flatbuffers::Verifier::Options options;
+  flatbuffers::Verifier::Options options = common::VerifierOptionsFor(size);
   // A graph, a node and a value for each subgraph, and a few more tables at each end.
   options.max_depth = (3 * kMaxSubgraphDepth) + 8;
-  // More than would fit can only be references to the same ones, over and over.
-  options.max_tables = static_cast<uint32_t>(size / sizeof(flatbuffers::soffset_t));
   return flatbuffers::Verifier(data, size, options).VerifySizePrefixedBuffer<T>(file::FileIdentifier());
 }
 
 class Reader {
  public:
-  Reader(size_t graphSize, std::span<const std::byte> weights, const ParseOptions& options)
-      : allowance_(graphSize), weights_(weights), options_(&options) {}
+  Reader(const uint8_t* graph, size_t graphSize, std::span<const std::byte> weights, const ParseOptions& options)
+      : verifier_(graph, graphSize), allowance_(graphSize), weights_(weights), options_(&options) {}
 
   Network Read(const file::Graph& graph) {
     Network network = ReadGraph(graph);
     if (!missingOperators_.empty()) {
-      Fail(ErrorCode::Unsupported, "the model needs custom operators that were not supplied: ",
-           Join({missingOperators_.begin(), missingOperators_.end()}));
+      const std::vector names(missingOperators_.begin(), missingOperators_.end());
+      throw UnsupportedOperators("the model needs custom operators that were not supplied: " + Join(names), names);
     }
     return network;
   }
@@ -81,6 +80,7 @@ class Reader {
         .quantization = {ReadNumbers(stored.scales()), ReadNumbers(stored.zero_points()), stored.quantized_axis()}};
     if (const auto* names = stored.dimension_names()) {
       Charge(names->size() * sizeof(flatbuffers::uoffset_t));
+      Require(verifier_.VerifyVectorOfStrings(names), "the names of its dimensions are damaged");
       for (const flatbuffers::String* name : *names) info.dimensionNames.push_back(ReadText(name));
       Require(names->size() == info.shape.size(), "the shape ", info.shape, " has ", names->size(), " names");
     }
@@ -206,6 +206,7 @@ class Reader {
     return network;
   }
 
+  flatbuffers::Verifier verifier_;
   size_t allowance_;
   std::span<const std::byte> weights_;
   size_t copiedWeights_ = 0;
@@ -253,7 +254,7 @@ Network ReadWeft(std::span<const std::byte> bytes, const ParseOptions& options) 
   requireIntact(root.weights_size() >= 0 && root.weights_size() < INT64_MAX - weightsStart);
   requireSize(weightsStart + root.weights_size());
   const auto weights = bytes.subspan(static_cast<size_t>(weightsStart), static_cast<size_t>(root.weights_size()));
-  return Reader(graphSize, weights, options).Read(*root.graph());
+  return Reader(data, graphSize, weights, options).Read(*root.graph());
 }
 
 }  // namespace weft

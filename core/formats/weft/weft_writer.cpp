@@ -5,10 +5,10 @@
 #include "base/check.h"
 #include "base/overloaded.h"
 #include "base/shape.h"
+#include "formats/weft/schema.h"
 #include "formats/weft/weft_format.h"
 #include "graph/names.h"
 #include "layers/control_flow.h"
-#include "weft_generated.h"
 
 namespace weft {
 namespace {

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <utility>
+#include <vector>
 
 namespace weft {
 
@@ -28,6 +30,18 @@ class Error : public std::runtime_error {
 
  private:
   ErrorCode code_;
+};
+
+/// A model file has operators that this runtime lacks, and that the application did not supply.
+class UnsupportedOperators : public Error {
+ public:
+  UnsupportedOperators(const std::string& message, std::vector<std::string> names)
+      : Error(ErrorCode::Unsupported, message), names_(std::move(names)) {}
+
+  const std::vector<std::string>& Names() const { return names_; }
+
+ private:
+  std::vector<std::string> names_;
 };
 
 }  // namespace weft

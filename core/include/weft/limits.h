@@ -1,4 +1,4 @@
-// Every limit on a model. docs/limits.md says what happens past each.
+// The limits on a model. docs/limits.md says what happens past each.
 #pragma once
 
 #include <cstddef>

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from writer import Connection, Graph, byte, info, tensor
+from writer import Connection, Graph, Shared, byte, info, tensor
 
 random = np.random.default_rng(3)
 NHWC, NCHW = byte(0), byte(1)
@@ -137,5 +137,18 @@ def faults():
     g.expect(38, [g.input(x.astype(np.int8), 0.0)], [x]).refuse("invalid-model", "'Input100'", "scale")
 
 
-for group in [elementwise, moves, products, lstm, faults]:
+def sharing():
+    x, large = floats(1), np.zeros(2**15, np.float32)
+    for outputs, value, name in [
+        (info(large), Shared(tensor(large)), ""),
+        (info(x), tensor(x), Shared("n" * large.nbytes)),
+        (Shared(info(x, None, None, large)), tensor(x), ""),
+    ]:
+        g = Graph()
+        for _ in range(600):
+            g.layer(5, [], [outputs], value, name=name)
+        g.refuse("limit-exceeded", "shared data")
+
+
+for group in [elementwise, moves, products, lstm, faults, sharing]:
     group()

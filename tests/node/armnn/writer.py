@@ -18,7 +18,17 @@ class Connection(tuple):
     """A layer's index and one of its output slots."""
 
 
+class Shared:
+    """A value that the file holds once, however many tables refer to it."""
+
+    def __init__(self, value):
+        self.value, self.offset = value, None
+
+
 def pack(builder, value):
+    if isinstance(value, Shared):
+        value.offset = value.offset or pack(builder, value.value)
+        return value.offset
     if isinstance(value, str):
         return builder.CreateString(value)
     if isinstance(value, np.ndarray):
@@ -31,7 +41,7 @@ def pack(builder, value):
         for item in reversed(items):
             builder.PrependUOffsetTRelative(item)
         return builder.EndVector()
-    offsets = [pack(builder, field) if type(field) in (str, np.ndarray, list, tuple) else None for field in value]
+    offsets = [pack(builder, field) if type(field) in (str, np.ndarray, list, tuple, Shared) else None for field in value]
     builder.StartObject(len(value))
     for slot, (field, offset) in enumerate(zip(value, offsets)):
         if offset:
@@ -59,10 +69,10 @@ class Graph:
     def __init__(self, versions=(1, 1, 1)):
         self.layers, self.feed, self.expected, self.versions = [], {}, {}, versions
 
-    def layer(self, tag, inputs, outputs, *fields, binding=None):
+    def layer(self, tag, inputs, outputs, *fields, binding=None, name=""):
         """Indices are not positions, and each layer is listed before those that feed it."""
         index = 100 + 3 * len(self.layers)
-        base = (index, "", None, list(enumerate(inputs)), list(enumerate(outputs)))
+        base = (index, name, None, list(enumerate(inputs)), list(enumerate(outputs)))
         self.layers.insert(0, (byte(tag), (base if binding is None else (base, binding), *fields)))
         return [Connection((index, slot)) for slot in range(len(outputs))]
 

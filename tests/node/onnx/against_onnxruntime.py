@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 from cases import choose, emit, floats, parse, random
 from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
 from reference import check
 
 
@@ -17,7 +18,13 @@ def each(count, *options):
     return [choose(*options) for _ in range(count)]
 
 
-def operator(kind, xs, *constants, opset=18, outputs=1, **attributes):
+def check_by_standard(name, model, *feeds):
+    """For what onnxruntime lacks or gets wrong: the values come from ONNX's own reference."""
+    names = [output.name for output in model.graph.output]
+    emit(name, model, [(feed, dict(zip(names, ReferenceEvaluator(model).run(None, feed)))) for feed in feeds])
+
+
+def operator(kind, xs, *constants, opset=18, outputs=1, checker=check, **attributes):
     """One node, whose first input takes each of `xs` and is open wherever those differ."""
     shape = [sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*(x.shape for x in xs))]
     names = ["" if value is None else f"c{i}" for i, value in enumerate(constants)]
@@ -30,7 +37,7 @@ def operator(kind, xs, *constants, opset=18, outputs=1, **attributes):
         [numpy_helper.from_array(np.asarray(value), name) for name, value in zip(names, constants) if name],
     )
     model = helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", opset)])
-    check(f"{kind}-{opset} on {shape} with {attributes}", model, *({"x": x} for x in xs))
+    checker(f"{kind}-{opset} on {shape} with {attributes}", model, *({"x": x} for x in xs))
 
 
 def images(channels, axes=2):
@@ -209,6 +216,16 @@ def control_flow():
         }""")
     check("Loop whose round is a list", listed, {"count": 3, "go": [True]})
 
+    for count in ["count", '""']:
+        stopping = parse(f"""
+            g (int64 count) => (int64[] rounds) <int64 last = {{2}}> {{
+                rounds = Loop({count}, "") <body = b (int64 i, bool c) => (bool more, int64 round) {{
+                    more = Less(i, last)
+                    round = Identity(i)
+                }}>
+            }}""")
+        check("Loop that only its body's condition stops", stopping, {"count": 6}, {"count": 2})
+
     scan = parse("""
         g (float[2] start, float[2, n] a, float[n, 2] b) => (float[2] last, float[2, n] all) {
             last, all = Scan(start, a, b) <num_scan_inputs = 2, scan_input_axes = [1, 0], scan_input_directions = [0, 1],
@@ -292,5 +309,60 @@ def corners():
     specified("a window, on values of another type", text, 25, inputs, np.float32([7, 12, 15, 19.5]).reshape(1, 1, 4, 1))
 
 
-for group in [windows, resizing, regions, recurrent, older_opsets, shapes_and_indices, einsum, half_precision, control_flow, exporters_habits, corners]:
+def constant_resizes():
+    """As where a vision transformer stretches its table of positions."""
+    for mode, operands in itertools.product(["nearest", "cubic"], ['"", scales', '"", "", sizes']):
+        model = parse(f"""
+            g (float[1, 8, 14, 14] x) => (float[] y) <float[4] scales = {{1, 1, 2, 2}}, int64[4] sizes = {{1, 8, 14, 14}}> {{
+                stretched = Resize<mode = "{mode}">(table, {operands})
+                y = Add(x, stretched)
+            }}""")
+        model.graph.initializer.append(numpy_helper.from_array(floats(1, 8, 7, 7), "table"))
+        check(f"Resize of a constant, {mode}, by {operands}", model, {"x": floats(1, 8, 14, 14)})
+
+
+def crops():
+    x = floats(1, 2, 6, 8)
+    inside, outside = np.float32([0, 0, 0.21, 0.32, 1, 1, 0.73, 0.94]), np.float32([0, 0, 1.17, -0.23, 1, 1, 0.11, 1.31])
+    for mode, region, fill in itertools.product(["nearest", "linear", "cubic"], [inside, outside], [0.0, 9.0]):
+        settings = dict(mode=mode, coordinate_transformation_mode="tf_crop_and_resize", extrapolation_value=fill)
+        for sizes in [ints(1, 2, 4, 12), ints(1, 2, 1, 3)]:
+            operator("Resize", [x], region, None, sizes, **settings)
+        for scales in [[1, 1, 2, 0.5], [1, 1, 1.3, 0.7]]:
+            operator("Resize", [x], region, np.float32(scales), **settings)
+        # onnxruntime leaves out the crop of an axis that keeps its size.
+        for sizes in [ints(1, 2, 6, 8), ints(1, 2, 6, 5)]:
+            operator("Resize", [x], region, None, sizes, checker=check_by_standard, **settings)
+    settings = dict(mode="linear", coordinate_transformation_mode="tf_crop_and_resize")
+    operator("Resize", [np.float32([[1, 2, 3, 4, np.inf]])], np.float32([0, 0.125, 1, 1.625]), None, ints(1, 2), **settings)
+
+
+def wide_integers():
+    for kind, odd in [(np.int64, 2**53 + 1), (np.int64, 1 - 2**63), (np.uint64, 2**64 - 3)]:
+        x, value = kind([odd, 5, odd - 1]), kind(odd)
+        operator("Pad", [x], ints(1, 2), value)
+        operator("Clip", [x], None, value - kind(1))
+        operator("Clip", [x], value)
+        operator("ConstantOfShape", [ints(2)], value=numpy_helper.from_array(x[:1]))
+        name = np.dtype(kind).name
+        given = parse(f"g ({name}[3] x, {name} v) => ({name}[] y) <int64[2] pads = {{1, 2}}> {{ y = Pad(x, pads, v) }}")
+        check("Pad with a value that is an input", given, *({"x": x, "v": each} for each in x))
+        # Both onnxruntime and the reference pass through doubles here, or lack the type.
+        doubled = parse(f'g ({name}[3] x) => ({name}[] y) <float[1] s = {{2}}> {{ y = Resize(x, "", s) }}')
+        emit("the nearest of wide integers", doubled, [({"x": x}, {"y": x.repeat(2)})])
+        pooled = parse(f"g ({name}[1, 1, 3] x) => ({name}[] y) {{ y = MaxPool<kernel_shape = [3]>(x) }}")
+        emit("the largest of wide integers", pooled, [({"x": x[None, None]}, {"y": x.max().reshape(1, 1, 1)})])
+    operator("OneHot", [ints(2, 0)], np.int64(3), ints(2**53 + 1, -(2**53) - 1))
+    operator("Pow", [np.int32([0, -1, 1])], np.int64(2**32))
+    operator("Gemm", [np.int32([[3, 4]])], np.int32([[5], [2]]), np.int32([3]), alpha=0.5, beta=1.5, checker=check_by_standard)
+    for name, *ranges in [
+        ("int16", (-30000, 30000, 10000), (30000, -30001, -10000), (3, 1, 1), (1, 3, -1)),
+        ("int32", (-2 * 10**9, 2 * 10**9, 10**9), (2**31 - 1, -(2**31), -(2**31))),
+        ("int64", (2**60 + 1, 2**60 + 4, 1), (0, 2**54 + 1, 2**54), (-(2**62) - 5, 2**62 + 5, 2**62), (7, 7, 2)),
+    ]:
+        model = parse(f"g ({name} a, {name} b, {name} c) => ({name}[] y) {{ y = Range(a, b, c) }}")
+        check(f"Range of {name}", model, *(dict(zip("abc", np.array(each, name))) for each in ranges))
+
+
+for group in [windows, resizing, regions, recurrent, older_opsets, shapes_and_indices, einsum, half_precision, control_flow, exporters_habits, corners, constant_resizes, crops, wide_integers]:
     group()

@@ -38,10 +38,12 @@ def with_external_default():
     return model
 
 
-def with_huge_sparse_weights():
-    model = unary("y = Add(x, w)")
-    values, indices = helper.make_tensor("w", TensorProto.FLOAT, [1], [1]), helper.make_tensor("", TensorProto.INT64, [1], [0])
-    model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, [2**27, 2]))
+def with_sparse_weights(shape, count=1, stored=1, index_shape=(1,)):
+    model = unary(f"y = Sum(x, {', '.join(f'w{i}' for i in range(count))})")
+    for i in range(count):
+        values = helper.make_tensor(f"w{i}", TensorProto.INT8, [stored], bytes(stored), raw=True)
+        indices = helper.make_tensor("", TensorProto.INT64, index_shape, [0] * index_shape[0])
+        model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, shape))
     return model
 
 
@@ -49,7 +51,10 @@ DOUBLINGS = [function(f"F{i}", f"a = local.F{i + 1}(x)  y = local.F{i + 1}(a)") 
 
 MODELS = {
     "doublingFunctions": unary("y = local.F0(x)", "".join(DOUBLINGS) + function("F24", "y = Neg(x)")),
-    "hugeSparseWeights": with_huge_sparse_weights(),
+    "hugeSparseWeights": with_sparse_weights([2**27, 2]),
+    "manySparseWeights": with_sparse_weights([2**24, 2], count=3),
+    # As many values as axes: in 32 bits, the number of their coordinates is 0.
+    "deepSparseWeights": with_sparse_weights([1] * 2**16, stored=2**16, index_shape=(0, 0)),
     "externalDefault": with_external_default(),
     "givenScale": parse("g (float[2] x, float s) => (float[] y) { q = QuantizeLinear(x, s)  y = DequantizeLinear(q, s) }"),
     "unknownOperators": parse(f"g (float[2] x, bool c) => (float[] y) {{ z = local.First(x) {branches('c', 'a = Second(z)', 'b = Third(z)')} }}"),

@@ -196,6 +196,12 @@ def unusual():
         model = Model()
         model.add(name, [floats(3), model.input(ints(0))] + [ints(1)] * (name == "SLICE"))
         emit(f"indexed {name}", model, [])
+    model = Model()
+    model.add("GATHER", [model.input(floats(3)), ints(-1)])
+    emit("negativeIndex", model, [])
+    model = Model()
+    model.add("SLICE", [model.input(floats(3), shapeSignature=[-1]), ints(1), ints(2)])
+    emit("openSlice", model, [])
     for name, index, fields in [
         ("shortWeights", 1, {"shape": [2, 1, 1, 1]}),
         ("shapeClash", 0, {"shape": [1, 3, 2, 1]}),

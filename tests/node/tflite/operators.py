@@ -102,6 +102,13 @@ def detections():
         boxes = [g.input(random.random((20, 4), F32)), g.input(random.random(20, F32))]
         g.operator(f"NON_MAX_SUPPRESSION_V{version}", boxes + limits, outputs)
         g.check(f"suppression {version}")
+    # With an open size, what a SQUEEZE leaves has no rank at load.
+    g = Graph()
+    boxes, scores = g.input(random.random((20, 4), F32)), g.input(random.random((20, 1), F32), shapeSignature=[-1, 1])
+    scores = g.operator("SQUEEZE", [scores], g.tensor(F32), "Squeeze")
+    limits = [g.constant(value) for value in [ints(12), F32(0.1), F32(0.5), F32(0)]]
+    g.operator("NON_MAX_SUPPRESSION_V5", [boxes, scores, *limits], [g.tensor(kind) for kind in [I32, F32, I32]])
+    g.check("suppression by scores of unknown rank", options=dict(inputShapes={"t1": [-1, 1]}))
 
 
 def single(kind, inputs, types, options=None, **fields):
@@ -134,11 +141,44 @@ def indexing():
     single("SCATTER_ND", [ints([[2], [0], [2]]), x, [4, 4, 5]], [F32])
     single("SEGMENT_SUM", [x, ints([0, 0, 1])], [F32])
     single("UNSORTED_SEGMENT_SUM", [x, ints([2, -1, 2]), [4]], [F32])
-    single("REVERSE_SEQUENCE", [x, ints([2, 0, 3, 1, 3])], [F32], "ReverseSequence", seqDim=0, batchDim=2)
     for shape, start in [((2, 4, 5), [2, 0, 0]), ((1, 2, 3), [-1, 1, 2])]:
         single("DYNAMIC_UPDATE_SLICE", [x, floats(*shape), ints(start)], [F32])
+    for kind, table_name in [("DEPTH_TO_SPACE", "DepthToSpace"), ("SPACE_TO_DEPTH", "SpaceToDepth")]:
+        with_open_sizes(kind, floats(2, 4, 6, 8), [], table_name, blockSize=2)
+    for time, batch in itertools.permutations(range(3), 2):
+        single("REVERSE_SEQUENCE", [x, random.integers(0, 4, x.shape[batch], I32)], [F32], "ReverseSequence", seqDim=time, batchDim=batch)
     for axis in [1, 2]:
         single("GATHER", [x, random.integers(0, 4, (3, 2, 6), I32)], [F32], "Gather", axis=axis, batchDims=1)
+
+
+def with_open_sizes(kind, x, operands, options, **fields):
+    g = Graph()
+    inputs = [g.input(x, shapeSignature=[-1] * x.ndim)] + [g.ints(each) if isinstance(each, list) else g.input(each) for each in operands]
+    g.operator(kind, inputs, g.tensor(x.dtype), options, **fields)
+    g.check(f"{kind} of open sizes, {operands} {fields}", options=dict(inputShapes={"t0": [-1] * x.ndim}))
+
+
+def strided_slices():
+    x = floats(3, 5)
+    for begin, end, steps, masks in [
+        *(([0, start], [3, stop], [1, step], {}) for start, stop, step in [(-9, -20, -1), (-6, 0, -2), (-5, -6, -1), (-2, 0, -1), (9, -9, -2)]),
+        ([-4, -6], [0, 0], [-1, -1], dict(beginMask=1, endMask=3)),
+        ([0, -2], [0, 0], [1, -1], dict(ellipsisMask=1, endMask=2)),
+        ([0, -1, 3], [0, 0, 0], [1, 1, -2], dict(newAxisMask=1, shrinkAxisMask=2)),
+        ([-2, -1], [2, -3], [1, -1], dict(offset=True)),
+    ]:
+        # LiteRT crashes on an offset that is not constant.
+        for given in [[begin, end, steps], [ints(begin), end, steps], [ints(begin), ints(end), steps]][: 3 - ("offset" in masks)]:
+            single("STRIDED_SLICE", [x, *given], [F32], "StridedSlice", **masks)
+            with_open_sizes("STRIDED_SLICE", x, given, "StridedSlice", **masks)
+
+
+def wide_integers():
+    x, odd = np.int64([2**53 + 1, 4]), np.int64(-(2**53) - 1)
+    one_operator("PADV2", x, [ints([[1, 2]]), odd], np.int64).check("PADV2 by a wide constant")
+    single("PADV2", [x, [[1, 2]], np.asarray(odd)], [np.int64])
+    single("FILL", [[3], np.asarray(odd)], [np.int64])
+    single("RANGE", [np.asarray(odd + step) for step in [0, 3]] + [np.asarray(np.int64(1))], [np.int64])
 
 
 def control_flow():
@@ -227,5 +267,5 @@ def refusals():
     g.refuse("options outside the table", "unsupported", "Mine")
 
 
-for group in [lstms, spectra, detections, indexing, control_flow, signatures, corners, refusals]:
+for group in [lstms, spectra, detections, indexing, strided_slices, wide_integers, control_flow, signatures, corners, refusals]:
     group()

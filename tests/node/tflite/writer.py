@@ -79,7 +79,9 @@ class Graph:
         for index, array in zip(self.graph.inputs, self.feed.values()):
             interpreter.set_tensor(index, array)
         interpreter.invoke()
-        return {self.graph.tensors[index].name: interpreter.get_tensor(index) for index in self.graph.outputs}
+        # It can't hand over a tensor that came out empty.
+        read = lambda port: np.zeros(port["shape"], port["dtype"]) if 0 in port["shape"] else interpreter.get_tensor(port["index"])
+        return {port["name"]: read(port) for port in interpreter.get_output_details()}
 
     def check(self, name, kernels=OpResolverType.BUILTIN_REF, **details):
         emit(name, self, [(self.feed, self.run(kernels))], **details)
