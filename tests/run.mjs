@@ -1,7 +1,7 @@
 // Runs one suite, passing it the remaining arguments, or every suite when none is named.
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
-import { build, sanitizerEnvironment } from '../wasm/toolchain/cmake.mjs';
+import { build, runTool, sanitizerEnvironment } from '../wasm/toolchain/cmake.mjs';
 import { main, root, run } from '../wasm/toolchain/process.mjs';
 import { runAgainstInstall } from './install/installed.mjs';
 
@@ -19,9 +19,8 @@ function nodeTests(folder, args) {
 
 function wasmProgram(target, args) {
   const program = path.join(build('wasm-dev', target), `tests/${target}.cjs`);
-  // Relaxed SIMD is on from Node 22, and later versions refuse the flag.
-  const flags = Number.parseInt(process.versions.node) < 22 ? ['--experimental-wasm-relaxed-simd'] : [];
-  node(...flags, program, ...args);
+  // The toolchain's Node has relaxed SIMD, which Node 20 lacks.
+  runTool('node', [program, ...args]);
 }
 
 async function chromiumTests(folder, args) {

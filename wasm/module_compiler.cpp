@@ -62,11 +62,39 @@ int CountAccumulators(bool hasRelaxedSimd, bool hoistsLoads) {
 
 std::shared_ptr<ModuleCompiler> CreateModuleCompiler() { return std::make_shared<HostCompiler>(); }
 
+// Hosts differ in the sign that they give a top bit, and in whether they saturate pairs at 16 bits. Each must keep to
+// its choice, so one sum of the largest products tells.
+std::optional<DataType> FindDotBytes(bool hasSharedMemory) {
+  struct Arguments {
+    int8_t weight = INT8_MIN;
+    uint8_t byte = 0x80;
+    int32_t sum = 0;
+  };
+  const codegen::Target target{.hasRelaxedSimd = true, .hasSharedMemory = hasSharedMemory, .dotBytes = DataType::Int8};
+  codegen::ConstantPool constants;
+  codegen::Function f(target, constants);
+  const auto read = [&](auto member) { return LoadSplat(codegen::Function::AddressOfArgument(member), 1); };
+  const codegen::Vec sum =
+      f.AddDotsOfBytes(read(&Arguments::weight), read(&Arguments::byte), DataType::Int8, codegen::Zero());
+  f.Store(codegen::Function::AddressOfArgument(&Arguments::sum), sum, 1);
+
+  HostCompiler compiler;
+  const KernelFunction probe = compiler.Compile(codegen::AssembleModule(std::vector{f.Finish()}, target), 1).front();
+  Arguments signedLargest;
+  Arguments unsignedLargest{.byte = UINT8_MAX};
+  probe(&signedLargest);
+  probe(&unsignedLargest);
+  compiler.Release(probe);
+  if (signedLargest.sum == 4 * INT8_MIN * INT8_MIN) return DataType::Int8;
+  if (unsignedLargest.sum == 4 * INT8_MIN * UINT8_MAX) return DataType::Uint8;
+  return {};
+}
+
 std::shared_ptr<const Backend> CreateAcceleratedBackend(const HostOptions& options) {
   const bool hasRelaxedSimd = options.allowRelaxedSimd && CanCompileFor({.hasRelaxedSimd = true});
   const bool hoistsLoads = MayHoistLoads();
   const codegen::Target target{hasRelaxedSimd, CountAccumulators(hasRelaxedSimd, hoistsLoads), options.hasSharedMemory,
-                               hoistsLoads};
+                               hoistsLoads, hasRelaxedSimd ? FindDotBytes(options.hasSharedMemory) : std::nullopt};
   if (!hasRelaxedSimd && !CanCompileFor(target)) return nullptr;
   return CreateAcceleratedBackend(target, CreateModuleCompiler(), options.threads);
 }

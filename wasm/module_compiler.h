@@ -15,6 +15,9 @@ struct HostOptions {
 
 std::shared_ptr<ModuleCompiler> CreateModuleCompiler();
 
+/// Target::dotBytes, for a host with relaxed SIMD.
+std::optional<DataType> FindDotBytes(bool hasSharedMemory);
+
 /// CpuAcc for this host, or null where the host forbids compiling WebAssembly at run time.
 std::shared_ptr<const Backend> CreateAcceleratedBackend(const HostOptions& options);
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -51,6 +52,8 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual BackendId GetId() const = 0;
+  /// The 8-bit type, if any, whose products are quicker here than those of int16.
+  virtual std::optional<DataType> GetQuickBytes() const { return {}; }
   /// The layers, from `first` on and in order, that the backend would run as one workload. None if it can't run that
   /// layer. Only the last one's outputs may be read by other layers.
   virtual std::vector<Layer*> Claim(Layer& first, const FreePosition& positionOf) const = 0;

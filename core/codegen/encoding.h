@@ -35,6 +35,7 @@ enum class SimdOp : uint16_t {
   NarrowTo16Unsigned = 134, WidenLow16 = 167, IntegerAdd = 174, DotOfPairs = 186, AnyTrue = 83, ShiftLeft64 = 203,
   Demote = 94, Promote = 95, DoubleFloor = 117, DoubleNearest = 148, DoubleAdd = 240, DoubleSub = 241, DoubleMul = 242,
   DoubleDiv = 243, DoublePseudoMin = 246, DoublePseudoMax = 247, RelaxedDoubleMulAdd = 0x107,
+  ShiftLeft16 = 139, ShiftRight16 = 140, ShiftRight16Unsigned = 141, RelaxedDotOfBytes = 0x113,
 };
 // clang-format on
 

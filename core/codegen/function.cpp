@@ -164,6 +164,18 @@ Vec Function::Select(const Vec& mask, const Vec& ifSet, const Vec& ifClear) cons
   return Apply(target_.hasRelaxedSimd ? SimdOp::RelaxedLaneSelect : SimdOp::BitSelect, {&ifSet, &ifClear, &mask});
 }
 
+Vec Function::AddDotsOfBytes(const Vec& weights, const Vec& bytes, DataType type, const Vec& addend) const {
+  if (target_.hasRelaxedSimd && target_.dotBytes == type) {
+    return Apply(SimdOp::RelaxedDotOfBytes, {&weights, &bytes, &addend});
+  }
+  const SimdOp widen = type == DataType::Int8 ? SimdOp::ShiftRight16 : SimdOp::ShiftRight16Unsigned;
+  const auto ofUpperBytes = [&](const Vec& a, const Vec& b) {
+    return DotOfPairs(Shift(a, 8, SimdOp::ShiftRight16), Shift(b, 8, widen));
+  };
+  const Vec lower = ofUpperBytes(Shift(weights, 8, SimdOp::ShiftLeft16), Shift(bytes, 8, SimdOp::ShiftLeft16));
+  return AddIntegers(addend, AddIntegers(lower, ofUpperBytes(weights, bytes)));
+}
+
 void Function::AppendStore(const Int& address, const Code& value, SimdOp op) {
   const uint32_t offset = address.AppendAsAddress(statements_);
   statements_ += value;

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <optional>
+
+#include "weft/tensor.h"
+
 namespace weft::codegen {
 
 /// What the host's processor and WebAssembly engine allow.
@@ -10,6 +14,8 @@ struct Target {
   bool hasSharedMemory = false;
   /// Whether the engine does all of a loop's loads before any of its arithmetic, so that each needs a register.
   bool hoistsLoads = false;
+  /// The bytes that the relaxed dot product multiplies by int8 exactly: uint8 with x86's VNNI, and int8 on Arm.
+  std::optional<DataType> dotBytes;
 };
 
 }  // namespace weft::codegen

@@ -86,9 +86,43 @@ IntegerBounds BoundsOf(const QuantizeDescriptor& quantize) {
   return {quantize.min.value_or(whole.min), quantize.max.value_or(whole.max)};
 }
 
+IntegerBounds BoundsOf(const Tensor& integers) {
+  if (integers.info.type != DataType::Int16) {
+    const auto [min, max] = std::ranges::minmax(Read<double>(integers));
+    return {min, max};
+  }
+  // Whole models' weights pass through here.
+  using Halves [[gnu::aligned(1), gnu::may_alias]] = int16_t __attribute__((vector_size(16)));
+  constexpr size_t kCount = sizeof(Halves) / sizeof(int16_t);
+  const std::span<const int16_t> values = integers.Elements<const int16_t>();
+  Halves least = Halves{} + values.front();
+  Halves most = least;
+  for (size_t i = 0; i + kCount <= values.size(); i += kCount) {
+    const Halves next = *reinterpret_cast<const Halves*>(&values[i]);
+    least = next < least ? next : least;
+    most = next > most ? next : most;
+  }
+  Ints rest(values.end() - static_cast<ptrdiff_t>(values.size() % kCount), values.end());
+  for (size_t i = 0; i < kCount; ++i) rest.insert(rest.end(), {least[i], most[i]});
+  return {static_cast<double>(std::ranges::min(rest)), static_cast<double>(std::ranges::max(rest))};
+}
+
+std::optional<int16_t> FindOffsetIntoInt8(const Tensor& weights) {
+  if (weights.info.type == DataType::Int8) return 0;
+  const auto [min, max] = BoundsOf(weights);
+  const double offset = max > INT8_MAX ? max - INT8_MAX : std::min(min - INT8_MIN, 0.0);
+  if (max - min > UINT8_MAX || std::abs(offset) > INT8_MAX) return {};
+  return static_cast<int16_t>(offset);
+}
+
+bool IsIntegerProduct(const Operation& operation) {
+  const bool hasWideBias = operation.Has(2) && operation.InputType(2) == DataType::Int32;
+  return operation.InputType() == DataType::Int16 || (IsByte(operation.InputType()) && hasWideBias);
+}
+
 void InferIntegerProduct(Operation& operation) {
   Require(operation.InputType(1) == DataType::Int8 || operation.InputType(1) == DataType::Int16,
-          "an int16 input needs int8 or int16 weights, but they are ", operation.InputType(1));
+          "int32 sums need int8 or int16 weights, but they are ", operation.InputType(1));
   if (operation.Has(2)) {
     Require(operation.InputType(2) == DataType::Int32, "an int16 input needs an int32 bias, but it is ",
             operation.InputType(2));

@@ -18,8 +18,16 @@ IntegerBounds BoundsOf(DataType type);
 /// What a Quantize clamps to.
 IntegerBounds BoundsOf(const QuantizeDescriptor& quantize);
 
+/// Of the elements of an integer tensor, which has some.
+IntegerBounds BoundsOf(const Tensor& integers);
+
+/// An int8 whose subtraction makes all of a product's constant weights int8, if there is one. It is 0 if it can be.
+std::optional<int16_t> FindOffsetIntoInt8(const Tensor& weights);
+
+inline bool IsByte(DataType type) { return type == DataType::Int8 || type == DataType::Uint8; }
+
 /// Whether a Convolution, MatMul or FullyConnected layer multiplies small integers into int32 sums.
-inline bool IsIntegerProduct(const Operation& operation) { return operation.InputType() == DataType::Int16; }
+bool IsIntegerProduct(const Operation& operation);
 /// For LayerDefinition::inferTypes of such a layer.
 void InferIntegerProduct(Operation& operation);
 

@@ -27,17 +27,13 @@ Value MoveParameter(const Builder& builder, const Layer& layer, Value parameter)
   return AddFolded(builder, layer.GetDescriptor(), inputs);
 }
 
-bool PadsWithZeros(const Layer& layer, const Dequantized& input) {
-  const auto* pad = layer.GetDescriptor().If<PadDescriptor>();
-  return pad != nullptr && pad->value == 0 && layer.GetSource(4) == nullptr && UniformZeroPoint(input.zeroPoint) == 0;
-}
-
 }  // namespace
 
 Value DequantizeLater(const Builder& builder, Layer& layer) {
   const std::optional<Dequantized> input = Dequantized::Of(layer.GetSource(0));
   if (!input || SizeOf(TypeOf(input->integers)) > 2) return nullptr;
-  if (!OnlyMovesElements(layer) && !PadsWithZeros(layer, *input)) return nullptr;
+  const bool padsIntegersAlike = FillsWithZeros(layer) && UniformZeroPoint(input->zeroPoint) == 0;
+  if (!OnlyMovesElements(layer) && !padsIntegersAlike) return nullptr;
   if (!input->IsPerTensor() && !MovesChannels(layer)) return nullptr;
   Dequantized later{nullptr, MoveParameter(builder, layer, input->scale),
                     MoveParameter(builder, layer, input->zeroPoint)};

@@ -54,7 +54,7 @@ std::optional<Affine> AffineOf(const Layer& layer, const OutputSlot* value) {
 std::optional<size_t> WeightsPerRun(const Layer& layer) {
   using enum LayerType;
   const LayerType type = layer.GetType();
-  if (type != Convolution && type != TransposeConvolution && type != FullyConnected && type != MatMul) return {};
+  if (!IsProduct(layer)) return {};
   const Tensor* weights = ConstantOf(layer.GetSource(1));
   if (weights == nullptr || weights->info.type != DataType::Float32 || weights->info.ElementCount() == 0) return {};
   if (type == MatMul && weights->info.shape.size() != 2) return {};

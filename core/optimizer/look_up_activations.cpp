@@ -23,10 +23,8 @@ Value ArgumentOf(const Layer& layer) {
 bool IsExact(const Layer* layer) {
   using enum BinaryOperation;
   constexpr BinaryOperation kExact[] = {Add, Sub, Mul, Div, Maximum, Minimum};
-  if (const auto* activation = layer->GetDescriptor().If<ActivationDescriptor>()) {
-    return activation->function == ActivationFunction::Relu || activation->function == ActivationFunction::BoundedRelu;
-  }
-  return ChangesRepresentation(*layer) || std::ranges::count(kExact, BinaryOperationOf(*layer)) > 0;
+  return ClampOf(&layer->GetOutputSlot()) || ChangesRepresentation(*layer) ||
+         std::ranges::count(kExact, BinaryOperationOf(*layer)) > 0;
 }
 
 }  // namespace

@@ -51,9 +51,7 @@ Value IntegerBias(const OutputSlot* bias, const OutputSlot* scaleOfSums) {
 }  // namespace
 
 Value MultiplyIntegers(const Builder& builder, const Layer& layer) {
-  using enum LayerType;
-  const LayerType type = layer.GetType();
-  if (type != Convolution && type != TransposeConvolution && type != FullyConnected && type != MatMul) return nullptr;
+  if (!IsProduct(layer)) return nullptr;
   const std::optional<Dequantized> input = Dequantized::Of(layer.GetSource(0));
   const std::optional<Dequantized> weights = Dequantized::Of(layer.GetSource(1));
   if (!input || !weights || RankOf(weights->integers) < 2) return nullptr;

@@ -68,6 +68,8 @@ OptimizedNetwork OptimizeFor(Network network, const Backends& backends, const Op
     RemoveDeadLayers(network);
   }
   network.Sort();
+  if (const std::optional<DataType> bytes = backends.front()->GetQuickBytes()) MultiplyBytes(network, *bytes);
+
   OptimizedNetwork optimized{.graph = std::move(network)};
   optimized.partitions = AssignBackends(optimized.graph, backends);
   for (OptimizedNetwork::Partition& partition : optimized.partitions) {

@@ -74,6 +74,9 @@ void WidenTransposeConvolutions(Network& network);
 /// Replaces division by a constant with a multiplication, where a change in the last bit can't tip a rounding.
 void ReplaceDivisions(Network& network);
 
+/// Gives integer products bytes of this type for an input, in place of int16, and takes the zero point out of the bias.
+void MultiplyBytes(Network& network, DataType type);
+
 /// Divides the layers among the backends, which fuse what they can.
 std::vector<OptimizedNetwork::Partition> AssignBackends(const Network& network,
                                                         const std::vector<std::shared_ptr<const Backend>>& backends);

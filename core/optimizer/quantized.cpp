@@ -47,8 +47,7 @@ IntegerBounds FindBounds(const OutputSlot* integers) {
   for (int steps = 0; !pending.empty(); ++steps) {
     const Layer& layer = pending.back()->GetLayer();
     pending.pop_back();
-    const auto* pad = layer.GetDescriptor().If<PadDescriptor>();
-    const bool padsZeros = pad != nullptr && pad->value == 0 && layer.GetSource(4) == nullptr;
+    const bool padsZeros = FillsWithZeros(layer);
     if (steps == kMaxSteps) return whole;
     if (const auto* quantize = layer.GetDescriptor().If<QuantizeDescriptor>()) {
       include(BoundsOf(*quantize));
@@ -58,7 +57,7 @@ IntegerBounds FindBounds(const OutputSlot* integers) {
       if (padsZeros) include({0, 0});
       pending.push_back(layer.GetSource(0));
     } else if (const Tensor* constant = ConstantOf(&layer.GetOutputSlot())) {
-      for (const double value : Read<double>(*constant)) include({value, value});
+      if (Volume(constant->info.shape) > 0) include(BoundsOf(*constant));
     } else {
       return whole;
     }

@@ -11,10 +11,7 @@ namespace {
 
 enum Variable : uint8_t { X, Epsilon, Scale, Bias };
 
-bool IsRelu6(const Layer& layer) {
-  const auto* clamp = layer.GetDescriptor().If<ActivationDescriptor>();
-  return Is<ActivationFunction::BoundedRelu>(layer) && clamp->min == 0 && clamp->max == 6;
-}
+bool IsRelu6(const Layer& layer) { return ClampOf(&layer.GetOutputSlot()) == std::pair(0.0, 6.0); }
 
 bool IsHardSwishGate(const Layer& layer) {
   const auto* gate = layer.GetDescriptor().If<ActivationDescriptor>();

@@ -12,17 +12,14 @@ void AbsorbClamps(Layer& layer) {
   const std::optional<double> scale = Dequantized{.scale = layer.GetSource(1)}.ConstantScale();
   const std::optional<double> zeroPoint = UniformZeroPoint(layer.GetSource(2));
   if (!scale || !(*scale > 0) || !std::isfinite(*scale) || !zeroPoint) return;
-  while (const auto* clamp = MadeBy<ActivationDescriptor>(layer.GetSource(0))) {
-    const bool isRelu = clamp->function == ActivationFunction::Relu;
-    if (!isRelu && (clamp->function != ActivationFunction::BoundedRelu || !(clamp->min <= clamp->max))) return;
+  while (const auto clamp = ClampOf(layer.GetSource(0))) {
     const auto& quantize = layer.GetDescriptor().As<QuantizeDescriptor>();
     const IntegerBounds bounds = BoundsOf(quantize);
     const auto steps = [&](double value) {
       return std::clamp(std::nearbyint(static_cast<float>(value) / static_cast<float>(*scale)) + *zeroPoint, bounds.min,
                         bounds.max);
     };
-    layer.SetDescriptor(
-        QuantizeDescriptor{quantize.type, steps(isRelu ? 0 : clamp->min), isRelu ? bounds.max : steps(clamp->max)});
+    layer.SetDescriptor(QuantizeDescriptor{quantize.type, steps(clamp->first), steps(clamp->second)});
     RecordAbsorbed(layer, layer.GetSource(0)->GetLayer());
     Reconnect(layer.GetInputSlot(0), OperandOf(layer.GetSource(0)));
   }

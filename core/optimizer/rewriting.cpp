@@ -20,6 +20,25 @@ std::optional<BinaryOperation> BinaryOperationOf(const Layer& layer) {
   return binary != nullptr ? std::optional(binary->operation) : std::nullopt;
 }
 
+std::optional<std::pair<double, double>> ClampOf(const OutputSlot* slot) {
+  const auto* activation = MadeBy<ActivationDescriptor>(slot);
+  if (activation == nullptr) return {};
+  if (activation->function == ActivationFunction::Relu) return {{0, std::numeric_limits<double>::infinity()}};
+  if (activation->function != ActivationFunction::BoundedRelu || !(activation->min <= activation->max)) return {};
+  return {{activation->min, activation->max}};
+}
+
+bool IsProduct(const Layer& layer) {
+  using enum LayerType;
+  const LayerType type = layer.GetType();
+  return type == Convolution || type == TransposeConvolution || type == FullyConnected || type == MatMul;
+}
+
+bool FillsWithZeros(const Layer& layer) {
+  const auto* pad = layer.GetDescriptor().If<PadDescriptor>();
+  return pad != nullptr && pad->value == 0 && layer.GetSource(4) == nullptr;
+}
+
 bool IsElementwise(const Layer& layer) {
   using enum LayerType;
   const LayerType type = layer.GetType();

@@ -25,6 +25,12 @@ const D* MadeBy(const OutputSlot* slot) {
 inline Value OperandOf(const OutputSlot* slot, size_t index = 0) { return slot->GetLayer().GetSource(index); }
 
 std::optional<BinaryOperation> BinaryOperationOf(const Layer& layer);
+/// The least and the greatest result of the Relu or BoundedRelu that yields a tensor.
+std::optional<std::pair<double, double>> ClampOf(const OutputSlot* slot);
+/// A convolution of either kind, or a matrix product.
+bool IsProduct(const Layer& layer);
+/// A Pad that can only fill with zeros, however many.
+bool FillsWithZeros(const Layer& layer);
 /// Whether each output element depends only on the same element of each input, once those are broadcast.
 bool IsElementwise(const Layer& layer);
 /// A Quantize or Dequantize. They are element-wise too, but may leave inputs out, and their first gives the shape.

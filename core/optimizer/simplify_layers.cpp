@@ -13,11 +13,9 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 Value Clamp(const Builder& builder, Value input, double min, double max) {
   // Two bounds, one from a Maximum and one from a Minimum, make one layer.
-  const auto* inner = MadeBy<ActivationDescriptor>(input);
-  const bool isRelu = inner != nullptr && inner->function == ActivationFunction::Relu;
-  if (isRelu || (inner != nullptr && inner->function == ActivationFunction::BoundedRelu)) {
-    const double low = std::max(min, isRelu ? 0 : inner->min);
-    const double high = std::min(max, isRelu ? kInfinity : inner->max);
+  if (const auto inner = ClampOf(input)) {
+    const double low = std::max(min, inner->first);
+    const double high = std::min(max, inner->second);
     if (low <= high && OnlyReaderOf(*input) != nullptr)
       std::tie(input, min, max) = std::tuple(OperandOf(input), low, high);
   }

@@ -75,7 +75,8 @@ void Run(Executor& executor, int64_t openSize) {
 
 void LoadAndRun(const Network& network, const std::vector<BackendId>& backends, size_t variant) {
   const bool isShared = variant % 3 == 0;
-  const codegen::Target target{.hasRelaxedSimd = variant % 2 == 0, .accumulators = 12, .hasSharedMemory = isShared};
+  codegen::Target target{.hasRelaxedSimd = variant % 2 == 0, .accumulators = 12, .hasSharedMemory = isShared};
+  if (variant % 5 < 3) target.dotBytes = variant % 5 == 0 ? DataType::Int8 : DataType::Uint8;
   Runtime runtime({CreateAcceleratedBackend(target, std::make_shared<IdleCompiler>(),
                                             isShared ? std::make_shared<SerialPool>() : nullptr),
                    std::make_shared<HastyBackend>()});

@@ -111,6 +111,7 @@ class GuardedBackend final : public Backend {
   explicit GuardedBackend(std::shared_ptr<const Backend> inner) : inner_(std::move(inner)) {}
 
   BackendId GetId() const override { return inner_->GetId(); }
+  std::optional<DataType> GetQuickBytes() const override { return inner_->GetQuickBytes(); }
   std::vector<Layer*> Claim(Layer& first, const FreePosition& positionOf) const override {
     return inner_->Claim(first, positionOf);
   }

@@ -5,12 +5,24 @@
 
 #include "backends/accelerated/thread_pool.h"
 #include "codegen/target.h"
+#include "module_compiler.h"
 
 namespace weft::testing {
 
-/// x86 with and without relaxed SIMD, and in an engine that hoists loads, then Arm.
-inline constexpr std::array<codegen::Target, 5> kTargets = {
-    {{true, 12}, {false, 10}, {true, 8, false, /*hoistsLoads=*/true}, {true, 16}, {false, 16}}};
+/// x86 with and without relaxed SIMD, and in an engine that hoists loads, then Arm, then both with exact dots of bytes.
+/// Only the first uses the instruction for those, where this host has it: the last two spell it out.
+inline const codegen::Target& TargetAt(int64_t index) {
+  static const std::array<codegen::Target, 7> kTargets = {{
+      {.hasRelaxedSimd = true, .accumulators = 12, .dotBytes = FindDotBytes(/*hasSharedMemory=*/false)},
+      {.accumulators = 10},
+      {.hasRelaxedSimd = true, .accumulators = 8, .hoistsLoads = true},
+      {.hasRelaxedSimd = true, .accumulators = 16},
+      {.accumulators = 16},
+      {.accumulators = 12, .dotBytes = DataType::Uint8},
+      {.accumulators = 16, .dotBytes = DataType::Int8},
+  }};
+  return kTargets.at(static_cast<size_t>(index));
+}
 
 /// Makes one call of each task in turn, last task first. That spoils the result if tasks depend on one another or share
 /// scratch memory.

@@ -3,6 +3,8 @@
 
 #include "base/numbers.h"
 #include "base/shape.h"
+#include "graph/quantizing.h"
+#include "hosts.h"
 #include "trial.h"
 
 namespace weft::testing {
@@ -17,8 +19,16 @@ Tensor Integers(Trial& trial, const Shape& shape, DataType type, int64_t least, 
 }
 
 Layer* Weights(Trial& trial, const Shape& shape) {
-  return trial.network.AddConstantLayer(trial.OneIn(2) ? Integers(trial, shape, DataType::Int8, -128, 127)
-                                                       : Integers(trial, shape, DataType::Int16, -255, 255));
+  if (trial.OneIn(2)) return trial.network.AddConstantLayer(Integers(trial, shape, DataType::Int8, -128, 127));
+  const int64_t zeroPoint = trial.Between(1, 255);
+  return trial.network.AddConstantLayer(Integers(trial, shape, DataType::Int16, -zeroPoint, 255 - zeroPoint));
+}
+
+/// Of int16, or of bytes, which need a bias to give int32.
+Layer* ProductInput(Trial& trial, const Shape& shape, Producer bias) {
+  if (bias.slot == nullptr || trial.OneIn(2)) return trial.Input(Integers(trial, shape, DataType::Int16, -255, 255));
+  return trial.Input(trial.OneIn(2) ? Integers(trial, shape, DataType::Int8, -128, 127)
+                                    : Integers(trial, shape, DataType::Uint8, 0, 255));
 }
 
 DataType AnyNarrowType(Trial& trial) {
@@ -72,10 +82,10 @@ TEST_CASE("integer convolution gives the same bits") {
     const int64_t outputs = groups * trial.Between(1, 40);
     const ConvolutionDescriptor convolution{
         .strides = trial.List(2, 1, 2), .dilations = trial.List(2, 1, 2), .padding = Padding::Same, .groups = groups};
-    Layer* input = trial.Input(
-        Integers(trial, {1, trial.Between(1, 4), trial.Between(1, 25), groups * depth}, DataType::Int16, -255, 255));
+    const Producer bias = Bias(trial, outputs);
+    Layer* input = ProductInput(trial, {1, trial.Between(1, 4), trial.Between(1, 25), groups * depth}, bias);
     Layer* weights = Weights(trial, {outputs, kernel[0], kernel[1], depth});
-    CheckSums(trial, trial.network.AddConvolutionLayer(convolution, {input, weights, Bias(trial, outputs)}), outputs);
+    CheckSums(trial, trial.network.AddConvolutionLayer(convolution, {input, weights, bias}), outputs);
   });
 }
 
@@ -84,11 +94,54 @@ TEST_CASE("integer matrix product gives the same bits") {
     const int64_t depth = trial.Between(1, trial.OneIn(5) ? 900 : 40);
     const int64_t columns = trial.Between(1, 70);
     const bool isTransposed = trial.OneIn(2);
-    Layer* input =
-        trial.Input(Integers(trial, {trial.Between(1, 2), trial.Between(1, 13), depth}, DataType::Int16, -255, 255));
+    const Producer bias = Bias(trial, columns);
+    Layer* input = ProductInput(trial, {trial.Between(1, 2), trial.Between(1, 13), depth}, bias);
     Layer* weights = Weights(trial, isTransposed ? Shape{columns, depth} : Shape{depth, columns});
-    CheckSums(trial, trial.network.AddMatMulLayer({.transposeB = isTransposed}, {input, weights, Bias(trial, columns)}),
-              columns);
+    CheckSums(trial, trial.network.AddMatMulLayer({.transposeB = isTransposed}, {input, weights, bias}), columns);
+  });
+}
+
+TEST_CASE("products that are given bytes in place of int16 give the same bits") {
+  ForEachSeed(200, [](Trial& trial) {
+    Network& network = trial.network;
+    trial.lastTarget = trial.Among({5, 6});
+    const int64_t depth = trial.Between(3, 33);
+    const int64_t columns = trial.Between(1, 30);
+    const Shape shape = {1, trial.Between(1, 4), trial.Between(1, 15), depth};
+    const DataType type = trial.OneIn(2) ? DataType::Int8 : DataType::Uint8;
+    const int64_t least = type == DataType::Int8 ? -128 : 0;
+    const Tensor zero = Integers(trial, {}, type, least, least + 255);
+    const bool isZeroLate = trial.OneIn(3);
+    Layer* zeroPoint = isZeroLate ? trial.FixedInput(zero) : network.AddConstantLayer(zero);
+    Layer* bytes =
+        !isZeroLate && trial.OneIn(3)
+            ? trial.FixedInput(Integers(trial, shape, type, least, least + 255))
+            : network.AddQuantizeLayer({type}, {trial.FixedInput(trial.RandomTensor(shape)),
+                                                network.AddConstantLayer(MakeTensor({}, Reals{0.005})), zeroPoint});
+    network.InferTensorInfos();
+    Producer input = Center(Builder(network, "center"), &bytes->GetOutputSlot(), &zeroPoint->GetOutputSlot());
+    if (trial.OneIn(3)) network.AddOutputLayer(1, trial.OneIn(2) ? input : network.AddDequantizeLayer({}, {input}));
+    if (!isZeroLate && trial.OneIn(4)) input = network.AddTransposeLayer({{0, 2, 1, 3}}, {input});
+
+    const bool isTransposed = trial.OneIn(2);
+    const int64_t side = isZeroLate ? 1 : trial.Between(1, 3);
+    Layer* product =
+        trial.OneIn(2)
+            ? network.AddConvolutionLayer({.strides = trial.List(2, 1, 2), .padding = Padding::Same},
+                                          {input, Weights(trial, {columns, side, side, depth}), Bias(trial, columns)})
+            : network.AddMatMulLayer(
+                  {.transposeB = isTransposed},
+                  {input, Weights(trial, isTransposed ? Shape{columns, depth} : Shape{depth, columns}),
+                   Bias(trial, columns)});
+    trial.tolerance = 0;
+    trial.Check(product);
+
+    const codegen::Target& target = TargetAt(*trial.lastTarget);
+    const Runtime runtime({CreateAcceleratedBackend(target, CreateModuleCompiler())});
+    const OptimizedNetwork optimized = Optimize(network, {"CpuAcc"}, runtime.GetDeviceSpec());
+    const std::vector<Layer*> layers = optimized.graph.GetLayers();
+    const Layer* twin = *std::ranges::find(layers, product->GetGuid(), &Layer::GetGuid);
+    CHECK(twin->GetSource(0)->GetTensorInfo().type == target.dotBytes);
   });
 }
 

@@ -63,6 +63,16 @@ TEST_CASE("products with pruned weights") {
   });
 }
 
+TEST_CASE("a NaN in a key reaches only the queries that can see it") {
+  ForEachSeed(10, [](Trial& trial) {
+    const Shape shape = {1, 2, trial.Between(2, 30), 8};
+    const Tensor keys = trial.RandomTensor(shape);
+    keys.Elements<float>().back() = std::numeric_limits<float>::quiet_NaN();
+    trial.Check(trial.network.AddAttentionLayer({.causal = CausalMask::Start, .safeSoftmax = trial.OneIn(2)},
+                                                {trial.Input(shape), trial.Input(keys), trial.Input(shape)}));
+  });
+}
+
 TEST_CASE("attention") {
   ForEachSeed(150, [](Trial& trial) {
     const auto anyOrder = [&] {

@@ -102,7 +102,7 @@ void Trial::Check(const Layer* layer) {
   // Watching every tensor keeps the optimizer from rewriting the reference.
   Runtime reference;
   const BoundTensors expected = run(reference, "CpuRef");
-  for (const codegen::Target& target : {kTargets[0], kTargets[1], kTargets.at(static_cast<size_t>(Between(2, 4)))}) {
+  for (const codegen::Target& target : {TargetAt(0), TargetAt(1), TargetAt(lastTarget.value_or(Between(2, 6)))}) {
     CAPTURE(target.hasRelaxedSimd);
     CAPTURE(target.accumulators);
     const auto threads = OneIn(2) ? std::make_shared<InterleavingPool>(3) : nullptr;

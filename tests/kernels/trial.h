@@ -31,6 +31,8 @@ class Trial : public Dice {
   /// Of the last check, on CpuAcc.
   std::vector<LayerProfile> profile;
   bool allowsOpenDimensions = true;
+  /// For TargetAt. Random if unset.
+  std::optional<int64_t> lastTarget;
 
  private:
   BoundTensors inputs_;

@@ -102,7 +102,7 @@ std::string Check(unsigned seed, bool isVerbose) {
   };
 
   // One target has relaxed SIMD, and the other hasn't.
-  std::array targets = {kTargets.at(draft.OneOf<size_t>({0, 0, 2, 3})), kTargets.at(draft.OneOf<size_t>({1, 1, 4}))};
+  std::array targets = {TargetAt(draft.Among({0, 0, 2, 3})), TargetAt(draft.Among({1, 1, 4, 5, 6}))};
   if (draft.OneIn(2)) std::swap(targets[0], targets[1]);
   Results alone;
   for (const codegen::Target& target : targets) {

@@ -30,6 +30,7 @@ class CpuAcc final : public Backend {
       : target_(target), compiler_(std::move(compiler)), threads_(std::move(threads)) {}
 
   BackendId GetId() const override { return "CpuAcc"; }
+  std::optional<DataType> GetQuickBytes() const override { return target_.dotBytes; }
   std::vector<Layer*> Claim(Layer& first, const FreePosition& positionOf) const override {
     return accelerated::Claim(first, positionOf);
   }

@@ -137,8 +137,11 @@ class AttentionPlan {
       score = program.Binary(BinaryOperation::Add, score,
                              sink.Read({first, mask.column == 0 ? repeated : Access::Full, mask.row}));
     }
-    if (IsCausal())
-      program.Binary(BinaryOperation::Add, score, sink.Read({Skip(causalMask_, -block.firstRow), Access::Full, -1}));
+    if (IsCausal()) {
+      // Adding the mask would leave a NaN in a hidden key's score.
+      const int32_t mask = sink.Read({Skip(causalMask_, -block.firstRow), Access::Full, -1});
+      program.Select(mask, mask, score);
+    }
 
     const Matrix queries{
         .address = Locate(AddressOf(operation_.Input(0)), layout_.query, block.batch, block.head, block.firstRow),

@@ -100,7 +100,7 @@ std::vector<Layer*> ClaimThroughPad(Layer& pad, const Backend::FreePosition& pos
 }  // namespace
 
 std::vector<Layer*> Claim(Layer& first, const Backend::FreePosition& positionOf) {
-  if (!IsChainable(first) && FindHeadFactory(first) == nullptr) return {};
+  if (!IsChainable(first) && !CanBeHead(first)) return {};
   if (IsChannelPad(first)) return ClaimThroughPad(first, positionOf);
   if (!TakesChain(first)) return {&first};
   std::vector<Layer*> layers = GrowChain(first, positionOf);

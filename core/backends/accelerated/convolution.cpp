@@ -19,6 +19,7 @@ class DirectConvolution final : public Head {
  public:
   DirectConvolution(const Operation& operation, const Filter& filter)
       : operation_(&operation),
+        form_(filter.form),
         depth_(filter.depth),
         groups_(filter.groups),
         groupOutputs_(filter.outputs / filter.groups),
@@ -42,7 +43,7 @@ class DirectConvolution final : public Head {
     }
     PadWideEdges(schedule, image, 0);
     const Sink sink = outlet.Open(operation_->OutputShape().back(), /*areColumnsFixed=*/true);
-    const int64_t steps = CountSteps(operation_->Input(1), depth_);
+    const int64_t steps = form_.CountSteps(depth_);
     const int64_t depth = image.CountTaps() * steps;
     for (int64_t group = 0; group < groups_; ++group) {
       const int64_t firstOutput = group * groupOutputs_;
@@ -53,7 +54,7 @@ class DirectConvolution final : public Head {
                           .columns = groupOutputs_,
                           .depth = depth,
                           .bias = BiasOf(*operation_, firstOutput),
-                          .isInteger = IsIntegerProduct(*operation_)};
+                          .form = form_};
       ScheduleConvolution(schedule, image, steps, panels, sink.From(0, firstOutput));
       image.address = Skip(image.address, depth_, image.elementBytes);
     }
@@ -61,6 +62,7 @@ class DirectConvolution final : public Head {
 
  private:
   const Operation* operation_;
+  WeightForm form_;
   int64_t depth_;
   int64_t groups_;
   int64_t groupOutputs_;
@@ -88,7 +90,8 @@ std::unique_ptr<Head> ChooseMethod(const Operation& operation, const Filter& fil
 
 Filter::Filter(const Operation& operation)
     : weights(&operation.Input(1)),
-      isConstant(operation.layer->GetSource(1)->GetLayer().GetType() == LayerType::Constant) {
+      isConstant(operation.layer->GetSource(1)->GetLayer().GetType() == LayerType::Constant),
+      form(WeightForm::Of(operation).value()) {
   const Shape& shape = operation.layer->GetSource(1)->GetTensorInfo().shape;
   outputs = shape.front();
   planes = shape.size() > 4 ? shape[1] : 1;
@@ -114,7 +117,7 @@ Filter::Filter(const Operation& operation)
 Tensor Filter::Pack(int64_t first, int64_t count, Ints taps) const {
   if (taps.empty()) taps = AllAxes(static_cast<size_t>(Taps()));
   for (int64_t& tap : taps) tap = ((first * Taps()) + tap) * depth;
-  return accelerated::Pack(*weights, {depth, count, 1, Taps() * depth}, taps);
+  return accelerated::Pack(*weights, {depth, count, 1, Taps() * depth}, taps, form);
 }
 
 Address BiasOf(const Operation& operation, int64_t firstOutput) {

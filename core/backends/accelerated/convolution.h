@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/accelerated/heads.h"
+#include "backends/accelerated/packing.h"
 
 namespace weft::accelerated {
 
@@ -10,6 +11,7 @@ struct Filter {
 
   const Tensor* weights;
   bool isConstant;
+  WeightForm form;
   int64_t outputs;
   int64_t planes;
   int64_t height;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/accelerated/links.h"
+#include "backends/accelerated/packing.h"
 #include "backends/accelerated/scalars.h"
 #include "graph/inference.h"
 #include "layers/pad.h"
@@ -45,12 +46,13 @@ bool IsPackableIntegerProduct(const Layer& layer) {
   if (type != LayerType::Convolution && type != LayerType::MatMul && type != LayerType::FullyConnected) return false;
   const Operation product(layer);
   if (!IsIntegerProduct(product)) return false;
-  if (!HasWeights(layer, 1) && (type == LayerType::Convolution || product.InputType(1) != DataType::Int16))
-    return false;
+  const bool canPackLate = type != LayerType::Convolution && product.InputType() == DataType::Int16 &&
+                           product.InputType(1) == DataType::Int16;
+  const bool canPackNow = HasWeights(layer, 1) && (type == LayerType::Convolution || product.InputShape(1).size() == 2);
+  if (!canPackLate && !canPackNow) return false;
   const auto* flags = layer.GetDescriptor().If<MatMulDescriptor>();
   return type == LayerType::Convolution ||
-         ((product.InputShape(1).size() == 2 || product.InputType(1) == DataType::Int16) &&
-          (flags == nullptr || !flags->transposeA) && (!product.Has(2) || HasColumnBias(product)));
+         ((flags == nullptr || !flags->transposeA) && (!product.Has(2) || HasColumnBias(product)));
 }
 
 /// Places along an axis are counted in floats.
@@ -139,9 +141,14 @@ HeadFactory FindHeadFactory(const Layer& layer) {
   }
 }
 
+bool CanBeHead(const Layer& layer) {
+  const HeadFactory factory = FindHeadFactory(layer);
+  const bool packs = factory == CreateConvolution || factory == CreateMatrixProduct;
+  return packs ? WeightForm::Of(Operation(layer)).has_value() : factory != nullptr;
+}
+
 bool TakesChain(const Layer& layer) {
-  return DefinitionOf(layer.GetType()).listMoves == nullptr && layer.GetNumOutputSlots() == 1 &&
-         (IsChainable(layer) || !HasScalarForm(layer));
+  return DefinitionOf(layer.GetType()).listMoves == nullptr && layer.GetNumOutputSlots() == 1 && !HasScalarForm(layer);
 }
 
 }  // namespace weft::accelerated

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "codegen/program.h"
 #include "graph/inference.h"
 #include "layers/pad.h"
 

@@ -3,7 +3,6 @@
 #include "backends/accelerated/products.h"
 #include "backends/accelerated/sparse.h"
 #include "layers/mat_mul.h"
-#include "layers/quantize.h"
 
 namespace weft::accelerated {
 namespace {
@@ -24,7 +23,7 @@ std::optional<StridedMatrix> WeightsOf(const Operation& operation) {
 class MatrixProductHead final : public Head {
  public:
   explicit MatrixProductHead(const Operation& operation)
-      : operation_(&operation), hasColumnBias_(HasColumnBias(operation)) {
+      : operation_(&operation), form_(WeightForm::Of(operation).value()), hasColumnBias_(HasColumnBias(operation)) {
     const Operation declared(*operation.layer);
     if (declared.Input(0).info.hasRank && declared.Input(1).info.hasRank) {
       const MatrixProduct product = MatrixProductOf(declared);
@@ -34,7 +33,7 @@ class MatrixProductHead final : public Head {
     }
     const std::optional<StridedMatrix> weights = WeightsOf(operation);
     if (!weights) return;
-    packed_ = Pack(operation.Input(1), *weights);
+    packed_ = Pack(operation.Input(1), *weights, {0}, form_);
     packedWeights = {&packed_};
     isDepthFixed_ = areColumnsFixed_ = true;
   }
@@ -44,14 +43,14 @@ class MatrixProductHead final : public Head {
     const Sink sink = outlet.Open(product.columns, areColumnsFixed_);
     const Address left = RowMajorLeftSide(schedule, product);
     const StridedMatrix right = RightSide(product.depth, product.columns, product.transposeB);
-    const int64_t steps = CountSteps(operation_->Input(1), product.depth);
+    const int64_t steps = form_.CountSteps(product.depth);
     const Panels panels{.address = packed_.HasMemory() ? AddressOf(packed_) : schedule.Scratch(right.PackedFloats()),
                         .columns = product.columns,
                         .depth = steps,
                         .areColumnsFixed = areColumnsFixed_,
                         .isDepthFixed = isDepthFixed_,
                         .bias = hasColumnBias_ ? AddressOf(operation_->Input(2)) : 0,
-                        .isInteger = IsIntegerProduct(*operation_)};
+                        .form = form_};
     if (schedule.IsMeasuring()) return;
 
     // Neighbouring products with one right side are one product with more rows.
@@ -67,7 +66,7 @@ class MatrixProductHead final : public Head {
       if (!packed_.HasMemory()) {
         const int64_t offset = Dot(*at, loops.strides[1]) * product.depth * product.columns;
         const Address given = Skip(AddressOf(operation_->Input(1)), offset, SizeOf(operation_->InputType(1)));
-        if (panels.isInteger) {
+        if (form_.input == DataType::Int16) {
           ScheduleIntegerPack(schedule, given, right, panels.address);
         } else {
           SchedulePack(schedule, given, right, panels.address, areColumnsFixed_);
@@ -96,6 +95,7 @@ class MatrixProductHead final : public Head {
   }
 
   const Operation* operation_;
+  WeightForm form_;
   bool hasColumnBias_;
   Tensor packed_;
   bool areRowsFixed_ = false;

@@ -41,7 +41,7 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
                          const Sink& sink) {
   if (schedule.IsMeasuring()) return;
   const int tilePixels = codegen::ProductTilePixels(
-      schedule.GetTarget(), weights.areColumnsFixed ? weights.columns : kPanelColumns, weights.isInteger);
+      schedule.GetTarget(), weights.areColumnsFixed ? weights.columns : kPanelColumns, weights.form.input);
   const codegen::RowPlan row = codegen::PlanRow(image.x, tilePixels, image.isWidthFixed);
 
   const int64_t panelBytes = weights.depth * codegen::kPanelStepBytes;
@@ -55,7 +55,8 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
                                   .panelMultiple = PanelMultiple(weights),
                                   .lastPanelColumns = Narrow(weights.columns % kPanelColumns),
                                   .hasBias = weights.bias != 0 ? 1 : 0,
-                                  .isInteger = weights.isInteger ? 1 : 0};
+                                  .inputType = static_cast<int32_t>(weights.form.input),
+                                  .hasOffset = weights.form.offset != 0 ? 1 : 0};
   const Kernel* kernel = schedule.KernelFor(spec, sink.program);
 
   // A narrow operand ends at a column that the kernel counts from the first.
@@ -72,22 +73,22 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
     for (int64_t line = 0; line < image.CountLines(); ++line) {
       const int64_t tapRowBytes = image.x.kernel * depth * codegen::kPanelStepBytes;
       const WindowedImage::TapRows taps = image.TapRowsAt(line, tapRowBytes);
+      const Address firstTapRow = Skip(weights.address, taps.first * tapRowBytes, 1);
       for (int64_t x = 0; x < image.x.output; x += pixelsPerCall) {
-        schedule.Call(kernel,
-                      codegen::ProductArguments{
-                          .input = Skip(taps.input, x * image.x.stride * image.channels, image.elementBytes),
-                          .weights = Skip(weights.address, (column * weights.depth) +
-                                                               (taps.first * image.x.kernel * depth * kPanelColumns)),
-                          .bias = Skip(weights.bias, column),
-                          .middlePixels = Narrow(std::min(row.middlePixels - x, pixelsPerCall)),
-                          .wholeColumns = Narrow(columns - (columns % kPanelColumns)),
-                          .panelsPerStream = Narrow(columns / kPanelColumns / kMostPanelsPerTile),
-                          .hasLastPanel = Narrow(columns % kPanelColumns),
-                          .tapRows = taps.arguments,
-                          .depth = Narrow(depth),
-                          .pixelStride = Narrow(image.PixelBytes()),
-                          .panelStride = Narrow(panelBytes),
-                          .destination = sink.At((line * image.x.output) + x, column)});
+        schedule.Call(kernel, codegen::ProductArguments{
+                                  .input = Skip(taps.input, x * image.x.stride * image.channels, image.elementBytes),
+                                  .weights = Skip(firstTapRow, column * weights.depth),
+                                  .offsets = Skip(firstTapRow, RoundUp(weights.columns, kPanelColumns) * weights.depth),
+                                  .bias = Skip(weights.bias, column),
+                                  .middlePixels = Narrow(std::min(row.middlePixels - x, pixelsPerCall)),
+                                  .wholeColumns = Narrow(columns - (columns % kPanelColumns)),
+                                  .panelsPerStream = Narrow(columns / kPanelColumns / kMostPanelsPerTile),
+                                  .hasLastPanel = Narrow(columns % kPanelColumns),
+                                  .tapRows = taps.arguments,
+                                  .depth = Narrow(depth),
+                                  .pixelStride = Narrow(image.PixelBytes()),
+                                  .panelStride = Narrow(panelBytes),
+                                  .destination = sink.At((line * image.x.output) + x, column)});
       }
     }
   }
@@ -101,7 +102,7 @@ void ScheduleProduct(Schedule& schedule, const Matrix& matrix, const Panels& wei
                            .channels = matrix.stride,
                            .isWidthFixed = matrix.areRowsFixed,
                            .areChannelsFixed = matrix.isStrideFixed,
-                           .elementBytes = weights.isInteger ? sizeof(int16_t) : sizeof(float)};
+                           .elementBytes = SizeOf(weights.form.input)};
   ScheduleConvolution(schedule, line, matrix.depth, weights, sink);
 }
 

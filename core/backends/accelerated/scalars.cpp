@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/accelerated/links.h"
 #include "backends/accelerated/moves.h"
 #include "codegen/kernels/scalar.h"
 #include "layers/elementwise.h"
@@ -128,6 +129,7 @@ bool HasScalarForm(const Layer& layer) {
   if (!binary && !reduce && kind != LayerType::Cast && kind != LayerType::Comparison && kind != LayerType::Select) {
     return false;
   }
+  if (IsChainable(layer)) return false;
   const TensorInfo& input = layer.GetSource(0)->GetTensorInfo();
   const DataType result = layer.GetOutputSlot().GetTensorInfo().type;
   if (!codegen::HasScalarForm(input.type) || !codegen::HasScalarForm(result)) return false;

@@ -4,7 +4,7 @@
 
 namespace weft::accelerated {
 
-/// Whether the scalar kernel can run this element-wise layer or reduction.
+/// Whether this is a reduction, or an element-wise layer that no chain takes, which the scalar kernel can run.
 bool HasScalarForm(const Layer& layer);
 std::unique_ptr<Head> CreateScalarHead(const Operation& operation);
 

@@ -1,6 +1,7 @@
 #include "codegen/kernels/product.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "codegen/epilogue.h"
 
@@ -20,14 +21,24 @@ class Block {
   Block(Function& f, const ProductSpec& spec, const Tile& tile, int panels, Int spacing, int columns)
       : f_(f), spec_(spec), tile_(tile), panels_(panels), spacing_(std::move(spacing)), columns_(columns) {}
 
-  void Emit(const Epilogue& epilogue, const Int& input, const Int& weights, const Int& column) {
+  /// What the weights' offset adds to each of a pixel's sums.
+  std::vector<VecVariable> SumOffsets(const Int& input) {
+    panelStarts_ = {0};
+    for (int pixel = 0; pixel < tile_.pixels; ++pixel) sums_.push_back(f_.Let(Zero()));
+    AddTapRows(input, Function::Argument(&Arguments::offsets));
+    return sums_;
+  }
+
+  void Emit(const Epilogue& epilogue, const Int& input, const Int& weights, const Int& column,
+            const std::vector<VecVariable>& offsetSums) {
     for (int panel = 0; panel < panels_; ++panel) {
       const Int bias =
           Function::Argument(&Arguments::bias) + ((column + (spacing_ * (panel * kPanelColumns))) * kFloatBytes);
-      panelOffsets_.push_back(
+      panelStarts_.push_back(
           f_.Hold(Function::FixedOr(spec_.panelStride, &Arguments::panelStride) * (spacing_ * panel)));
       const Vec start = f_.Let(spec_.hasBias != 0 ? Load(bias, Width()) : Zero());
-      for (int pixel = 0; pixel < tile_.pixels; ++pixel) sums_.push_back(f_.Let(start, Width()));
+      for (size_t pixel = 0; std::cmp_less(pixel, tile_.pixels); ++pixel)
+        sums_.push_back(f_.Let(offsetSums.empty() ? start : AddIntegers(start, offsetSums[pixel]), Width()));
     }
     AddTapRows(input, weights);
     for (int panel = 0; panel < panels_; ++panel) {
@@ -41,6 +52,7 @@ class Block {
   /// For each pixel, how far from the input pointer it reads, or nothing if it doesn't.
   using Reads = std::vector<std::optional<Int>>;
 
+  DataType InputType() const { return static_cast<DataType>(spec_.inputType); }
   int Width() const { return columns_ > kLanes ? 2 : 1; }
   Int Depth() const { return Function::FixedOr(spec_.depth, &Arguments::depth); }
   const VecVariable& Sum(int panel, size_t pixel) const {
@@ -93,7 +105,7 @@ class Block {
 
   void AddRun(const Int& firstInput, const Int& firstWeights, const Reads& reads, const Int& steps) {
     const std::optional<int32_t> known = steps.AsConstant();
-    const int unrolled = known && *known < kLeastLongRun && spec_.isInteger == 0 ? 2 : 4;
+    const int unrolled = known && *known < kLeastLongRun && InputType() == DataType::Float32 ? 2 : 4;
     const int perTurn = f_.GetTarget().hoistsLoads ? 1 : unrolled;
     if (known && *known <= perTurn) return AddSteps(firstInput, firstWeights, reads, *known);
     const IntVariable input = f_.Let(firstInput);
@@ -110,10 +122,16 @@ class Block {
     f_.Repeat(rest, [&] { turn(1); });
   }
 
+  Vec AddProducts(const Vec& pixel, const Vec& factors, const Vec& sum) const {
+    if (InputType() == DataType::Float32) return f_.MulAdd(pixel, factors, sum);
+    if (InputType() == DataType::Int16) return AddIntegers(sum, DotOfPairs(pixel, factors));
+    return f_.AddDotsOfBytes(factors, pixel, InputType(), sum);
+  }
+
   // Whichever of the pixels and the weights there are fewer of stay in registers, while the others pass through.
   void AddSteps(const Int& input, const Int& weights, const Reads& reads, int count) {
     std::vector<Int> panelWeights;
-    for (const Int& offset : panelOffsets_) panelWeights.push_back(f_.Hold(weights + offset));
+    for (const Int& offset : panelStarts_) panelWeights.push_back(f_.Hold(weights + offset));
     for (int step = 0; step < count; ++step) {
       f_.Scope([&] {
         std::vector<Vec> pixels(reads.size());
@@ -125,8 +143,7 @@ class Block {
             if (!read) continue;
             if (panel == 0) pixels[pixel] = f_.Let(LoadSplat(input + *read + (step * kFloatBytes)));
             const VecVariable& sum = Sum(panel, pixel);
-            sum.Set(spec_.isInteger != 0 ? AddIntegers(sum, DotOfPairs(pixels[pixel], factors))
-                                         : f_.MulAdd(pixels[pixel], factors, sum));
+            sum.Set(AddProducts(pixels[pixel], factors, sum));
           }
         }
       });
@@ -139,7 +156,7 @@ class Block {
   int panels_;
   Int spacing_;
   int columns_;
-  std::vector<Int> panelOffsets_;
+  std::vector<Int> panelStarts_;
   std::vector<VecVariable> sums_;
 };
 
@@ -151,9 +168,9 @@ int PanelsPerTile(int pixels) {
 
 }  // namespace
 
-int ProductTilePixels(const Target& target, int64_t columns, bool isInteger) {
-  // An integer product needs a register for each dot on its way to the sum.
-  const int sums = isInteger && target.accumulators == 12 ? 10 : target.accumulators;
+int ProductTilePixels(const Target& target, int64_t columns, DataType input) {
+  // A product of int16 needs a register for each dot on its way to the sum.
+  const int sums = input == DataType::Int16 && target.accumulators == 12 ? 10 : target.accumulators;
   return std::min(columns <= kLanes ? sums : sums / 2, 10);
 }
 
@@ -164,13 +181,18 @@ void Emit(Function& f, const ProductSpec& spec, const Program& program) {
     const Int input = f.Let(Function::Argument(&Arguments::input) + (tile.firstInput * pixelStride));
     const IntVariable weights = f.Let(Function::Argument(&Arguments::weights));
     const IntVariable column = f.Let(0);
+    std::vector<VecVariable> offsetSums;
+    if (spec.hasOffset != 0) offsetSums = Block(f, spec, tile, 1, 1, kLanes).SumOffsets(input);
+    const auto emitBlock = [&](int panels, const Int& spacing, int columns) {
+      Block(f, spec, tile, panels, spacing, columns).Emit(epilogue, input, weights, column, offsetSums);
+    };
     const auto advance = [&](const Int& panels) {
       weights.Advance(Function::FixedOr(spec.panelStride, &Arguments::panelStride) * panels);
       column.Advance(panels * kPanelColumns);
     };
     const auto coverPanels = [&](int panels) {
       f.While(Function::Argument(&Arguments::wholeColumns) >= column + (panels * kPanelColumns), [&] {
-        Block(f, spec, tile, panels, 1, kPanelColumns).Emit(epilogue, input, weights, column);
+        emitBlock(panels, 1, kPanelColumns);
         advance(panels);
       });
     };
@@ -178,7 +200,7 @@ void Emit(Function& f, const ProductSpec& spec, const Program& program) {
     const auto coverStreams = [&] {
       const Int spacing = f.Let(Function::Argument(&Arguments::panelsPerStream));
       f.Repeat(spacing, [&] {
-        Block(f, spec, tile, kMostPanelsPerTile, spacing, kPanelColumns).Emit(epilogue, input, weights, column);
+        emitBlock(kMostPanelsPerTile, spacing, kPanelColumns);
         advance(1);
       });
       advance(spacing * (kMostPanelsPerTile - 1));
@@ -187,7 +209,7 @@ void Emit(Function& f, const ProductSpec& spec, const Program& program) {
     if (spec.panelMultiple > 0) panels == kMostPanelsPerTile ? coverStreams() : coverPanels(panels);
     if (spec.panelMultiple % panels != 0) coverPanels(1);
     f.If(spec.lastPanelColumns > 0 ? Function::Argument(&Arguments::hasLastPanel) : 0,
-         [&] { Block(f, spec, tile, 1, 1, spec.lastPanelColumns).Emit(epilogue, input, weights, column); });
+         [&] { emitBlock(1, 1, spec.lastPanelColumns); });
   });
 }
 

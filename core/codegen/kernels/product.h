@@ -15,7 +15,7 @@ inline constexpr int kMostPanelsPerTile = 4;
 
 struct ProductSpec {
   RowSpec row;
-  /// The steps of one tap. A step is 4 bytes of input: a float, or with `isInteger` two int16.
+  /// The steps of one tap. A step is 4 bytes of input: a float, two int16 or four bytes.
   /// It and the strides may be kArgument. The first two are in bytes.
   int32_t depth;
   int32_t pixelStride;
@@ -28,14 +28,18 @@ struct ProductSpec {
   int32_t panelMultiple;
   int32_t lastPanelColumns;
   int32_t hasBias;
-  /// The sums and the bias are then int32.
-  int32_t isInteger;
+  /// A DataType. For integers, the sums and the bias are int32.
+  int32_t inputType;
+  /// Whether each weight is stored less an offset, so that it fits in a byte.
+  int32_t hasOffset;
 };
 
 struct ProductArguments {
-  /// Both at the first tap row that falls inside the input.
+  /// These three are at the first tap row that falls inside the input.
   Address input;
   Address weights;
+  /// A panel in which every weight is the offset.
+  Address offsets;
   Address bias;
   int32_t middlePixels;
   int32_t wholeColumns;
@@ -50,7 +54,7 @@ struct ProductArguments {
 };
 
 /// How many pixels a tile has, for a product with this many output channels.
-int ProductTilePixels(const Target& target, int64_t columns, bool isInteger = false);
+int ProductTilePixels(const Target& target, int64_t columns, DataType input = DataType::Float32);
 
 void Emit(Function& f, const ProductSpec& spec, const Program& program);
 

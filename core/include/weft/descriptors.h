@@ -53,9 +53,9 @@ struct ActivationDescriptor {
 /// last, as when earlier keys come from a cache.
 WEFT_ENUM(CausalMask, None, Start, End)
 
-/// softmax(scale * query * key' + mask) * value, on [batch, heads, sequence, features]. Key and value may have a batch
-/// of 1, and fewer heads, each serving a run of the query's. The mask broadcasts to [batch, heads, queries, keys].
-/// A query with no key to see gives zeros.
+/// softmax(scale * query * key' + mask) * value, on [batch, heads, sequence, features]. The mask is [batch, heads,
+/// queries, keys]. A size of 1 broadcasts in the mask, in any batch or heads, and in the query's or key's sequence
+/// given a mask. Key and value may have fewer heads, each serving a run of the query's. A query with no key gives 0.
 struct AttentionDescriptor {
   /// 1 / sqrt(features) if unset.
   std::optional<double> scale;
@@ -125,7 +125,7 @@ WEFT_ENUM(Padding, Explicit, Same, SameLower)
 
 /// The input is [batch, ...space, channels] and the weights are [outputs, ...kernel, channels / groups].
 /// Each list has one entry for each spatial axis, or none. With as many groups as channels it is depthwise.
-/// An int16 input takes int8 or int16 weights and an int32 bias, and gives exact int32 sums.
+/// An int16 input, or an 8-bit one with an int32 bias, takes int8 or int16 weights and gives exact int32 sums.
 struct ConvolutionDescriptor {
   Ints strides;
   Ints dilations;
@@ -196,7 +196,7 @@ struct FourierDescriptor {
 };
 
 /// The weights are [outputs, features]. The input is flattened to [batch, features], and the result is [batch,
-/// outputs]. An int16 input is as for Convolution.
+/// outputs]. Integers are as for Convolution.
 struct FullyConnectedDescriptor {
   static std::vector<Field> Fields() { return {}; }
 };
@@ -258,7 +258,7 @@ struct LoopDescriptor {
   WEFT_FIELDS(body, carried)
 };
 
-/// NumPy's matmul. The flags swap an input's last two axes first. An int16 `a` is as for Convolution.
+/// NumPy's matmul. The flags swap an input's last two axes first. Integers are as for Convolution.
 struct MatMulDescriptor {
   bool transposeA = false;
   bool transposeB = false;

@@ -1,3 +1,4 @@
+#include "base/numbers.h"
 #include "optimizer/sketch.h"
 
 namespace weft::optimizer_test {
@@ -39,6 +40,19 @@ TEST(MergeDuplicates, MergesOnlyEqualWork) {
   using enum ActivationFunction;
   EXPECT_EQ(s.Check({chain(2, Tanh), chain(2, Tanh), chain(2, Relu), chain(3, Tanh)}),
             "3 Activation, 2 ElementwiseBinary");
+}
+
+TEST(FoldPadding, WaitsForTheRankOfTheWeights) {
+  Sketch s;
+  Value shape = s.Input(MakeTensor({.shape = {4}, .type = DataType::Int64}, Ints{4, 3, 3, 3}), {kOpen});
+  Value weights = s.Add(ReshapeDescriptor{}, {s.Weights({108}), shape});
+  Value padded = s.Add(PadDescriptor{.before = {0, 1, 2, 0}}, {s.Input({1, 5, 5, 3})});
+  EXPECT_EQ(s.Check({s.Add(ConvolutionDescriptor{}, {padded, weights})}), "Convolution, Pad, Reshape");
+}
+
+TEST(DropUnreadChannels, PassesOverEmptyWeights) {
+  Sketch s;
+  EXPECT_EQ(s.Check({s.Convolve(s.Convolve(s.Input({1, 2, 2, 3}), 20), 0)}), "2 Convolution");
 }
 
 TEST(FoldPadding, MovesSpatialZerosOnly) {

@@ -1,3 +1,4 @@
+#include "graph/operation.h"
 #include "optimizer/sketch.h"
 
 namespace weft::optimizer_test {
@@ -114,6 +115,13 @@ TEST(SimplifyShapes, DropsABroadcastThatItsReaderDoesAnyway) {
   const auto spread = [&] { return s.Add(BroadcastDescriptor{}, {s.Input({4}), s.Add(ShapeDescriptor{}, {x})}); };
   EXPECT_EQ(s.Check({s.Plus(spread(), x), s.Plus(spread(), s.Input({4}))}),
             "Broadcast, Concat, 2 ElementwiseBinary, Gather, Shape");
+}
+
+TEST(SimplifyShapes, DoesNotTakeAConstantForAnOpenSize) {
+  Sketch s;
+  Value x = s.Input({-3, 4});
+  Value sizes = s.Join({s.Size(x, 0), s.List({kUnknown + 1000})});
+  EXPECT_EQ(s.Check({sizes}), "Concat, Gather, Shape");
 }
 
 TEST(SimplifyShapes, MultipliesWithoutFlattening) {
