@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "values.h"
 #include "weft/error.h"
 
 namespace weft::js {
@@ -50,7 +51,9 @@ void Raise(const std::exception& failure) {
     code = ErrorCode::OutOfMemory;
     message = "out of memory: over 2147483647 more bytes were needed in one piece";
   }
-  Host().call<void>("raise", val::u8string(NameOf(code)), val::u8string(message));
+  const auto* unsupported = dynamic_cast<const UnsupportedOperators*>(&failure);
+  const val operators = unsupported != nullptr ? FromStrings(unsupported->Names()) : val::undefined();
+  Host().call<void>("raise", val::u8string(NameOf(code)), val::u8string(message), operators);
   std::abort();
 }
 

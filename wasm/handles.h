@@ -35,7 +35,8 @@ struct ModelHandle {
   std::vector<PortRecord> records;
   /// Kept between runs, so that a run allocates nothing.
   std::vector<Shape> inputShapes;
-  std::vector<std::vector<LayerProfile>> profiles;
+  std::vector<LayerProfile> meanProfile;
+  size_t profiledRuns = 0;
 
   DebugCallback callback;
   /// Takes the callback's place during a search.

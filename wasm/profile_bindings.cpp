@@ -11,16 +11,16 @@ namespace {
 void EnableProfiling(Address handle, bool enabled) {
   auto& model = At<ModelHandle>(handle);
   model.executor->EnableProfiling(enabled);
-  model.profiles.clear();
+  model.profiledRuns = 0;
 }
 
 void KeepProfile(Address handle) {
   auto& model = At<ModelHandle>(handle);
-  model.profiles.push_back(model.executor->GetProfile());
+  AddToMean(model.meanProfile, model.profiledRuns++, model.executor->GetProfile());
 }
 
 val MeanProfile(Address handle) {
-  const std::vector<LayerProfile> mean = AverageProfiles(At<ModelHandle>(handle).profiles);
+  const std::vector<LayerProfile> mean = std::move(At<ModelHandle>(handle).meanProfile);
   val profile = val::object();
   profile.set("layers", FromJson(ToJson(mean)));
   profile.set("chromeTrace", FromString(ToChromeTrace(mean)));

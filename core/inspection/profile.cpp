@@ -19,19 +19,14 @@ std::string LayerToJson(const LayerProfile& layer) {
 
 }  // namespace
 
-std::vector<LayerProfile> AverageProfiles(const std::vector<std::vector<LayerProfile>>& profiles) {
-  if (profiles.empty()) return {};
-  std::vector<LayerProfile> mean = profiles.front();
-  for (LayerProfile& layer : mean) layer.startMs = layer.durationMs = 0;
-  const auto count = static_cast<double>(profiles.size());
-  for (const std::vector<LayerProfile>& profile : profiles) {
-    if (profile.size() != mean.size()) Fail(ErrorCode::InvalidArgument, "the profiles are of different networks");
-    for (size_t i = 0; i < mean.size(); ++i) {
-      mean[i].startMs += profile[i].startMs / count;
-      mean[i].durationMs += profile[i].durationMs / count;
-    }
+void AddToMean(std::vector<LayerProfile>& mean, size_t count, const std::vector<LayerProfile>& profile) {
+  if (count == 0) mean = profile;
+  if (profile.size() != mean.size()) Fail(ErrorCode::InvalidArgument, "the profiles are of different networks");
+  const auto total = static_cast<double>(count + 1);
+  for (size_t i = 0; i < mean.size(); ++i) {
+    mean[i].startMs += (profile[i].startMs - mean[i].startMs) / total;
+    mean[i].durationMs += (profile[i].durationMs - mean[i].durationMs) / total;
   }
-  return mean;
 }
 
 std::string ToJson(const std::vector<LayerProfile>& profile) {

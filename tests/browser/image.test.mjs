@@ -309,11 +309,20 @@ test('masks of strengths and of classes', () =>
     [8, 8, 16],
   ]));
 
+test('in Node, which has no canvas, both directions say so', async () => {
+  const { imageToTensor, maskToImageData } = await import('weftnn/image');
+  const refusal = { code: 'unsupported', message: /no OffscreenCanvas/ };
+  await assert.rejects(imageToTensor({ width: 4, height: 4 }, { shape: [4, 4, 3] }), refusal);
+  assert.throws(() => maskToImageData({ shape: [1, 1], type: 'uint8', data: Uint8Array.of(1) }), refusal);
+});
+
 test('a mistake is named', async () => {
   const pairs = await inPage(() => {
     const input = { shape: [1, 4, 4, 3] };
     const closed = new VideoFrame(pair().data, { format: 'RGBA', codedWidth: 2, codedHeight: 1, timestamp: 0 });
     closed.close();
+    const box = { x: 0, y: 0, width: 4, height: 4 };
+    const placement = { image: box, from: box, tensor: box, to: box };
     const scores = { shape: [1, 8, 8, 2], type: 'float32', data: new Float32Array(128) };
     return [
       ['createImageBitmap', () => values(new Blob(), input)],
@@ -332,6 +341,9 @@ test('a mistake is named', async () => {
       ['Float32Array of 48', () => values(pair(), input, { into: new Uint8Array(48) })],
       ['2 channels', () => painted(scores)],
       ['must be a tensor', () => painted(scores.data)],
+      ["'mean' must be", () => Promise.all([values(pair(), input), values(pair(), input, { mean: NaN })])],
+      ["no option 'normalised'", () => mapToImage({ x: 0, y: 0 }, placement, { normalised: true })],
+      ['an x and a y', () => mapToImage([0, 0], placement)],
       ['the placement', () => mapToImage({ x: 0, y: 0 }, input)],
     ].map(async ([expected, call]) => [expected, await failure(call)]);
   });

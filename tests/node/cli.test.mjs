@@ -5,6 +5,7 @@ import { test } from 'node:test';
 import { load } from 'weftnn';
 import { runPython } from '../../wasm/toolchain/packages.mjs';
 import { assertRefusals, execute, folder, inFolder, json, manifest, printed, program, save } from './cli/support.mjs';
+import { decode, readCases } from './onnx-support.mjs';
 import { addWithExternalData, unknownOperator } from './onnx-writer.mjs';
 import { floats, networkOf, relu, runtime } from './support.mjs';
 
@@ -97,6 +98,16 @@ test('inspect counts for the given sizes, and lists what is unsupported', async 
     'Infinity',
     'Infinity',
   ]);
+});
+
+test("inspect lists a TFLite model's unsupported operators, in a subgraph too", async () => {
+  const cases = readCases('../cli/unsupported.py', ['ai-edge-litert==2.4.1']);
+  assert.equal(cases.length, 2);
+  for (const { name, model } of cases) {
+    save(name, decode(model));
+    const { error, unsupportedOperators } = await json(`inspect ${name}`, 1);
+    assert.deepEqual([error.code, unsupportedOperators], ['unsupported', ['Mine']]);
+  }
 });
 
 test('a quantized layer is listed as what it computes', async () => {

@@ -23,6 +23,18 @@ test('a custom operator fills a gap in an imported model, and in its .weft file'
   }
 });
 
+test('the error lists the operators that are missing, whatever their names', async () => {
+  const names = ['a, b', 'c; d'];
+  const file = networkOf({ shape: [1] }, (net, x) =>
+    names.reduce((last, name) => net.addCustomLayer({ name, implementation: Scale }, last), x),
+  ).serialize();
+  for (const worker of [false, true]) {
+    await assert.rejects(load(file, { worker }), { code: 'unsupported', unsupportedOperators: names });
+    await assert.rejects(load(unknownOperator(), { worker }), { unsupportedOperators: ['com.example.Scale'] });
+    await assert.rejects(load(file.subarray(1), { worker }), (error) => !('unsupportedOperators' in error));
+  }
+});
+
 test('it gets its attributes, and may choose its size from the values', async () => {
   const attributes = {
     whole: 1,

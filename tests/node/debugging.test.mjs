@@ -173,6 +173,28 @@ test('the profile is data, and a Chrome trace', async () => {
   assert.ok(Math.abs(event.ts - 1000 * startMs) + Math.abs(event.dur - 1000 * durationMs) < 1e-6);
 });
 
+test("a profile's times are means over its runs", async (t) => {
+  let clock = 0;
+  const durations = [1, 2, 9, 5];
+  const implementation = { infer: (inputs) => inputs, compute: (inputs) => ((clock += durations.shift()), inputs) };
+  const model = await runtime.load(
+    networkOf({ shape: [1] }, (net, x) => net.addCustomLayer({ name: 'Timed', implementation }, x)),
+  );
+  t.mock.method(performance, 'now', () => clock);
+  const meanOf = async (runs) => (await model.profile({ x: [1] }, { runs })).layers[0].durationMs;
+  assert.deepEqual([await meanOf(3), await meanOf(1)], [4, 5]);
+});
+
+test('a profile of many short runs lets the event loop turn, and can be aborted', async (t) => {
+  const model = await runtime.load(foldable());
+  let clock = 0;
+  t.mock.method(Date, 'now', () => clock++);
+  const controller = new AbortController();
+  setImmediate(() => controller.abort());
+  await assert.rejects(model.profile({ x: [1] }, { runs: 1000, signal: controller.signal }), failure('aborted'));
+  assert.deepEqual(model.runSync({ x: [1] }).y.data, Float32Array.of(0, 6));
+});
+
 test('the graph is JSON before and after optimizing', async () => {
   const net = foldable();
   const [x, pad] = net.layers;

@@ -69,6 +69,13 @@ test('a download that stalls can be aborted', async (t) => {
   await assert.rejects(load(file, { signal: AbortSignal.abort() }), failure('aborted'));
 });
 
+test('the download of a file that is too large is stopped', async () => {
+  let isCancelled = false;
+  const body = new ReadableStream({ cancel: () => void (isCancelled = true) });
+  await assert.rejects(load(new Response(body, { headers: { 'content-length': 3e9 } })), failure('limit-exceeded'));
+  assert.ok(isCancelled);
+});
+
 test('what is no model is refused with its name', async (t) => {
   const origin = await serve(t, {
     '/page': '<!doctype html><title>Not found</title>',
@@ -91,6 +98,7 @@ test('bad options are refused by name', async () => {
     [{ backends: 'CpuRef' }, "'backends'"],
     [{ backends: ['Npu'] }, "'Npu'"],
     [{ threads: 0 }, "'threads'"],
+    [{ threads: null }, "'threads'"],
     [{ debug: 'yes' }, "'debug'"],
     [{ relaxedSimd: 0 }, "'relaxedSimd'"],
     [{ signal: new AbortController() }, "'signal'"],

@@ -4,6 +4,7 @@ import { createRuntime, load } from 'weftnn';
 import { watchWasm } from '../memory/gauges.mjs';
 import { measureLoad } from '../memory/large-models.mjs';
 import { measureLongRun } from '../memory/long-runs.mjs';
+import { unknownOperator } from './onnx-writer.mjs';
 import { collectGarbage, failure, floats, networkOf, relu, runtime, temporaryFolder } from './support.mjs';
 import { convolutions, image, watchWorkers } from './threads-support.mjs';
 
@@ -148,6 +149,60 @@ test('unreachable networks and models are freed', async (t) => {
   const { wasmBytes } = await read();
   assert.ok(wasmBytes > 0 && wasmBytes < 8 * weights.byteLength);
   own.dispose();
+});
+
+test('so are those that their own callback or custom operator refers to', async () => {
+  const own = await createRuntime({ threads: 1 });
+  const loadAndDrop = async () => {
+    const Scale = { infer: (inputs) => inputs, compute: (inputs) => net && model && inputs };
+    const net = await own.parse(unknownOperator(), { customOperators: { Scale } });
+    net.addCustomLayer({ name: 'Scale', implementation: Scale }, net.layers[0]);
+    const model = await own.load(net, { debug: true });
+    model.registerDebugCallback(() => model.inputs);
+    return [net, model].map((each) => new WeakRef(each));
+  };
+  const references = await loadAndDrop();
+  await collectGarbage();
+  assert.deepEqual(
+    references.map((each) => each.deref()),
+    [undefined, undefined],
+  );
+  own.dispose();
+});
+
+test('a callback or custom operator lasts as long as anything that has a copy of it', async () => {
+  const operator = () => ({ infer: (inputs) => inputs, compute: ([x]) => [x.data.map((value) => 2 * value)] });
+  const custom = () =>
+    networkOf({ shape: [2] }, (net, x) => net.addCustomLayer({ name: 'Scale', implementation: operator() }, x));
+  const nested = () =>
+    networkOf({ shape: [2] }, (net, x) =>
+      net.addIfLayer({ thenBranch: custom(), elseBranch: custom() }, [{ data: [1], type: 'bool' }, x]),
+    );
+  const customOperators = () => ({ customOperators: { Scale: operator() } });
+  const networks = [
+    custom(),
+    nested(),
+    nested().layers.find(({ type }) => type === 'If').descriptor.thenBranch,
+    await runtime.parse(unknownOperator(), customOperators()),
+  ];
+  await collectGarbage();
+  const models = [await load(unknownOperator(), { ...customOperators(), debug: true })];
+  for (const net of networks) {
+    models.push(await runtime.load(net, { debug: true }));
+    net.dispose();
+  }
+  const called = new Set();
+  for (const [i, model] of models.entries()) model.registerDebugCallback(() => called.add(i));
+  await collectGarbage();
+  for (const model of models) assert.deepEqual(model.runSync({ x: [1, 2] }).y, floats([2], 2, 4));
+  assert.equal(called.size, models.length);
+});
+
+test('a profile of many runs takes no more memory than one of a few', async () => {
+  const model = await load(file, { threads: 1 });
+  const heapAfter = async (runs) => (await model.profile({ x: [1] }, { runs })).memory.heapBytes;
+  assert.equal(await heapAfter(2), await heapAfter(50_000));
+  model.dispose();
 });
 
 test('a model gives its memory back when it is disposed, or unreachable', async (t) => {

@@ -1,5 +1,5 @@
 // Builds the npm package into dist/. With --dev, the wasm is quick to link and keeps its function names.
-import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { bundle } from './bundle.mjs';
@@ -20,8 +20,7 @@ await main(async () => {
   writeFileSync(path.join(dist, 'core-threads.wasm'), withSharedMemory(readFileSync(path.join(dist, 'core.wasm'))));
   writeFileSync(path.join(dist, 'THIRD_PARTY_LICENSES.txt'), licenceNotices());
 
-  const generator = path.join(root, 'web/generate.mjs');
-  if (existsSync(generator)) run(process.execPath, [generator], { stdio: toStderr });
+  run(process.execPath, ['web/generate.mjs'], { stdio: toStderr });
   run(path.join(npmModules('.'), '.bin/tsc'), ['-p', 'web'], { stdio: toStderr });
   await bundle(dist);
 });

@@ -3,7 +3,8 @@ import type { CustomOperator } from './custom-operator.js';
 import type { DebugEvent, Finding } from './debugging.js';
 import type { ErrorCode } from './errors.js';
 import type { Graph } from './graph.js';
-import type { PortInfo, Profile } from './model.js';
+import type { PortInfo } from './model.js';
+import type { Profile } from './profiling.js';
 import type { Tensor, TensorData, TensorInfo } from './tensor.js';
 
 /** Of a C++ object. */
@@ -52,7 +53,7 @@ export interface DescriptorCodec {
 }
 
 export interface Host {
-  raise(code: ErrorCode, message: string): never;
+  raise(code: ErrorCode, message: string, unsupportedOperators: string[] | undefined): never;
   describe(value: unknown): string;
   isInt64(value: unknown): boolean;
   isList(value: unknown): boolean;

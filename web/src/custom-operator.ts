@@ -1,6 +1,7 @@
+import { type KeptCallbacks, asCallback, lendWeakly } from './callbacks.js';
 import { WeftError, isRecord, wrongKind } from './errors.js';
-import { asCallback } from './instance.js';
-import { type Tensor, type TensorInfo, type TensorInfoLike, type TensorLike, toTensor } from './tensor.js';
+import { toTensor } from './tensor-checks.js';
+import type { Tensor, TensorInfo, TensorInfoLike, TensorLike } from './tensor.js';
 
 export type Attribute = number | bigint | string | readonly (number | bigint)[] | Tensor;
 export type Attributes = Readonly<Record<string, Attribute>>;
@@ -14,29 +15,27 @@ export interface CustomOperator {
 }
 
 /** Checks the operator, and wraps it for the core to call. */
-export function adaptOperator(given: unknown, owner: string): CustomOperator {
+export function adaptOperator(given: unknown, owner: string, kept: KeptCallbacks): CustomOperator {
   if (!isRecord(given) || typeof given.infer !== 'function' || typeof given.compute !== 'function') {
     throw wrongKind(`the implementation of ${owner}`, 'an object with the functions infer and compute', given);
   }
   const operator = given as unknown as CustomOperator;
   const infer = asCallback(operator.infer.bind(operator));
   const compute = asCallback(operator.compute.bind(operator));
-  return {
-    infer,
-    compute(inputs, attributes) {
-      const infos = infer(inputs, attributes);
-      const outputs: unknown = compute(inputs, attributes);
-      if (!Array.isArray(outputs)) throw wrongKind(`what ${owner} computes`, 'an array of outputs', outputs);
-      if (outputs.length !== infos.length) {
-        throw new WeftError('invalid-argument', `${owner} must compute ${infos.length} outputs, not ${outputs.length}`);
-      }
-      return infos.map((info, i) =>
-        toTensor(outputs[i], `output ${i} of ${owner}`, {
-          ...info,
-          shape: [...info.shape],
-          type: info.type ?? 'float32',
-        }),
-      );
-    },
+  const computeChecked: CustomOperator['compute'] = (inputs, attributes) => {
+    const infos = infer(inputs, attributes);
+    const outputs: unknown = compute(inputs, attributes);
+    if (!Array.isArray(outputs)) throw wrongKind(`what ${owner} computes`, 'an array of outputs', outputs);
+    if (outputs.length !== infos.length) {
+      throw new WeftError('invalid-argument', `${owner} must compute ${infos.length} outputs, not ${outputs.length}`);
+    }
+    return infos.map((info, i) =>
+      toTensor(outputs[i], `output ${i} of ${owner}`, {
+        ...info,
+        shape: [...info.shape],
+        type: info.type ?? 'float32',
+      }),
+    );
   };
+  return { infer: lendWeakly(infer, kept), compute: lendWeakly(computeChecked, kept) };
 }

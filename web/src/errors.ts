@@ -20,11 +20,18 @@ export class WeftError extends Error {
   }
 
   readonly code: ErrorCode;
+  /** The names that `customOperators` must supply, if a model file was refused for its operators. */
+  declare readonly unsupportedOperators?: readonly string[];
 
-  constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    options?: { cause?: unknown; unsupportedOperators?: readonly string[] },
+  ) {
     super(message, options);
     this.name = code === 'aborted' ? 'AbortError' : 'WeftError';
     this.code = code;
+    if (options?.unsupportedOperators?.length) this.unsupportedOperators = options.unsupportedOperators;
   }
 }
 

@@ -9,6 +9,7 @@ export { type WorkerLoadOptions, load } from './load.js';
 export type * from './model.js';
 export type { Network } from './network.js';
 export type { ParseOptions, Progress } from './parse.js';
+export type { LayerProfile, MemoryUse, Profile, ProfileOptions } from './profiling.js';
 export { dequantize, quantize } from './quantization.js';
 export { type LoadOptions, type Runtime, createRuntime } from './runtime.js';
 export type { Source } from './source.js';

@@ -1,10 +1,11 @@
-import type { Address, Bindings, Host } from './bindings.js';
-import { compileCore } from './compile.js';
-import createCore from './core.js';
-import { WeftError, describe, isRecord, messageOf, wrongKind } from './errors.js';
+import type { Address, Bindings } from './bindings.js';
+import { CallbackFailure } from './callbacks.js';
+import { WeftError, messageOf, wrongKind } from './errors.js';
+import { createHost } from './host.js';
+import { startCore } from './instantiate.js';
 import type { Source } from './source.js';
-import { ARRAYS, type Tensor, type TensorData, copyArray, isList, toTensor } from './tensor.js';
-import { type ThreadCount, type Threads, oneThread } from './threads.js';
+import type { TensorData } from './tensor.js';
+import type { Threads } from './threads.js';
 
 export interface RuntimeOptions {
   /** False gives the same results on every host, at some cost in speed. True by default. */
@@ -21,75 +22,6 @@ export interface RuntimeOptions {
 interface Owned {
   address: Address;
   destructor: 'deleteNetwork' | 'unloadNetwork';
-}
-
-/** Carries what a user's callback threw through the core, unchanged. */
-class CallbackFailure extends Error {}
-
-/** Wraps a user's function for the core to call. */
-export function asCallback<A extends unknown[], R>(callback: (...args: A) => R): (...args: A) => R {
-  return (...args) => {
-    try {
-      return callback(...args);
-    } catch (cause) {
-      throw new CallbackFailure('a callback threw', { cause });
-    }
-  };
-}
-
-function createHost(memory: WebAssembly.Memory): Host {
-  return {
-    raise(code, message) {
-      throw new WeftError(code, message);
-    },
-    describe,
-    isInt64: (value) => (typeof value === 'bigint' ? BigInt.asIntN(64, value) === value : Number.isSafeInteger(value)),
-    isList,
-    isRecord,
-    toTensor: (value, what) => toTensor(value, what),
-    read({ shape, type, quantization }, address, byteCount) {
-      const { buffer } = copyArray(new Uint8Array(memory.buffer, address, byteCount), 'uint8');
-      return { data: new ARRAYS[type](buffer), shape, type, ...(quantization && { quantization }) } as Tensor;
-    },
-    write(data, address) {
-      if (data.length === 0) return;
-      new Uint8Array(memory.buffer).set(new Uint8Array(data.buffer, data.byteOffset, data.byteLength), address);
-    },
-  };
-}
-
-function instantiate(module: WebAssembly.Module): Promise<Bindings> {
-  const ignore = () => undefined;
-  return new Promise((resolve, reject) => {
-    const fail = (cause: unknown) => {
-      const code = cause instanceof RangeError ? 'out-of-memory' : 'wasm-unavailable';
-      reject(new WeftError(code, `can't start weftnn's core: ${messageOf(cause)}`, { cause }));
-    };
-    createCore({
-      instantiateWasm(imports, receive) {
-        WebAssembly.instantiate(module, imports)
-          .then((instance) => {
-            receive(instance, module);
-          })
-          .catch(fail);
-        return {};
-      },
-      print: ignore,
-      printErr: ignore,
-    }).then(resolve, fail);
-  });
-}
-
-/** Falls back on the core with unshared memory, which hosts refuse less often. */
-async function startCore(wasm: RuntimeOptions['wasm'], threads: Threads): Promise<Bindings> {
-  if (wasm === undefined && threads.plan.count > 1) {
-    try {
-      return await instantiate(await compileCore(undefined, true));
-    } catch (error) {
-      threads.stop(messageOf(error));
-    }
-  }
-  return instantiate(await compileCore(wasm, false));
 }
 
 const abandoned = new FinalizationRegistry<Threads>((threads) => {
@@ -122,25 +54,6 @@ export class Instance {
     this.#bindings = bindings;
     this.backends = Object.freeze(this.call((core) => core.startRuntime(relaxedSimd, isShared, threads.plan.count)));
     if (!this.backends.includes('CpuAcc')) threads.stop('only CpuAcc uses threads, and this host lacks it');
-  }
-
-  /** The threads that a model gets, once their workers are ready. */
-  async threadsFor(model: Address, asked: number | undefined, backends: readonly string[]): Promise<ThreadCount> {
-    const { threads } = this;
-    if (asked === 1) return { count: 1 };
-    if (threads.plan.count > 1) {
-      if (backends[0] !== 'CpuAcc') return oneThread('only CpuAcc uses threads');
-      if (this.call((core) => core.isSmall(model))) return oneThread('the model is so small that one thread is faster');
-      const [memory, board] = this.call((core) => [core.wasmMemory, core.getTaskBoard()] as const);
-      await threads.attach(memory, board, () => {
-        this.call((core) => {
-          core.compileTaskLoop();
-        });
-      });
-    }
-    const { count, reason = `the runtime was created with ${count}` } = threads.plan;
-    if (asked === undefined) return threads.plan;
-    return asked <= count ? { count: asked } : { count, reason };
   }
 
   get isOpen(): boolean {

@@ -1,9 +1,10 @@
+import { asCallback } from './callbacks.js';
 import { type DebugEvent, type Finding, type Tolerance, checkDebugCallback, isModel, runWatched } from './debugging.js';
-import { WeftError, checkCount, checkOptions, isRecord } from './errors.js';
+import { WeftError, checkOptions, isRecord } from './errors.js';
 import type { Graph } from './graph.js';
-import { asCallback } from './instance.js';
+import { type Profile, type ProfileOptions, profile } from './profiling.js';
 import type { Runner } from './runner.js';
-import { type Tensor, type TensorInfo, type TensorLike, copyTensor } from './tensor.js';
+import type { Tensor, TensorInfo, TensorLike } from './tensor.js';
 import type { ThreadCount } from './threads.js';
 
 export interface PortInfo extends TensorInfo {
@@ -19,44 +20,6 @@ export type OutputArrays = Readonly<Record<string, ArrayBufferView>>;
 export interface RunOptions {
   /** Arrays to fill, by output name, in place of new ones. Each must have its output's type and length. */
   outputs?: OutputArrays;
-  signal?: AbortSignal;
-}
-
-/** One workload: a layer, with all that was fused into it. */
-export interface LayerProfile {
-  name: string;
-  type: string;
-  backend: string;
-  /** The names of the other layers whose work it did. */
-  fused: string[];
-  startMs: number;
-  durationMs: number;
-  multiplyAdds: number;
-  /** Read and written, weights included. */
-  bytes: number;
-  /** Of its first layer, in the optimized graph. Names may be empty or repeat. */
-  layerGuid: number;
-}
-
-export interface MemoryUse {
-  /** The optimized graph's constants, before a backend repacks them. */
-  weightBytes: number;
-  /** The other tensors and the scratch memory, for these inputs. */
-  workingBytes: number;
-  /** The runtime's whole wasm memory. It never shrinks, so this is the peak so far, loading included. */
-  heapBytes: number;
-}
-
-export interface Profile {
-  layers: LayerProfile[];
-  memory: MemoryUse;
-  /** JSON that Perfetto and Chrome's performance panel open. */
-  chromeTrace: string;
-}
-
-export interface ProfileOptions {
-  /** The times are the means over this many runs. 1 by default. */
-  runs?: number;
   signal?: AbortSignal;
 }
 
@@ -113,31 +76,14 @@ export class Model {
   }
 
   /** Runs the model and times each layer. */
-  async profile(inputs: Inputs, options: ProfileOptions = {}): Promise<Profile> {
-    checkOptions(options, ['runs', 'signal']);
-    const { runs = 1, signal } = options;
-    checkCount(runs, "the option 'runs'");
-    const runner = this.#runner;
-    return runner.schedule(inputs, signal, async (given) => {
-      const tensors = given.map(copyTensor);
-      runner.call((core, model) => core.enableProfiling(model, true));
-      try {
-        for (let i = 0; i < runs; i++) {
-          await runner.execute(tensors, signal);
-          runner.call((core, model) => core.keepProfile(model));
-        }
-        return runner.call((core, model) => core.meanProfile(model));
-      } finally {
-        if (runner.isUsable) runner.call((core, model) => core.enableProfiling(model, false));
-      }
-    });
+  profile(inputs: Inputs, options: ProfileOptions = {}): Promise<Profile> {
+    return profile(this.#runner, inputs, options);
   }
 
   /** Replaces any earlier callback. It is called only if the model was loaded with `debug`. */
   registerDebugCallback(callback: ((event: DebugEvent) => void) | null): void {
     checkDebugCallback(callback);
-    const wrapped = callback ? asCallback(callback) : undefined;
-    this.#runner.call((core, model) => core.setDebugCallback(model, wrapped));
+    this.#runner.setDebugCallback(callback ? asCallback(callback) : undefined);
   }
 
   /** Runs the model, and returns every tensor that it reports. */

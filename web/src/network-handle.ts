@@ -1,4 +1,5 @@
 import type { Address, Bindings, DescriptorCodec } from './bindings.js';
+import type { KeptCallbacks } from './callbacks.js';
 import { WeftError } from './errors.js';
 import type { Instance } from './instance.js';
 import { Layer } from './layer.js';
@@ -14,6 +15,7 @@ export class NetworkHandle {
     readonly instance: Instance,
     address: Address,
     readonly codec: DescriptorCodec,
+    readonly callbacks: KeptCallbacks,
   ) {
     this.#address = address;
     this.#free = instance.own(this, address, 'deleteNetwork');

@@ -1,4 +1,5 @@
 import type { Address, DescriptorCodec, LayerRequest } from './bindings.js';
+import { type KeptCallbacks, shareCallbacks } from './callbacks.js';
 import { adaptOperator } from './custom-operator.js';
 import { WeftError, wrongKind } from './errors.js';
 import { type Descriptors, LayerAdders, type LayerType } from './generated/layers.js';
@@ -8,11 +9,15 @@ import { type AnyLayer, InputSlot, Layer, OutputSlot, type Producer } from './la
 import { NetworkHandle } from './network-handle.js';
 import type { TensorInfoLike, TensorLike } from './tensor.js';
 
-function createCodec(instance: Instance): DescriptorCodec {
+function createCodec(instance: Instance, callbacks: KeptCallbacks): DescriptorCodec {
   return {
-    addressOfNetwork: (value, what) => Network.handleIn(instance, value, what).address,
-    adoptNetwork: (address) => new Network(instance, address),
-    adaptOperator,
+    addressOfNetwork(value, what) {
+      const subgraph = Network.handleIn(instance, value, what);
+      shareCallbacks(subgraph.callbacks, callbacks);
+      return subgraph.address;
+    },
+    adoptNetwork: (address) => new Network(instance, address, new Set(callbacks)),
+    adaptOperator: (value, owner) => adaptOperator(value, owner, callbacks),
   };
 }
 
@@ -21,9 +26,9 @@ export class Network extends LayerAdders {
   readonly #handle: NetworkHandle;
 
   /** @internal */
-  constructor(instance: Instance, address: Address) {
+  constructor(instance: Instance, address: Address, callbacks: KeptCallbacks = new Set()) {
     super();
-    this.#handle = new NetworkHandle(instance, address, createCodec(instance));
+    this.#handle = new NetworkHandle(instance, address, createCodec(instance, callbacks), callbacks);
   }
 
   /** @internal */

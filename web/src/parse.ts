@@ -1,5 +1,6 @@
 import { throwIfAborted, unlessAborted } from './abort.js';
 import type { Address, HeapFile } from './bindings.js';
+import type { KeptCallbacks } from './callbacks.js';
 import { type CustomOperator, adaptOperator } from './custom-operator.js';
 import { WeftError, isRecord, wrongKind } from './errors.js';
 import { findExternalFile } from './external-data.js';
@@ -47,9 +48,9 @@ async function copyToHeap(instance: Instance, file: OpenFile, target: HeapFile, 
     target.address = instance.call((core) => core.reallocate(target.address, size));
     capacity = size;
   };
-  reserve(file.size ?? 0);
   const chunks = file.chunks();
   try {
+    reserve(file.size ?? 0);
     for (let step; !(step = await unlessAborted(chunks.next(), signal)).done;) {
       const chunk = step.value;
       const loaded = target.size + chunk.length;
@@ -60,6 +61,8 @@ async function copyToHeap(instance: Instance, file: OpenFile, target: HeapFile, 
     }
   } finally {
     chunks.return(undefined).catch(() => undefined);
+    // That doesn't reach a download that was never read.
+    file.response?.body?.cancel().catch(() => undefined);
   }
   if (capacity > target.size) reserve(target.size);
 }
@@ -69,11 +72,12 @@ export async function parseSource(
   starting: Promise<Instance>,
   source: Source,
   options: ParseOptions,
+  callbacks: KeptCallbacks,
 ): Promise<Address> {
   const { customOperators = {}, externalData = {}, inputShapes = {}, signal, signature } = options;
   if (!isRecord(customOperators)) throw wrongKind("the option 'customOperators'", 'an object', customOperators);
   const operators = Object.entries(customOperators).map(
-    ([name, operator]) => [name, adaptOperator(operator, `the custom operator '${name}'`)] as const,
+    ([name, operator]) => [name, adaptOperator(operator, `the custom operator '${name}'`, callbacks)] as const,
   );
   checkParseOptions(options);
   throwIfAborted(signal);

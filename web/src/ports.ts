@@ -3,7 +3,8 @@ import { WeftError } from './errors.js';
 import type { Instance } from './instance.js';
 import type { Inputs, OutputArrays, Results } from './model.js';
 import { type NamedPort, Signature } from './signature.js';
-import { ARRAYS, type Tensor, type TensorData, copyArray, copyElements } from './tensor.js';
+import { copyArray, copyElements } from './tensor-copies.js';
+import { ARRAYS, type Tensor, type TensorData } from './tensor.js';
 
 // The words of a PortRecord in wasm/handles.h.
 const ADDRESS = 0;

@@ -1,13 +1,6 @@
 import { WeftError, isRecord, wrongKind } from './errors.js';
-import {
-  ARRAYS,
-  type Quantization,
-  type Tensor,
-  type TensorInfo,
-  isList,
-  toTensor,
-  type TensorLike,
-} from './tensor.js';
+import { toTensor } from './tensor-checks.js';
+import { ARRAYS, type Quantization, type Tensor, type TensorInfo, type TensorLike, isList } from './tensor.js';
 
 /** The scale and zero point of each element of a tensor, by its position. */
 function parametersOf(info: Readonly<TensorInfo>, shape: number[]): (position: number) => [number, number] {

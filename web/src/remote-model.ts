@@ -1,7 +1,8 @@
 import { type DebugEvent, type Finding, type Tolerance, checkDebugCallback, isModel } from './debugging.js';
 import { WeftError, checkOptions } from './errors.js';
 import type { Graph } from './graph.js';
-import type { Inputs, Model, PortInfo, Profile, ProfileOptions, Results, RunOptions } from './model.js';
+import type { Inputs, Model, PortInfo, Results, RunOptions } from './model.js';
+import type { Profile, ProfileOptions } from './profiling.js';
 import type { Channel } from './remote-channel.js';
 import { type ModelFacts, type RunMethod, buffersIn } from './remote-protocol.js';
 import { Signature } from './signature.js';

@@ -1,5 +1,5 @@
 // The messages between a model in a worker and its stand-in. Each call gets any number of events, and then one reply.
-import { type ErrorCode, WeftError, isRecord, messageOf } from './errors.js';
+import { WeftError, isRecord, messageOf } from './errors.js';
 import type { Graph } from './graph.js';
 import type { RuntimeOptions } from './instance.js';
 import type { Model } from './model.js';
@@ -40,10 +40,12 @@ export type Reply = { event: unknown } | { value: unknown } | { failure: SentErr
 export type Numbered<T> = T & { id: number };
 
 /** Cloning would lose a WeftError's class and code. */
-export type SentError = { code: ErrorCode; message: string } | { thrown: unknown };
+export type SentError = Pick<WeftError, 'code' | 'message' | 'unsupportedOperators'> | { thrown: unknown };
 
 export function sendError(error: unknown): SentError {
-  if (error instanceof WeftError) return { code: error.code, message: error.message };
+  if (error instanceof WeftError) {
+    return { code: error.code, message: error.message, unsupportedOperators: error.unsupportedOperators };
+  }
   try {
     return { thrown: structuredClone(error) };
   } catch {
@@ -52,7 +54,7 @@ export function sendError(error: unknown): SentError {
 }
 
 export function receiveError(error: SentError): unknown {
-  return 'code' in error ? new WeftError(error.code, error.message) : error.thrown;
+  return 'code' in error ? new WeftError(error.code, error.message, error) : error.thrown;
 }
 
 /** The buffers of all the arrays in a value, which nothing else may be using. */

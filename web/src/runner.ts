@@ -1,36 +1,19 @@
 import { throwIfAborted, unlessAborted } from './abort.js';
 import type { Address, Bindings, ModelDescription } from './bindings.js';
+import { type KeptCallbacks, lendWeakly } from './callbacks.js';
+import type { DebugEvent } from './debugging.js';
 import { WeftError } from './errors.js';
 import type { Instance } from './instance.js';
 import type { Inputs } from './model.js';
+import { isPauseDue, pause } from './pauses.js';
 import { Ports } from './ports.js';
-import { type Tensor, copyTensor } from './tensor.js';
+import { copyTensor } from './tensor-copies.js';
+import type { Tensor } from './tensor.js';
 import { ThreadTrials } from './thread-trials.js';
 
 /** The multiply-adds between looks at the clock: few enough for the reference kernels. */
 const WORK_PER_STEP = 4_000_000;
 const ALL_WORK = 0;
-/** Under the 50 ms that browsers count as a long task. */
-const MS_BETWEEN_PAUSES = 30;
-
-/** Lets the event loop turn. setTimeout would wait 4 ms. */
-function pause(): Promise<void> {
-  const host = globalThis as Partial<typeof globalThis>;
-  return new Promise((resolve) => {
-    if (host.setImmediate) {
-      host.setImmediate(resolve);
-    } else if (host.MessageChannel) {
-      const { port1, port2 } = new MessageChannel();
-      port1.onmessage = () => {
-        port1.close();
-        resolve();
-      };
-      port2.postMessage(0);
-    } else {
-      resolve();
-    }
-  });
-}
 
 /** Runs a loaded network, one job at a time. */
 export class Runner {
@@ -39,6 +22,7 @@ export class Runner {
   readonly #instance: Instance;
   readonly #address: Address;
   readonly #free: () => void;
+  readonly #debugCallback: KeptCallbacks = new Set();
   /** Undefined with one thread. */
   #trials: ThreadTrials | undefined;
   #isDisposed = false;
@@ -46,7 +30,11 @@ export class Runner {
   /** Settles when the last job in the queue has. */
   #queue: Promise<void> | undefined;
 
-  constructor(instance: Instance, address: Address) {
+  constructor(
+    instance: Instance,
+    address: Address,
+    readonly operators: KeptCallbacks,
+  ) {
     this.#free = instance.own(this, address, 'unloadNetwork');
     this.#instance = instance;
     this.#address = address;
@@ -60,6 +48,13 @@ export class Runner {
 
   useThreads(count: number): void {
     this.#trials = count > 1 ? new ThreadTrials(count) : undefined;
+  }
+
+  setDebugCallback(callback: ((event: DebugEvent) => void) | undefined): void {
+    this.call((core, model) => {
+      this.#debugCallback.clear();
+      core.setDebugCallback(model, callback && lendWeakly(callback, this.#debugCallback));
+    });
   }
 
   call<T>(action: (core: Bindings, model: Address) => T): T {
@@ -143,7 +138,7 @@ export class Runner {
     const start = Date.now();
     while (!this.#advance(WORK_PER_STEP)) {
       throwIfAborted(signal);
-      if (Math.abs(Date.now() - start) >= MS_BETWEEN_PAUSES) return false;
+      if (isPauseDue(start)) return false;
     }
     return true;
   }

@@ -1,5 +1,6 @@
 import { throwIfAborted, unlessAborted } from './abort.js';
 import type { Address } from './bindings.js';
+import type { KeptCallbacks } from './callbacks.js';
 import { WeftError, checkCount, checkOptions } from './errors.js';
 import { Instance, type RuntimeOptions } from './instance.js';
 import { Model } from './model.js';
@@ -7,7 +8,7 @@ import { Network } from './network.js';
 import { PARSE_OPTIONS, type ParseOptions, parseSource } from './parse.js';
 import { Runner } from './runner.js';
 import type { Source } from './source.js';
-import { Threads } from './threads.js';
+import { type ThreadCount, Threads, oneThread } from './threads.js';
 
 export interface LoadOptions extends ParseOptions {
   /** Each layer goes to the first of these that supports it. ['CpuAcc', 'CpuRef'] by default. */
@@ -25,8 +26,8 @@ export const LOAD_OPTIONS = [...MODEL_OPTIONS, ...RUNTIME_OPTIONS, ...PARSE_OPTI
 /** A smaller file is likely to hold a model that is too small for threads. */
 const LEAST_BYTES_FOR_EARLY_START = 1 << 15;
 
-function checkThreads({ threads }: RuntimeOptions): void {
-  checkCount(threads ?? 1, "the option 'threads'");
+function checkThreads({ threads = 1 }: RuntimeOptions): void {
+  checkCount(threads, "the option 'threads'");
 }
 
 /** Lets the workers start while the model is read. */
@@ -35,21 +36,46 @@ function startEarly(threads: Threads, source: Source, options: LoadOptions): voi
   if (options.threads !== 1 && size >= LEAST_BYTES_FOR_EARLY_START) threads.start();
 }
 
+/** The threads that a model gets, once their workers are ready. */
+async function threadsFor(
+  instance: Instance,
+  model: Address,
+  asked: number | undefined,
+  backends: readonly string[],
+): Promise<ThreadCount> {
+  const { threads } = instance;
+  if (asked === 1) return { count: 1 };
+  if (threads.plan.count > 1) {
+    if (backends[0] !== 'CpuAcc') return oneThread('only CpuAcc uses threads');
+    if (instance.call((core) => core.isSmall(model)))
+      return oneThread('the model is so small that one thread is faster');
+    const [memory, board] = instance.call((core) => [core.wasmMemory, core.getTaskBoard()] as const);
+    await threads.attach(memory, board, () => {
+      instance.call((core) => {
+        core.compileTaskLoop();
+      });
+    });
+  }
+  const { count, reason = `the runtime was created with ${count}` } = threads.plan;
+  if (asked === undefined) return threads.plan;
+  return asked <= count ? { count: asked } : { count, reason };
+}
+
 /** Has finished with the network by the time that it returns. */
 async function createModel(
   instance: Instance,
   network: Address,
   options: LoadOptions,
-  { consume, ownsInstance }: { consume: boolean; ownsInstance: boolean },
+  { consume, ownsInstance, callbacks }: { consume: boolean; ownsInstance: boolean; callbacks: KeptCallbacks },
 ): Promise<Model> {
   const { backends: preferred = ['CpuAcc', 'CpuRef'], debug = false } = options;
   const address = instance.call((core) => core.loadNetwork(network, consume, preferred, debug));
-  const runner = new Runner(instance, address);
+  const runner = new Runner(instance, address, new Set(callbacks));
   const backends = preferred.filter((id) => instance.backends.includes(id));
   const isDebugged = Array.isArray(debug) ? debug.length > 0 : debug === true;
   let threads;
   try {
-    threads = await unlessAborted(instance.threadsFor(address, options.threads, backends), options.signal);
+    threads = await unlessAborted(threadsFor(instance, address, options.threads, backends), options.signal);
   } catch (error) {
     runner.dispose(ownsInstance);
     throw error;
@@ -59,9 +85,10 @@ async function createModel(
 }
 
 async function loadSource(starting: Promise<Instance>, source: Source, options: LoadOptions, ownsInstance: boolean) {
-  const network = await parseSource(starting, source, options);
+  const callbacks: KeptCallbacks = new Set();
+  const network = await parseSource(starting, source, options, callbacks);
   const instance = await starting;
-  const model = createModel(instance, network, options, { consume: true, ownsInstance });
+  const model = createModel(instance, network, options, { consume: true, ownsInstance, callbacks });
   if (instance.isOpen) instance.call((core) => core.deleteNetwork(network));
   return model;
 }
@@ -89,7 +116,9 @@ export class Runtime {
   /** Reads a model file into a network. */
   async parse(source: Source, options: ParseOptions = {}): Promise<Network> {
     checkOptions(options, PARSE_OPTIONS);
-    return new Network(this.#instance, await parseSource(Promise.resolve(this.#instance), source, options));
+    const callbacks: KeptCallbacks = new Set();
+    const address = await parseSource(Promise.resolve(this.#instance), source, options, callbacks);
+    return new Network(this.#instance, address, callbacks);
   }
 
   /** A network is left as it is, and later edits don't reach the model. */
@@ -98,13 +127,15 @@ export class Runtime {
     checkThreads(options);
     throwIfAborted(options.signal);
     const instance = this.#instance;
-    if (!(source instanceof Network)) startEarly(instance.threads, source, options);
-    const model =
-      source instanceof Network
-        ? await Network.handleIn(instance, source, 'the network').lend((network) =>
-            createModel(instance, network, options, { consume: false, ownsInstance: false }),
-          )
-        : await loadSource(Promise.resolve(instance), source, options, false);
+    let model;
+    if (source instanceof Network) {
+      const handle = Network.handleIn(instance, source, 'the network');
+      const terms = { consume: false, ownsInstance: false, callbacks: handle.callbacks };
+      model = await handle.lend((network) => createModel(instance, network, options, terms));
+    } else {
+      startEarly(instance.threads, source, options);
+      model = await loadSource(Promise.resolve(instance), source, options, false);
+    }
     this.#models.add(model);
     return model;
   }

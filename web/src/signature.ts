@@ -1,6 +1,8 @@
 import { WeftError, isRecord, wrongKind } from './errors.js';
 import type { Inputs, Model, OutputArrays, PortInfo } from './model.js';
-import { type Tensor, type TensorData, copyElements, copyTensor, formatInfo, toTensor, viewAs } from './tensor.js';
+import { toTensor } from './tensor-checks.js';
+import { copyElements, copyTensor } from './tensor-copies.js';
+import { type Tensor, type TensorData, formatInfo, viewAs } from './tensor.js';
 
 export interface NamedPort {
   readonly info: PortInfo;

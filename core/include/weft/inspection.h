@@ -16,8 +16,8 @@ std::string ToJson(const OptimizedNetwork& network);
 std::string ToDot(const Network& network);
 std::string ToDot(const OptimizedNetwork& network);
 
-/// The mean times of several profiles of one network.
-std::vector<LayerProfile> AverageProfiles(const std::vector<std::vector<LayerProfile>>& profiles);
+/// Makes the mean times of `count` profiles of one network the mean of those and one more.
+void AddToMean(std::vector<LayerProfile>& mean, size_t count, const std::vector<LayerProfile>& profile);
 std::string ToJson(const std::vector<LayerProfile>& profile);
 /// In the Trace Event Format, which Perfetto and Chrome's performance panel open.
 std::string ToChromeTrace(const std::vector<LayerProfile>& profile);

@@ -1,10 +1,11 @@
 import type { Inputs, LayerProfile, Model } from '../index.js';
+import { formatInfo } from '../tensor.js';
 import { type Command, toInteger } from './command.js';
 import { checkWritable, write } from './files.js';
 import { makeInputs } from './inputs.js';
 import { asListed } from './layers.js';
 import { loadForInputs } from './loading.js';
-import { formatAmount, formatMs, formatTensor, showStatus, table } from './terminal.js';
+import { formatAmount, formatMs, showStatus, table } from './terminal.js';
 
 const WARM_UP_MS = 500;
 const TIMED_MS = 1000;
@@ -81,7 +82,7 @@ export const bench: Command = {
       },
       lines: [
         ...table([
-          ...shapes.map((input) => ['Input', `${input.name}: ${formatTensor(input)}`]),
+          ...shapes.map((input) => ['Input', `${input.name}: ${formatInfo(input)}`]),
           ['Threads', threadsReason ? `${threads} (${threadsReason})` : threads],
           ['Load', formatMs(loadMs)],
           ['First run', formatMs(firstMs)],

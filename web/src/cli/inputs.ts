@@ -1,10 +1,10 @@
 // A model's inputs, from the files, numbers and shapes on the command line, or else at random.
 import { existsSync } from 'node:fs';
 import type { PortInfo, Tensor } from '../index.js';
+import { ARRAYS, formatInfo, isOpen } from '../tensor.js';
 import { type Flags, UsageError, isNumber, toInteger } from './command.js';
 import { readNpy } from './npy.js';
-import { TYPES, cast, convertTo, isFloat } from './tensors.js';
-import { formatTensor } from './terminal.js';
+import { cast, convertTo, isFloat } from './tensors.js';
 
 const quoted = (names: Iterable<string>) => [...names].map((name) => `'${name}'`).join(', ');
 
@@ -41,8 +41,6 @@ export function shapesFrom(flags: Flags, ports: readonly PortInfo[], least = 0):
 export const fits = ({ shape, hasRank }: PortInfo, sizes: number[]) =>
   hasRank === false || (sizes.length === shape.length && shape.every((size, i) => isOpen(size) || size === sizes[i]));
 
-const isOpen = (size: number | string) => typeof size === 'string' || size < 0;
-
 /** What the command line says of the inputs, by name. */
 export interface Wishes {
   /** A string is the number to fill it with. */
@@ -64,7 +62,7 @@ export async function readWishes(
     if (value !== undefined) wishes.values.set(name, value);
     if (typeof value !== 'object') continue;
     if (String(wishes.shapes.get(name) ?? value.shape) !== String(value.shape)) {
-      throw new UsageError(`the file for '${name}' holds ${formatTensor(value)}, which --shape contradicts`);
+      throw new UsageError(`the file for '${name}' holds ${formatInfo(value)}, which --shape contradicts`);
     }
     wishes.shapes.set(name, value.shape);
   }
@@ -99,15 +97,16 @@ function chooseShape(port: PortInfo, dimensions: Map<string | number, number>): 
     open.length > 0 && !open.includes(-1)
       ? [...new Set(open)].map((name) => `--dim ${name}=SIZE`)
       : [`--shape ${port.name}=SIZE,...`];
-  throw new OpenShapeError(`the input '${port.name}' is ${formatTensor(port)}: give ${hints.join(' ')}`);
+  throw new OpenShapeError(`the input '${port.name}' is ${formatInfo(port)}: give ${hints.join(' ')}`);
 }
 
 /** Floats are from -1 to 1, and bytes span their range. Wider integers are often indices or masks, so they are 0 or 1. */
 function randomTensor({ type }: PortInfo, shape: number[], length: number, next: () => number): Promise<Tensor> {
-  const data = isFloat(type) ? new Float32Array(length) : new TYPES[type === 'int8' ? type : 'uint8'].Elements(length);
+  const drawn = isFloat(type) ? 'float32' : type === 'int8' ? type : 'uint8';
+  const data = new ARRAYS[drawn](length);
   const [scale, offset] = isFloat(type) ? [2, -1] : [type.endsWith('int8') ? 256 : 2, 0];
   for (let i = 0; i < length; i++) data[i] = next() * scale + offset;
-  return cast({ data, shape, type: isFloat(type) ? 'float32' : type === 'int8' ? type : 'uint8' } as Tensor, type);
+  return cast({ data, shape, type: drawn } as Tensor, type);
 }
 
 function filledTensor(port: PortInfo, shape: number[], length: number, text: string): Tensor {
@@ -123,7 +122,7 @@ const MAX_ELEMENTS = 2 ** 28;
 export async function makeInputs(flags: Flags, ports: readonly PortInfo[], wishes: Wishes, isRandomAllowed: boolean) {
   const missing = ports.filter(({ name }) => !wishes.values.has(name));
   if (missing.length > 0 && !isRandomAllowed) {
-    const list = missing.map((port) => `'${port.name}' (${formatTensor(port)})`).join(', ');
+    const list = missing.map((port) => `'${port.name}' (${formatInfo(port)})`).join(', ');
     throw new UsageError(`give --input NAME=FILE for ${list}, or --seed N for random values`);
   }
   const dimensions = dimensionsFrom(flags, ports, wishes);
@@ -133,8 +132,7 @@ export async function makeInputs(flags: Flags, ports: readonly PortInfo[], wishe
   for (const port of ports) {
     const what = `the input '${port.name}'`;
     const shape = wishes.shapes.get(port.name) ?? chooseShape(port, dimensions);
-    if (!fits(port, shape))
-      throw new Error(`${what} must be ${formatTensor(port)}, but was given [${shape.join(', ')}]`);
+    if (!fits(port, shape)) throw new Error(`${what} must be ${formatInfo(port)}, but was given [${shape.join(', ')}]`);
     let value = wishes.values.get(port.name);
     const length = shape.reduce((a, b) => a * b, 1);
     if (typeof value !== 'object' && length > MAX_ELEMENTS)

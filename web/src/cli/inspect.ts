@@ -1,9 +1,10 @@
 import { type Model, type PortInfo, WeftError } from '../index.js';
+import { formatInfo } from '../tensor.js';
 import { type Command, type Flags, type Outcome, UsageError } from './command.js';
 import { OpenShapeError, type Wishes, makeInputs } from './inputs.js';
 import { asListed, listLayers } from './layers.js';
 import { loadForInputs, parseNetwork } from './loading.js';
-import { formatAmount, formatTensor, showStatus, table } from './terminal.js';
+import { formatAmount, showStatus, table } from './terminal.js';
 
 function countByType(layers: readonly { type: string }[]): string {
   const counts = new Map<string, number>();
@@ -19,7 +20,7 @@ function portTable(ports: readonly PortInfo[]): string[] {
         ? `a scale for each of axis ${each.axis}`
         : `scale ${Number(each.scales[0]?.toPrecision(7))}, zero point ${each.zeroPoints[0]}`
       : '';
-  return table(ports.map((port) => [port.name, formatTensor(port), describe(port)]));
+  return table(ports.map((port) => [port.name, formatInfo(port), describe(port)]));
 }
 
 /** Shapes, loops and branches decide these figures, so they come from a run. Without one, the reason does. */
@@ -72,7 +73,7 @@ async function describe(flags: Flags, source: string): Promise<Outcome> {
   const rows = layers.map(({ type, backend = '', name, outputs }) => [
     type,
     backend,
-    outputs.map(formatTensor).join(', '),
+    outputs.map(formatInfo).join(', '),
     name,
   ]);
   return {
@@ -102,8 +103,7 @@ export const inspect: Command = {
       return await describe(flags, source);
     } catch (error) {
       if (!(error instanceof WeftError && error.code === 'unsupported' && flags.json)) throw error;
-      const { code, message } = error;
-      const unsupportedOperators = /(?:: the operators|not supplied:) ([^;]*)/.exec(message)?.[1]?.split(', ') ?? [];
+      const { code, message, unsupportedOperators = [] } = error;
       return { json: { error: { code, message }, unsupportedOperators }, lines: [], status: 1 };
     }
   },

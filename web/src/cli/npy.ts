@@ -1,9 +1,13 @@
 // NumPy's file format, versions 1 to 3.
 import type { DataType, Tensor } from '../index.js';
+import { ARRAYS } from '../tensor.js';
 import { read, write } from './files.js';
-import { TYPES, reverseAxes } from './tensors.js';
+import { reverseAxes } from './tensors.js';
 
 const MAGIC = '\x93NUMPY';
+
+/** NumPy's code is the kind's initial and the bytes of an element, such as 'f4'. */
+const codeOf = (type: DataType) => `${type[0]}${ARRAYS[type].BYTES_PER_ELEMENT}`;
 
 function decode(bytes: Buffer): { tensor: Tensor; isFortran: boolean } {
   if (bytes.toString('latin1', 0, 2) === 'PK') throw new Error('it is an archive: save each array with numpy.save');
@@ -21,12 +25,12 @@ function decode(bytes: Buffer): { tensor: Tensor; isFortran: boolean } {
   ];
   if (descr === undefined || order === undefined || sizes === undefined) throw new Error('its header is damaged');
 
-  const type = (Object.keys(TYPES) as DataType[]).find((each) => TYPES[each].code === descr.replace(/^[<>|=]/, ''));
+  const type = (Object.keys(ARRAYS) as DataType[]).find((each) => codeOf(each) === descr.replace(/^[<>|=]/, ''));
   if (!type)
     throw new Error(
       `its elements are ${descr.startsWith('[') ? 'records' : `'${descr}'`}, not real numbers or booleans`,
     );
-  const { Elements } = TYPES[type];
+  const Elements = ARRAYS[type];
   const shape = (sizes.match(/\d+/g) ?? []).map(Number);
   const length = shape.reduce((a, b) => a * b, 1);
   const [expected, actual] = [length * Elements.BYTES_PER_ELEMENT, Math.max(bytes.length - start, 0)];
@@ -45,7 +49,7 @@ export async function readNpy(file: string): Promise<Tensor> {
 }
 
 export function writeNpy(file: string, { data, shape, type }: Tensor, force?: boolean): Promise<void> {
-  const descr = `${data.BYTES_PER_ELEMENT > 1 ? '<' : '|'}${TYPES[type].code}`;
+  const descr = `${data.BYTES_PER_ELEMENT > 1 ? '<' : '|'}${codeOf(type)}`;
   const fields = `{'descr': '${descr}', 'fortran_order': False, 'shape': (${shape.join(', ')}${shape.length === 1 ? ',' : ''}), }`;
   // The elements start at a multiple of 64 bytes.
   const length = Math.ceil((fields.length + 11) / 64) * 64 - 10;

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { DebugEvent, Tensor } from '../index.js';
+import { formatInfo } from '../tensor.js';
 import { type Command, UsageError } from './command.js';
 import { INDEX, runWatching, writeDump } from './dump.js';
 import { checkWritable, fileNamer } from './files.js';
@@ -7,7 +8,7 @@ import { makeInputs } from './inputs.js';
 import { loadForInputs } from './loading.js';
 import { writeNpy } from './npy.js';
 import { cast } from './tensors.js';
-import { formatTensor, table } from './terminal.js';
+import { table } from './terminal.js';
 
 const SHOWN_VALUES = 6;
 
@@ -48,7 +49,7 @@ export const run: Command = {
         .map((value) => (Number.isInteger(Number(value)) ? value : Number(Number(value).toPrecision(5))));
       rows.push([
         name,
-        formatTensor(tensor),
+        formatInfo(tensor),
         file ?? `${shown!.join(' ')}${tensor.data.length > SHOWN_VALUES ? ' ...' : ''}`,
       ]);
     }

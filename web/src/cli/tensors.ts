@@ -1,22 +1,6 @@
 // Converting tensors, which the core does as networks of one layer.
 import { type DataType, type Layer, type Network, type Runtime, type Tensor, createRuntime } from '../index.js';
 
-/** With NumPy's code for each. */
-export const TYPES = {
-  float16: { code: 'f2', Elements: Uint16Array },
-  float32: { code: 'f4', Elements: Float32Array },
-  float64: { code: 'f8', Elements: Float64Array },
-  int8: { code: 'i1', Elements: Int8Array },
-  int16: { code: 'i2', Elements: Int16Array },
-  int32: { code: 'i4', Elements: Int32Array },
-  int64: { code: 'i8', Elements: BigInt64Array },
-  uint8: { code: 'u1', Elements: Uint8Array },
-  uint16: { code: 'u2', Elements: Uint16Array },
-  uint32: { code: 'u4', Elements: Uint32Array },
-  uint64: { code: 'u8', Elements: BigUint64Array },
-  bool: { code: 'b1', Elements: Uint8Array },
-} satisfies Record<DataType, unknown>;
-
 export const isFloat = (type: DataType) => type.startsWith('float');
 
 let starting: Promise<Runtime> | undefined;

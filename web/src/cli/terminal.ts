@@ -1,5 +1,4 @@
 // All that is printed passes through here, since a model's names may hold anything.
-import type { TensorInfo } from '../index.js';
 
 /** Controls, line breaks and the marks that reorder text. The escapes are JSON's, so JSON stays valid. */
 const printable = (text: string) =>
@@ -52,11 +51,6 @@ export function table(rows: (string | number)[][], heading?: string[]): string[]
   }));
   const pad = (cell: string, i: number) => cell[columns[i]!.isRight ? 'padStart' : 'padEnd'](columns[i]!.width);
   return cells.map((row) => `  ${row.map(pad).join('  ')}`.trimEnd());
-}
-
-export function formatTensor({ type, shape, hasRank }: TensorInfo): string {
-  const sizes = hasRank === false ? ['...'] : shape.map((size) => (size === -1 ? '?' : size));
-  return `${type} [${sizes.join(', ')}]`;
 }
 
 /** Three digits, and a metric prefix. */

@@ -6,6 +6,10 @@ import { frameOf, isOrdinary, shrink } from './video.js';
 
 export type Picture = Exclude<CanvasImageSource, SVGImageElement> | ImageData;
 
+export function requireCanvas(): void {
+  if (typeof OffscreenCanvas === 'undefined') throw new WeftError('unsupported', 'this host has no OffscreenCanvas');
+}
+
 /** By members, since a worker lacks some of these classes and a frame has its own. */
 export function sizeOf(picture: Picture): Size {
   const any = Object(picture) as Partial<HTMLImageElement & HTMLVideoElement & VideoFrame>;
@@ -31,7 +35,6 @@ const MOST_CONTEXTS = 10;
 const MOST_PIXELS = 1 << 20;
 
 function contextFor(use: string, { width, height }: Size): OffscreenCanvasRenderingContext2D {
-  if (typeof OffscreenCanvas === 'undefined') throw new WeftError('unsupported', 'this host has no OffscreenCanvas');
   const key = width * height > MOST_PIXELS ? use : `${use} ${width} ${height}`;
   let context = contexts.get(key);
   if (context?.canvas.width !== width || context.canvas.height !== height) {

@@ -1,5 +1,6 @@
 // Which of a tensor's axes are an image's rows, columns and channels.
 import type { Dimension } from '../index.js';
+import { isOpen } from '../tensor.js';
 import { check, checkChoice } from './checks.js';
 
 export type Layout = 'nhwc' | 'nchw';
@@ -25,8 +26,6 @@ export function findAxes(
     ? { rows: first, columns: first + 1, channels: first + 2 }
     : { channels: first, rows: first + 1, columns: first + 2 };
 }
-
-export const isOpen = (size: Dimension | undefined) => typeof size === 'string' || size === -1;
 
 /** How far apart a tensor holds neighbouring pixels, and a pixel's channels. */
 export function stepsOf(shape: readonly number[], axes: ReturnType<typeof findAxes>) {

@@ -41,7 +41,8 @@ let last: { key: string; levels: TensorData } | undefined;
 
 /** 256 values for each channel in turn. The last are kept, since a video asks for the same with every frame. */
 export function levelsFor(...[info, ...rest]: Parameters<typeof makeLevels>): TensorData {
-  const key = JSON.stringify([info.type, info.quantization, rest]);
+  // As text, since JSON has one spelling for NaN and for a value that is left out.
+  const key = JSON.stringify([info.type, info.quantization, rest, rest.map(String)]);
   if (last?.key !== key) last = { key, levels: makeLevels(info, ...rest) };
   return last.levels;
 }

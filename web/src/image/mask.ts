@@ -1,5 +1,5 @@
 import type { Tensor } from '../index.js';
-import { redraw } from './canvas.js';
+import { redraw, requireCanvas } from './canvas.js';
 import { type Color, check, checkColor, refuseOthers } from './checks.js';
 import { type Layout, type Steps, findAxes, stepsOf } from './layout.js';
 import { type Placement, checkPlacement } from './placement.js';
@@ -80,6 +80,7 @@ function looksLikeChannels(shape: readonly number[], axis: number): boolean {
 
 /** Paints a segmentation model's result, for `putImageData`. */
 export function maskToImageData(mask: Tensor, options: MaskOptions = {}): ImageData {
+  requireCanvas();
   const { color, range, threshold, channel, colors, layout, placement, ...others } = options;
   refuseOthers(others);
   const given = (mask as Tensor | undefined)?.shape;

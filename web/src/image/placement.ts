@@ -1,5 +1,5 @@
 // Where a picture lies in a tensor, and the way back.
-import { check, checkChoice } from './checks.js';
+import { check, checkChoice, refuseOthers } from './checks.js';
 
 export interface Point {
   x: number;
@@ -56,16 +56,19 @@ export function checkPlacement(placement: Placement | undefined): void {
 export function mapToImage<T extends Point & Partial<Size>>(
   shape: T,
   placement: Placement,
-  { normalized = false }: { normalized?: boolean } = {},
+  { normalized = false, ...others }: { normalized?: boolean } = {},
 ): T {
   checkPlacement(placement);
+  refuseOthers(others);
+  const { x, y } = Object(shape) as Partial<Point>;
+  check(typeof x === 'number' && typeof y === 'number', 'a point or a box must have an x and a y');
   const { from, to, tensor } = placement;
   const [unitX, unitY] = normalized ? [tensor.width, tensor.height] : [1, 1];
   const [scaleX, scaleY] = [from.width / to.width, from.height / to.height];
   const mapped = {
     ...shape,
-    x: from.x + (shape.x * unitX - to.x) * scaleX,
-    y: from.y + (shape.y * unitY - to.y) * scaleY,
+    x: from.x + (x * unitX - to.x) * scaleX,
+    y: from.y + (y * unitY - to.y) * scaleY,
   };
   if (shape.width !== undefined) mapped.width = shape.width * unitX * scaleX;
   if (shape.height !== undefined) mapped.height = shape.height * unitY * scaleY;

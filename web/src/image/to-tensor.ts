@@ -1,7 +1,8 @@
 import type { Dimension, Tensor, TensorData, TensorInfoLike } from '../index.js';
-import { type Picture, readPixels, sizeOf } from './canvas.js';
+import { isOpen } from '../tensor.js';
+import { type Picture, readPixels, requireCanvas, sizeOf } from './canvas.js';
 import { type Color, check, checkChoice, checkColor, isSize, refuseOthers } from './checks.js';
-import { type Layout, type Steps, findAxes, isOpen, stepsOf } from './layout.js';
+import { type Layout, type Steps, findAxes, stepsOf } from './layout.js';
 import { type PerChannel, levelsFor } from './levels.js';
 import { type Box, type Fit, type Placement, place } from './placement.js';
 
@@ -66,6 +67,7 @@ export async function imageToTensor(
   input: Readonly<TensorInfoLike>,
   options: ImageOptions = {},
 ): Promise<ImageTensor> {
+  requireCanvas();
   const { width, height, fit = 'stretch', region, background = [0, 0, 0], layout, ...rest } = options;
   const { order = 'rgb', mean, scale, antialias = true, into, ...others } = rest;
   refuseOthers(others);

@@ -1,28 +1,13 @@
 /* eslint-disable @typescript-eslint/no-namespace -- Programs name onnxruntime's types as `Tensor.Type`. */
 import { WeftError } from '../index.js';
+import { ARRAYS as CORE_ARRAYS, type TensorArrays, typeOfArray } from '../tensor.js';
 import { invalid, unsupported } from './errors.js';
 
-const ARRAYS = {
-  float32: Float32Array,
-  float64: Float64Array,
-  int8: Int8Array,
-  int16: Int16Array,
-  int32: Int32Array,
-  int64: BigInt64Array,
-  uint8: Uint8Array,
-  uint16: Uint16Array,
-  uint32: Uint32Array,
-  uint64: BigUint64Array,
-  bool: Uint8Array,
-  float16: Uint16Array,
-  int4: Uint8Array,
-  uint4: Uint8Array,
-};
-type Arrays = { [T in keyof typeof ARRAYS]: (typeof ARRAYS)[T]['prototype'] };
+const ARRAYS = { ...CORE_ARRAYS, int4: Uint8Array, uint4: Uint8Array };
 
 export declare namespace Tensor {
   /** Where the host has Float16Array, float16 is held in that. */
-  type DataTypeMap = Omit<Arrays, 'int4'> & { int4: Int8Array; string: string[] };
+  type DataTypeMap = TensorArrays & { int4: Int8Array; uint4: Uint8Array; string: string[] };
   type Type = keyof DataTypeMap;
   type DataType = DataTypeMap[Type];
   type DataLocation = 'none' | 'cpu' | 'cpu-pinned' | 'texture' | 'gpu-buffer' | 'ml-tensor';
@@ -77,10 +62,8 @@ export interface TensorConstructor {
 const kindOf = (data: unknown) => (ArrayBuffer.isView(data) ? (data as Uint8Array)[Symbol.toStringTag] : '') as string;
 
 function typeOf(data: unknown): Tensor.Type {
-  const kind = kindOf(data).replace('Clamped', '');
   const first = Array.isArray(data) ? typeof data[0] : undefined;
-  const found = Object.entries(ARRAYS).find(([, { name }]) => name === kind)?.[0] as Tensor.Type | undefined;
-  const type = kind === 'Float16Array' ? 'float16' : first === 'string' ? first : first === 'boolean' ? 'bool' : found;
+  const type = first === 'string' ? first : first === 'boolean' ? 'bool' : typeOfArray(data);
   if (!type) throw invalid("a tensor's type doesn't follow from this data: give it first");
   return type;
 }
@@ -89,7 +72,7 @@ function toData(type: Tensor.Type, data: unknown): ArrayLike<unknown> {
   if (type === 'string' && Array.isArray(data)) return data as string[];
   if (!Object.hasOwn(ARRAYS, type)) throw invalid(`a tensor of this data can't have the type '${type}'`);
   const { Float16Array } = globalThis as { Float16Array?: Float32ArrayConstructor };
-  const Elements = (type === 'float16' && Float16Array) || ARRAYS[type as 'float32'];
+  const Elements = (type === 'float16' && Float16Array) || (ARRAYS[type as 'float32'] as Float32ArrayConstructor);
   const kind = kindOf(data);
   if (kind === Elements.name || (type === 'int4' && kind === 'Int8Array')) return data as Float32Array;
   if ((type === 'float16' && kind === 'Uint16Array') || (type === 'uint8' && kind === 'Uint8ClampedArray')) {
