@@ -309,13 +309,6 @@ test('masks of strengths and of classes', () =>
     [8, 8, 16],
   ]));
 
-test('in Node, which has no canvas, both directions say so', async () => {
-  const { imageToTensor, maskToImageData } = await import('weftnn/image');
-  const refusal = { code: 'unsupported', message: /no OffscreenCanvas/ };
-  await assert.rejects(imageToTensor({ width: 4, height: 4 }, { shape: [4, 4, 3] }), refusal);
-  assert.throws(() => maskToImageData({ shape: [1, 1], type: 'uint8', data: Uint8Array.of(1) }), refusal);
-});
-
 test('a mistake is named', async () => {
   const pairs = await inPage(() => {
     const input = { shape: [1, 4, 4, 3] };

@@ -45,8 +45,8 @@ class Packer {
   }
 
  private:
-  static constexpr size_t kPerStep = sizeof(uint32_t) / sizeof(Packed);
   static constexpr size_t kBits = 8 * sizeof(Packed);
+  static constexpr size_t kPerStep = 32 / kBits;
   static constexpr uint32_t kMask = std::numeric_limits<Packed>::max();
 
   uint32_t ReadStep(const Weight* from, size_t left) const {
