@@ -22,19 +22,29 @@ void InferShapes(Operation& operation) {
   RequireFitsOutput(operation, 2);
 }
 
+/// Loading folds products of whole weight matrices, and an engine swaps in optimized code only between calls.
+template <WideNumber T>
+[[gnu::noinline]] void AddScaledRow(T factor, const T* row, size_t stride, std::span<T> sums) {
+  size_t i = 0;
+  if constexpr (std::same_as<T, double>) {
+    constexpr size_t kCount = 8;
+    using Few [[gnu::aligned(1), gnu::may_alias]] = double __attribute__((vector_size(kCount * sizeof(double))));
+    for (; stride == 1 && i + kCount <= sums.size(); i += kCount)
+      *reinterpret_cast<Few*>(&sums[i]) += factor * *reinterpret_cast<const Few*>(row + i);
+  }
+  for (; i < sums.size(); ++i) sums[i] = Add(sums[i], Multiply(factor, row[i * stride]));
+}
+
 template <WideNumber T>
 void MultiplyMatrices(const MatrixProduct& product, const T* a, const T* b, T* result) {
   const auto rows = static_cast<size_t>(product.rows);
   const auto depth = static_cast<size_t>(product.depth);
   const auto columns = static_cast<size_t>(product.columns);
   for (size_t row = 0; row < rows; ++row) {
-    for (size_t column = 0; column < columns; ++column) {
-      T sum = result[(row * columns) + column];
-      for (size_t k = 0; k < depth; ++k) {
-        sum = Add(sum, Multiply(a[product.transposeA ? (k * rows) + row : (row * depth) + k],
-                                b[product.transposeB ? (column * depth) + k : (k * columns) + column]));
-      }
-      result[(row * columns) + column] = sum;
+    for (size_t k = 0; k < depth; ++k) {
+      AddScaledRow(a[product.transposeA ? (k * rows) + row : (row * depth) + k],
+                   b + (product.transposeB ? k : k * columns), product.transposeB ? depth : 1,
+                   std::span(result + (row * columns), columns));
     }
   }
 }
