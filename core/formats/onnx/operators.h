@@ -23,6 +23,7 @@ namespace weft::onnx {
   X(Normalization)             \
   X(Quantization)              \
   X(QuantizedMicrosoft)        \
+  X(Random)                    \
   X(Recurrent)                 \
   X(Reduction)                 \
   X(Shape)                     \

@@ -334,6 +334,11 @@ struct QuantizeDescriptor {
   WEFT_FIELDS(type, min, max)
 };
 
+/// Float32 noise in the input's shape, spread evenly between 0 and 1 and never at either. Each run gives new numbers.
+struct RandomDescriptor {
+  static std::vector<Field> Fields() { return {}; }
+};
+
 WEFT_ENUM(RecurrentCell, Lstm, Gru, Rnn)
 WEFT_ENUM(RecurrentDirection, Forward, Reverse, Bidirectional)
 

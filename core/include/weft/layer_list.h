@@ -38,6 +38,7 @@
   X(Permute)                    \
   X(Pooling)                    \
   X(Quantize)                   \
+  X(Random)                     \
   X(Recurrent)                  \
   X(Reduce)                     \
   X(Reshape)                    \

@@ -55,6 +55,14 @@ MODELS = {
     "manySparseWeights": with_sparse_weights([2**24, 2], count=3),
     # As many values as axes: in 32 bits, the number of their coordinates is 0.
     "deepSparseWeights": with_sparse_weights([1] * 2**16, stored=2**16, index_shape=(0, 0)),
+    "noise": parse("""g (float[n] x) => (float[] normal, float[] twin, float[] even, double[] wide) {
+        normal = RandomNormalLike<mean = 3.0, scale = 2.0>(x)
+        twin = RandomNormalLike<mean = 3.0, scale = 2.0>(x)
+        even = RandomUniform<shape = [200, 200], low = -1.0, high = 3.0>()
+        wide = RandomUniformLike<dtype = 11>(x)
+    }"""),
+    "seededNoise": unary("y = RandomNormalLike<seed = 1.0>(x)"),
+    "wholeNoise": unary("y = RandomUniformLike<dtype = 6>(x)"),
     "externalDefault": with_external_default(),
     "givenScale": parse("g (float[2] x, float s) => (float[] y) { q = QuantizeLinear(x, s)  y = DequantizeLinear(q, s) }"),
     "unknownOperators": parse(f"g (float[2] x, bool c) => (float[] y) {{ z = local.First(x) {branches('c', 'a = Second(z)', 'b = Third(z)')} }}"),
