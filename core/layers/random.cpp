@@ -1,13 +1,12 @@
 #include <chrono>
 
 #include "graph/operation.h"
+#include "layers/elementwise.h"
 
 namespace weft {
 namespace {
 
 void InferTypes(Operation& operation) { operation.Output().info.type = DataType::Float32; }
-
-void InferShapes(Operation& operation) { operation.SetShape(operation.InputShape()); }
 
 void Compute(Operation& operation) {
   // Knuth's MMIX generator. Only its top bits are used, since the low ones have short periods.
@@ -21,6 +20,6 @@ void Compute(Operation& operation) {
 }  // namespace
 
 const LayerDefinition kRandomLayer = {
-    .inferTypes = InferTypes, .inferShapes = InferShapes, .compute = Compute, .hasEffects = true};
+    .inferTypes = InferTypes, .inferShapes = KeepShape, .compute = Compute, .hasEffects = true};
 
 }  // namespace weft
