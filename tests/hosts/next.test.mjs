@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { mkdirSync } from 'node:fs';
+import path from 'node:path';
 import { after, test } from 'node:test';
 import { launchChromium } from '../browser/chromium.mjs';
 import { assertEveryWay } from '../browser/face-model.mjs';
@@ -12,6 +14,7 @@ after(() => browser.close());
 for (const bundler of ['turbopack', 'webpack']) {
   test(`Next.js, on ${bundler}`, async (t) => {
     const app = createApp('next', `next-${bundler}`);
+    mkdirSync(path.join(app, '.next/cache'), { recursive: true }); // On a CI server, Next.js warns if there is none.
     assertNoWarnings(runTool(app, NEXT, 'build', `--${bundler}`));
     const server = await startServer(t, app, NEXT, 'start', '--hostname=127.0.0.1', '--port=0');
 
