@@ -12,7 +12,17 @@ const NATIVE_FLAGS = `-gline-tables-only -D_GLIBCXX_ASSERTIONS ${SANITIZER_FLAGS
 
 // Engines compile a function when it is first called. Both optimizers would merge any function into its only caller,
 // and so have code compiled that never runs. Stopping that for all but small ones makes a first load 10% quicker.
-const SMALL_FUNCTIONS = '-Wl,-mllvm,-inline-threshold=-14700 -sBINARYEN_EXTRA_PASSES=-ocimfs=30';
+const SMALL_FUNCTIONS = { llvm: '-inline-threshold=-14700', binaryen: '-ocimfs=30' };
+
+// The first kilobyte is the far end of the stack. Knowing that, Binaryen folds small offsets into loads and stores.
+const FOLD_OFFSETS = '--low-memory-unused';
+
+const RELEASE_LINK_FLAGS = [
+  // Emscripten warns of any Binaryen but the one that it was released with.
+  '-Wno-version-check',
+  `-Wl,-mllvm,${SMALL_FUNCTIONS.llvm}`,
+  `-sBINARYEN_EXTRA_PASSES=${SMALL_FUNCTIONS.binaryen},${FOLD_OFFSETS},-Oz`,
+].join(' ');
 
 const BUILDS = {
   native: { compile: `-O0 ${NATIVE_FLAGS}`, link: '-fuse-ld=lld' },
@@ -20,8 +30,7 @@ const BUILDS = {
   'native-fast': { compile: `-O1 ${NATIVE_FLAGS}`, link: '-fuse-ld=lld' },
   // Below -O2, Emscripten skips Binaryen's optimizer, and a link takes seconds.
   'wasm-dev': { compile: '-O1', link: '--profiling-funcs' },
-  // Emscripten warns of any Binaryen but the one that it was released with.
-  'wasm-release': { compile: '-Oz -flto -DNDEBUG', link: `-Wno-version-check ${SMALL_FUNCTIONS}` },
+  'wasm-release': { compile: '-Oz -flto -DNDEBUG', link: RELEASE_LINK_FLAGS },
 };
 
 /** @typedef {keyof typeof BUILDS} Build */
