@@ -34,6 +34,18 @@ TEST_CASE("matrix product") {
   });
 }
 
+TEST_CASE("a vector times a large matrix that is an input") {
+  ForEachSeed(30, [](Trial& trial) {
+    const MatMulDescriptor flags{.transposeB = trial.OneIn(2)};
+    const Shape batch = {trial.Between(1, 2)};
+    const int64_t depth = trial.Between(200, 600);
+    const int64_t columns = trial.Between(100, 450);
+    Layer* vector = trial.Input(Append(batch, 1, depth, false), 0.1);
+    Layer* matrix = trial.Input(Append(batch, depth, columns, flags.transposeB));
+    trial.Check(trial.AddRandomChain(trial.network.AddMatMulLayer(flags, {vector, matrix, trial.Constant({columns})})));
+  });
+}
+
 TEST_CASE("fully connected") {
   ForEachSeed(30, [](Trial& trial) {
     const Shape shape = {trial.Between(1, 14), trial.Between(1, 20), trial.Between(1, 20)};
@@ -92,12 +104,15 @@ TEST_CASE("attention") {
     const int64_t batch = trial.Between(1, 2);
     const int64_t keyBatch = trial.OneIn(4) ? 1 : batch;
     const int64_t groups = trial.Among({1, 2, 5});
-    const Shape scores = {batch, groups * trial.Between(1, 2), trial.Among({1, trial.Between(1, 70)}),
-                          trial.Between(1, 70)};
-    const int64_t features = trial.Between(1, 20);
-    Producers inputs = {input({batch, scores[1], scores[2], features}, attention.queryPermutation),
-                        input({keyBatch, groups, scores[3], features}, attention.keyPermutation),
-                        input({keyBatch, groups, scores[3], trial.Between(1, 20)}, attention.valuePermutation)};
+    const int64_t queries = trial.Among({1, trial.Between(1, 70)});
+    const bool isLongContext = queries == 1 && trial.OneIn(8);
+    const Shape scores = {batch, groups * trial.Between(1, 2), queries, trial.Between(1, isLongContext ? 1500 : 70)};
+    const int64_t mostFeatures = isLongContext ? 90 : 20;
+    const int64_t features = trial.Between(1, mostFeatures);
+    Producers inputs = {
+        input({batch, scores[1], scores[2], features}, attention.queryPermutation),
+        input({keyBatch, groups, scores[3], features}, attention.keyPermutation),
+        input({keyBatch, groups, scores[3], trial.Between(1, mostFeatures)}, attention.valuePermutation)};
     if (trial.OneIn(2)) {
       const Tensor mask = trial.RandomTensor(trial.Shrunk(scores));
       std::ranges::replace_if(

@@ -36,8 +36,10 @@ class AttentionPlan {
     const int64_t tile = codegen::ProductTilePixels(schedule.GetTarget(), codegen::kPanelColumns);
     blockRows_ = tile * std::clamp<int64_t>(kScoresPerBlock / (tile * std::max<int64_t>(scoreStride_, 1)), 2,
                                             kMostTilesPerBlock);
-    packedKeys_ = schedule.Scratch(keys_.PackedFloats());
-    packedValues_ = schedule.Scratch(values_.PackedFloats());
+    if (Packs()) {
+      packedKeys_ = schedule.Scratch(keys_.PackedFloats());
+      packedValues_ = schedule.Scratch(values_.PackedFloats());
+    }
     scores_ = schedule.Scratch(blockRows_ * scoreStride_);
     reciprocals_ = schedule.Scratch(blockRows_);
   }
@@ -75,8 +77,7 @@ class AttentionPlan {
       const int64_t head = index / BlocksPerHead();
       const int64_t row = index % BlocksPerHead() * blockRows_;
       const Block block{head / layout_.heads, head % layout_.heads, row, std::min(layout_.queries - row, blockRows_)};
-      if (index == first || (row == 0 && block.head % layout_.headsPerGroup == 0))
-        PackGroup(block.batch, block.head / layout_.headsPerGroup);
+      if (Packs() && (index == first || (row == 0 && block.head % layout_.headsPerGroup == 0))) PackGroup(block);
       // Queries that see no key are kept apart from those that do.
       const int64_t blind = std::clamp<int64_t>(-layout_.reach - row, 0, block.rows);
       Attend({block.batch, block.head, row, blind});
@@ -84,6 +85,8 @@ class AttentionPlan {
     }
   }
 
+  /// A decoder's one query reads each key and value once, so it reads them where they are.
+  bool Packs() const { return layout_.queries > 1; }
   bool IsCausal() const { return operation_.As<AttentionDescriptor>().causal != CausalMask::None; }
 
   /// Not where the sequence comes before an open batch.
@@ -109,11 +112,21 @@ class AttentionPlan {
     return Skip(schedule_.Table(std::as_bytes(std::span(mask))), layout_.queries - 1);
   }
 
-  void PackGroup(int64_t batch, int64_t group) {
-    SchedulePack(schedule_, Locate(AddressOf(operation_.Input(1)), layout_.key, batch, group), keys_, packedKeys_,
-                 isFixed_);
-    SchedulePack(schedule_, Locate(AddressOf(operation_.Input(2)), layout_.value, batch, group), values_, packedValues_,
-                 /*areColumnsFixed=*/true);
+  Address KeysOf(const Block& block) const {
+    return Locate(AddressOf(operation_.Input(1)), layout_.key, block.batch, block.head / layout_.headsPerGroup);
+  }
+  Address ValuesOf(const Block& block) const {
+    return Locate(AddressOf(operation_.Input(2)), layout_.value, block.batch, block.head / layout_.headsPerGroup);
+  }
+
+  void PackGroup(const Block& block) {
+    SchedulePack(schedule_, KeysOf(block), keys_, packedKeys_, isFixed_);
+    SchedulePack(schedule_, ValuesOf(block), values_, packedValues_, /*areColumnsFixed=*/true);
+  }
+
+  void MultiplyInPlace(Address vector, const UnpackedMatrix& matrix, const Sink& sink) {
+    ListVectorProduct(schedule_, vector, matrix, sink);
+    schedule_.Barrier(matrix.layout.depth * matrix.layout.columns / 4);
   }
 
   void Score(const Block& block, int64_t visible) {
@@ -150,6 +163,10 @@ class AttentionPlan {
         .stride = layout_.query.row,
         .areRowsFixed = isFixed_,
         .isStrideFixed = IsQueryStrideFixed()};
+    if (!Packs()) {
+      const StridedMatrix seen{keys_.depth, visible, keys_.depthStride, keys_.columnStride};
+      return MultiplyInPlace(queries.address, {KeysOf(block), seen, isFixed_, /*isDepthFixed=*/true}, sink);
+    }
     // Whole panels, so that one kernel serves every length. The scores past the last key are never read.
     const Panels keys{.address = packedKeys_,
                       .columns = RoundUp(visible, codegen::kPanelColumns),
@@ -177,6 +194,10 @@ class AttentionPlan {
               .isStrideFixed = isFixed_};
     const int32_t sum = sink.program.Head();
     sink.program.Binary(BinaryOperation::Mul, sum, sink.Read({reciprocals_, Access::PerRow}));
+    if (!Packs()) {
+      const StridedMatrix seen{visible, values_.columns, values_.depthStride, values_.columnStride};
+      return MultiplyInPlace(scores_, {ValuesOf(block), seen, /*areColumnsFixed=*/true, isFixed_}, sink);
+    }
     const Matrix weights{.address = scores_,
                          .rows = block.rows,
                          .depth = visible,
@@ -198,8 +219,8 @@ class AttentionPlan {
   /// Whether every block sees the same number of keys, in every run.
   bool isFixed_;
   int64_t blockRows_;
-  Address packedKeys_;
-  Address packedValues_;
+  Address packedKeys_ = 0;
+  Address packedValues_ = 0;
   Address scores_;
   Address reciprocals_;
   Address causalMask_ = 0;

@@ -43,15 +43,6 @@ class MatrixProductHead final : public Head {
     const Sink sink = outlet.Open(product.columns, areColumnsFixed_);
     const Address left = RowMajorLeftSide(schedule, product);
     const StridedMatrix right = RightSide(product.depth, product.columns, product.transposeB);
-    const int64_t steps = form_.CountSteps(product.depth);
-    const Panels panels{.address = packed_.HasMemory() ? AddressOf(packed_) : schedule.Scratch(right.PackedFloats()),
-                        .columns = product.columns,
-                        .depth = steps,
-                        .areColumnsFixed = areColumnsFixed_,
-                        .isDepthFixed = isDepthFixed_,
-                        .bias = hasColumnBias_ ? AddressOf(operation_->Input(2)) : 0,
-                        .form = form_};
-    if (schedule.IsMeasuring()) return;
 
     // Neighbouring products with one right side are one product with more rows.
     LoopNest loops = product.BatchLoops();
@@ -61,17 +52,21 @@ class MatrixProductHead final : public Head {
       rows *= loops.sizes.back();
       loops.sizes.pop_back();
     }
+
+    const bool readsInPlace = !packed_.HasMemory() && rows == 1 && form_.input == DataType::Float32;
+    const bool packs = !packed_.HasMemory() && !readsInPlace;
+    const int64_t steps = form_.CountSteps(product.depth);
+    const Panels panels{.address = packs ? schedule.Scratch(right.PackedFloats()) : AddressOf(packed_),
+                        .columns = product.columns,
+                        .depth = steps,
+                        .areColumnsFixed = areColumnsFixed_,
+                        .isDepthFixed = isDepthFixed_,
+                        .bias = hasColumnBias_ ? AddressOf(operation_->Input(2)) : 0,
+                        .form = form_};
+    if (schedule.IsMeasuring()) return;
+
     int64_t row = 0;
     for (Indexer at(loops.sizes); at; ++at, row += rows) {
-      if (!packed_.HasMemory()) {
-        const int64_t offset = Dot(*at, loops.strides[1]) * product.depth * product.columns;
-        const Address given = Skip(AddressOf(operation_->Input(1)), offset, SizeOf(operation_->InputType(1)));
-        if (form_.input == DataType::Int16) {
-          ScheduleIntegerPack(schedule, given, right, panels.address);
-        } else {
-          SchedulePack(schedule, given, right, panels.address, areColumnsFixed_);
-        }
-      }
       const Matrix matrix{.address = Skip(left, Dot(*at, loops.strides[0]) * product.rows * product.depth,
                                           SizeOf(operation_->InputType())),
                           .rows = rows,
@@ -79,8 +74,21 @@ class MatrixProductHead final : public Head {
                           .stride = product.depth,
                           .areRowsFixed = areRowsFixed_,
                           .isStrideFixed = isDepthFixed_};
+      const int64_t offset = Dot(*at, loops.strides[1]) * product.depth * product.columns;
+      const Address given = Skip(AddressOf(operation_->Input(1)), offset, SizeOf(operation_->InputType(1)));
+      if (readsInPlace) {
+        ListVectorProduct(schedule, matrix.address, {given, right, areColumnsFixed_, isDepthFixed_, panels.bias},
+                          sink.From(row, 0));
+        continue;
+      }
+      if (packs && form_.input == DataType::Int16) {
+        ScheduleIntegerPack(schedule, given, right, panels.address);
+      } else if (packs) {
+        SchedulePack(schedule, given, right, panels.address, areColumnsFixed_);
+      }
       ScheduleProduct(schedule, matrix, panels, sink.From(row, 0));
     }
+    if (readsInPlace) schedule.Barrier(row * product.depth * product.columns / 4);
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "codegen/kernels/product.h"
+#include "codegen/kernels/vector_product.h"
 
 namespace weft::accelerated {
 namespace {
@@ -104,6 +105,29 @@ void ScheduleProduct(Schedule& schedule, const Matrix& matrix, const Panels& wei
                            .areChannelsFixed = matrix.isStrideFixed,
                            .elementBytes = SizeOf(weights.form.input)};
   ScheduleConvolution(schedule, line, matrix.depth, weights, sink);
+}
+
+void ListVectorProduct(Schedule& schedule, Address vector, const UnpackedMatrix& matrix, const Sink& sink) {
+  constexpr int64_t kStep = 128;
+  const StridedMatrix& layout = matrix.layout;
+  const bool isTransposed = layout.depthStride == 1;
+  const codegen::VectorProductSpec spec{
+      .isTransposed = isTransposed ? 1 : 0,
+      .depth = SpecSize(layout.depth, matrix.isDepthFixed),
+      .columns = SpecSize(layout.columns, matrix.areColumnsFixed && layout.columns <= kStep),
+      .hasBias = matrix.bias != 0 ? 1 : 0};
+  const Kernel* kernel = schedule.KernelFor(spec, sink.program);
+  const int64_t columnsPerCall = RoundUp(RowsPerCall(layout.depth / 8), kStep);
+  for (int64_t column = 0; column < layout.columns; column += columnsPerCall) {
+    schedule.Call(kernel, codegen::VectorProductArguments{
+                              .vector = vector,
+                              .matrix = {Skip(matrix.address, column * layout.columnStride),
+                                         Narrow(isTransposed ? layout.columnStride : layout.depthStride)},
+                              .bias = Skip(matrix.bias, column),
+                              .depth = Narrow(layout.depth),
+                              .columns = Narrow(std::min(layout.columns - column, columnsPerCall)),
+                              .destination = sink.At(0, column)});
+  }
 }
 
 }  // namespace weft::accelerated

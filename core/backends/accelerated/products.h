@@ -24,4 +24,17 @@ struct Matrix {
 
 void ScheduleProduct(Schedule& schedule, const Matrix& matrix, const Panels& weights, const Sink& sink);
 
+/// The right side of a product of floats, where it lies. One of its strides is 1.
+struct UnpackedMatrix {
+  Address address;
+  StridedMatrix layout;
+  bool areColumnsFixed;
+  bool isDepthFixed;
+  /// One value for each column, or 0 for none.
+  Address bias = 0;
+};
+
+/// For one row. A barrier must follow, after as many of these as can run side by side.
+void ListVectorProduct(Schedule& schedule, Address vector, const UnpackedMatrix& matrix, const Sink& sink);
+
 }  // namespace weft::accelerated
