@@ -181,7 +181,8 @@ Epilogue::Place Epilogue::Locate(size_t offset, Access access, DataType type, co
   return {f_->Hold(start + (((row * stride) + (hasColumns ? column : 0)) * size)), f_->Hold(stride * size)};
 }
 
-void Epilogue::Finish(const std::vector<Vec>& block, const Int& row, const Int& column, const Int& lanes) const {
+void Epilogue::Finish(const std::vector<Vec>& block, const Int& row, const Int& column, const Int& lanes,
+                      int rowSpacing) const {
   Function& f = *f_;
   const int width = block.front().Width();
   f.Scope([&] {
@@ -207,7 +208,7 @@ void Epilogue::Finish(const std::vector<Vec>& block, const Int& row, const Int& 
     for (int i = 0; i < std::ssize(block); ++i) {
       const auto readOperand = [&](const Instruction& step) {
         const Place& place = operands[static_cast<size_t>(step.a)];
-        const Int address = place.address + (place.stride * i);
+        const Int address = place.address + (place.stride * (i * rowSpacing));
         if (step.access == Access::Scalar || step.access == Access::PerRow) return LoadOneAs(address, step.type);
         const Vec values = LoadAs(address, width, step.type);
         return step.access == Access::Narrow ? values & masks[static_cast<size_t>(step.a)] : values;
@@ -215,7 +216,7 @@ void Epilogue::Finish(const std::vector<Vec>& block, const Int& row, const Int& 
       const auto tableOf = [&](const Instruction& step) { return operands[static_cast<size_t>(step.a)].address; };
       f.Scope([&] {
         const Vec result = Run(f, *program_, block[static_cast<size_t>(i)], readOperand, tableOf);
-        StoreAs(f, output.address + (output.stride * i), result, lanes, program_->resultType);
+        StoreAs(f, output.address + (output.stride * (i * rowSpacing)), result, lanes, program_->resultType);
       });
     }
   });

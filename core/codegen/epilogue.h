@@ -12,8 +12,10 @@ class Epilogue {
   /// full operand, in elements.
   Epilogue(Function& f, const Program& program, Int destination, int32_t stride);
 
-  /// The block starts at `row` and `column` and has a Vec for each row, of which the first `lanes` are real.
-  void Finish(const std::vector<Vec>& block, const Int& row, const Int& column, const Int& lanes) const;
+  /// The block starts at `row` and `column` and has a Vec for each row, of which the first `lanes` are real. Its
+  /// rows are `rowSpacing` apart.
+  void Finish(const std::vector<Vec>& block, const Int& row, const Int& column, const Int& lanes,
+              int rowSpacing = 1) const;
 
  private:
   /// Where the block starts in a matrix, and how far apart its rows are.

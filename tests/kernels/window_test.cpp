@@ -96,6 +96,32 @@ TEST_CASE("convolution that is wide enough for Winograd's method") {
   });
 }
 
+TEST_CASE("dilated convolution that is wide enough for Winograd's method") {
+  ForEachSeed(40, [](Trial& trial) {
+    const Ints dilations = trial.List(2, 1, 4);
+    const int64_t depth = trial.Between(30, 40);
+    const Shape image = {trial.Among({1, 1, 2}), trial.Between(12, 20), trial.Between(12, 31), depth};
+    trial.tolerance = 2e-4;
+    const ConvolutionDescriptor convolution{
+        .dilations = dilations, .padBefore = trial.List(2, 0, 5), .padAfter = trial.List(2, 0, 5)};
+    CheckFiltered(trial, convolution, image, {trial.Between(30, 40), trial.Among({1, 3, 3, 3}), 3, depth});
+  });
+}
+
+TEST_CASE("long filters along one axis, as in a vocoder") {
+  ForEachSeed(60, [](Trial& trial) {
+    const int64_t taps = trial.Between(2, 17);
+    const int64_t dilation = trial.Among({1, 1, 2, 3, 5, 9});
+    const int64_t depth = trial.Between(24, 40);
+    const Shape sound = {trial.Among({1, 1, 2}), (taps * dilation) + trial.Between(0, 300), depth};
+    trial.tolerance = 2e-4;
+    const ConvolutionDescriptor convolution{.dilations = {dilation},
+                                            .padBefore = trial.List(1, 0, taps * dilation),
+                                            .padAfter = trial.List(1, 0, taps * dilation)};
+    CheckFiltered(trial, convolution, sound, {trial.Between(24, 40), taps, depth});
+  });
+}
+
 TEST_CASE("convolution with more weights than one call takes") {
   ForEachSeed(4, [](Trial& trial) {
     CheckFiltered(trial, ConvolutionDescriptor{.strides = {2, 2}, .padding = Padding::Same}, {1, 3, 9, 70},

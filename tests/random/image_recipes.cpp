@@ -82,8 +82,10 @@ Value Convolve(Draft& draft, Value x) {
 /// The kind that Winograd's method is for.
 Value WideConvolution(Draft& draft, Value x) {
   Require(draft.RankOf(x) <= 4, "too many axes");
-  const Ints kernel(draft.RankOf(x) - 2, draft.Among({3, 3, 3, 2, 5}));
-  const ConvolutionDescriptor convolution{.padding = draft.Any<Padding>()};
+  const size_t axes = draft.RankOf(x) - 2;
+  const Ints kernel(axes, axes == 1 ? draft.Between(2, 12) : draft.Among({3, 3, 3, 2, 5}));
+  const ConvolutionDescriptor convolution{.dilations = draft.List(axes, 1, draft.Among({1, 1, 3})),
+                                          .padding = draft.Any<Padding>()};
   return Filter(draft, convolution, Pointwise(draft, x, draft.Among({16, 24, 33})), kernel, draft.Among({16, 20, 32}));
 }
 

@@ -31,11 +31,12 @@ class WinogradPlan {
       : schedule_(schedule),
         y_(method.y),
         x_(method.x),
+        segments_(method.segments),
         image_(image),
         weights_(weights),
         sink_(std::move(sink)),
         blockTiles_(TilesPerBlock(method, weights.depth, weights.columns)),
-        lineStride_(Staggered(((blockTiles_ * x_.outputs) + x_.taps - 1) * weights.depth)),
+        lineStride_(Staggered(CountInputs(blockTiles_) * image.channels)),
         inputStride_(Staggered(blockTiles_ * weights.depth)),
         productStride_(Staggered(blockTiles_ * weights.columns)) {
     // Each holds two things in turn, of which the first is used up before the second is made.
@@ -45,24 +46,19 @@ class WinogradPlan {
     if (y_.points == 1) halfway_ = products_;
   }
 
-  int64_t CountTiles() const { return image_.batch * RowsPerImage() * TilesPerRow(); }
+  int64_t CountTiles() const { return image_.batch * y_.CountTiles(image_.y.output) * x_.CountTiles(image_.x.output); }
   int64_t BlockTiles() const { return blockTiles_; }
 
   void ListCalls(int64_t firstTile, int64_t endTile) {
-    zeros_ = schedule_.Table(std::vector<std::byte>(static_cast<size_t>(lineStride_ * kFloatBytes)));
-    const int64_t tilesPerRow = TilesPerRow();
-    const int64_t rowsPerImage = RowsPerImage();
+    // In place of a row of padding, the zeros are read with the steps that a real row would be.
+    const bool standsForRows = x_.dilation > 1 && !AlwaysHasOneTap(image_.y);
+    const int64_t zeros = std::max(lineStride_, standsForRows ? image_.x.input * image_.channels : 0);
+    zeros_ = schedule_.Table(std::vector<std::byte>(static_cast<size_t>(zeros * kFloatBytes)));
     for (int64_t first = firstTile; first < endTile; first += blockTiles_) {
       const int64_t count = std::min(endTile - first, blockTiles_);
       std::vector<Strip> strips;
       for (int64_t done = 0; done < count; done += strips.back().tiles) {
-        const int64_t row = (first + done) / tilesPerRow;
-        const int64_t column = (first + done) % tilesPerRow;
-        strips.push_back({.image = row / rowsPerImage,
-                          .y = row % rowsPerImage * y_.outputs,
-                          .x = column * x_.outputs,
-                          .firstTile = done,
-                          .tiles = std::min(tilesPerRow - column, count - done)});
+        strips.push_back(StripAt(first + done, done, count - done));
       }
       for (const Strip& strip : strips) TransformInputs(strip);
       Multiply(count);
@@ -73,7 +69,7 @@ class WinogradPlan {
   }
 
  private:
-  /// Neighbouring tiles of one row, from the output pixel (y, x) on.
+  /// Neighbouring tiles of one row and phase, from the output pixel (y, x) on.
   struct Strip {
     int64_t image;
     int64_t y;
@@ -88,25 +84,43 @@ class WinogradPlan {
     constexpr int64_t kLineFloats = 16;
     return (DivideRoundingUp(floats, kLineFloats) | 1) * kLineFloats;
   }
-  int64_t TilesPerRow() const { return DivideRoundingUp(image_.x.output, x_.outputs); }
-  int64_t RowsPerImage() const { return DivideRoundingUp(image_.y.output, y_.outputs); }
+  /// The pixels that neighbouring tiles read.
+  int64_t CountInputs(int64_t tiles) const { return (tiles * x_.outputs) + (segments_ * x_.taps) - 1; }
   static int32_t Bytes(int64_t floats) { return Narrow(floats * kFloatBytes); }
   static codegen::Destination At(Address address) { return {.output = {address}}; }
 
+  Strip StripAt(int64_t tile, int64_t placeInBlock, int64_t mostTiles) const {
+    const auto takeDigit = [&](int64_t base) { return std::exchange(tile, tile / base) % base; };
+    const int64_t columns = x_.TilesPerPhase(image_.x.output);
+    const int64_t column = takeDigit(columns);
+    const int64_t xPhase = takeDigit(x_.CountPhases(image_.x.output));
+    const int64_t yPhase = takeDigit(y_.CountPhases(image_.y.output));
+    const int64_t row = takeDigit(y_.TilesPerPhase(image_.y.output));
+    return {.image = tile,
+            .y = y_.FirstOutput(yPhase, row),
+            .x = x_.FirstOutput(xPhase, column),
+            .firstTile = placeInBlock,
+            .tiles = std::min(columns - column, mostTiles)};
+  }
+
   void TransformInputs(const Strip& strip) {
-    const int64_t depth = weights_.depth;
-    const int64_t width = (strip.tiles * x_.outputs) + x_.taps - 1;
+    const int64_t depth = image_.channels;
+    const int64_t width = CountInputs(strip.tiles);
     const int64_t left = image_.x.Position(strip.x, 0);
-    const int64_t begin = std::clamp<int64_t>(-left, 0, width);
-    const int64_t end = std::clamp(image_.x.input - left, begin, width);
+    const int64_t begin = std::min(x_.CountLeft(left, 0), width);
+    const int64_t end = std::clamp(x_.CountLeft(left, image_.x.input), begin, width);
 
     const Kernel* down = schedule_.KernelFor(WinogradSpec{y_.points, 0, 0, kArgument, Narrow(lineStride_), kArgument});
     const auto transformColumns = [&](int64_t from, int64_t to, bool areInside) {
-      WinogradArguments arguments{
-          .columns = Narrow((to - from) * depth), .count = 1, .destination = At(Skip(lines_, from * depth))};
+      const bool isOneRun = x_.dilation == 1 || !areInside;
+      WinogradArguments arguments{.columns = Narrow(isOneRun ? (to - from) * depth : depth),
+                                  .count = Narrow(isOneRun ? 1 : to - from),
+                                  .sourceStep = Bytes(x_.dilation * depth),
+                                  .columnStep = Narrow(depth),
+                                  .destination = At(Skip(lines_, from * depth))};
       for (size_t i = 0; std::cmp_less(i, y_.points); ++i) {
         const int64_t row = image_.y.Position(strip.y, static_cast<int64_t>(i));
-        const int64_t pixel = (((strip.image * image_.y.input) + row) * image_.x.input) + left + from;
+        const int64_t pixel = (((strip.image * image_.y.input) + row) * image_.x.input) + left + (from * x_.dilation);
         arguments.sources.at(i) = areInside && image_.y.Contains(row) ? Skip(image_.address, pixel * depth) : zeros_;
       }
       if (from < to) schedule_.Call(down, arguments);
@@ -119,14 +133,17 @@ class WinogradPlan {
     const Kernel* across =
         schedule_.KernelFor(WinogradSpec{x_.points, 0, 0, Bytes(depth), Narrow(inputStride_), Narrow(depth)});
     for (int64_t row = 0; row < y_.points; ++row) {
-      schedule_.Call(across, WinogradArguments{.sources = {Skip(lines_, row * lineStride_)},
-                                               .count = Narrow(strip.tiles),
-                                               .sourceStep = Bytes(x_.outputs * depth),
-                                               .columnStep = Narrow(depth),
-                                               .destination = At(Skip(inputs_, (row * x_.points * inputStride_) +
-                                                                                   (strip.firstTile * depth)))});
+      const Address line = Skip(lines_, row * lineStride_);
+      const Address tiles = Skip(inputs_, (row * x_.points * inputStride_) + (strip.firstTile * weights_.depth));
+      for (int64_t segment = 0; segment < segments_; ++segment) {
+        schedule_.Call(across, WinogradArguments{.sources = {Skip(line, segment * x_.taps * depth)},
+                                                 .count = Narrow(strip.tiles),
+                                                 .sourceStep = Bytes(x_.outputs * depth),
+                                                 .columnStep = Narrow(weights_.depth),
+                                                 .destination = At(Skip(tiles, segment * depth))});
+      }
     }
-    schedule_.Barrier(strip.tiles * y_.points * x_.points * depth / 2);
+    schedule_.Barrier(strip.tiles * y_.points * x_.points * weights_.depth / 2);
   }
 
   void Multiply(int64_t tiles) {
@@ -164,22 +181,23 @@ class WinogradPlan {
 
   void TransformRowsBack(const Strip& strip) {
     const int64_t columns = weights_.columns;
-    const int64_t pixels = std::min(strip.tiles * x_.outputs, image_.x.output - strip.x);
+    const int64_t pixels = std::min(strip.tiles * x_.outputs, x_.CountLeft(strip.x, image_.x.output));
+    const int64_t rows = std::min<int64_t>(y_.outputs, y_.CountLeft(strip.y, image_.y.output));
     const auto transform = [&](int64_t firstTile, int64_t tiles, int64_t stored) {
       if (tiles == 0 || stored == 0) return;
-      const WinogradSpec spec{x_.points,       x_.outputs,     Narrow(stored), Bytes(productStride_),
-                              Narrow(columns), Narrow(columns)};
+      const WinogradSpec spec{x_.points,       x_.outputs,      Narrow(stored),     Bytes(productStride_),
+                              Narrow(columns), Narrow(columns), Narrow(x_.dilation)};
       const Kernel* kernel = schedule_.KernelFor(spec, sink_.program);
-      for (int64_t row = 0; row < std::min<int64_t>(y_.outputs, image_.y.output - strip.y); ++row) {
-        const int64_t line = (strip.image * image_.y.output) + strip.y + row;
+      for (int64_t row = 0; row < rows; ++row) {
+        const int64_t line = (strip.image * image_.y.output) + strip.y + (row * y_.dilation);
         schedule_.Call(
             kernel,
             WinogradArguments{.sources = {Skip(halfway_, (row * x_.points * productStride_) +
                                                              ((strip.firstTile + firstTile) * columns))},
                               .count = Narrow(tiles),
                               .sourceStep = Bytes(columns),
-                              .rowStep = x_.outputs,
-                              .destination = sink_.At((line * image_.x.output) + strip.x + (firstTile * x_.outputs))});
+                              .rowStep = Narrow(x_.outputs * x_.dilation),
+                              .destination = sink_.At((line * image_.x.output) + x_.FirstOutput(strip.x, firstTile))});
       }
     };
     transform(0, pixels / x_.outputs, x_.outputs);
@@ -189,6 +207,7 @@ class WinogradPlan {
   Schedule& schedule_;
   WinogradAxis y_;
   WinogradAxis x_;
+  int64_t segments_;
   WindowedImage image_;
   Panels weights_;
   Sink sink_;
@@ -215,8 +234,10 @@ class WinogradConvolution final : public Head {
   void Plan(Schedule& schedule, Outlet& outlet) const override {
     const WindowedImage image = ImageOf(*operation_);
     const int64_t outputs = operation_->OutputShape().back();
-    const Panels panels{
-        .address = AddressOf(weights_), .columns = outputs, .depth = image.channels, .bias = BiasOf(*operation_)};
+    const Panels panels{.address = AddressOf(weights_),
+                        .columns = outputs,
+                        .depth = method_.segments * image.channels,
+                        .bias = BiasOf(*operation_)};
     const Sink sink = outlet.Open(outputs, /*areColumnsFixed=*/true);
     std::vector<WinogradPlan> lanes = {{schedule, method_, image, panels, sink}};
     // Threads take blocks if there are enough, and otherwise share each block's points.

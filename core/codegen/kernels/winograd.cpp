@@ -113,7 +113,7 @@ void Emit(Function& f, const WinogradSpec& spec, const Program& program) {
       }
       if (spec.points > 1)
         values = spec.outputs == 0 ? ToPoints(f, values) : FromPoints(f, values, spec.outputs, spec.stored);
-      epilogue.Finish(values, row, column + chunk.column, chunk.lanes);
+      epilogue.Finish(values, row, column + chunk.column, chunk.lanes, spec.rowSpacing);
     });
     offset.Advance(Function::Argument(&Arguments::sourceStep));
     row.Advance(Function::Argument(&Arguments::rowStep));

@@ -24,6 +24,8 @@ struct WinogradSpec {
   int32_t outputStride;
   /// May be kArgument.
   int32_t columns;
+  /// How many rows apart the results go.
+  int32_t rowSpacing = 1;
 };
 
 struct WinogradArguments {
