@@ -238,6 +238,22 @@ TEST_CASE("a shortcut that is widened with zeros is read in place") {
   });
 }
 
+TEST_CASE("a widened shortcut lines up with a dilated convolution") {
+  ForEachSeed(10, [](Trial& trial) {
+    trial.allowsOpenDimensions = false;
+    trial.tolerance = 2e-4;
+    Network& network = trial.network;
+    const int64_t depth = trial.Between(30, 36);
+    const int64_t added = trial.Between(2, 9);
+    Layer* input = trial.Input({1, trial.Between(100, 140), depth});
+    Layer* convolution = network.AddConvolutionLayer({.dilations = {trial.Between(2, 3)}, .padding = Padding::Same},
+                                                     {input, trial.Constant({depth + added, 3, depth}, 0.1)});
+    Layer* shortcut = network.AddPadLayer({.after = {added}, .axes = {-1}}, {input});
+    trial.Check(network.AddElementwiseBinaryLayer({BinaryOperation::Add}, {shortcut, convolution}));
+    CHECK(trial.profile.size() == 1);
+  });
+}
+
 }  // namespace
 
 }  // namespace weft::testing
