@@ -125,8 +125,7 @@ class AttentionPlan {
   }
 
   void MultiplyInPlace(Address vector, const UnpackedMatrix& matrix, const Sink& sink) {
-    ListVectorProduct(schedule_, vector, matrix, sink);
-    schedule_.Barrier(matrix.layout.depth * matrix.layout.columns / 4);
+    schedule_.Barrier(ListVectorProduct(schedule_, vector, matrix, sink));
   }
 
   void Score(const Block& block, int64_t visible) {

@@ -41,57 +41,84 @@ class MatrixProductHead final : public Head {
   void Plan(Schedule& schedule, Outlet& outlet) const override {
     const MatrixProduct product = MatrixProductOf(*operation_);
     const Sink sink = outlet.Open(product.columns, areColumnsFixed_);
-    const Address left = RowMajorLeftSide(schedule, product);
-    const StridedMatrix right = RightSide(product.depth, product.columns, product.transposeB);
-
+    Batch batch{.loops = product.BatchLoops(),
+                .rows = product.rows,
+                .left = RowMajorLeftSide(schedule, product),
+                .leftElements = product.rows * product.depth,
+                .right = RightSide(product.depth, product.columns, product.transposeB)};
     // Neighbouring products with one right side are one product with more rows.
-    LoopNest loops = product.BatchLoops();
-    loops.Simplify();
-    int64_t rows = product.rows;
-    if (loops.strides[1].back() == 0) {
-      rows *= loops.sizes.back();
-      loops.sizes.pop_back();
+    batch.loops.Simplify();
+    if (batch.loops.strides[1].back() == 0) {
+      batch.rows *= batch.loops.sizes.back();
+      batch.loops.sizes.pop_back();
     }
-
-    const bool readsInPlace = !packed_.HasMemory() && rows == 1 && form_.input == DataType::Float32;
-    const bool packs = !packed_.HasMemory() && !readsInPlace;
-    const int64_t steps = form_.CountSteps(product.depth);
-    const Panels panels{.address = packs ? schedule.Scratch(right.PackedFloats()) : AddressOf(packed_),
-                        .columns = product.columns,
-                        .depth = steps,
-                        .areColumnsFixed = areColumnsFixed_,
-                        .isDepthFixed = isDepthFixed_,
-                        .bias = hasColumnBias_ ? AddressOf(operation_->Input(2)) : 0,
-                        .form = form_};
-    if (schedule.IsMeasuring()) return;
-
-    int64_t row = 0;
-    for (Indexer at(loops.sizes); at; ++at, row += rows) {
-      const Matrix matrix{.address = Skip(left, Dot(*at, loops.strides[0]) * product.rows * product.depth,
-                                          SizeOf(operation_->InputType())),
-                          .rows = rows,
-                          .depth = steps,
-                          .stride = product.depth,
-                          .areRowsFixed = areRowsFixed_,
-                          .isStrideFixed = isDepthFixed_};
-      const int64_t offset = Dot(*at, loops.strides[1]) * product.depth * product.columns;
-      const Address given = Skip(AddressOf(operation_->Input(1)), offset, SizeOf(operation_->InputType(1)));
-      if (readsInPlace) {
-        ListVectorProduct(schedule, matrix.address, {given, right, areColumnsFixed_, isDepthFixed_, panels.bias},
-                          sink.From(row, 0));
-        continue;
-      }
-      if (packs && form_.input == DataType::Int16) {
-        ScheduleIntegerPack(schedule, given, right, panels.address);
-      } else if (packs) {
-        SchedulePack(schedule, given, right, panels.address, areColumnsFixed_);
-      }
-      ScheduleProduct(schedule, matrix, panels, sink.From(row, 0));
+    if (!packed_.HasMemory() && batch.rows == 1 && form_.input == DataType::Float32) {
+      MultiplyInPlace(schedule, batch, sink);
+    } else {
+      MultiplyPacked(schedule, batch, sink);
     }
-    if (readsInPlace) schedule.Barrier(row * product.depth * product.columns / 4);
   }
 
  private:
+  struct Batch {
+    /// The strides count whole matrices: the left ones, then the right ones.
+    LoopNest loops;
+    int64_t rows;
+    Address left;
+    int64_t leftElements;
+    StridedMatrix right;
+  };
+
+  Address LeftAt(const Batch& batch, const Ints& at) const {
+    return Skip(batch.left, Dot(at, batch.loops.strides[0]) * batch.leftElements, SizeOf(operation_->InputType()));
+  }
+  Address RightAt(const Batch& batch, const Ints& at) const {
+    const int64_t offset = Dot(at, batch.loops.strides[1]) * batch.right.depth * batch.right.columns;
+    return Skip(AddressOf(operation_->Input(1)), offset, SizeOf(operation_->InputType(1)));
+  }
+  Address Bias() const { return hasColumnBias_ ? AddressOf(operation_->Input(2)) : 0; }
+
+  void MultiplyInPlace(Schedule& schedule, const Batch& batch, const Sink& sink) const {
+    if (schedule.IsMeasuring()) return;
+    int64_t row = 0;
+    int64_t cycles = 0;
+    for (Indexer at(batch.loops.sizes); at; ++at, ++row) {
+      const UnpackedMatrix right{RightAt(batch, *at), batch.right, areColumnsFixed_, isDepthFixed_, Bias()};
+      cycles += ListVectorProduct(schedule, LeftAt(batch, *at), right, sink.From(row, 0));
+    }
+    schedule.Barrier(cycles);
+  }
+
+  void MultiplyPacked(Schedule& schedule, const Batch& batch, const Sink& sink) const {
+    const StridedMatrix& right = batch.right;
+    const int64_t steps = form_.CountSteps(right.depth);
+    const Panels panels{.address = packed_.HasMemory() ? AddressOf(packed_) : schedule.Scratch(right.PackedFloats()),
+                        .columns = right.columns,
+                        .depth = steps,
+                        .areColumnsFixed = areColumnsFixed_,
+                        .isDepthFixed = isDepthFixed_,
+                        .bias = Bias(),
+                        .form = form_};
+    if (schedule.IsMeasuring()) return;
+    int64_t row = 0;
+    for (Indexer at(batch.loops.sizes); at; ++at, row += batch.rows) {
+      if (!packed_.HasMemory()) {
+        if (form_.input == DataType::Int16) {
+          ScheduleIntegerPack(schedule, RightAt(batch, *at), right, panels.address);
+        } else {
+          SchedulePack(schedule, RightAt(batch, *at), right, panels.address, areColumnsFixed_);
+        }
+      }
+      const Matrix matrix{.address = LeftAt(batch, *at),
+                          .rows = batch.rows,
+                          .depth = steps,
+                          .stride = right.depth,
+                          .areRowsFixed = areRowsFixed_,
+                          .isStrideFixed = isDepthFixed_};
+      ScheduleProduct(schedule, matrix, panels, sink.From(row, 0));
+    }
+  }
+
   Address RowMajorLeftSide(Schedule& schedule, const MatrixProduct& product) const {
     const Address given = AddressOf(operation_->Input());
     if (!product.transposeA) return given;

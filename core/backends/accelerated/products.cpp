@@ -107,7 +107,7 @@ void ScheduleProduct(Schedule& schedule, const Matrix& matrix, const Panels& wei
   ScheduleConvolution(schedule, line, matrix.depth, weights, sink);
 }
 
-void ListVectorProduct(Schedule& schedule, Address vector, const UnpackedMatrix& matrix, const Sink& sink) {
+int64_t ListVectorProduct(Schedule& schedule, Address vector, const UnpackedMatrix& matrix, const Sink& sink) {
   constexpr int64_t kStep = 128;
   const StridedMatrix& layout = matrix.layout;
   const bool isTransposed = layout.depthStride == 1;
@@ -128,6 +128,7 @@ void ListVectorProduct(Schedule& schedule, Address vector, const UnpackedMatrix&
                               .columns = Narrow(std::min(layout.columns - column, columnsPerCall)),
                               .destination = sink.At(0, column)});
   }
+  return layout.depth * layout.columns / 4;
 }
 
 }  // namespace weft::accelerated

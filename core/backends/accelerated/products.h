@@ -34,7 +34,7 @@ struct UnpackedMatrix {
   Address bias = 0;
 };
 
-/// For one row. A barrier must follow, after as many of these as can run side by side.
-void ListVectorProduct(Schedule& schedule, Address vector, const UnpackedMatrix& matrix, const Sink& sink);
+/// For one row. Returns the cycles for the barrier that must follow, after as many of these as can run side by side.
+int64_t ListVectorProduct(Schedule& schedule, Address vector, const UnpackedMatrix& matrix, const Sink& sink);
 
 }  // namespace weft::accelerated

@@ -105,10 +105,11 @@ class WinogradPlan {
 
   void TransformInputs(const Strip& strip) {
     const int64_t depth = image_.channels;
-    const int64_t width = CountInputs(strip.tiles);
-    const int64_t left = image_.x.Position(strip.x, 0);
-    const int64_t begin = std::min(x_.CountLeft(left, 0), width);
-    const int64_t end = std::clamp(x_.CountLeft(left, image_.x.input), begin, width);
+    // The strip reads what one output of a longer filter would.
+    WindowAxis window = image_.x;
+    window.kernel = CountInputs(strip.tiles);
+    const int64_t begin = window.CountTapsBefore(strip.x, 0);
+    const int64_t end = window.CountTapsBefore(strip.x, window.input);
 
     const Kernel* down = schedule_.KernelFor(WinogradSpec{y_.points, 0, 0, kArgument, Narrow(lineStride_), kArgument});
     const auto transformColumns = [&](int64_t from, int64_t to, bool areInside) {
@@ -120,14 +121,15 @@ class WinogradPlan {
                                   .destination = At(Skip(lines_, from * depth))};
       for (size_t i = 0; std::cmp_less(i, y_.points); ++i) {
         const int64_t row = image_.y.Position(strip.y, static_cast<int64_t>(i));
-        const int64_t pixel = (((strip.image * image_.y.input) + row) * image_.x.input) + left + (from * x_.dilation);
+        const int64_t pixel =
+            (((strip.image * image_.y.input) + row) * image_.x.input) + window.Position(strip.x, from);
         arguments.sources.at(i) = areInside && image_.y.Contains(row) ? Skip(image_.address, pixel * depth) : zeros_;
       }
       if (from < to) schedule_.Call(down, arguments);
     };
     transformColumns(0, begin, /*areInside=*/false);
     transformColumns(begin, end, /*areInside=*/true);
-    transformColumns(end, width, /*areInside=*/false);
+    transformColumns(end, window.kernel, /*areInside=*/false);
     schedule_.Barrier(0);
 
     const Kernel* across =
