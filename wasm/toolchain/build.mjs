@@ -4,6 +4,7 @@ import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { bundle } from './bundle.mjs';
 import { build } from './cmake.mjs';
+import { groupSimilarFunctions } from './function-order.mjs';
 import { licenceNotices } from './licences.mjs';
 import { npmModules } from './packages.mjs';
 import { main, root, run, toStderr } from './process.mjs';
@@ -17,7 +18,9 @@ await main(async () => {
   rmSync(dist, { recursive: true, force: true });
   mkdirSync(dist);
   for (const file of ['core.js', 'core.wasm']) copyFileSync(path.join(folder, 'wasm', file), path.join(dist, file));
-  writeFileSync(path.join(dist, 'core-threads.wasm'), withSharedMemory(readFileSync(path.join(dist, 'core.wasm'))));
+  const core = path.join(dist, 'core.wasm');
+  if (!values.dev) groupSimilarFunctions(core);
+  writeFileSync(path.join(dist, 'core-threads.wasm'), withSharedMemory(readFileSync(core)));
   writeFileSync(path.join(dist, 'THIRD_PARTY_LICENSES.txt'), licenceNotices());
 
   run(process.execPath, ['web/generate.mjs'], { stdio: toStderr });

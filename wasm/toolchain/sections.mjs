@@ -1,0 +1,51 @@
+// The little of WebAssembly's binary format that the build needs.
+const HEADER_BYTES = 8;
+
+export const SECTIONS = { custom: 0, memory: 5, code: 10 };
+
+/** Takes values from the front of some bytes. What it returns shares their memory. */
+export class Reader {
+  /** @param {Buffer} bytes */
+  constructor(bytes) {
+    this.rest = bytes;
+  }
+
+  /** @param {number} count */
+  bytes(count) {
+    const taken = this.rest.subarray(0, count);
+    this.rest = this.rest.subarray(count);
+    return taken;
+  }
+
+  unsigned() {
+    let value = 0;
+    for (let shift = 0, byte = 0x80; byte >= 0x80; shift += 7) {
+      byte = this.bytes(1).readUInt8();
+      value += (byte & 0x7f) * 2 ** shift;
+    }
+    return value;
+  }
+
+  sized() {
+    return this.bytes(this.unsigned());
+  }
+}
+
+/**
+ * @param {Buffer} module
+ * @param {number} id
+ */
+export function readSection(module, id) {
+  const reader = new Reader(module.subarray(HEADER_BYTES));
+  while (reader.unsigned() !== id) reader.sized();
+  return new Reader(reader.sized());
+}
+
+/**
+ * @param {number} value
+ * @returns {number[]}
+ */
+export const unsigned = (value) => (value < 0x80 ? [value] : [(value & 0x7f) | 0x80, ...unsigned(value >>> 7)]);
+
+/** @param {number[]} bytes */
+export const sized = (bytes) => [...unsigned(bytes.length), ...bytes];
