@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 
 #include "base/text.h"
 
@@ -40,12 +41,11 @@ const LayerDefinition& DefinitionOf(LayerType type) {
 }
 
 const Signature& SignatureOf(LayerType type) {
-  static const std::vector<Signature> kSignatures = [] {
-    std::vector<Signature> signatures;
-    for (const LayerType each : kLayerTypes) signatures.push_back(ParseSignature(each));
-    return signatures;
-  }();
-  return kSignatures[static_cast<size_t>(type)];
+  // On demand, since each has the engine compile its descriptor's code.
+  static std::array<std::pair<std::once_flag, Signature>, std::size(kLayerTypes)> signatures;
+  auto& entry = signatures[static_cast<size_t>(type)];
+  std::call_once(entry.first, [&] { entry.second = ParseSignature(type); });
+  return entry.second;
 }
 
 }  // namespace weft

@@ -1,9 +1,10 @@
+#include "layers/fourier.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
 #include "base/numbers.h"
-#include "layers/lines.h"
 
 namespace weft {
 namespace {
@@ -22,15 +23,6 @@ size_t AxisOf(const Operation& operation) {
   return axis;
 }
 
-int64_t LengthOf(const Operation& operation) {
-  const auto& fourier = operation.As<FourierDescriptor>();
-  if (fourier.length == kUnknown) return kOpen;
-  Require(fourier.length >= 0 && fourier.length <= kMaxTensorBytes / 64, "the length can't be ", fourier.length);
-  if (fourier.length > 0) return fourier.length;
-  const int64_t size = operation.InputShape()[AxisOf(operation)];
-  return size > 0 && fourier.inverse && fourier.oneSided ? 2 * (size - 1) : size;
-}
-
 void InferShapes(Operation& operation) {
   const auto& fourier = operation.As<FourierDescriptor>();
   Shape shape = operation.InputShape();
@@ -39,7 +31,7 @@ void InferShapes(Operation& operation) {
   if (fourier.axis == kUnknown) {
     std::ranges::fill(shape, kOpen);
   } else {
-    const int64_t length = LengthOf(operation);
+    const int64_t length = FourierLength(operation);
     Require(length != 0, "the signal is empty");
     shape[AxisOf(operation)] = length != kOpen && fourier.oneSided && !fourier.inverse ? (length / 2) + 1 : length;
   }
@@ -98,21 +90,18 @@ Complex Unfold(const Signal& folded, const Signal& roots, size_t k) {
 
 void Compute(Operation& operation) {
   const auto& fourier = operation.As<FourierDescriptor>();
-  const size_t axis = AxisOf(operation);
-  const auto linesOf = [&](const Shape& shape) { return Lines(Shape(shape.begin(), shape.end() - 1), axis, axis + 1); };
-  const Lines from = linesOf(operation.InputShape());
-  const Lines to = linesOf(operation.OutputShape());
+  const Lines from = SignalsOf(operation, operation.InputShape());
+  const Lines to = SignalsOf(operation, operation.OutputShape());
   const auto inputParts = static_cast<size_t>(operation.InputShape().back());
   const auto outputParts = static_cast<size_t>(operation.OutputShape().back());
-  const int64_t length = LengthOf(operation);
+  const int64_t length = FourierLength(operation);
   const bool isMirrored = fourier.inverse && fourier.oneSided;
   const double scale = fourier.inverse ? 1 / static_cast<double>(length) : 1;
 
   Signal roots(static_cast<size_t>(length));
-  for (size_t i = 0; i < roots.size(); ++i) {
-    const double angle =
-        (fourier.inverse ? 2 : -2) * std::numbers::pi * static_cast<double>(i) / static_cast<double>(length);
-    roots[i] = {std::cos(angle), std::sin(angle)};
+  for (int64_t turn = 0; turn < length; ++turn) {
+    const auto [cosine, sine] = RootOfUnity(fourier.inverse ? turn : -turn, length);
+    roots[static_cast<size_t>(turn)] = {cosine, sine};
   }
   const Reals input = Read<double>(operation.Input());
   Reals output(operation.Output().info.ElementCount());
@@ -144,7 +133,7 @@ void Compute(Operation& operation) {
 
 /// Each prime factor of the length costs that many steps for each element.
 int64_t CountButterflies(const Operation& operation) {
-  int64_t rest = LengthOf(operation);
+  int64_t rest = FourierLength(operation);
   int64_t steps = 0;
   for (int64_t factor = 2; factor * factor <= rest; ++factor) {
     for (; rest % factor == 0; rest /= factor) steps += factor;
@@ -153,6 +142,25 @@ int64_t CountButterflies(const Operation& operation) {
 }
 
 }  // namespace
+
+int64_t FourierLength(const Operation& operation) {
+  const auto& fourier = operation.As<FourierDescriptor>();
+  if (fourier.length == kUnknown) return kOpen;
+  Require(fourier.length >= 0 && fourier.length <= kMaxTensorBytes / 64, "the length can't be ", fourier.length);
+  if (fourier.length > 0) return fourier.length;
+  const int64_t size = operation.InputShape()[AxisOf(operation)];
+  return size > 0 && fourier.inverse && fourier.oneSided ? 2 * (size - 1) : size;
+}
+
+Lines SignalsOf(const Operation& operation, const Shape& shape) {
+  const size_t axis = AxisOf(operation);
+  return {Shape(shape.begin(), shape.end() - 1), axis, axis + 1};
+}
+
+std::pair<double, double> RootOfUnity(int64_t turn, int64_t whole) {
+  const double angle = 2 * std::numbers::pi * static_cast<double>(turn) / static_cast<double>(whole);
+  return {std::cos(angle), std::sin(angle)};
+}
 
 const LayerDefinition kFourierLayer = {.inputs = "input, length?, axis?",
                                        .inferTypes = RequireSameFloatTypes,

@@ -61,6 +61,18 @@ TEST_CASE("the largest element and its place, with ties and NaN") {
   });
 }
 
+TEST_CASE("Fourier transforms") {
+  ForEachSeed(150, [](Trial& trial) {
+    Shape shape = trial.List(static_cast<size_t>(trial.Between(1, 3)), 1, trial.OneIn(4) ? 13 : 5);
+    const int64_t axis = trial.Between(0, std::ssize(shape) - 1);
+    const int64_t length = trial.Among({2, 3, 4, 5, 7, 8, 12, 30, 49, 64, 400, 1024});
+    shape[static_cast<size_t>(axis)] = trial.OneIn(2) ? length : trial.Between(0, length + 3);
+    shape.push_back(trial.Between(1, 2));
+    const FourierDescriptor fourier{axis, length, trial.OneIn(2), trial.OneIn(2)};
+    trial.Check(trial.AddRandomChain(trial.network.AddFourierLayer(fourier, {trial.Input(shape)})));
+  });
+}
+
 TEST_CASE("resize") {
   ForEachSeed(150, [](Trial& trial) {
     const Shape shape = {trial.Between(1, 2), trial.Between(1, 9), trial.Between(1, 9), trial.Between(1, 21)};

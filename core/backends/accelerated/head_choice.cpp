@@ -113,6 +113,8 @@ HeadFactory FindHeadFactory(const Layer& layer) {
     case LayerType::Convolution:
     case LayerType::TransposeConvolution:
       return HasPackableFilter(layer) ? CreateConvolution : nullptr;
+    case LayerType::Fourier:
+      return HasFourierKernel(layer) ? CreateStateless<PlanFourier> : nullptr;
     case LayerType::FullyConnected:
     case LayerType::MatMul:
       return CreateMatrixProduct;

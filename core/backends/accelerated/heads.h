@@ -51,6 +51,7 @@ std::unique_ptr<Head> CreateRecurrent(const Operation& operation);
 /// Heads that keep nothing between bindings.
 void PlanAttention(const Operation& operation, Schedule& schedule, Outlet& outlet);
 
+void PlanFourier(const Operation& operation, Schedule& schedule, Outlet& outlet);
 void PlanGridSample(const Operation& operation, Schedule& schedule, Outlet& outlet);
 void PlanLayerNormalization(const Operation& operation, Schedule& schedule, Outlet& outlet);
 void PlanMoves(const Operation& operation, Schedule& schedule, Outlet& outlet);
@@ -62,6 +63,9 @@ void PlanSoftmax(const Operation& operation, Schedule& schedule, Outlet& outlet)
 
 /// TopK with k = 1, which is how the readers write ArgMax and ArgMin.
 void PlanTopOne(const Operation& operation, Schedule& schedule, Outlet& outlet);
+
+/// Whether the model fixes a Fourier layer's length, at one with only small prime factors.
+bool HasFourierKernel(const Layer& layer);
 
 /// Whether the model fixes an input's sizes on the axes from `first` up to but not including `last`.
 bool IsFixed(const Operation& operation, size_t input, size_t first = 0, size_t last = SIZE_MAX);

@@ -15,6 +15,9 @@ using codegen::kLanes;
 constexpr int64_t kMostFixedRunBytes = 128;
 /// A transposition works on squares of this side, whose cache lines stay in L1 until they are used up.
 constexpr int64_t kTransposedSide = 128;
+/// Rows that are a multiple of this far apart compete for the same few places in L1.
+constexpr int64_t kCacheWayBytes = 2048;
+constexpr int64_t kCacheWays = 8;
 constexpr int64_t kBytesPerCall = 1 << 16;
 
 struct Loop {
@@ -93,7 +96,8 @@ void ScheduleCopy(Schedule& schedule, Address from, Address to, LoopNest nest, b
                                          Narrow(runBytes), Narrow(outerCount), Narrow(outer.from), Narrow(outer.to),
                                          Narrow(innerCount), Narrow(inner.from), Narrow(inner.to)});
   };
-  const int64_t innerSide = isTransposition ? kTransposedSide : DivideRoundingUp(kBytesPerCall, runBytes);
+  const int64_t transposedRows = inner.from % kCacheWayBytes == 0 ? kCacheWays : kTransposedSide;
+  const int64_t innerSide = isTransposition ? transposedRows : DivideRoundingUp(kBytesPerCall, runBytes);
   const int64_t outerSide = isTransposition ? kTransposedSide : DivideRoundingUp(innerSide, inner.count);
   for (Indexer at(counts); at; ++at) {
     Loop start;
