@@ -18,7 +18,7 @@ Shape ByteShape(const TensorInfo& info, size_t rank) {
 }  // namespace
 
 void CopyBytes(void* destination, const void* source, size_t bytes) {
-  // Gathers copy single elements, and a copy of a fixed size is one instruction.
+  // Some layers copy single elements, and a copy of a fixed size is one instruction.
   if (bytes == sizeof(float)) {
     std::memcpy(destination, source, sizeof(float));
   } else if (bytes > 0) {

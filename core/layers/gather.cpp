@@ -22,17 +22,17 @@ void Compute(Operation& operation) {
   const Shape& shape = operation.InputShape();
   const size_t axis = AxisOf(operation);
   const int64_t size = shape[axis];
-  Ints indices = Read<int64_t>(operation.Input(1));
-  for (int64_t& index : indices) index = ResolveIndex(index, size);
+  const Ints indices = Read<int64_t>(operation.Input(1));
+  IndexedSlices slices{std::vector<size_t>(indices.size()), static_cast<size_t>(Volume(shape, axis + 1))};
+  size_t* start = slices.starts.data();
+  for (const int64_t index : indices) *start++ = static_cast<size_t>(ResolveIndex(index, size)) * slices.length;
   if (operation.Output().info.ElementCount() == 0) return;
-  const size_t sliceBytes = static_cast<size_t>(Volume(shape, axis + 1)) * SizeOf(operation.InputType());
+  const size_t elementBytes = SizeOf(operation.InputType());
+  const std::byte* block = operation.Input().Data();
   std::byte* next = operation.Output().Data();
-  for (int64_t outer = 0, count = Volume(shape, 0, axis); outer < count; ++outer) {
-    for (const int64_t index : indices) {
-      CopyBytes(next, operation.Input().Data() + (static_cast<size_t>((outer * size) + index) * sliceBytes),
-                sliceBytes);
-      next += sliceBytes;
-    }
+  for (int64_t left = Volume(shape, 0, axis); left > 0; --left) {
+    next = GatherSlices(slices, elementBytes, block, next);
+    block += static_cast<size_t>(size) * slices.length * elementBytes;
   }
 }
 

@@ -14,12 +14,7 @@ void InferShapes(Operation& operation) {
 void Compute(Operation& operation) {
   const auto& gather = operation.As<GatherNdDescriptor>();
   const IndexedSlices slices = FindIndexedSlices(operation, gather.indexing, gather.axis);
-  const size_t size = SizeOf(operation.InputType());
-  std::byte* next = operation.Output().Data();
-  for (const size_t start : slices.starts) {
-    CopyBytes(next, operation.Input().Data() + (start * size), slices.length * size);
-    next += slices.length * size;
-  }
+  GatherSlices(slices, SizeOf(operation.InputType()), operation.Input().Data(), operation.Output().Data());
 }
 
 }  // namespace

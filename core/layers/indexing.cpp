@@ -1,5 +1,7 @@
 #include "layers/indexing.h"
 
+#include <cstring>
+
 #include "base/numbers.h"
 
 namespace weft {
@@ -75,6 +77,23 @@ IndexedSlices FindIndexedSlices(const Operation& operation, Indexing indexing, i
   const Shape& shape = operation.InputShape();
   return (indexing == Indexing::AlongAxis ? FindElements : FindSlices)(shape, operation.Input(1),
                                                                        ResolveAxis(axis, shape.size()));
+}
+
+std::byte* GatherSlices(const IndexedSlices& slices, size_t elementBytes, const std::byte* from, std::byte* to) {
+  // A copy of any size costs as much as about ten of a fixed one.
+  constexpr size_t kWord = sizeof(float);
+  const size_t bytes = slices.length * elementBytes;
+  const bool isFewWords = bytes % kWord == 0 && bytes <= 8 * kWord;
+  for (const size_t start : slices.starts) {
+    const std::byte* slice = from + (start * elementBytes);
+    if (isFewWords) {
+      for (size_t done = 0; done < bytes; done += kWord) std::memcpy(to + done, slice + done, kWord);
+    } else {
+      CopyBytes(to, slice, bytes);
+    }
+    to += bytes;
+  }
+  return to;
 }
 
 }  // namespace weft

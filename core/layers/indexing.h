@@ -10,7 +10,7 @@ namespace weft {
 [[noreturn]] void FailForIndex(int64_t index, int64_t size);
 
 /// Turns a negative index into its position, and throws if it is out of range.
-inline int64_t ResolveIndex(int64_t index, int64_t size) {
+[[gnu::always_inline]] inline int64_t ResolveIndex(int64_t index, int64_t size) {
   if (index < -size || index >= size) FailForIndex(index, size);
   return index < 0 ? index + size : index;
 }
@@ -24,5 +24,8 @@ struct IndexedSlices {
   size_t length = 1;
 };
 IndexedSlices FindIndexedSlices(const Operation& operation, Indexing indexing, int64_t axis);
+
+/// Copies the slices of `from` to `to`, one after another, and returns where they end.
+std::byte* GatherSlices(const IndexedSlices& slices, size_t elementBytes, const std::byte* from, std::byte* to);
 
 }  // namespace weft

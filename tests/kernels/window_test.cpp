@@ -85,6 +85,13 @@ TEST_CASE("depthwise convolution") {
   });
 }
 
+TEST_CASE("convolution of one channel") {
+  ForEachSeed(80, [](Trial& trial) {
+    const Geometry geometry(trial);
+    CheckFiltered(trial, geometry.Convolution(1), geometry.Image(1), geometry.Filter(1, 1));
+  });
+}
+
 TEST_CASE("convolution that is wide enough for Winograd's method") {
   ForEachSeed(80, [](Trial& trial) {
     const Ints kernel = {trial.Among({1, 1, 2, 3, 3, 3, 5}), trial.Among({2, 3, 3, 3, 4, 5, 7})};

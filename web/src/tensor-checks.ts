@@ -34,11 +34,13 @@ function convertItems(items: ArrayLike<unknown>, type: DataType, what: string, c
 
 function toZerosAndOnes(bytes: Uint8Array): Uint8Array {
   // Nearly always they are already, and looking at four at once is a hundred times as fast as `map`.
-  const words = bytes.length > 0 ? new DataView(bytes.buffer, bytes.byteOffset) : undefined;
+  const wordCount = bytes.byteOffset % 4 === 0 ? bytes.length >>> 2 : 0;
   let bits = 0;
-  let i = bytes.length;
-  for (; words && i >= 4; i -= 4) bits |= words.getInt32(i - 4, true);
-  while (i-- > 0) bits |= bytes[i] as number;
+  if (wordCount > 0) {
+    const words = new Int32Array(bytes.buffer, bytes.byteOffset, wordCount);
+    for (let i = 0; i < wordCount; i++) bits |= words[i] as number;
+  }
+  for (let i = wordCount * 4; i < bytes.length; i++) bits |= bytes[i] as number;
   return bits & 0xfefefefe ? bytes.map((byte) => (byte ? 1 : 0)) : bytes;
 }
 

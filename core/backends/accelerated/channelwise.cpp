@@ -19,15 +19,19 @@ struct Channelwise {
   bool countsPadding = false;
   Address weights = 0;
   Address bias = 0;
+  /// Whether the kernel's channels are a panel's worth of neighbouring pixels, in an image of one channel.
+  bool spansPixels = false;
 };
 
 void ScheduleChannelwise(Schedule& schedule, const WindowedImage& image, const Channelwise& work, const Sink& sink) {
   if (schedule.IsMeasuring()) return;
   const int tilePixels = codegen::ChannelwiseTilePixels(schedule.GetTarget());
   const codegen::RowPlan row = codegen::PlanRow(image.x, tilePixels, image.isWidthFixed);
+  const int32_t inputStride = SpecSize(image.channels, image.areChannelsFixed);
   const codegen::ChannelwiseSpec spec{.row = row.spec,
                                       .function = work.function,
-                                      .channels = SpecSize(image.channels, image.areChannelsFixed),
+                                      .channels = work.spansPixels ? codegen::kPanelColumns : inputStride,
+                                      .inputStride = inputStride,
                                       .outputStride = sink.SpecStride(),
                                       .tapRows = work.weights != 0 ? Narrow(image.z.kernel * image.y.kernel) : 0,
                                       .tapPlanes = SpecSize(1, AlwaysHasOneTap(image.z)),
@@ -51,7 +55,8 @@ void ScheduleChannelwise(Schedule& schedule, const WindowedImage& image, const C
                               .rowScale = 1 / static_cast<float>(std::max<int64_t>(averagedRows, 1)),
                               .destination = sink.At(line * image.x.output)});
   }
-  schedule.Barrier(image.CountLines() * image.x.output * image.channels * image.CountTaps() / 6);
+  schedule.Barrier(image.CountLines() * image.x.output * std::max<int64_t>(image.channels, spec.channels) *
+                   image.CountTaps() / 6);
 }
 
 /// A large window's maximum is that of its columns' maxima, which neighbouring windows share.
@@ -104,7 +109,48 @@ class DepthwiseConvolution final : public Head {
   Tensor zeroBias_;
 };
 
+/// With one channel in and out, vectors run along the row. It is padded to whole panels, and so are the results.
+class OneChannelConvolution final : public Head {
+ public:
+  OneChannelConvolution(const Operation& operation, const Filter& filter)
+      : operation_(&operation), weights_(Pack(*filter.weights, {filter.Taps(), kSpan, 1, 0})) {}
+
+  void Plan(Schedule& schedule, Outlet& outlet) const override {
+    WindowedImage image = ImageOf(*operation_);
+    image.areChannelsFixed = true;
+    const int64_t width = image.x.output;
+    const int64_t paddedWidth = image.x.output = RoundUp(width, kSpan);
+    PadEdges(schedule, image, 0);
+    image.x.stride = kSpan;
+    image.x.output /= kSpan;
+
+    const Address bias = schedule.Scratch(kSpan);
+    if (operation_->Has(2)) {
+      ScheduleCopy(schedule, BiasOf(*operation_), bias, {.sizes = {kSpan}, .strides = {{0}, {1}}}, /*isFixed=*/true);
+    } else {
+      ScheduleFill(schedule, 0, bias, kSpan);
+    }
+    const Address results = schedule.Scratch(image.CountLines() * paddedWidth);
+    ScheduleChannelwise(
+        schedule, image,
+        {.function = WindowFunction::WeightedSum, .weights = AddressOf(weights_), .bias = bias, .spansPixels = true},
+        {.address = results, .stride = kSpan, .isStrideFixed = true});
+    ScheduleCopy(schedule, results, outlet.OpenPlain(),
+                 {.sizes = {image.CountLines(), width}, .strides = {{paddedWidth, 1}, {width, 1}}}, /*isFixed=*/false);
+  }
+
+ private:
+  static constexpr int64_t kSpan = codegen::kPanelColumns;
+
+  const Operation* operation_;
+  Tensor weights_;
+};
+
 }  // namespace
+
+std::unique_ptr<Head> CreateOneChannelConvolution(const Operation& operation, const Filter& filter) {
+  return std::make_unique<OneChannelConvolution>(operation, filter);
+}
 
 std::unique_ptr<Head> CreateDepthwiseConvolution(const Operation& operation, const Filter& filter) {
   return std::make_unique<DepthwiseConvolution>(operation, filter);

@@ -79,6 +79,9 @@ std::unique_ptr<Head> ChooseMethod(const Operation& operation, const Filter& fil
     return CreateDepthwiseConvolution(operation, filter);
   }
   if (!filter.isConstant) return std::make_unique<DirectConvolution>(operation, filter);
+  if (filter.depth == 1 && filter.outputs == 1 && filter.strides.back() == 1) {
+    return CreateOneChannelConvolution(operation, filter);
+  }
   if (filter.groups == 1 && KeepsEveryPixel(operation, filter)) {
     if (auto sparse = CreateSparseProduct(operation, {filter.depth, filter.outputs, 1, filter.depth})) return sparse;
   }

@@ -33,6 +33,8 @@ struct Filter {
 Address BiasOf(const Operation& operation, int64_t firstOutput = 0);
 
 std::unique_ptr<Head> CreateDepthwiseConvolution(const Operation& operation, const Filter& filter);
+/// For constant weights, and a stride of 1 along the rows.
+std::unique_ptr<Head> CreateOneChannelConvolution(const Operation& operation, const Filter& filter);
 std::unique_ptr<Head> CreateTransposeConvolution(const Operation& operation, const Filter& filter);
 /// Null where Winograd's method doesn't apply or wouldn't be faster.
 std::unique_ptr<Head> CreateWinogradConvolution(const Operation& operation, const Filter& filter);

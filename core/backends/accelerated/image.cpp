@@ -77,8 +77,11 @@ WindowedImage ImageOf(const Operation& operation) {
 }
 
 void PadWideEdges(Schedule& schedule, WindowedImage& image, float value) {
+  if (HasWideEdges(image.x)) PadEdges(schedule, image, value);
+}
+
+void PadEdges(Schedule& schedule, WindowedImage& image, float value) {
   WindowAxis& x = image.x;
-  if (!HasWideEdges(x)) return;
   const int64_t before = std::max<int64_t>(x.before, 0);
   const int64_t width = before + x.input + CountPaddingAfter(x);
   const int64_t rows = image.batch * image.z.input * image.y.input;

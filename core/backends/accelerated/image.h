@@ -49,8 +49,9 @@ bool IsOneColumn(const Operation& operation);
 /// The input of a Convolution, TransposeConvolution or Pooling layer.
 WindowedImage ImageOf(const Operation& operation);
 
-/// Edge tiles are spelled out, so the code would grow with the square of a large kernel's padding. Such an image is
-/// copied, between columns of `value`.
+/// Copies the image between columns of `value`, so that no tap falls outside a row.
+void PadEdges(Schedule& schedule, WindowedImage& image, float value);
+/// The same, only for a large kernel. Edge tiles are spelled out, so the code grows with the square of its padding.
 void PadWideEdges(Schedule& schedule, WindowedImage& image, float value);
 
 }  // namespace weft::accelerated

@@ -17,6 +17,10 @@ using Arguments = ChannelwiseArguments;
 /// The weights of this many taps stay in registers beside the sums. A wider kernel is taken in parts.
 constexpr int kMostTapsAtOnce = 5;
 
+Int PixelBytes(const ChannelwiseSpec& spec) {
+  return Function::FixedOr(spec.inputStride, &Arguments::channels) * kFloatBytes;
+}
+
 /// Adds some neighbouring taps of one row. Each input is loaded once, and goes into every output that it touches.
 void AddTaps(Function& f, const ChannelwiseSpec& spec, const Tile& tile, const VecVariable& sums, const Int& input,
              const Int& weights, int firstTap, int tapCount) {
@@ -31,7 +35,7 @@ void AddTaps(Function& f, const ChannelwiseSpec& spec, const Tile& tile, const V
     }
   }
   std::vector<Vec> factors(static_cast<size_t>(tapCount));
-  const Int pixelStride = Function::FixedOr(spec.channels, &Arguments::channels) * kFloatBytes;
+  const Int pixelStride = PixelBytes(spec);
   for (const auto& [offset, uses] : usesByOffset) {
     const Vec x = f.Let(Load(input + (pixelStride * offset)));
     for (const Use& use : uses) {
@@ -58,8 +62,7 @@ void AddTapRow(Function& f, const ChannelwiseSpec& spec, const Tile& tile, const
     const IntVariable partWeights = f.Let(weights);
     f.Repeat(kernel / kMostTapsAtOnce, [&] {
       AddTaps(f, spec, tile, sums, partInput, partWeights, 0, kMostTapsAtOnce);
-      partInput.Advance(Function::FixedOr(spec.channels, &Arguments::channels) *
-                        (kMostTapsAtOnce * spec.row.dilation * kFloatBytes));
+      partInput.Advance(PixelBytes(spec) * (kMostTapsAtOnce * spec.row.dilation));
       partWeights.Advance(kMostTapsAtOnce * kPanelStepBytes);
     });
     tap = kernel - (kernel % kMostTapsAtOnce);
@@ -92,7 +95,7 @@ void Emit(Function& f, const ChannelwiseSpec& spec, const Program& program) {
   const Epilogue epilogue(f, program, Function::AddressOfArgument(&Arguments::destination), spec.outputStride);
   const Int channels = Function::FixedOr(spec.channels, &Arguments::channels);
   ForEachTile(f, spec.row, Function::Argument(&Arguments::middlePixels), [&](const Tile& tile) {
-    const Int firstInput = f.Let(Function::Argument(&Arguments::input) + (tile.firstInput * channels * kFloatBytes));
+    const Int firstInput = f.Let(Function::Argument(&Arguments::input) + (tile.firstInput * PixelBytes(spec)));
     ForEachChunk(f, channels, 2, [&](const Chunk& chunk) {
       // V8 can join two neighbouring vectors into one that is twice as wide. Where it doesn't, taking them in turn lets
       // them share the registers for inputs and weights.

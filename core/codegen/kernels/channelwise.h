@@ -12,8 +12,9 @@ enum class WindowFunction : int32_t { WeightedSum, Average, Maximum };
 struct ChannelwiseSpec {
   RowSpec row;
   WindowFunction function;
-  /// These two may be kArgument.
+  /// These three may be kArgument. The strides are in elements, and pixels may overlap in the input.
   int32_t channels;
+  int32_t inputStride;
   int32_t outputStride;
   /// The kernel's rows, in all its planes.
   int32_t tapRows;

@@ -1,5 +1,7 @@
 #include "codegen/kernels/scalar.h"
 
+#include "codegen/kernels/typed_vectors.h"
+
 namespace weft::codegen {
 
 namespace {
@@ -174,13 +176,16 @@ void Emit(Function& f, const ScalarSpec& spec, const Program& /*program*/) {
       addresses.push_back(f.Let(LoadInt(Function::AddressOfArgument(&Arguments::addresses) + offset) + (row * stride)));
     }
     const IntVariable left = f.Let(Function::Argument(&Arguments::columns));
-    for (const int count : {4, 1}) {
+    const auto cover = [&](int count, int step, auto emit) {
       f.While(left >= count, [&] {
-        for (int column = 0; column < count; ++column) f.Scope([&] { EmitElement(f, spec, addresses, column); });
+        for (int column = 0; column < count; column += step) f.Scope([&] { emit(f, spec, addresses, column); });
         for (size_t i = 0; i < kScalarTensors; ++i) addresses[i].Advance(count * spec.steps.at(i));
         left.Advance(-count);
       });
-    }
+    };
+    const int lanes = CountTypedLanes(spec);
+    cover(4 * lanes, lanes, lanes > 1 ? EmitTypedVector : EmitElement);
+    cover(1, 1, EmitElement);
     row.Advance(1);
   });
 }

@@ -7,8 +7,8 @@
 
 namespace weft::codegen {
 
-// One element-wise operation, an element at a time and in order. It is for the types that a program's floats can't
-// hold, and computes as CpuRef does, in int64 or float64.
+// One element-wise operation, for the types that a program's floats can't hold. It computes as CpuRef does, in int64 or
+// float64, an element at a time and in order, unless a vector instruction gives the same results.
 
 enum class ScalarKind : int32_t { Cast, Binary, Comparison, Select };
 
