@@ -36,6 +36,16 @@ To Convert(From value) {
   }
 }
 
+template <class From, class To>
+void ConvertAll(const From* from, size_t count, To* to) {
+  for (size_t i = 0; i < count; ++i) to[i] = Convert<To>(from[i]);
+}
+
+template <WideNumber T>
+constexpr DataType kDataTypeOf = std::same_as<T, double>    ? DataType::Float64
+                                 : std::same_as<T, int64_t> ? DataType::Int64
+                                                            : DataType::Uint64;
+
 template <class Function>
 void WithStoredType(DataType type, const Function& function) {
   // clang-format off
@@ -66,11 +76,15 @@ int64_t TruncateToInteger(double value) {
 
 template <WideNumber T>
 std::vector<T> Read(const Tensor& tensor) {
-  std::vector<T> values(tensor.info.ElementCount());
+  const size_t count = tensor.info.ElementCount();
   const std::byte* data = tensor.Bytes().data();
+  if (tensor.info.type == kDataTypeOf<T>) {
+    const auto* same = reinterpret_cast<const T*>(data);
+    return {same, same + count};
+  }
+  std::vector<T> values(count);
   WithStoredType(tensor.info.type, [&]<class Stored>(Stored) {
-    const auto* stored = reinterpret_cast<const Stored*>(data);
-    for (size_t i = 0; i < values.size(); ++i) values[i] = Convert<T>(stored[i]);
+    ConvertAll(reinterpret_cast<const Stored*>(data), count, values.data());
   });
   return values;
 }
@@ -101,8 +115,7 @@ void Write(const Tensor& tensor, const std::vector<T>& values) {
   }
   std::byte* data = tensor.Bytes().data();
   WithStoredType(tensor.info.type, [&]<class Stored>(Stored) {
-    auto* stored = reinterpret_cast<Stored*>(data);
-    for (size_t i = 0; i < values.size(); ++i) stored[i] = Convert<Stored>(values[i]);
+    ConvertAll(values.data(), values.size(), reinterpret_cast<Stored*>(data));
   });
 }
 

@@ -157,14 +157,32 @@ Int LaneOf(const Vec& x, int lane) {
   return Int(Apply(SimdOp::ExtractLane, {&x}).parts.front() + static_cast<char>(lane));
 }
 
-Vec Shuffle(const Vec& a, const Vec& b, std::array<int, kLanes> lanes) {
+Vec ShuffleBytes(const Vec& a, const Vec& b, const std::array<int, kVectorBytes>& bytes) {
   Vec result = Apply(SimdOp::Shuffle, {&a, &b});
   for (Code& part : result.parts) {
-    for (const int lane : lanes) {
-      for (int byte = 0; byte < kFloatBytes; ++byte) part.push_back(static_cast<char>((lane * kFloatBytes) + byte));
-    }
+    for (const int byte : bytes) part.push_back(static_cast<char>(byte));
   }
   return result;
+}
+
+Vec Shuffle(const Vec& a, const Vec& b, std::array<int, kLanes> lanes) {
+  std::array<int, kVectorBytes> bytes{};
+  int* next = bytes.data();
+  for (const int lane : lanes) {
+    for (int byte = 0; byte < kFloatBytes; ++byte) *next++ = (lane * kFloatBytes) + byte;
+  }
+  return ShuffleBytes(a, b, bytes);
+}
+
+Vec Interleave(const Vec& a, const Vec& b, int elementBytes, int half) {
+  std::array<int, kVectorBytes> bytes{};
+  int* next = bytes.data();
+  for (int start = half * kVectorBytes / 2; next != bytes.data() + kVectorBytes; start += elementBytes) {
+    for (const int source : {0, kVectorBytes}) {
+      for (int byte = 0; byte < elementBytes; ++byte) *next++ = source + start + byte;
+    }
+  }
+  return ShuffleBytes(a, b, bytes);
 }
 
 }  // namespace weft::codegen

@@ -107,5 +107,9 @@ Vec LoadEach(const Int& base, const Vec& offsets);
 
 /// Lanes 0 to 3 are a's, and 4 to 7 are b's.
 Vec Shuffle(const Vec& a, const Vec& b, std::array<int, kLanes> lanes);
+/// Bytes 0 to 15 are a's, and 16 to 31 are b's.
+Vec ShuffleBytes(const Vec& a, const Vec& b, const std::array<int, kVectorBytes>& bytes);
+/// Elements of a and b in turn, from their first or second half.
+Vec Interleave(const Vec& a, const Vec& b, int elementBytes, int half);
 
 }  // namespace weft::codegen

@@ -67,15 +67,23 @@ Vec Prelu(Function& f, const Vec& x, const Vec& slope) {
   return f.Select(ShiftRight(x, 31), x * slope, x);
 }
 
-std::vector<Vec> Transposed(Function& f, const std::vector<Vec>& rows, int count) {
+std::vector<Vec> Transposed(Function& f, const std::vector<Vec>& rows, int count, int elementBytes) {
+  constexpr int kHalfBytes = kVectorBytes / 2;
   const auto row = [&](size_t index) { return rows[std::min(index, rows.size() - 1)]; };
+  const int pairBytes = 2 * elementBytes;
   std::vector<Vec> columns;
-  for (int column = 0; column < count; column += 2) {
-    const std::array interleave = {column, column + 4, column + 1, column + 5};
-    const Vec upper = f.Let(Shuffle(row(0), row(1), interleave));
-    const Vec lower = f.Let(Shuffle(row(2), row(3), interleave));
-    columns.push_back(Shuffle(upper, lower, {0, 1, 4, 5}));
-    if (column + 1 < count) columns.push_back(Shuffle(upper, lower, {2, 3, 6, 7}));
+  Vec upper;
+  Vec lower;
+  Vec joined;
+  // Where a column starts, among two rows that are interleaved.
+  for (int start = 0; start < count * pairBytes; start += pairBytes) {
+    if (start % kVectorBytes == 0) {
+      upper = f.Let(Interleave(row(0), row(1), elementBytes, start / kVectorBytes));
+      lower = f.Let(Interleave(row(2), row(3), elementBytes, start / kVectorBytes));
+    }
+    if (start % kHalfBytes == 0) joined = Interleave(upper, lower, pairBytes, start / kHalfBytes % 2);
+    const int lane = start % kHalfBytes / 2;
+    columns.push_back(lane == 0 ? joined : Shuffle(joined, joined, {lane, 3, 3, 3}));
   }
   return columns;
 }

@@ -22,8 +22,8 @@ Decomposition Decompose(Function& f, const Vec& x);
 /// x, or slope * x where x is negative.
 Vec Prelu(Function& f, const Vec& x, const Vec& slope);
 
-/// The first `count` columns of a square of up to 4 rows.
-std::vector<Vec> Transposed(Function& f, const std::vector<Vec>& rows, int count);
+/// The first `count` columns of a square of up to 4 rows, each at the start of its vector.
+std::vector<Vec> Transposed(Function& f, const std::vector<Vec>& rows, int count, int elementBytes = kFloatBytes);
 
 /// Results below 3e-38 come out as 0.
 Vec Exp(Function& f, const Vec& x);

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <ranges>
 
+#include "layers/elementwise.h"
 #include "optimizer/quantized.h"
 
 namespace weft {
@@ -23,6 +24,10 @@ Value ArgumentOf(const Layer& layer) {
 bool IsExact(const Layer* layer) {
   using enum BinaryOperation;
   constexpr BinaryOperation kExact[] = {Add, Sub, Mul, Div, Maximum, Minimum};
+  const auto* activation = layer->GetDescriptor().If<ActivationDescriptor>();
+  if (activation != nullptr && activation->function == ActivationFunction::LeakyRelu) {
+    return AlphaOf(*activation) == static_cast<float>(AlphaOf(*activation));
+  }
   return ClampOf(&layer->GetOutputSlot()) || ChangesRepresentation(*layer) ||
          std::ranges::count(kExact, BinaryOperationOf(*layer)) > 0;
 }

@@ -11,7 +11,7 @@ void CheckMoves(const std::function<Layer*(Trial&, Layer* input, const Shape&)>&
   ForEachSeed(120, [&](Trial& trial) {
     Shape shape = trial.List(static_cast<size_t>(trial.Between(1, 5)), 1, 5);
     shape[static_cast<size_t>(trial.Between(0, std::ssize(shape) - 1))] = trial.Between(1, trial.OneIn(5) ? 300 : 40);
-    const DataType type = trial.OneIn(3) ? trial.Any<DataType>() : DataType::Float32;
+    const DataType type = trial.OneIn(2) ? trial.Any<DataType>() : DataType::Float32;
     trial.tolerance = 0;
     trial.Check(add(trial, trial.Input(trial.RandomTensor(shape, 100, type)), shape));
   });

@@ -73,7 +73,7 @@ void ScheduleCopy(Schedule& schedule, Address from, Address to, LoopNest nest, b
     if (last.from == 0) spec.kind = CopyKind::Fills;
     runBytes *= last.count;
     loops.pop_back();
-  } else if (last.to == elementBytes && elementBytes == kFloatBytes && across != loops.end()) {
+  } else if (last.to == elementBytes && elementBytes <= kFloatBytes && across != loops.end()) {
     outer = Take(loops, across);
     inner = Take(loops, loops.end() - 1);
     spec.kind = CopyKind::Transposition;

@@ -71,7 +71,7 @@ void Transpose(Function& f, const CopySpec& spec) {
   const Int fromStride = f.Let(Function::Argument(&Arguments::innerFromStride));
   const Int toStride = f.Let(Function::Argument(&Arguments::outerToStride));
   ForEachBlock(f, Function::Argument(&Arguments::outerCount), spec.outerBlock, [&](const Int& outer) {
-    const Int outerFrom = f.Let(Function::Argument(&Arguments::from) + (outer * kFloatBytes));
+    const Int outerFrom = f.Let(Function::Argument(&Arguments::from) + (outer * spec.elementBytes));
     const Int outerTo = f.Let(Function::Argument(&Arguments::to) + (outer * toStride));
     ForEachBlock(f, Function::Argument(&Arguments::innerCount), spec.innerBlock, [&](const Int& inner) {
       std::vector<Vec> rows;
@@ -80,9 +80,9 @@ void Transpose(Function& f, const CopySpec& spec) {
         rows.push_back(f.Let(Load(from)));
         from.Advance(fromStride);
       }
-      const IntVariable to = f.Let(outerTo + (inner * kFloatBytes));
-      for (const Vec& column : Transposed(f, rows, spec.outerBlock)) {
-        f.Store(to, column, spec.innerBlock);
+      const IntVariable to = f.Let(outerTo + (inner * spec.elementBytes));
+      for (const Vec& column : Transposed(f, rows, spec.outerBlock, spec.elementBytes)) {
+        f.Store(to, column, spec.innerBlock, spec.elementBytes);
         to.Advance(toStride);
       }
     });

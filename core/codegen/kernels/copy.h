@@ -11,7 +11,7 @@ enum class CopyKind : int32_t {
   Runs,
   /// Each step fills a run with one element.
   Fills,
-  /// Floats that are neighbours along the inner loop in the output, and along the outer loop in the input.
+  /// Elements of up to 4 bytes that are neighbours along the inner loop in the output, and the outer one in the input.
   Transposition,
 };
 

@@ -56,9 +56,7 @@ uint8_t FindOpcode(const ScalarSpec& spec) {
 /// A 0 or 1 for each lane of a mask, in the first bytes.
 Vec ToTruths(Function& f, const Vec& mask, int laneBytes) {
   const Vec ones = f.Let(SubtractIntegers(Zero(), mask));
-  Code code = Apply(SimdOp::Shuffle, {&ones, &ones}).parts.front();
-  for (int byte = 0; byte < kVectorBytes; ++byte) code.push_back(static_cast<char>(byte * laneBytes % kVectorBytes));
-  return Vec(std::move(code));
+  return ShuffleBytes(ones, ones, {0, laneBytes, 2 * laneBytes % kVectorBytes, 3 * laneBytes % kVectorBytes});
 }
 
 }  // namespace
