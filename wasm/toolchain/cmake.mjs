@@ -10,20 +10,26 @@ export const SANITIZER_FLAGS = '-fsanitize=address,undefined -fno-sanitize-recov
 // With libFuzzer's counters, so that the tests and the fuzzer share one library.
 const NATIVE_FLAGS = `-gline-tables-only -D_GLIBCXX_ASSERTIONS ${SANITIZER_FLAGS} -fsanitize=fuzzer-no-link`;
 
-// Engines compile a function when it is first called. Both optimizers would merge any function into its only caller,
-// and so have code compiled that never runs. Stopping that for all but small ones makes a first load 10% quicker.
-const SMALL_FUNCTIONS = { llvm: '-inline-threshold=-14700', binaryen: '-ocimfs=30' };
+// Engines compile a function when it is first called, and V8 optimizes a large one after a few hundred calls. Both
+// optimizers would merge any function into its only caller, which slows a first load. LLVM's bonus for that is fixed,
+// so its costs are set to 50 times the usual, which leaves the bonus worth 60 instructions.
+const SMALL_FUNCTIONS = {
+  llvm: ['-inline-instr-cost=250', '-inline-call-penalty=1250', '-inline-threshold=250'],
+  binaryen: '-ocimfs=30',
+};
 
-// A tiny function costs more to compile and call than to repeat. This takes 5% off a first load, and adds no bytes.
+// A tiny function costs more to compile and call than to repeat.
 const INLINE_TINY_FUNCTIONS = '-aimfs=7';
 
 // The first kilobyte is the far end of the stack. Knowing that, Binaryen folds small offsets into loads and stores.
 const FOLD_OFFSETS = '--low-memory-unused';
 
+const RELEASE_FLAGS = ['-Oz', ...SMALL_FUNCTIONS.llvm.map((option) => `-mllvm ${option}`), '-flto -DNDEBUG'].join(' ');
+
 const RELEASE_LINK_FLAGS = [
   // Emscripten warns of any Binaryen but the one that it was released with.
   '-Wno-version-check',
-  `-Wl,-mllvm,${SMALL_FUNCTIONS.llvm}`,
+  ...SMALL_FUNCTIONS.llvm.map((option) => `-Wl,-mllvm,${option}`),
   `-sBINARYEN_EXTRA_PASSES=${SMALL_FUNCTIONS.binaryen},${INLINE_TINY_FUNCTIONS},${FOLD_OFFSETS},-Oz`,
 ].join(' ');
 
@@ -33,7 +39,7 @@ const BUILDS = {
   'native-fast': { compile: `-O1 ${NATIVE_FLAGS}`, link: '-fuse-ld=lld' },
   // Below -O2, Emscripten skips Binaryen's optimizer, and a link takes seconds.
   'wasm-dev': { compile: '-O1', link: '--profiling-funcs' },
-  'wasm-release': { compile: '-Oz -flto -DNDEBUG', link: RELEASE_LINK_FLAGS },
+  'wasm-release': { compile: RELEASE_FLAGS, link: RELEASE_LINK_FLAGS },
 };
 
 /** @typedef {keyof typeof BUILDS} Build */
