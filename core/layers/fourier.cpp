@@ -119,6 +119,7 @@ void Compute(Operation& operation) {
       const size_t source = isMirrored ? std::min(i, signal.size() - i) : i;
       signal[i] = isFolded ? Complex{sample(2 * i, 0), sample((2 * i) + 1, 0)}
                            : Complex{sample(source, 0), sample(source, 1) * (source == i ? 1 : -1)};
+      if (!std::isfinite(signal[i].real) || !std::isfinite(signal[i].imaginary)) signal[i] = {NAN, NAN};
     }
     Transform(signal, roots, scratch);
     const size_t start = to.At(line, 0) * outputParts;

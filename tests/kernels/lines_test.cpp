@@ -73,6 +73,16 @@ TEST_CASE("Fourier transforms") {
   });
 }
 
+TEST_CASE("a signal that is not finite transforms to NaN, and its neighbours don't") {
+  ForEachSeed(30, [](Trial& trial) {
+    const int64_t length = trial.Among({2, 4, 15, 16});
+    const Tensor signals = trial.RandomTensor({3, length, trial.Between(1, 2)});
+    const std::span<float> values = signals.Elements<float>();
+    values[static_cast<size_t>(trial.Between(0, length - 1))] = trial.OneOf({NAN, INFINITY, -INFINITY});
+    trial.Check(trial.network.AddFourierLayer({1, length, trial.OneIn(2)}, {trial.Input(signals)}));
+  });
+}
+
 TEST_CASE("resize") {
   ForEachSeed(150, [](Trial& trial) {
     const Shape shape = {trial.Between(1, 2), trial.Between(1, 9), trial.Between(1, 9), trial.Between(1, 21)};

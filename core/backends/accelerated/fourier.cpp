@@ -118,7 +118,8 @@ class FourierPlan {
     int64_t stride = 1;
     for (const int64_t radix : RadixesOf(length_)) {
       const int64_t length = length_ / stride / radix;
-      const codegen::FourierSpec spec{Narrow(radix), fourier_.inverse ? 1 : 0, length == 1 ? 1 : 0};
+      const codegen::FourierSpec spec{Narrow(radix), fourier_.inverse ? 1 : 0, stride == 1 ? 1 : 0,
+                                      length == 1 ? 1 : 0};
       schedule_.Call(schedule_.KernelFor(spec),
                      codegen::FourierArguments{from, to, roots_, Narrow(length), Narrow(stride), Narrow(width_)});
       schedule_.Barrier(BufferFloats() * radix / 8);

@@ -56,6 +56,11 @@ Points Transform(Function& f, const Points& points, int direction) {
   return results;
 }
 
+Complex SpreadNonFinite(Function& f, const Complex& x) {
+  const Vec zeroOrNaN = f.Let(Abs(f.MulAdd(x.real, Zero(), x.imaginary * Zero())));
+  return {f.Let(x.real - zeroOrNaN), f.Let(x.imaginary - zeroOrNaN)};
+}
+
 /// Distances in bytes.
 struct Layout {
   Int toImaginary;
@@ -69,7 +74,8 @@ void EmitButterfly(Function& f, const FourierSpec& spec, const Layout& layout, c
   Points points;
   const IntVariable input = f.Let(from);
   for (int j = 0; j < spec.radix; ++j) {
-    points.push_back({f.Let(Load(input)), f.Let(Load(input + layout.toImaginary))});
+    const Complex point{f.Let(Load(input)), f.Let(Load(input + layout.toImaginary))};
+    points.push_back(spec.isFirstPass != 0 ? SpreadNonFinite(f, point) : point);
     input.Advance(layout.betweenInputs);
   }
   int k = 0;

@@ -11,6 +11,8 @@ struct FourierSpec {
   /// Each transform becomes this many shorter ones.
   int32_t radix;
   int32_t isInverse;
+  /// The first pass makes a number that is not finite a NaN in both parts, so that it reaches every result.
+  int32_t isFirstPass;
   /// The last pass's roots are all 1.
   int32_t isLastPass;
 };

@@ -187,6 +187,7 @@ struct ElementwiseUnaryDescriptor {
 /// The discrete Fourier transform along an axis. The input's last axis holds real numbers if its size is 1, and complex
 /// ones if it is 2. The signal is cut or padded with zeros to `length`, unless that is 0. With `oneSided`, the forward
 /// transform gives only the first length / 2 + 1 frequencies, and the inverse takes those and gives a real signal.
+/// A signal with a NaN or an infinity in it gives only NaN.
 struct FourierDescriptor {
   int64_t axis = -2;
   int64_t length = 0;
