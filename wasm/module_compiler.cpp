@@ -3,8 +3,8 @@
 #include <array>
 #include <cmath>
 
-#include "codegen/function.h"
-#include "codegen/module.h"
+#include "codegen/wasm/function.h"
+#include "codegen/wasm/module.h"
 
 namespace weft {
 
@@ -90,13 +90,13 @@ std::optional<DataType> FindDotBytes(bool hasSharedMemory) {
   return {};
 }
 
-std::shared_ptr<const Backend> CreateAcceleratedBackend(const HostOptions& options) {
+std::shared_ptr<const Backend> CreateCpuBackend(const HostOptions& options) {
   const bool hasRelaxedSimd = options.allowRelaxedSimd && CanCompileFor({.hasRelaxedSimd = true});
   const bool hoistsLoads = MayHoistLoads();
   const codegen::Target target{hasRelaxedSimd, CountAccumulators(hasRelaxedSimd, hoistsLoads), options.hasSharedMemory,
                                hoistsLoads, hasRelaxedSimd ? FindDotBytes(options.hasSharedMemory) : std::nullopt};
   if (!hasRelaxedSimd && !CanCompileFor(target)) return nullptr;
-  return CreateAcceleratedBackend(target, CreateModuleCompiler(), options.threads);
+  return CreateCpuBackend(target, CreateModuleCompiler(), options.threads);
 }
 
 }  // namespace weft

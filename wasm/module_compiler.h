@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "backends/accelerated/accelerated_backend.h"
+#include "backends/cpu/cpu_backend.h"
 
 namespace weft {
 
@@ -19,6 +19,6 @@ std::shared_ptr<ModuleCompiler> CreateModuleCompiler();
 std::optional<DataType> FindDotBytes(bool hasSharedMemory);
 
 /// CpuAcc for this host, or null where the host forbids compiling WebAssembly at run time.
-std::shared_ptr<const Backend> CreateAcceleratedBackend(const HostOptions& options);
+std::shared_ptr<const Backend> CreateCpuBackend(const HostOptions& options);
 
 }  // namespace weft

@@ -23,8 +23,7 @@ std::shared_ptr<WorkerPool>& PoolSlot() {
 val StartRuntime(bool allowRelaxedSimd, bool hasSharedMemory, int threads) {
   if (threads > 1) PoolSlot() = std::make_shared<WorkerPool>(threads);
   std::vector<std::shared_ptr<const Backend>> backends;
-  if (auto accelerated = CreateAcceleratedBackend({allowRelaxedSimd, hasSharedMemory, PoolSlot()}))
-    backends.push_back(std::move(accelerated));
+  if (auto cpu = CreateCpuBackend({allowRelaxedSimd, hasSharedMemory, PoolSlot()})) backends.push_back(std::move(cpu));
   RuntimeSlot() = std::make_unique<Runtime>(std::move(backends));
   return FromStrings(TheRuntime().GetDeviceSpec().GetSupportedBackends());
 }

@@ -1,6 +1,6 @@
 #include "task_loop.h"
 
-#include "codegen/atomics.h"
+#include "codegen/wasm/atomics.h"
 
 namespace weft {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "backends/accelerated/thread_pool.h"
-#include "codegen/function.h"
+#include "backends/cpu/scheduling/thread_pool.h"
+#include "codegen/wasm/function.h"
 
 namespace weft {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "codegen/module.h"
+#include "codegen/wasm/module.h"
 
 namespace weft {
 

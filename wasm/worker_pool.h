@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/accelerated/accelerated_backend.h"
+#include "backends/cpu/cpu_backend.h"
 #include "task_loop.h"
 
 namespace weft {

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "backends/accelerated/accelerated_backend.h"
+#include "backends/cpu/cpu_backend.h"
 #include "base/numbers.h"
 #include "runtime/executor.h"
 #include "weft/formats.h"
@@ -77,9 +77,9 @@ void LoadAndRun(const Network& network, const std::vector<BackendId>& backends, 
   const bool isShared = variant % 3 == 0;
   codegen::Target target{.hasRelaxedSimd = variant % 2 == 0, .accumulators = 12, .hasSharedMemory = isShared};
   if (variant % 5 < 3) target.dotBytes = variant % 5 == 0 ? DataType::Int8 : DataType::Uint8;
-  Runtime runtime({CreateAcceleratedBackend(target, std::make_shared<IdleCompiler>(),
-                                            isShared ? std::make_shared<SerialPool>() : nullptr),
-                   std::make_shared<HastyBackend>()});
+  Runtime runtime(
+      {CreateCpuBackend(target, std::make_shared<IdleCompiler>(), isShared ? std::make_shared<SerialPool>() : nullptr),
+       std::make_shared<HastyBackend>()});
   const OptimizerOptions options{.debug = variant % 7 == 0};
   Executor& executor =
       runtime.GetExecutor(runtime.LoadNetwork(Optimize(network, backends, runtime.GetDeviceSpec(), options)));

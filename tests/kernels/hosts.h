@@ -3,8 +3,8 @@
 // Stand-ins for the kinds of host that CpuAcc generates code for.
 #include <array>
 
-#include "backends/accelerated/thread_pool.h"
-#include "codegen/target.h"
+#include "backends/cpu/scheduling/thread_pool.h"
+#include "codegen/wasm/target.h"
 #include "module_compiler.h"
 
 namespace weft::testing {

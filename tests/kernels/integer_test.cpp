@@ -137,7 +137,7 @@ TEST_CASE("products that are given bytes in place of int16 give the same bits") 
     trial.Check(product);
 
     const codegen::Target& target = TargetAt(*trial.lastTarget);
-    const Runtime runtime({CreateAcceleratedBackend(target, CreateModuleCompiler())});
+    const Runtime runtime({CreateCpuBackend(target, CreateModuleCompiler())});
     const OptimizedNetwork optimized = Optimize(network, {"CpuAcc"}, runtime.GetDeviceSpec());
     const std::vector<Layer*> layers = optimized.graph.GetLayers();
     const Layer* twin = *std::ranges::find(layers, product->GetGuid(), &Layer::GetGuid);

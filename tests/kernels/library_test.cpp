@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
-#include "backends/accelerated/kernel_library.h"
-#include "codegen/kernels/copy.h"
+#include "backends/cpu/scheduling/kernel_library.h"
+#include "codegen/wasm/kernels/copy.h"
 
 namespace weft::testing {
 namespace {
@@ -19,7 +19,7 @@ class CountingCompiler final : public ModuleCompiler {
 
 TEST_CASE("kernels that pile up are dropped, and those that runs keep using are not") {
   const auto compiler = std::make_shared<CountingCompiler>();
-  accelerated::KernelLibrary library({}, compiler);
+  cpu::KernelLibrary library({}, compiler);
   const auto run = [&](int32_t bytes) {
     const bool isTrimmed = library.Trim();
     const Kernel& kernel =

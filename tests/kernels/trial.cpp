@@ -106,7 +106,7 @@ void Trial::Check(const Layer* layer) {
     CAPTURE(target.hasRelaxedSimd);
     CAPTURE(target.accumulators);
     const auto threads = OneIn(2) ? std::make_shared<InterleavingPool>(3) : nullptr;
-    Runtime runtime({Guard(CreateAcceleratedBackend(target, CreateModuleCompiler(), threads))});
+    Runtime runtime({Guard(CreateCpuBackend(target, CreateModuleCompiler(), threads))});
     for (const auto& [id, output] : run(runtime, "CpuAcc")) RequireClose(output, expected.at(id), tolerance);
   }
 }

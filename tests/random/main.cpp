@@ -98,7 +98,7 @@ std::string Check(unsigned seed, bool isVerbose) {
     return std::string();
   };
   const auto backendFor = [](const codegen::Target& target, const std::shared_ptr<ThreadPool>& threads = nullptr) {
-    return CreateAcceleratedBackend(target, CreateModuleCompiler(), threads);
+    return CreateCpuBackend(target, CreateModuleCompiler(), threads);
   };
 
   // One target has relaxed SIMD, and the other hasn't.

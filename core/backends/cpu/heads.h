@@ -1,0 +1,73 @@
+// The layers that start a partition, other than element-wise ones. Each turns its operation into kernel calls.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "backends/cpu/chain.h"
+
+namespace weft::cpu {
+
+/// Leads a head's results through the partition's chain: in the head's own kernel if it can, and otherwise afterwards.
+class Outlet {
+ public:
+  Outlet(Schedule& schedule, const Chain& chain, const Tensor& head, const Tensor& result);
+
+  /// For a head that makes rows of `columns` results.
+  Sink Open(int64_t columns, bool areColumnsFixed);
+  /// For a head that can't run a program.
+  Address OpenPlain();
+  /// Schedules the chain, if it is still to run.
+  void Close();
+
+ private:
+  Schedule* schedule_;
+  const Chain* chain_;
+  const Tensor* head_;
+  const Tensor* result_;
+  std::optional<Address> unfused_;
+};
+
+class Head {
+ public:
+  virtual ~Head() = default;
+
+  /// Called twice for each binding: to measure scratch memory, and to list the calls. The output is not empty.
+  virtual void Plan(Schedule& schedule, Outlet& outlet) const = 0;
+  /// Called before each run. Kernels can't fail, so this throws for a value that CpuRef would refuse.
+  virtual void CheckInputs() const {}
+
+  std::vector<const Tensor*> copiedConstants;
+  /// Its packed weights, which may be swapped for equal ones before it is planned.
+  std::vector<Tensor*> packedWeights;
+};
+
+/// Heads that pack their weights once.
+std::unique_ptr<Head> CreateBlockProduct(const Operation& operation);
+std::unique_ptr<Head> CreateConvolution(const Operation& operation);
+std::unique_ptr<Head> CreateMatrixProduct(const Operation& operation);
+std::unique_ptr<Head> CreateRecurrent(const Operation& operation);
+
+/// Heads that keep nothing between bindings.
+void PlanAttention(const Operation& operation, Schedule& schedule, Outlet& outlet);
+
+void PlanFourier(const Operation& operation, Schedule& schedule, Outlet& outlet);
+void PlanGridSample(const Operation& operation, Schedule& schedule, Outlet& outlet);
+void PlanLayerNormalization(const Operation& operation, Schedule& schedule, Outlet& outlet);
+void PlanMoves(const Operation& operation, Schedule& schedule, Outlet& outlet);
+void PlanNormalization(const Operation& operation, Schedule& schedule, Outlet& outlet);
+void PlanPooling(const Operation& operation, Schedule& schedule, Outlet& outlet);
+void PlanReduce(const Operation& operation, Schedule& schedule, Outlet& outlet);
+void PlanResize(const Operation& operation, Schedule& schedule, Outlet& outlet);
+void PlanSoftmax(const Operation& operation, Schedule& schedule, Outlet& outlet);
+
+/// TopK with k = 1, which is how the readers write ArgMax and ArgMin.
+void PlanTopOne(const Operation& operation, Schedule& schedule, Outlet& outlet);
+
+/// Whether the model fixes a Fourier layer's length, at one with only small prime factors.
+bool HasFourierKernel(const Layer& layer);
+
+/// Whether the model fixes an input's sizes on the axes from `first` up to but not including `last`.
+bool IsFixed(const Operation& operation, size_t input, size_t first = 0, size_t last = SIZE_MAX);
+
+}  // namespace weft::cpu

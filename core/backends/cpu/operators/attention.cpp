@@ -1,0 +1,240 @@
+// Attention a few queries at a time, so that their scores stay in the cache and the whole matrix never exists.
+#include "layers/attention.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "backends/cpu/heads.h"
+#include "backends/cpu/operators/products.h"
+#include "codegen/wasm/kernels/lines.h"
+#include "codegen/wasm/kernels/product.h"
+
+namespace weft::cpu {
+namespace {
+
+using codegen::Access;
+
+/// The scores of one block of queries should fit in L1 beside what passes through it.
+constexpr int64_t kScoresPerBlock = 4096;
+constexpr int64_t kMostTilesPerBlock = 8;
+
+Address Locate(Address tensor, const AttentionLayout::Strides& strides, int64_t batch, int64_t head, int64_t row = 0) {
+  return Skip(tensor, (batch * strides.batch) + (head * strides.head) + (row * strides.row));
+}
+
+class AttentionPlan {
+ public:
+  AttentionPlan(const Operation& operation, Schedule& schedule, Address output)
+      : operation_(operation),
+        schedule_(schedule),
+        layout_(AttentionLayoutOf(operation)),
+        output_(output),
+        keys_{layout_.features, layout_.keys, 1, layout_.key.row},
+        values_{layout_.keys, layout_.valueFeatures, layout_.value.row, 1},
+        scoreStride_(RoundUp(layout_.keys, codegen::kPanelColumns)),
+        isFixed_(IsFixed(operation, 0) && IsFixed(operation, 1) && !IsCausal()) {
+    const int64_t tile = codegen::ProductTilePixels(schedule.GetTarget(), codegen::kPanelColumns);
+    blockRows_ = tile * std::clamp<int64_t>(kScoresPerBlock / (tile * std::max<int64_t>(scoreStride_, 1)), 2,
+                                            kMostTilesPerBlock);
+    if (Packs()) {
+      packedKeys_ = schedule.Scratch(keys_.PackedFloats());
+      packedValues_ = schedule.Scratch(values_.PackedFloats());
+    }
+    scores_ = schedule.Scratch(blockRows_ * scoreStride_);
+    reciprocals_ = schedule.Scratch(blockRows_);
+  }
+
+  /// The blocks of each head of each batch, in turn.
+  int64_t CountBlocks() const { return layout_.batch * layout_.heads * BlocksPerHead(); }
+
+  void ListCalls(int64_t first, int64_t end) {
+    if (IsCausal()) causalMask_ = MakeCausalMask();
+    const int64_t perGroup = layout_.headsPerGroup * BlocksPerHead();
+    const int64_t perBatch = layout_.heads * BlocksPerHead();
+    while (first < end) {
+      const int64_t stop = std::min(end, RoundUp(first + 1, first % perGroup == 0 ? perBatch : perGroup));
+      const int64_t groups = (stop - first) / perGroup;
+      if (groups < 2) {
+        ListBlocks(std::exchange(first, stop), stop);
+        continue;
+      }
+      schedule_.ForEachAlike(groups,
+                             [&](int64_t i) { ListBlocks(first + (i * perGroup), first + ((i + 1) * perGroup)); });
+      first += groups * perGroup;
+    }
+  }
+
+ private:
+  struct Block {
+    int64_t batch;
+    int64_t head;
+    int64_t firstRow;
+    int64_t rows;
+  };
+
+  void ListBlocks(int64_t first, int64_t end) {
+    for (int64_t index = first; index < end; ++index) {
+      const int64_t head = index / BlocksPerHead();
+      const int64_t row = index % BlocksPerHead() * blockRows_;
+      const Block block{head / layout_.heads, head % layout_.heads, row, std::min(layout_.queries - row, blockRows_)};
+      if (Packs() && (index == first || (row == 0 && block.head % layout_.headsPerGroup == 0))) PackGroup(block);
+      // Queries that see no key are kept apart from those that do.
+      const int64_t blind = std::clamp<int64_t>(-layout_.reach - row, 0, block.rows);
+      Attend({block.batch, block.head, row, blind});
+      Attend({block.batch, block.head, row + blind, block.rows - blind});
+    }
+  }
+
+  /// A decoder's one query reads each key and value once, so it reads them where they are.
+  bool Packs() const { return layout_.queries > 1; }
+  bool IsCausal() const { return operation_.As<AttentionDescriptor>().causal != CausalMask::None; }
+
+  /// Not where the sequence comes before an open batch.
+  bool IsQueryStrideFixed() const {
+    const Ints& permutation = operation_.As<AttentionDescriptor>().queryPermutation;
+    return IsFixed(operation_, 0, (permutation.empty() ? 2 : static_cast<size_t>(permutation[2])) + 1);
+  }
+  int64_t BlocksPerHead() const { return DivideRoundingUp(layout_.queries, blockRows_); }
+
+  void Attend(const Block& block) {
+    if (block.rows == 0) return;
+    const int64_t visible = layout_.CountVisibleKeys(block.firstRow + block.rows - 1);
+    Score(block, visible);
+    Exponentiate(block, visible);
+    Mix(block, visible);
+  }
+
+  /// Zeros and then minus infinities. Each query's mask starts one float before that of the query above it.
+  Address MakeCausalMask() {
+    std::vector<float> mask(static_cast<size_t>(layout_.queries + scoreStride_),
+                            -std::numeric_limits<float>::infinity());
+    std::fill_n(mask.begin(), std::clamp<int64_t>(layout_.queries + layout_.reach, 0, std::ssize(mask)), 0.0F);
+    return Skip(schedule_.Table(std::as_bytes(std::span(mask))), layout_.queries - 1);
+  }
+
+  Address KeysOf(const Block& block) const {
+    return Locate(AddressOf(operation_.Input(1)), layout_.key, block.batch, block.head / layout_.headsPerGroup);
+  }
+  Address ValuesOf(const Block& block) const {
+    return Locate(AddressOf(operation_.Input(2)), layout_.value, block.batch, block.head / layout_.headsPerGroup);
+  }
+
+  void PackGroup(const Block& block) {
+    SchedulePack(schedule_, KeysOf(block), keys_, packedKeys_, isFixed_);
+    SchedulePack(schedule_, ValuesOf(block), values_, packedValues_, /*areColumnsFixed=*/true);
+  }
+
+  void MultiplyInPlace(Address vector, const UnpackedMatrix& matrix, const Sink& sink) {
+    schedule_.Barrier(ListVectorProduct(schedule_, vector, matrix, sink));
+  }
+
+  void Score(const Block& block, int64_t visible) {
+    Sink sink{.address = scores_, .stride = scoreStride_, .isStrideFixed = false};
+    codegen::Program& program = sink.program;
+    const double softcap = operation_.As<AttentionDescriptor>().softcap;
+    const auto times = [&](int32_t value, double factor) {
+      return program.Binary(BinaryOperation::Mul, value, program.Constant(static_cast<float>(factor)));
+    };
+    int32_t score = program.Head();
+    if (softcap > 0) {
+      score = times(program.Activation({.function = ActivationFunction::Tanh}, times(score, layout_.scale / softcap)),
+                    softcap);
+    } else if (layout_.scale != 1) {
+      score = times(score, layout_.scale);
+    }
+    if (operation_.Has(3)) {
+      const AttentionLayout::Strides& mask = layout_.mask;
+      const Address first = Locate(AddressOf(operation_.Input(3)), mask, block.batch, block.head, block.firstRow);
+      const Access repeated = mask.row == 0 ? Access::Scalar : Access::PerRow;
+      score = program.Binary(BinaryOperation::Add, score,
+                             sink.Read({first, mask.column == 0 ? repeated : Access::Full, mask.row}));
+    }
+    if (IsCausal()) {
+      // Adding the mask would leave a NaN in a hidden key's score.
+      const int32_t mask = sink.Read({Skip(causalMask_, -block.firstRow), Access::Full, -1});
+      program.Select(mask, mask, score);
+    }
+
+    const Matrix queries{
+        .address = Locate(AddressOf(operation_.Input(0)), layout_.query, block.batch, block.head, block.firstRow),
+        .rows = block.rows,
+        .depth = layout_.features,
+        .stride = layout_.query.row,
+        .areRowsFixed = isFixed_,
+        .isStrideFixed = IsQueryStrideFixed()};
+    if (!Packs()) {
+      const StridedMatrix seen{keys_.depth, visible, keys_.depthStride, keys_.columnStride};
+      return MultiplyInPlace(queries.address, {KeysOf(block), seen, isFixed_, /*isDepthFixed=*/true}, sink);
+    }
+    // Whole panels, so that one kernel serves every length. The scores past the last key are never read.
+    const Panels keys{.address = packedKeys_,
+                      .columns = RoundUp(visible, codegen::kPanelColumns),
+                      .depth = layout_.features,
+                      .areColumnsFixed = isFixed_};
+    ScheduleProduct(schedule_, queries, keys, sink);
+  }
+
+  void Exponentiate(const Block& block, int64_t visible) {
+    const codegen::LinesSpec spec{codegen::LineFunction::UnscaledSoftmax, 0, SpecSize(visible, isFixed_)};
+    const bool clearsNaN = visible == 0 || operation_.As<AttentionDescriptor>().safeSoftmax;
+    const codegen::Destination scores = Sink{.address = scores_, .stride = scoreStride_}.At(0);
+    schedule_.Call(schedule_.KernelFor(spec), codegen::LinesArguments{.input = scores.output,
+                                                                      .rows = Narrow(block.rows),
+                                                                      .columns = Narrow(visible),
+                                                                      .reciprocals = reciprocals_,
+                                                                      .clearsNaN = clearsNaN ? 1 : 0,
+                                                                      .destination = scores});
+    schedule_.Barrier(block.rows * visible * 2);
+  }
+
+  void Mix(const Block& block, int64_t visible) {
+    Sink sink{.address = Locate(output_, layout_.output, block.batch, block.head, block.firstRow),
+              .stride = layout_.output.row,
+              .isStrideFixed = isFixed_};
+    const int32_t sum = sink.program.Head();
+    sink.program.Binary(BinaryOperation::Mul, sum, sink.Read({reciprocals_, Access::PerRow}));
+    if (!Packs()) {
+      const StridedMatrix seen{visible, values_.columns, values_.depthStride, values_.columnStride};
+      return MultiplyInPlace(scores_, {ValuesOf(block), seen, /*areColumnsFixed=*/true, isFixed_}, sink);
+    }
+    const Matrix weights{.address = scores_,
+                         .rows = block.rows,
+                         .depth = visible,
+                         .stride = scoreStride_,
+                         .areRowsFixed = isFixed_,
+                         .isStrideFixed = isFixed_};
+    const Panels values{
+        .address = packedValues_, .columns = layout_.valueFeatures, .depth = layout_.keys, .isDepthFixed = isFixed_};
+    ScheduleProduct(schedule_, weights, values, sink);
+  }
+
+  const Operation& operation_;
+  Schedule& schedule_;
+  AttentionLayout layout_;
+  Address output_;
+  StridedMatrix keys_;
+  StridedMatrix values_;
+  int64_t scoreStride_;
+  /// Whether every block sees the same number of keys, in every run.
+  bool isFixed_;
+  int64_t blockRows_;
+  Address packedKeys_ = 0;
+  Address packedValues_ = 0;
+  Address scores_;
+  Address reciprocals_;
+  Address causalMask_ = 0;
+};
+
+}  // namespace
+
+void PlanAttention(const Operation& operation, Schedule& schedule, Outlet& outlet) {
+  const Address output = outlet.OpenPlain();
+  std::vector<AttentionPlan> lanes;
+  for (int64_t i = 0; i < schedule.CountThreads(); ++i) lanes.emplace_back(operation, schedule, output);
+  if (schedule.IsMeasuring()) return;
+  schedule.ForEachLane(lanes.front().CountBlocks(), std::ssize(lanes), [&](int64_t lane, int64_t first, int64_t end) {
+    lanes[static_cast<size_t>(lane)].ListCalls(first, end);
+  });
+}
+
+}  // namespace weft::cpu

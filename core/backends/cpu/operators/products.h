@@ -1,0 +1,40 @@
+#pragma once
+
+#include "backends/cpu/operators/image.h"
+#include "backends/cpu/scheduling/sink.h"
+#include "backends/cpu/weights/panels.h"
+
+namespace weft::cpu {
+
+/// Convolves the first `depth` steps of each pixel.
+void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t depth, const Panels& weights,
+                         const Sink& sink);
+
+/// The left side of a matrix product.
+struct Matrix {
+  Address address;
+  int64_t rows;
+  /// In steps.
+  int64_t depth;
+  /// In elements.
+  int64_t stride;
+  bool areRowsFixed;
+  bool isStrideFixed = true;
+};
+
+void ScheduleProduct(Schedule& schedule, const Matrix& matrix, const Panels& weights, const Sink& sink);
+
+/// The right side of a product of floats, where it lies. One of its strides is 1.
+struct UnpackedMatrix {
+  Address address;
+  StridedMatrix layout;
+  bool areColumnsFixed;
+  bool isDepthFixed;
+  /// One value for each column, or 0 for none.
+  Address bias = 0;
+};
+
+/// For one row. Returns the cycles for the barrier that must follow, after as many of these as can run side by side.
+int64_t ListVectorProduct(Schedule& schedule, Address vector, const UnpackedMatrix& matrix, const Sink& sink);
+
+}  // namespace weft::cpu

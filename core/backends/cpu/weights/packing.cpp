@@ -1,0 +1,144 @@
+#include "backends/cpu/weights/packing.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "codegen/wasm/kernels/product.h"
+#include "layers/quantize.h"
+
+namespace weft::cpu {
+namespace {
+
+using codegen::kLanes;
+using codegen::kPanelColumns;
+using Words [[gnu::aligned(1), gnu::may_alias]] = uint32_t __attribute__((vector_size(16)));
+
+/// Packs weights of one type as another. A step is the weights of one column that fill a word.
+template <class Weight, class Packed>
+class Packer {
+ public:
+  Packer(const StridedMatrix& matrix, int16_t offset)
+      : depth_(static_cast<size_t>(matrix.depth)),
+        depthStride_(static_cast<size_t>(matrix.depthStride)),
+        columnStride_(static_cast<size_t>(matrix.columnStride)),
+        offset_(static_cast<Weight>(offset)) {}
+
+  /// One tap of one panel. Returns where the next goes.
+  uint32_t* PackTap(const Weight* from, size_t columns, uint32_t* to) const {
+    constexpr size_t kPerSquare = kLanes * kPerStep;
+    const bool isWhole = columns == kPanelColumns;
+    size_t left = depth_;
+    for (; isWhole && depthStride_ == 1 && left >= kPerSquare; left -= kPerSquare) {
+      for (size_t c = 0; c < columns; c += kLanes) PackSquare(from + (c * columnStride_), to + c);
+      from += kPerSquare;
+      to += size_t{kLanes} * kPanelColumns;
+    }
+    for (; isWhole && columnStride_ == 1 && left >= kPerStep; left -= kPerStep) {
+      for (size_t c = 0; c < columns; c += kLanes) *reinterpret_cast<Words*>(to + c) = ReadFourColumns(from + c);
+      from += kPerStep * depthStride_;
+      to += kPanelColumns;
+    }
+    for (; left > 0; left -= std::min(left, kPerStep), from += kPerStep * depthStride_, to += kPanelColumns) {
+      for (size_t c = 0; c < kPanelColumns; ++c) to[c] = c < columns ? ReadStep(from + (c * columnStride_), left) : 0;
+    }
+    return to;
+  }
+
+ private:
+  static constexpr size_t kBits = 8 * sizeof(Packed);
+  static constexpr size_t kPerStep = 32 / kBits;
+  static constexpr uint32_t kMask = std::numeric_limits<Packed>::max();
+
+  uint32_t ReadStep(const Weight* from, size_t left) const {
+    uint32_t step = 0;
+    for (size_t i = 0; i < std::min(left, kPerStep); ++i)
+      step |= (static_cast<uint32_t>(from[i * depthStride_] - offset_) & kMask) << (i * kBits);
+    return step;
+  }
+
+  /// One step of four columns that are neighbours.
+  [[gnu::always_inline]] Words ReadFourColumns(const Weight* from) const {
+    using Four [[gnu::aligned(1), gnu::may_alias]] = Weight __attribute__((vector_size(kLanes * sizeof(Weight))));
+    Words steps{};
+    for (size_t i = 0; i < kPerStep; ++i) {
+      const Words row = __builtin_convertvector(*reinterpret_cast<const Four*>(from + (i * depthStride_)), Words);
+      steps |= ((row - static_cast<uint32_t>(offset_)) & kMask) << (i * kBits);
+    }
+    return steps;
+  }
+
+  /// Four steps of a column whose weights are neighbours.
+  [[gnu::always_inline]] Words ReadFourSteps(const Weight* from) const {
+    using Run [[gnu::aligned(1), gnu::may_alias]] =
+        Weight __attribute__((vector_size(16 / sizeof(Packed) * sizeof(Weight))));
+    using Steps = Packed __attribute__((vector_size(16)));
+    return std::bit_cast<Words>(__builtin_convertvector(*reinterpret_cast<const Run*>(from) - offset_, Steps));
+  }
+
+  /// Four steps of four such columns.
+  [[gnu::always_inline]] void PackSquare(const Weight* from, uint32_t* to) const {
+    constexpr size_t kStep = kPanelColumns;
+    const Words a = ReadFourSteps(from);
+    const Words b = ReadFourSteps(from + columnStride_);
+    const Words c = ReadFourSteps(from + (2 * columnStride_));
+    const Words d = ReadFourSteps(from + (3 * columnStride_));
+    const Words abFirst = __builtin_shufflevector(a, b, 0, 4, 1, 5);
+    const Words abLast = __builtin_shufflevector(a, b, 2, 6, 3, 7);
+    const Words cdFirst = __builtin_shufflevector(c, d, 0, 4, 1, 5);
+    const Words cdLast = __builtin_shufflevector(c, d, 2, 6, 3, 7);
+    *reinterpret_cast<Words*>(to) = __builtin_shufflevector(abFirst, cdFirst, 0, 1, 4, 5);
+    *reinterpret_cast<Words*>(to + kStep) = __builtin_shufflevector(abFirst, cdFirst, 2, 3, 6, 7);
+    *reinterpret_cast<Words*>(to + (2 * kStep)) = __builtin_shufflevector(abLast, cdLast, 0, 1, 4, 5);
+    *reinterpret_cast<Words*>(to + (3 * kStep)) = __builtin_shufflevector(abLast, cdLast, 2, 3, 6, 7);
+  }
+
+  size_t depth_;
+  size_t depthStride_;
+  size_t columnStride_;
+  Weight offset_;
+};
+
+template <class Weight, class Packed>
+void PackAs(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets, int16_t offset, uint32_t* to) {
+  const Packer<Weight, Packed> packer(matrix, offset);
+  for (int64_t first = 0; first < matrix.columns; first += kPanelColumns) {
+    const auto columns = static_cast<size_t>(std::min<int64_t>(matrix.columns - first, kPanelColumns));
+    const Weight* panel = reinterpret_cast<const Weight*>(weights.Data()) + (first * matrix.columnStride);
+    for (const int64_t tap : tapOffsets) to = packer.PackTap(panel + tap, columns, to);
+  }
+  if (offset == 0) return;
+  const auto same = static_cast<Weight>(offset);
+  const Packer<Weight, Packed> repeater({.depth = matrix.depth}, 0);
+  for (size_t i = 0; i < tapOffsets.size(); ++i) to = repeater.PackTap(&same, kPanelColumns, to);
+}
+
+}  // namespace
+
+int64_t StridedMatrix::PackedFloats() const { return depth * RoundUp(columns, kPanelColumns); }
+
+std::optional<WeightForm> WeightForm::Of(const Operation& product) {
+  const DataType input = product.InputType();
+  if (!IsByte(input)) return WeightForm{input};
+  const Tensor& weights = product.Input(1);
+  if (!weights.HasMemory()) return {};
+  const std::optional<int16_t> offset = FindOffsetIntoInt8(weights);
+  return offset ? std::optional(WeightForm{input, *offset}) : std::nullopt;
+}
+
+int64_t WeightForm::CountSteps(int64_t depth) const {
+  return DivideRoundingUp(depth * static_cast<int64_t>(SizeOf(input)), codegen::kFloatBytes);
+}
+
+Tensor Pack(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets, WeightForm form) {
+  const int64_t columns = RoundUp(matrix.columns, kPanelColumns) + (form.offset != 0 ? kPanelColumns : 0);
+  Tensor panels({.shape = {columns, std::ssize(tapOffsets), form.CountSteps(matrix.depth)}});
+  panels.Allocate();
+  const bool areBytes = weights.info.type == DataType::Int8;
+  auto pack = PackAs<uint32_t, uint32_t>;
+  if (form.input == DataType::Int16) pack = areBytes ? PackAs<int8_t, uint16_t> : PackAs<int16_t, uint16_t>;
+  if (IsByte(form.input)) pack = areBytes ? PackAs<int8_t, uint8_t> : PackAs<int16_t, uint8_t>;
+  pack(weights, matrix, tapOffsets, form.offset, panels.Elements<uint32_t>().data());
+  return panels;
+}
+
+}  // namespace weft::cpu

@@ -1,0 +1,36 @@
+// Lays constant weights out as the product kernel reads them, once, at load.
+#pragma once
+
+#include <optional>
+
+#include "graph/operation.h"
+
+namespace weft::cpu {
+
+/// A [depth, columns] matrix with any strides, in elements.
+struct StridedMatrix {
+  int64_t depth;
+  int64_t columns;
+  int64_t depthStride;
+  int64_t columnStride;
+
+  int64_t PackedFloats() const;
+};
+
+/// Packed weights are as wide as the input that they multiply.
+struct WeightForm {
+  DataType input = DataType::Float32;
+  /// Taken from each weight, so that it fits in a byte. Unless it is 0, a panel of it follows the others.
+  int16_t offset = 0;
+
+  /// For a product's weights. Nothing if they must be bytes, and aren't constant or don't fit.
+  static std::optional<WeightForm> Of(const Operation& product);
+
+  /// The steps of four bytes that this many input channels take.
+  int64_t CountSteps(int64_t depth) const;
+};
+
+/// Each tap is a matrix that starts at one of the offsets.
+Tensor Pack(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets = {0}, WeightForm form = {});
+
+}  // namespace weft::cpu

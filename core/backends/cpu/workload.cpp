@@ -1,0 +1,61 @@
+#include "backends/cpu/workload.h"
+
+#include <algorithm>
+
+#include "backends/cpu/head_choice.h"
+
+namespace weft::cpu {
+namespace {
+
+class KernelWorkload final : public Workload {
+ public:
+  KernelWorkload(std::span<Operation> operations, Schedule schedule, WeightPool& weights)
+      : operations_(operations), chain_(operations), schedule_(std::move(schedule)) {
+    const Operation& first = operations.front();
+    if (IsChainable(*first.layer)) return;
+    head_ = FindHeadFactory(*first.layer)(first);
+    copiedConstants = head_->copiedConstants;
+    for (Tensor* packed : head_->packedWeights) weights.Share(*packed);
+  }
+
+  int64_t Prepare() override {
+    Plan(nullptr);
+    return schedule_.ScratchBytes();
+  }
+  void Bind(std::byte* scratch) override { Plan(scratch); }
+  void Execute() override {
+    if (head_ && hasResults_) head_->CheckInputs();
+    schedule_.Rewind();
+  }
+  bool Continue(int64_t& budget) override { return schedule_.Continue(budget); }
+  void Unbind() override { schedule_.Clear(); }
+
+ private:
+  void Plan(std::byte* scratch) {
+    schedule_.Restart(scratch);
+    const std::vector<Tensor*>& results = operations_.back().outputs;
+    hasResults_ = std::ranges::any_of(results, [](const Tensor* result) { return Volume(result->info.shape) > 0; });
+    if (!hasResults_) return;
+    if (!head_) {
+      if (!schedule_.IsMeasuring()) chain_.ScheduleAlone(schedule_, 0);
+      return;
+    }
+    Outlet outlet(schedule_, chain_, operations_.front().Output(), *results.front());
+    head_->Plan(schedule_, outlet);
+    outlet.Close();
+  }
+
+  std::span<Operation> operations_;
+  Chain chain_;
+  std::unique_ptr<Head> head_;
+  Schedule schedule_;
+  bool hasResults_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations, Schedule schedule, WeightPool& weights) {
+  return std::make_unique<KernelWorkload>(operations, std::move(schedule), weights);
+}
+
+}  // namespace weft::cpu

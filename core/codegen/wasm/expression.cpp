@@ -1,0 +1,188 @@
+#include "codegen/wasm/expression.h"
+
+#include <algorithm>
+#include <bit>
+#include <functional>
+
+namespace weft::codegen {
+namespace {
+
+Int Combine(const Int& a, const Int& b, Op op) {
+  Code code;
+  a.AppendTo(code);
+  b.AppendTo(code);
+  Append(code, op);
+  return Int(std::move(code));
+}
+
+template <class Fold>
+Int CombineOrFold(const Int& a, const Int& b, Op op, Fold fold) {
+  const auto x = a.AsConstant();
+  const auto y = b.AsConstant();
+  return x && y ? Int(fold(*x, *y)) : Combine(a, b, op);
+}
+
+Int Choose(const Int& condition, const Int& ifTrue, const Int& ifFalse) {
+  if (const auto known = condition.AsConstant()) return *known != 0 ? ifTrue : ifFalse;
+  Code code;
+  for (const Int* operand : {&ifTrue, &ifFalse, &condition}) operand->AppendTo(code);
+  Append(code, Op::Select);
+  return Int(std::move(code));
+}
+
+/// Addresses above 2 GB are negative as int32_t, so constants wrap as the generated code does.
+int32_t Wrap(int64_t value) { return static_cast<int32_t>(value); }
+
+template <class Opcode>
+Code MemoryRead(const Int& address, Opcode op) {
+  Code code;
+  const uint32_t offset = address.AppendAsAddress(code);
+  Append(code, op);
+  AppendUnsigned(code, /* promising no alignment */ 0);
+  AppendUnsigned(code, offset);
+  return code;
+}
+
+}  // namespace
+
+void Int::AppendTo(Code& code) const {
+  code += computed_;
+  if (constant_ == 0 && !computed_.empty()) return;
+  Append(code, Op::Const);
+  AppendSigned(code, constant_);
+  if (!computed_.empty()) Append(code, Op::Add);
+}
+
+uint32_t Int::AppendAsAddress(Code& code) const {
+  if (constant_ < 0 || computed_.empty()) {
+    AppendTo(code);
+    return 0;
+  }
+  code += computed_;
+  return static_cast<uint32_t>(constant_);
+}
+
+Int operator+(const Int& a, const Int& b) {
+  Code sum = a.computed_ + b.computed_;
+  if (!a.computed_.empty() && !b.computed_.empty()) Append(sum, Op::Add);
+  return Int(std::move(sum), Wrap(int64_t{a.constant_} + b.constant_));
+}
+
+Int operator*(const Int& a, const Int& b) {
+  if (!b.computed_.empty()) return a.computed_.empty() ? b * a : Combine(a, b, Op::Mul);
+  const int32_t constant = Wrap(int64_t{a.constant_} * b.constant_);
+  if (a.computed_.empty() || b.constant_ == 0) return constant;
+  return b.constant_ == 1 ? a : Combine(Int(a.computed_), b, Op::Mul) + constant;
+}
+
+Int operator-(const Int& a, const Int& b) { return b.AsConstant() ? a + (b * -1) : Combine(a, b, Op::Sub); }
+Int operator&(const Int& a, const Int& b) { return CombineOrFold(a, b, Op::And, std::bit_and()); }
+Int operator<(const Int& a, const Int& b) { return CombineOrFold(a, b, Op::LessThan, std::less()); }
+Int operator>=(const Int& a, const Int& b) { return CombineOrFold(a, b, Op::AtLeast, std::greater_equal()); }
+Int Differs(const Int& a, const Int& b) { return CombineOrFold(a, b, Op::NotEqual, std::not_equal_to()); }
+Int Min(const Int& a, const Int& b) { return Choose(a < b, a, b); }
+Int Max(const Int& a, const Int& b) { return Choose(a < b, b, a); }
+Int LoadInt(const Int& address) { return Int(MemoryRead(address, Op::Load)); }
+
+Vec Apply(SimdOp op, std::initializer_list<const Vec*> operands) {
+  size_t width = 1;
+  for (const Vec* operand : operands) width = std::max(width, operand->parts.size());
+  Vec result;
+  result.parts.resize(width);
+  int index = 0;
+  for (Code& part : result.parts) {
+    for (const Vec* operand : operands) part += operand->PartCode(index);
+    Append(part, op);
+    ++index;
+  }
+  return result;
+}
+
+Vec Zero() {
+  Code code;
+  Append(code, SimdOp::Const);
+  return Vec(code.append(kVectorBytes, 0));
+}
+
+Vec Splat(const Int& value) {
+  Code code;
+  value.AppendTo(code);
+  Append(code, SimdOp::Splat);
+  return Vec(std::move(code));
+}
+
+Vec Load(const Int& address, int width) {
+  Vec result;
+  for (int i = 0; i < width; ++i) result.parts.push_back(MemoryRead(address + (i * kVectorBytes), SimdOp::Load));
+  return result;
+}
+
+Vec LoadSplat(const Int& address, int elementBytes) {
+  constexpr std::array kOps = {SimdOp::Load8Splat, SimdOp::Load16Splat, SimdOp::Load32Splat, SimdOp::Load64Splat};
+  return Vec(MemoryRead(address, kOps.at(static_cast<size_t>(std::countr_zero(static_cast<unsigned>(elementBytes))))));
+}
+
+Vec LoadWith(SimdOp op, const Int& address) { return Vec(MemoryRead(address, op)); }
+
+Vec LoadEach(const Int& base, const Vec& offsets) {
+  Vec result;
+  for (const Code& vector : offsets.parts) {
+    const auto address = [&](char lane) { return base + LaneOf(Vec(vector), lane); };
+    Code part = MemoryRead(address(0), SimdOp::Load32Splat);
+    for (char lane = 1; lane < kLanes; ++lane) {
+      Code code;
+      address(lane).AppendTo(code);
+      Append(code += part, SimdOp::Load32Lane);
+      part = code + Code{/* alignment */ 0, /* offset */ 0, lane};
+    }
+    result.parts.push_back(std::move(part));
+  }
+  return result;
+}
+
+Vec Shift(const Vec& x, int bits, SimdOp op) {
+  Code count;
+  Int(bits).AppendTo(count);
+  const Vec amount(std::move(count));
+  return Apply(op, {&x, &amount});
+}
+
+Int AnyOf(const Vec& mask) {
+  Vec joined(mask.parts.front());
+  for (int i = 1; i < mask.Width(); ++i) joined = joined | Vec(mask.PartCode(i));
+  return Int(Apply(SimdOp::AnyTrue, {&joined}).parts.front());
+}
+
+Int LaneOf(const Vec& x, int lane) {
+  return Int(Apply(SimdOp::ExtractLane, {&x}).parts.front() + static_cast<char>(lane));
+}
+
+Vec ShuffleBytes(const Vec& a, const Vec& b, const std::array<int, kVectorBytes>& bytes) {
+  Vec result = Apply(SimdOp::Shuffle, {&a, &b});
+  for (Code& part : result.parts) {
+    for (const int byte : bytes) part.push_back(static_cast<char>(byte));
+  }
+  return result;
+}
+
+Vec Shuffle(const Vec& a, const Vec& b, std::array<int, kLanes> lanes) {
+  std::array<int, kVectorBytes> bytes{};
+  int* next = bytes.data();
+  for (const int lane : lanes) {
+    for (int byte = 0; byte < kFloatBytes; ++byte) *next++ = (lane * kFloatBytes) + byte;
+  }
+  return ShuffleBytes(a, b, bytes);
+}
+
+Vec Interleave(const Vec& a, const Vec& b, int elementBytes, int half) {
+  std::array<int, kVectorBytes> bytes{};
+  int* next = bytes.data();
+  for (int start = half * kVectorBytes / 2; next != bytes.data() + kVectorBytes; start += elementBytes) {
+    for (const int source : {0, kVectorBytes}) {
+      for (int byte = 0; byte < elementBytes; ++byte) *next++ = source + start + byte;
+    }
+  }
+  return ShuffleBytes(a, b, bytes);
+}
+
+}  // namespace weft::codegen

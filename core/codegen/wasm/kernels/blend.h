@@ -1,0 +1,33 @@
+// Resizing along one axis: each row of the output is a weighted sum of a few rows of the input.
+#pragma once
+
+#include "codegen/wasm/function.h"
+#include "codegen/wasm/program.h"
+
+namespace weft::codegen {
+
+struct BlendSpec {
+  /// These two may be kArgument. One tap is taken to have the weight 1.
+  int32_t taps;
+  int32_t columns;
+};
+
+struct BlendTap {
+  /// Of the input's row, in bytes.
+  int32_t offset;
+  float weight;
+};
+
+struct BlendArguments {
+  Address input;
+  /// The BlendTaps of each row in turn.
+  Address table;
+  int32_t taps;
+  int32_t rows;
+  int32_t columns;
+  Destination destination;
+};
+
+void Emit(Function& f, const BlendSpec& spec, const Program& program);
+
+}  // namespace weft::codegen

@@ -1,0 +1,52 @@
+// Reductions, softmax and layer normalization: passes over each line of a matrix.
+#pragma once
+
+#include "codegen/wasm/function.h"
+#include "codegen/wasm/program.h"
+
+namespace weft::codegen {
+
+enum class LineFunction : int32_t {
+  /// These four give one result for each line, times `factor`.
+  Sum,
+  Maximum,
+  Minimum,
+  Product,
+  /// Where, as int32, a line's first maximum is, or its first NaN.
+  PlaceOfMaximum,
+  /// The least that is not a NaN, unless all are, and where it first is.
+  LeastNumber,
+  PlaceOfLeastNumber,
+  /// Of the input times `factor`.
+  Softmax,
+  LogSoftmax,
+  /// Attention's softmax, on rows: it leaves the division for later, and writes each row's divisor to `reciprocals`.
+  UnscaledSoftmax,
+  /// With `factor` as 1 over the length.
+  LayerNormalization,
+  RmsNormalization,
+};
+
+struct LinesSpec {
+  LineFunction function;
+  /// Whether the lines are the matrix's columns, and not its rows.
+  int32_t linesAreColumns;
+  /// May be kArgument.
+  int32_t columns;
+};
+
+struct LinesArguments {
+  Rows input;
+  int32_t rows;
+  int32_t columns;
+  float factor;
+  float epsilon;
+  Address reciprocals;
+  /// 1 if a row whose unscaled softmax is not a number becomes zeros.
+  int32_t clearsNaN;
+  Destination destination;
+};
+
+void Emit(Function& f, const LinesSpec& spec, const Program& program);
+
+}  // namespace weft::codegen

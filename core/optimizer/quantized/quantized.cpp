@@ -1,0 +1,73 @@
+#include "optimizer/quantized/quantized.h"
+
+#include <algorithm>
+
+namespace weft {
+
+std::optional<Dequantized> Dequantized::Of(const OutputSlot* tensor) {
+  if (tensor == nullptr || MadeBy<DequantizeDescriptor>(tensor) == nullptr || !HasRanks(tensor->GetLayer())) return {};
+  return Dequantized{OperandOf(tensor, 0), OperandOf(tensor, 1), OperandOf(tensor, 2)};
+}
+
+bool Dequantized::IsPerTensor() const {
+  return (scale == nullptr || Volume(ShapeOf(scale)) == 1) && (zeroPoint == nullptr || Volume(ShapeOf(zeroPoint)) == 1);
+}
+
+std::optional<double> Dequantized::ConstantScale() const { return scale != nullptr ? ScalarOf(scale) : 1; }
+
+Value Dequantized::Build(const Builder& builder) const {
+  return builder.Add(DequantizeDescriptor{}, {integers, scale, zeroPoint});
+}
+
+Value Dequantized::WholeNumbers(const Builder& builder) const {
+  return Dequantized{integers, nullptr, zeroPoint}.Build(builder);
+}
+
+bool HasQuantization(const Network& network) {
+  return std::ranges::any_of(network.GetLayers(), [](const Layer* layer) { return ChangesRepresentation(*layer); });
+}
+
+bool OnlyMovesElements(const Layer& layer) {
+  using enum LayerType;
+  constexpr LayerType kMovers[] = {Gather, Permute, Slice, Split, Transpose};
+  const auto* pad = layer.GetDescriptor().If<PadDescriptor>();
+  return IsView(layer) || std::ranges::count(kMovers, layer.GetType()) > 0 ||
+         (pad != nullptr && pad->mode != PadMode::Constant);
+}
+
+IntegerBounds FindBounds(const OutputSlot* integers) {
+  // Keeps a long chain of moves from taking quadratic time.
+  constexpr int kMaxSteps = 256;
+  const IntegerBounds whole = BoundsOf(TypeOf(integers));
+  IntegerBounds found{whole.max, whole.min};
+  const auto include = [&](IntegerBounds more) {
+    found = {std::min(found.min, more.min), std::max(found.max, more.max)};
+  };
+  std::vector<const OutputSlot*> pending = {integers};
+  for (int steps = 0; !pending.empty(); ++steps) {
+    const Layer& layer = pending.back()->GetLayer();
+    pending.pop_back();
+    const bool padsZeros = FillsWithZeros(layer);
+    if (steps == kMaxSteps) return whole;
+    if (const auto* quantize = layer.GetDescriptor().If<QuantizeDescriptor>()) {
+      include(BoundsOf(*quantize));
+    } else if (layer.GetType() == LayerType::Concat) {
+      for (const Producer part : SourcesOf(layer)) pending.push_back(part.slot);
+    } else if (OnlyMovesElements(layer) || padsZeros) {
+      if (padsZeros) include({0, 0});
+      pending.push_back(layer.GetSource(0));
+    } else if (const Tensor* constant = ConstantOf(&layer.GetOutputSlot())) {
+      if (Volume(constant->info.shape) > 0) include(BoundsOf(*constant));
+    } else {
+      return whole;
+    }
+  }
+  return found.min <= found.max ? found : whole;
+}
+
+Value MultiplyScales(const Builder& builder, Value a, Value b) {
+  if (a == nullptr || b == nullptr) return a != nullptr ? a : b;
+  return AddFolded(builder, ElementwiseBinaryDescriptor{BinaryOperation::Mul}, {a, b});
+}
+
+}  // namespace weft

@@ -1,0 +1,51 @@
+// What the passes for quantized networks share.
+#pragma once
+
+#include "graph/quantizing.h"
+#include "optimizer/support/rewriting.h"
+
+namespace weft {
+
+/// The operands of a Dequantize layer. The last two may be null.
+struct Dequantized {
+  Value integers;
+  Value scale;
+  Value zeroPoint;
+
+  /// Nothing unless a Dequantize yields the tensor.
+  static std::optional<Dequantized> Of(const OutputSlot* tensor);
+
+  /// Whether all elements share one scale and one zero point.
+  bool IsPerTensor() const;
+  /// The scale, if it is one constant. A missing one is 1.
+  std::optional<double> ConstantScale() const;
+  Value Build(const Builder& builder) const;
+  /// The same without the scale.
+  Value WholeNumbers(const Builder& builder) const;
+};
+
+bool HasQuantization(const Network& network);
+
+/// Whether each output element is a copy of one of the first input's, wherever the other inputs put it.
+bool OnlyMovesElements(const Layer& layer);
+
+/// What is sure of a tensor's integers, from the Quantize layers that they come from, or else from their type.
+IntegerBounds FindBounds(const OutputSlot* integers);
+
+/// Multiplies two scales, where null stands for 1.
+Value MultiplyScales(const Builder& builder, Value a, Value b);
+
+/// Moves a Dequantize from before a layer that only moves elements to after it. Null if that can't be done.
+Value DequantizeLater(const Builder& builder, Layer& layer);
+
+/// Replaces a product of dequantized 8-bit tensors with the Dequantize of an integer product, or gives null.
+Value MultiplyIntegers(const Builder& builder, const Layer& layer);
+
+/// For a Quantize: replaces the function that leads to it with a table, or gives null.
+Value LookUpActivation(const Builder& builder, Layer& quantize);
+
+/// For a Quantize: makes the average, resize or softmax before it from exact sums, so that no backend's order of
+/// additions can tip a rounding. Changes its input, if anything.
+void SumExactly(const Builder& builder, Layer& quantize);
+
+}  // namespace weft
