@@ -1,4 +1,4 @@
-// What every binding shares. web/src/bindings.ts declares the other side.
+// What every binding shares. web/src/engine/bindings.ts declares the other side.
 //
 // Objects cross as addresses, which the TypeScript classes own. A failure becomes a JavaScript exception, and one that
 // JavaScript throws in a callback unwinds the C++ frames on its way out.

@@ -20,7 +20,7 @@ struct NetworkHandle {
   std::unordered_set<const Layer*> inferred;
 };
 
-/// An input or output in the present run. web/src/ports.ts reads and writes these in place.
+/// An input or output in the present run. web/src/model/ports.ts reads and writes these in place.
 struct PortRecord {
   uint32_t address = 0;
   uint32_t elementCount = 0;

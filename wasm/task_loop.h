@@ -1,5 +1,5 @@
 // The generated code by which threads share a phase's tasks, and the memory that they share it through.
-// web/src/thread-board.ts has the same layout.
+// web/src/engine/thread-board.ts has the same layout.
 #pragma once
 
 #include <array>

@@ -5,8 +5,8 @@
 
 namespace weft {
 
-/// Shares phases with the workers that web/src/threads.ts starts. It waits only for tasks that a worker has claimed,
-/// so one that is late, asleep or missing holds nothing up.
+/// Shares phases with the workers that web/src/engine/threads.ts starts. It waits only for tasks that a worker has
+/// claimed, so one that is late, asleep or missing holds nothing up.
 class WorkerPool final : public ThreadPool {
  public:
   explicit WorkerPool(int threads) : threads_(threads) {}

@@ -6,6 +6,7 @@ import { runTool } from '../../wasm/toolchain/cmake.mjs';
 import { npmModules } from '../../wasm/toolchain/packages.mjs';
 import { listTree, main, root, run } from '../../wasm/toolchain/process.mjs';
 import { clangTidy } from './clang-tidy.mjs';
+import { checkImports } from './imports.mjs';
 
 const { values, positionals } = parseArgs({ options: { fix: { type: 'boolean' } }, allowPositionals: true });
 const runBin = (folder, name, args) => run(path.join(npmModules(folder), '.bin', name), args);
@@ -41,6 +42,13 @@ const linters = {
     check(files) {
       prepareTypes();
       runBin('tests/lint', 'eslint', ['--config', 'tests/lint/eslint.config.mjs', '--max-warnings=0', ...files]);
+    },
+  },
+  imports: {
+    pattern: /^web\/src\//,
+    check() {
+      prepareTypes();
+      checkImports();
     },
   },
   'clang-tidy': { pattern: /\.cpp$/, check: clangTidy },

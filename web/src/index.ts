@@ -1,18 +1,22 @@
-export type { Attribute, Attributes, CustomOperator } from './custom-operator.js';
-export type { DebugEvent, Finding, Tolerance } from './debugging.js';
-export { type ErrorCode, WeftError } from './errors.js';
+export type { Attribute, Attributes, CustomOperator } from './engine/custom-operator.js';
+export type { DebugEvent, Finding, LayerProfile, MemoryUse, PortInfo, Profile } from './engine/reports.js';
+export type { Tolerance } from './model/debugging.js';
+export { type ErrorCode, WeftError } from './base/errors.js';
+export type * from './generated/descriptors.js';
 export type * from './generated/layers.js';
-export type { Graph, GraphLayer } from './graph.js';
-export type { RuntimeOptions } from './instance.js';
-export type * from './layer.js';
-export { type WorkerLoadOptions, load } from './load.js';
-export type * from './model.js';
-export type { Network } from './network.js';
-export type { ParseOptions, Progress } from './parse.js';
-export type { LayerProfile, MemoryUse, Profile, ProfileOptions } from './profiling.js';
-export { dequantize, quantize } from './quantization.js';
-export { type LoadOptions, type Runtime, createRuntime } from './runtime.js';
-export type { Source } from './source.js';
+export type { Graph, GraphLayer } from './engine/graph.js';
+export type { RuntimeOptions } from './engine/instance.js';
+export type * from './network/layer.js';
+export type { WorkerLoadOptions } from './remote/load.js';
+export { load } from './load.js';
+export type { Model, RunOptions } from './model/model.js';
+export type { Inputs, OutputArrays, Results } from './model/signature.js';
+export type { Network } from './network/network.js';
+export type { ParseOptions, Progress } from './loading/parse.js';
+export type { ProfileOptions } from './model/profiling.js';
+export { dequantize, quantize } from './tensors/quantization.js';
+export { type LoadOptions, type Runtime, createRuntime } from './loading/runtime.js';
+export type { Source } from './sources/source.js';
 export type {
   DataType,
   Dimension,
@@ -22,4 +26,4 @@ export type {
   TensorInfo,
   TensorInfoLike,
   TensorLike,
-} from './tensor.js';
+} from './tensors/tensor.js';

@@ -1,5 +1,5 @@
 // A worker that helps with runs. It holds no core: only the shared memory, and its own copy of the table of kernels.
-import { parentLink } from './link.js';
+import { parentLink } from './engine/link.js';
 import {
   type Briefing,
   CLAIMS,
@@ -12,7 +12,7 @@ import {
   WORK,
   laneOf,
   viewBoard,
-} from './thread-board.js';
+} from './engine/thread-board.js';
 
 /** Long enough to last through the layers that run on one thread. Waking takes about a tenth of it. */
 const SPIN_MS = 0.5;

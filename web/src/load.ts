@@ -1,17 +1,10 @@
-import { WeftError, checkOptions, wrongKind } from './errors.js';
-import type { RuntimeOptions } from './instance.js';
-import type { Model } from './model.js';
-import { Network } from './network.js';
-import { loadInWorker } from './remote-load.js';
-import { LOAD_OPTIONS, type LoadOptions, loadHere } from './runtime.js';
-import type { Source } from './source.js';
-
-export interface WorkerLoadOptions extends Omit<LoadOptions, 'customOperators'>, RuntimeOptions {
-  /** Loads and runs the model in a worker. */
-  worker: true;
-  /** The URL of a module whose default export holds the operators by name, since functions can't be sent. */
-  customOperators?: URL | string;
-}
+import { WeftError, checkOptions, wrongKind } from './base/errors.js';
+import type { RuntimeOptions } from './engine/instance.js';
+import type { Model } from './model/model.js';
+import { Network } from './network/network.js';
+import { type WorkerLoadOptions, loadInWorker } from './remote/load.js';
+import { LOAD_OPTIONS, type LoadOptions, loadHere } from './loading/runtime.js';
+import type { Source } from './sources/source.js';
 
 /** Loads a TFLite, ONNX, Arm NN or `.weft` model into a runtime of its own. */
 export async function load(

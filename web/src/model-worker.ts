@@ -1,9 +1,9 @@
 // The worker behind `load(source, { worker: true })`. It holds its own copy of the runtime: if it imported index.js,
 // which starts it, the cycle would hang Turbopack.
-import type { CustomOperator } from './custom-operator.js';
-import { WeftError } from './errors.js';
-import { parentLink } from './link.js';
-import type { Model } from './model.js';
+import type { CustomOperator } from './engine/custom-operator.js';
+import { WeftError } from './base/errors.js';
+import { parentLink } from './engine/link.js';
+import type { Model } from './model/model.js';
 import {
   type LoadRequest,
   type ModelFacts,
@@ -14,9 +14,9 @@ import {
   type SentSource,
   buffersIn,
   sendError,
-} from './remote-protocol.js';
-import { loadHere } from './runtime.js';
-import { type Source, readFailure } from './source.js';
+} from './remote/protocol.js';
+import { loadHere } from './loading/runtime.js';
+import { type Source, readFailure } from './sources/source.js';
 
 type Emit = (event: unknown) => void;
 

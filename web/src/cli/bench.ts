@@ -1,5 +1,5 @@
 import type { Inputs, LayerProfile, Model } from '../index.js';
-import { formatInfo } from '../tensor.js';
+import { formatInfo } from '../tensors/tensor.js';
 import { type Command, toInteger } from './command.js';
 import { checkWritable, write } from './files.js';
 import { makeInputs } from './inputs.js';

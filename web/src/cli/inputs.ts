@@ -1,7 +1,7 @@
 // A model's inputs, from the files, numbers and shapes on the command line, or else at random.
 import { existsSync } from 'node:fs';
 import type { PortInfo, Tensor } from '../index.js';
-import { ARRAYS, formatInfo, isOpen } from '../tensor.js';
+import { ARRAYS, formatInfo, isOpen } from '../tensors/tensor.js';
 import { type Flags, UsageError, isNumber, toInteger } from './command.js';
 import { readNpy } from './npy.js';
 import { cast, convertTo, isFloat } from './tensors.js';

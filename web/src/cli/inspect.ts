@@ -1,5 +1,5 @@
 import { type Model, type PortInfo, WeftError } from '../index.js';
-import { formatInfo } from '../tensor.js';
+import { formatInfo } from '../tensors/tensor.js';
 import { type Command, type Flags, type Outcome, UsageError } from './command.js';
 import { OpenShapeError, type Wishes, makeInputs } from './inputs.js';
 import { asListed, listLayers } from './layers.js';

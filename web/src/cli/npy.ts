@@ -1,6 +1,6 @@
 // NumPy's file format, versions 1 to 3.
 import type { DataType, Tensor } from '../index.js';
-import { ARRAYS } from '../tensor.js';
+import { ARRAYS } from '../tensors/tensor.js';
 import { read, write } from './files.js';
 import { reverseAxes } from './tensors.js';
 

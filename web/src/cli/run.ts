@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { DebugEvent, Tensor } from '../index.js';
-import { formatInfo } from '../tensor.js';
+import { formatInfo } from '../tensors/tensor.js';
 import { type Command, UsageError } from './command.js';
 import { INDEX, runWatching, writeDump } from './dump.js';
 import { checkWritable, fileNamer } from './files.js';

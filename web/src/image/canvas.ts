@@ -1,10 +1,8 @@
 // Has the browser convert and scale pictures.
 import { WeftError } from '../index.js';
 import { type Color, check, isSize } from './checks.js';
-import type { Box, Placement, Size } from './placement.js';
+import type { Box, Picture, Placement, Size } from './placement.js';
 import { frameOf, isOrdinary, shrink } from './video.js';
-
-export type Picture = Exclude<CanvasImageSource, SVGImageElement> | ImageData;
 
 export function requireCanvas(): void {
   if (typeof OffscreenCanvas === 'undefined') throw new WeftError('unsupported', 'this host has no OffscreenCanvas');

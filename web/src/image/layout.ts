@@ -1,6 +1,6 @@
 // Which of a tensor's axes are an image's rows, columns and channels.
 import type { Dimension } from '../index.js';
-import { isOpen } from '../tensor.js';
+import { isOpen } from '../tensors/tensor.js';
 import { check, checkChoice } from './checks.js';
 
 export type Layout = 'nhwc' | 'nchw';

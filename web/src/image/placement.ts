@@ -1,6 +1,8 @@
 // Where a picture lies in a tensor, and the way back.
 import { check, checkChoice, refuseOthers } from './checks.js';
 
+export type Picture = Exclude<CanvasImageSource, SVGImageElement> | ImageData;
+
 export interface Point {
   x: number;
   y: number;

@@ -1,10 +1,10 @@
 import type { Dimension, Tensor, TensorData, TensorInfoLike } from '../index.js';
-import { isOpen } from '../tensor.js';
-import { type Picture, readPixels, requireCanvas, sizeOf } from './canvas.js';
+import { isOpen } from '../tensors/tensor.js';
+import { readPixels, requireCanvas, sizeOf } from './canvas.js';
 import { type Color, check, checkChoice, checkColor, isSize, refuseOthers } from './checks.js';
 import { type Layout, type Steps, findAxes, stepsOf } from './layout.js';
 import { type PerChannel, levelsFor } from './levels.js';
-import { type Box, type Fit, type Placement, place } from './placement.js';
+import { type Box, type Fit, type Picture, type Placement, place } from './placement.js';
 
 export interface ImageOptions {
   /** For an input that leaves its size open. The picture's own by default, or what keeps its proportions. */

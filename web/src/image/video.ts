@@ -1,7 +1,6 @@
 // Shrinks a video's frame while it is still YUV. A canvas would first convert all its pixels, which without a GPU
 // takes several times as long as the rest of the work.
-import type { Picture } from './canvas.js';
-import type { Placement } from './placement.js';
+import type { Picture, Placement } from './placement.js';
 
 /** The weights of red and blue in luma. */
 const MATRICES: Partial<Record<string, [number, number]>> = {

@@ -1,6 +1,6 @@
 /* eslint-disable @typescript-eslint/no-namespace -- Programs name onnxruntime's types as `Tensor.Type`. */
 import { WeftError } from '../index.js';
-import { ARRAYS as CORE_ARRAYS, type TensorArrays, typeOfArray } from '../tensor.js';
+import { ARRAYS as CORE_ARRAYS, type TensorArrays, typeOfArray } from '../tensors/tensor.js';
 import { invalid, unsupported } from './errors.js';
 
 const ARRAYS = { ...CORE_ARRAYS, int4: Uint8Array, uint4: Uint8Array };

@@ -1,0 +1,27 @@
+import type { LayerType } from '../generated/descriptors.js';
+import type { TensorInfo } from '../tensors/tensor.js';
+
+/** A network as plain data. */
+export interface Graph {
+  layers: GraphLayer[];
+}
+
+export interface GraphLayer {
+  guid: number;
+  name: string;
+  type: LayerType;
+  isAuxiliary: boolean;
+  /** A subgraph is a Graph, a tensor is its info, and an infinite number is a string. */
+  descriptor: Record<string, unknown>;
+  /** Null where nothing is connected. */
+  inputs: ({ guid: number; slot: number } | null)[];
+  outputs: (TensorInfo & { name: string })[];
+  /** Why its outputs could not be inferred. */
+  error?: string;
+  /** The rest are set once the network is optimized. */
+  backend?: string;
+  /** Layers with the same number are fused, and run as one. */
+  workload?: number;
+  /** The names of the layers that the optimizer folded into this one. */
+  absorbed?: string[];
+}

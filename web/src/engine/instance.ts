@@ -1,0 +1,133 @@
+import type { Address, Bindings } from './bindings.js';
+import { CallbackFailure } from '../base/callbacks.js';
+import { WeftError, messageOf, wrongKind } from '../base/errors.js';
+import { createHost } from './host.js';
+import { startCore } from './instantiate.js';
+import type { Source } from '../sources/source.js';
+import type { TensorData } from '../tensors/tensor.js';
+import type { Threads } from './threads.js';
+
+export interface RuntimeOptions {
+  /** False gives the same results on every host, at some cost in speed. True by default. */
+  relaxedSimd?: boolean;
+  /** The most threads to use. By default the host's cores, up to 4. */
+  threads?: number;
+  /**
+   * The package's `core.wasm` or `core-threads.wasm`, for hosts where it can't be found beside the module or can't be
+   * compiled.
+   */
+  wasm?: Source | WebAssembly.Module;
+}
+
+interface Owned {
+  address: Address;
+  destructor: 'deleteNetwork' | 'unloadNetwork';
+}
+
+const abandoned = new FinalizationRegistry<Threads>((threads) => {
+  threads.stop('the runtime is unreachable');
+});
+
+/** One instance of the core, with a memory of its own. Every call into it goes through here. */
+export class Instance {
+  #bindings: Bindings | undefined;
+  #whyClosed = '';
+  #depth = 0;
+  readonly #views = new Map<Address, TensorData[]>();
+  readonly #finalizers = new FinalizationRegistry<Owned>((owned) => {
+    this.#destroy(owned);
+  });
+  readonly backends: readonly string[];
+  readonly threads: Threads;
+
+  static async create({ relaxedSimd = true, wasm }: RuntimeOptions, threads: Threads): Promise<Instance> {
+    if (typeof relaxedSimd !== 'boolean') throw wrongKind("the option 'relaxedSimd'", 'true or false', relaxedSimd);
+    return new Instance(await startCore(wasm, threads), relaxedSimd, threads);
+  }
+
+  private constructor(bindings: Bindings, relaxedSimd: boolean, threads: Threads) {
+    const isShared = Object.prototype.toString.call(bindings.wasmMemory.buffer).includes('Shared');
+    if (!isShared) threads.stop("the option 'wasm' gave core.wasm, and threads need core-threads.wasm");
+    this.threads = bindings.kernelListener = threads;
+    abandoned.register(this, threads, this);
+    bindings.host = createHost(bindings.wasmMemory);
+    this.#bindings = bindings;
+    this.backends = Object.freeze(this.call((core) => core.startRuntime(relaxedSimd, isShared, threads.plan.count)));
+    if (!this.backends.includes('CpuAcc')) threads.stop('only CpuAcc uses threads, and this host lacks it');
+  }
+
+  get isOpen(): boolean {
+    return this.#bindings !== undefined;
+  }
+
+  /** A new object whenever the memory has grown. */
+  get heap(): ArrayBuffer {
+    return this.#open().wasmMemory.buffer;
+  }
+
+  call<T>(action: (core: Bindings) => T): T {
+    const core = this.#open();
+    const stack = core.stackSave();
+    this.#depth++;
+    try {
+      return action(core);
+    } catch (error) {
+      // An exception skips the epilogues that would have given the stack back.
+      core.stackRestore(stack);
+      throw this.#explain(error);
+    } finally {
+      this.#depth--;
+    }
+  }
+
+  /** A place for a C++ object's cached views of the heap. It is emptied on closing, as a view keeps the memory alive. */
+  viewCacheOf(address: Address): TensorData[] {
+    const views: TensorData[] = [];
+    this.#views.set(address, views);
+    return views;
+  }
+
+  /** Returns a function that frees a C++ object. It is freed anyway once its owner is unreachable. */
+  own(owner: object, address: Address, destructor: Owned['destructor']): () => void {
+    const owned = { address, destructor };
+    this.#finalizers.register(owner, owned, owned);
+    return () => {
+      if (this.#finalizers.unregister(owned)) this.#destroy(owned);
+    };
+  }
+
+  /** Wasm memory never shrinks, so only dropping the instance gives it back. */
+  close(): void {
+    if (this.#depth > 0) throw new WeftError('invalid-state', "a runtime can't be disposed from inside a callback");
+    this.#drop('the runtime has been disposed');
+  }
+
+  #destroy({ address, destructor }: Owned): void {
+    this.#views.get(address)?.splice(0);
+    this.#views.delete(address);
+    if (this.#bindings) this.call((core) => core[destructor](address));
+  }
+
+  #drop(reason: string): void {
+    for (const views of this.#views.values()) views.length = 0;
+    this.#bindings = undefined;
+    this.#whyClosed = reason;
+    this.threads.stop(reason);
+    abandoned.unregister(this);
+  }
+
+  #open(): Bindings {
+    if (!this.#bindings) throw new WeftError('invalid-state', this.#whyClosed);
+    return this.#bindings;
+  }
+
+  #explain(error: unknown): unknown {
+    if (error instanceof WeftError) return error;
+    if (error instanceof CallbackFailure) return error.cause;
+    if (error instanceof WebAssembly.RuntimeError) {
+      // A trap runs no destructors, so nothing in this memory can be trusted again.
+      this.#drop('the runtime stopped after an internal error: load the model again');
+    }
+    return new WeftError('internal', `weftnn failed: ${messageOf(error)}`, { cause: error });
+  }
+}

@@ -1,0 +1,175 @@
+import { throwIfAborted, unlessAborted } from '../base/abort.js';
+import type { Address } from '../engine/bindings.js';
+import type { KeptCallbacks } from '../base/callbacks.js';
+import { WeftError, checkCount, checkOptions } from '../base/errors.js';
+import { Instance, type RuntimeOptions } from '../engine/instance.js';
+import { Model } from '../model/model.js';
+import { Network } from '../network/network.js';
+import { PARSE_OPTIONS, type ParseOptions, parseSource } from './parse.js';
+import { Runner } from '../model/runner.js';
+import type { Source } from '../sources/source.js';
+import { type ThreadCount, Threads, oneThread } from '../engine/threads.js';
+
+export interface LoadOptions extends ParseOptions {
+  /** Each layer goes to the first of these that supports it. ['CpuAcc', 'CpuRef'] by default. */
+  backends?: readonly string[];
+  /** Reports every layer's outputs to the debug callback, or those of the layers and tensors with these names. */
+  debug?: boolean | readonly string[];
+  /** The most threads to use. By default, all that the runtime has. */
+  threads?: number;
+}
+
+const RUNTIME_OPTIONS = ['relaxedSimd', 'wasm'];
+const MODEL_OPTIONS = ['backends', 'debug', 'threads'];
+export const LOAD_OPTIONS = [...MODEL_OPTIONS, ...RUNTIME_OPTIONS, ...PARSE_OPTIONS];
+
+/** A smaller file is likely to hold a model that is too small for threads. */
+const LEAST_BYTES_FOR_EARLY_START = 1 << 15;
+
+function checkThreads({ threads = 1 }: RuntimeOptions): void {
+  checkCount(threads, "the option 'threads'");
+}
+
+/** Lets the workers start while the model is read. */
+function startEarly(threads: Threads, source: Source, options: LoadOptions): void {
+  const size = (source as Partial<ArrayBuffer> | undefined)?.byteLength ?? Infinity;
+  if (options.threads !== 1 && size >= LEAST_BYTES_FOR_EARLY_START) threads.start();
+}
+
+/** The threads that a model gets, once their workers are ready. */
+async function threadsFor(
+  instance: Instance,
+  model: Address,
+  asked: number | undefined,
+  backends: readonly string[],
+): Promise<ThreadCount> {
+  const { threads } = instance;
+  if (asked === 1) return { count: 1 };
+  if (threads.plan.count > 1) {
+    if (backends[0] !== 'CpuAcc') return oneThread('only CpuAcc uses threads');
+    if (instance.call((core) => core.isSmall(model)))
+      return oneThread('the model is so small that one thread is faster');
+    const [memory, board] = instance.call((core) => [core.wasmMemory, core.getTaskBoard()] as const);
+    await threads.attach(memory, board, () => {
+      instance.call((core) => {
+        core.compileTaskLoop();
+      });
+    });
+  }
+  const { count, reason = `the runtime was created with ${count}` } = threads.plan;
+  if (asked === undefined) return threads.plan;
+  return asked <= count ? { count: asked } : { count, reason };
+}
+
+/** Has finished with the network by the time that it returns. */
+async function createModel(
+  instance: Instance,
+  network: Address,
+  options: LoadOptions,
+  { consume, ownsInstance, callbacks }: { consume: boolean; ownsInstance: boolean; callbacks: KeptCallbacks },
+): Promise<Model> {
+  const { backends: preferred = ['CpuAcc', 'CpuRef'], debug = false } = options;
+  const address = instance.call((core) => core.loadNetwork(network, consume, preferred, debug));
+  const runner = new Runner(instance, address, new Set(callbacks));
+  const backends = preferred.filter((id) => instance.backends.includes(id));
+  const isDebugged = Array.isArray(debug) ? debug.length > 0 : debug === true;
+  let threads;
+  try {
+    threads = await unlessAborted(threadsFor(instance, address, options.threads, backends), options.signal);
+  } catch (error) {
+    runner.dispose(ownsInstance);
+    throw error;
+  }
+  if (ownsInstance && threads.count === 1) instance.threads.stop('its one model has no use for them');
+  return new Model(runner, { backends, threads, isDebugged, ownsInstance });
+}
+
+async function loadSource(starting: Promise<Instance>, source: Source, options: LoadOptions, ownsInstance: boolean) {
+  const callbacks: KeptCallbacks = new Set();
+  const network = await parseSource(starting, source, options, callbacks);
+  const instance = await starting;
+  const model = createModel(instance, network, options, { consume: true, ownsInstance, callbacks });
+  if (instance.isOpen) instance.call((core) => core.deleteNetwork(network));
+  return model;
+}
+
+/** Builds networks and holds loaded ones, all in one wasm memory. */
+export class Runtime {
+  /** The backends that this host has, fastest first. */
+  readonly backends: readonly string[];
+  readonly #instance: Instance;
+  readonly #models = new WeakSet<Model>();
+
+  /** @internal */
+  constructor(instance: Instance) {
+    this.#instance = instance;
+    this.backends = instance.backends;
+  }
+
+  createNetwork(): Network {
+    return new Network(
+      this.#instance,
+      this.#instance.call((core) => core.createNetwork()),
+    );
+  }
+
+  /** Reads a model file into a network. */
+  async parse(source: Source, options: ParseOptions = {}): Promise<Network> {
+    checkOptions(options, PARSE_OPTIONS);
+    const callbacks: KeptCallbacks = new Set();
+    const address = await parseSource(Promise.resolve(this.#instance), source, options, callbacks);
+    return new Network(this.#instance, address, callbacks);
+  }
+
+  /** A network is left as it is, and later edits don't reach the model. */
+  async load(source: Network | Source, options: LoadOptions = {}): Promise<Model> {
+    checkOptions(options, [...MODEL_OPTIONS, ...(source instanceof Network ? ['signal'] : PARSE_OPTIONS)]);
+    checkThreads(options);
+    throwIfAborted(options.signal);
+    const instance = this.#instance;
+    let model;
+    if (source instanceof Network) {
+      const handle = Network.handleIn(instance, source, 'the network');
+      const terms = { consume: false, ownsInstance: false, callbacks: handle.callbacks };
+      model = await handle.lend((network) => createModel(instance, network, options, terms));
+    } else {
+      startEarly(instance.threads, source, options);
+      model = await loadSource(Promise.resolve(instance), source, options, false);
+    }
+    this.#models.add(model);
+    return model;
+  }
+
+  /** The same as `model.dispose()`. The runtime reuses the memory. */
+  unload(model: Model): void {
+    if (!this.#models.has(model)) throw new WeftError('invalid-argument', 'this runtime did not load that model');
+    model.dispose();
+  }
+
+  /** Frees all its networks and models now, and not once they are unreachable. */
+  dispose(): void {
+    this.#instance.close();
+  }
+}
+
+export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
+  checkOptions(options, [...RUNTIME_OPTIONS, 'threads']);
+  checkThreads(options);
+  return new Runtime(await Instance.create(options, new Threads(options.threads)));
+}
+
+/** Loads a model into a runtime of its own, on this thread. */
+export async function loadHere(source: Source, options: LoadOptions & RuntimeOptions): Promise<Model> {
+  checkThreads(options);
+  const threads = new Threads(options.threads);
+  const starting = Instance.create(options, threads);
+  if (options.wasm === undefined) startEarly(threads, source, options);
+  // Its failure is reported by the load, unless that has failed already.
+  starting.catch(() => undefined);
+  try {
+    return await loadSource(starting, source, options, true);
+  } catch (error) {
+    threads.stop('the load failed');
+    throw error;
+  }
+}

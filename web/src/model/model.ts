@@ -1,0 +1,165 @@
+import { asCallback } from '../base/callbacks.js';
+import { type Tolerance, checkDebugCallback, runWatched } from './debugging.js';
+import { WeftError, checkOptions, isRecord } from '../base/errors.js';
+import type { Graph } from '../engine/graph.js';
+import { type ProfileOptions, profile } from './profiling.js';
+import type { Runner } from './runner.js';
+import type { DebugEvent, Finding, PortInfo, Profile } from '../engine/reports.js';
+import type { Inputs, OutputArrays, Results } from './signature.js';
+import type { TensorLike } from '../tensors/tensor.js';
+import type { ThreadCount } from '../engine/threads.js';
+
+export interface RunOptions {
+  /** Arrays to fill, by output name, in place of new ones. Each must have its output's type and length. */
+  outputs?: OutputArrays;
+  signal?: AbortSignal;
+}
+
+interface ModelTraits {
+  backends: readonly string[];
+  threads: ThreadCount;
+  isDebugged: boolean;
+  ownsInstance: boolean;
+}
+
+const RUN_OPTIONS = ['outputs', 'signal'];
+const RUN_SYNC_OPTIONS = ['outputs'];
+
+/** By a member, since a model in a worker has another class. */
+export function isModel(value: unknown): value is Model {
+  return isRecord(value) && typeof value.recordTensors === 'function';
+}
+
+/** A network that is loaded and ready to run. */
+export class Model {
+  readonly inputs: readonly PortInfo[];
+  readonly outputs: readonly PortInfo[];
+  /** The backends that it may use, by preference: those asked for that this host has. */
+  readonly backends: readonly string[];
+  /** The number of threads that a run may use. */
+  readonly threads: number;
+  /** Why that is fewer than were asked for, or than the default. */
+  readonly threadsReason: string | undefined;
+  readonly #runner: Runner;
+  readonly #isDebugged: boolean;
+  readonly #ownsInstance: boolean;
+
+  /** @internal */
+  constructor(runner: Runner, traits: ModelTraits) {
+    this.inputs = runner.description.inputs;
+    this.outputs = runner.description.outputs;
+    this.backends = traits.backends;
+    this.threads = traits.threads.count;
+    runner.useThreads(this.threads);
+    this.threadsReason = traits.threads.reason;
+    this.#runner = runner;
+    this.#isDebugged = traits.isDebugged;
+    this.#ownsInstance = traits.ownsInstance;
+  }
+
+  /** Runs queue, and a long one lets the event loop turn. The inputs may be reused as soon as this returns. */
+  async run(inputs: Inputs, options?: RunOptions): Promise<Results> {
+    const runner = this.#runner;
+    const outputs = this.#checkRunOptions(options, RUN_OPTIONS);
+    const signal = options?.signal;
+    const read = () => runner.call(() => runner.ports.readOutputs(outputs));
+    return runner.schedule(inputs, signal, (tensors) => runner.execute(tensors, signal)?.then(read) ?? read());
+  }
+
+  runSync(inputs: Inputs, options?: Pick<RunOptions, 'outputs'>): Results {
+    const outputs = this.#checkRunOptions(options, RUN_SYNC_OPTIONS);
+    this.#runner.executeSync(inputs);
+    return this.#runner.ports.readOutputs(outputs);
+  }
+
+  /** Runs the model and times each layer. */
+  profile(inputs: Inputs, options: ProfileOptions = {}): Promise<Profile> {
+    return profile(this.#runner, inputs, options);
+  }
+
+  /** Replaces any earlier callback. It is called only if the model was loaded with `debug`. */
+  registerDebugCallback(callback: ((event: DebugEvent) => void) | null): void {
+    checkDebugCallback(callback);
+    this.#runner.setDebugCallback(callback ? asCallback(callback) : undefined);
+  }
+
+  /** Runs the model, and returns every tensor that it reports. */
+  async recordTensors(inputs: Inputs, options: { signal?: AbortSignal } = {}): Promise<DebugEvent[]> {
+    checkOptions(options, ['signal']);
+    this.#checkDebugged();
+    const events: DebugEvent[] = [];
+    const record = (event: DebugEvent) => void events.push(event);
+    return runWatched(
+      this.#runner,
+      inputs,
+      options.signal,
+      (core, model) => core.watch(model, record),
+      () => events,
+    );
+  }
+
+  /** Runs the model, and returns the first reported tensor that holds a NaN or an infinity. */
+  async findNonFinite(inputs: Inputs, options: { signal?: AbortSignal } = {}): Promise<Finding | undefined> {
+    checkOptions(options, ['signal']);
+    this.#checkDebugged();
+    return runWatched(
+      this.#runner,
+      inputs,
+      options.signal,
+      (core, model) => core.searchForNonFinite(model),
+      (core, model) => core.getFinding(model),
+    );
+  }
+
+  /**
+   * Runs the model, and returns the first reported tensor that differs from the expected one of its name.
+   * Those come from running another model, from `recordTensors`, or from an object keyed by tensor name.
+   */
+  async findDifference(
+    inputs: Inputs,
+    expected: Model | readonly Pick<DebugEvent, 'tensorName' | 'tensor'>[] | Readonly<Record<string, TensorLike>>,
+    options: Tolerance & { signal?: AbortSignal } = {},
+  ): Promise<Finding | undefined> {
+    checkOptions(options, ['absolute', 'relative', 'signal']);
+    this.#checkDebugged();
+    const { absolute, relative, signal } = options;
+    const copies = this.#runner.ports.signature.copyInputs(inputs);
+    let events: unknown = expected;
+    if (isModel(expected)) events = await expected.recordTensors(copies, { signal });
+    else if (isRecord(expected))
+      events = Object.entries(expected).map(([tensorName, tensor]) => ({ tensorName, tensor }));
+    return runWatched(
+      this.#runner,
+      copies,
+      signal,
+      (core, model) => core.searchForDifference(model, events, absolute, relative),
+      (core, model) => core.getFinding(model),
+    );
+  }
+
+  /** The optimized graph. */
+  toJSON(): Graph {
+    return this.#runner.call((core, model) => core.modelToJson(model));
+  }
+
+  /** The optimized graph, for Graphviz. */
+  toDot(): string {
+    return this.#runner.call((core, model) => core.modelToDot(model));
+  }
+
+  /** Frees the model's memory now, and ends its unfinished runs. A model that becomes unreachable is freed too. */
+  dispose(): void {
+    this.#runner.dispose(this.#ownsInstance);
+  }
+
+  #checkDebugged(): void {
+    if (!this.#isDebugged) throw new WeftError('invalid-state', "this needs a model loaded with the option 'debug'");
+  }
+
+  #checkRunOptions(options: RunOptions | undefined, known: readonly string[]): OutputArrays | undefined {
+    if (options === undefined) return undefined;
+    checkOptions(options, known);
+    if (options.outputs !== undefined) this.#runner.ports.signature.checkOutputArrays(options.outputs);
+    return options.outputs;
+  }
+}

@@ -1,0 +1,116 @@
+import { type Tolerance, checkDebugCallback } from '../model/debugging.js';
+import { WeftError, checkOptions } from '../base/errors.js';
+import type { Graph } from '../engine/graph.js';
+import type { DebugEvent, Finding, PortInfo, Profile } from '../engine/reports.js';
+import { type Model, type RunOptions, isModel } from '../model/model.js';
+import type { ProfileOptions } from '../model/profiling.js';
+import type { Channel } from './channel.js';
+import { type ModelFacts, type RunMethod, buffersIn } from './protocol.js';
+import { type Inputs, type Results, Signature } from '../model/signature.js';
+import type { Tensor } from '../tensors/tensor.js';
+
+interface Abortable {
+  signal?: AbortSignal;
+}
+
+const disposed = () => new WeftError('invalid-state', 'the model has been disposed');
+
+const abandoned = new FinalizationRegistry<Channel>((channel) => {
+  channel.close(disposed());
+});
+
+/** Stands in for a Model that lives in a worker. */
+export class RemoteModel implements Pick<Model, keyof Model> {
+  readonly inputs: readonly PortInfo[];
+  readonly outputs: readonly PortInfo[];
+  readonly backends: readonly string[];
+  readonly threads: number;
+  readonly threadsReason: string | undefined;
+  readonly #channel: Channel;
+  readonly #facts: ModelFacts;
+  readonly #signature: Signature;
+  #debugCallback: ((event: DebugEvent) => void) | null = null;
+
+  constructor(channel: Channel, facts: ModelFacts) {
+    this.inputs = facts.inputs;
+    this.outputs = facts.outputs;
+    this.backends = facts.backends;
+    this.threads = facts.threads;
+    this.threadsReason = facts.threadsReason;
+    this.#channel = channel;
+    this.#facts = facts;
+    this.#signature = new Signature(facts);
+    abandoned.register(this, channel);
+  }
+
+  async run(inputs: Inputs, options: RunOptions = {}): Promise<Results> {
+    checkOptions(options, ['outputs', 'signal']);
+    const { outputs, signal } = options;
+    if (outputs !== undefined) this.#signature.checkOutputArrays(outputs);
+    const results = await this.#call<Results>('run', inputs, [], { signal });
+    for (const port of outputs ? this.#signature.outputs : []) {
+      const result = results[port.info.name] as Tensor;
+      result.data = Signature.fillOwnArray(port, result, outputs) ?? result.data;
+    }
+    return results;
+  }
+
+  runSync(): Results {
+    throw new WeftError('invalid-state', 'runSync is not possible for a model in a worker: use run');
+  }
+
+  profile(inputs: Inputs, options: ProfileOptions = {}): Promise<Profile> {
+    return this.#call('profile', inputs, [], options);
+  }
+
+  registerDebugCallback(callback: ((event: DebugEvent) => void) | null): void {
+    checkDebugCallback(callback);
+    this.#channel.checkOpen();
+    this.#debugCallback = callback;
+  }
+
+  recordTensors(inputs: Inputs, options: Abortable = {}): Promise<DebugEvent[]> {
+    return this.#call('recordTensors', inputs, [], options);
+  }
+
+  findNonFinite(inputs: Inputs, options: Abortable = {}): Promise<Finding | undefined> {
+    return this.#call('findNonFinite', inputs, [], options);
+  }
+
+  async findDifference(
+    inputs: Inputs,
+    expected: unknown,
+    options: Tolerance & Abortable = {},
+  ): Promise<Finding | undefined> {
+    checkOptions(options, ['absolute', 'relative', 'signal']);
+    const copies = this.#signature.copyInputs(inputs);
+    const tensors = isModel(expected) ? await expected.recordTensors(copies, { signal: options.signal }) : expected;
+    return this.#call('findDifference', copies, [tensors], options);
+  }
+
+  toJSON(): Graph {
+    this.#channel.checkOpen();
+    return structuredClone(this.#facts.graph);
+  }
+
+  toDot(): string {
+    this.#channel.checkOpen();
+    return this.#facts.dot;
+  }
+
+  dispose(): void {
+    this.#channel.close(disposed());
+  }
+
+  async #call<T>(method: RunMethod, inputs: Inputs, more: unknown[], given: Abortable): Promise<T> {
+    // The worker checks the names.
+    checkOptions(given, Object.keys(Object(given) as object));
+    const { signal, ...options } = given;
+    this.#channel.checkOpen();
+    const copies = this.#signature.copyInputs(inputs);
+    const run = { method, args: [copies, ...more], options, wantsDebugEvents: this.#debugCallback !== null };
+    // By holding this object, the handler also keeps the worker from being ended in the middle of the call.
+    const onEvent = (event: DebugEvent) => this.#debugCallback?.(event);
+    return this.#channel.call({ run }, { transfer: buffersIn(copies), signal, onEvent });
+  }
+}

@@ -1,0 +1,64 @@
+// The messages between a model in a worker and its stand-in. Each call gets any number of events, and then one reply.
+import { WeftError, isRecord, messageOf } from '../base/errors.js';
+import type { Graph } from '../engine/graph.js';
+import type { RuntimeOptions } from '../engine/instance.js';
+import type { Model } from '../model/model.js';
+import type { LoadOptions } from '../loading/runtime.js';
+
+/** A Source in a form that can be posted. */
+export type SentSource = { bytes: Uint8Array<ArrayBuffer> | Blob } | { location: string } | { body: Blob; url: string };
+
+export interface LoadRequest {
+  source: SentSource;
+  externalData: (readonly [string, SentSource])[];
+  wasm: SentSource | WebAssembly.Module | undefined;
+  operatorsUrl: string | undefined;
+  options: Pick<
+    LoadOptions & RuntimeOptions,
+    'backends' | 'debug' | 'inputShapes' | 'relaxedSimd' | 'signature' | 'threads'
+  >;
+}
+
+/** All that a model tells without waiting. */
+export interface ModelFacts extends Pick<Model, 'inputs' | 'outputs' | 'backends' | 'threads' | 'threadsReason'> {
+  graph: Graph;
+  dot: string;
+}
+
+export type RunMethod = 'run' | 'profile' | 'recordTensors' | 'findNonFinite' | 'findDifference';
+
+export interface RunRequest {
+  method: RunMethod;
+  /** Those before the options. */
+  args: unknown[];
+  options: object;
+  wantsDebugEvents: boolean;
+}
+
+export type Request = { load: LoadRequest } | { run: RunRequest } | { abort: true };
+export type Reply = { event: unknown } | { value: unknown } | { failure: SentError };
+export type Numbered<T> = T & { id: number };
+
+/** Cloning would lose a WeftError's class and code. */
+export type SentError = Pick<WeftError, 'code' | 'message' | 'unsupportedOperators'> | { thrown: unknown };
+
+export function sendError(error: unknown): SentError {
+  if (error instanceof WeftError) {
+    return { code: error.code, message: error.message, unsupportedOperators: error.unsupportedOperators };
+  }
+  try {
+    return { thrown: structuredClone(error) };
+  } catch {
+    return { thrown: new Error(messageOf(error)) };
+  }
+}
+
+export function receiveError(error: SentError): unknown {
+  return 'code' in error ? new WeftError(error.code, error.message, error) : error.thrown;
+}
+
+/** The buffers of all the arrays in a value, which nothing else may be using. */
+export function buffersIn(value: unknown): ArrayBuffer[] {
+  if (ArrayBuffer.isView(value)) return [value.buffer as ArrayBuffer];
+  return Array.isArray(value) || isRecord(value) ? Object.values(value).flatMap(buffersIn) : [];
+}
