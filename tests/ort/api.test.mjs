@@ -93,6 +93,13 @@ test('an overridden dimension is held to, and a released session stops', async (
   await assert.rejects(fixed.run({ ...feeds, x: feeds.x.reshape([2, 1]) }), failure('invalid-state'));
 });
 
+test('a session is freed through its handler, as transformers.js 2 and 3 do', async () => {
+  const made = await InferenceSession.create(bytes);
+  await made.handler.dispose();
+  await assert.rejects(made.run(feeds), failure('invalid-state', 'disposed'));
+  await made.release();
+});
+
 test('options pass only if they leave the results alone', async () => {
   for (const options of [
     { executionProviders: [] },

@@ -3,6 +3,7 @@
 import type { CustomOperator } from './engine/custom-operator.js';
 import { WeftError } from './base/errors.js';
 import { parentLink } from './engine/link.js';
+import { reportsTensors } from './model/debugging.js';
 import type { Model } from './model/model.js';
 import {
   type LoadRequest,
@@ -52,7 +53,8 @@ async function load({ source, externalData, wasm, operatorsUrl, options }: LoadR
   });
   const { inputs, outputs, backends, threads, threadsReason } = model;
   const [graph, dot] = [model.toJSON(), model.toDot()];
-  return { inputs, outputs, backends, threads, threadsReason, graph, dot } satisfies ModelFacts;
+  const isDebugged = reportsTensors(options.debug);
+  return { inputs, outputs, backends, threads, threadsReason, graph, dot, isDebugged } satisfies ModelFacts;
 }
 
 function run({ method, args, options, wantsDebugEvents }: RunRequest, emit: Emit, signal: AbortSignal) {

@@ -8,7 +8,7 @@ import { makeInputs } from './inputs.js';
 import { loadForInputs } from './loading.js';
 import { writeNpy } from './npy.js';
 import { cast } from './tensors.js';
-import { table } from './terminal.js';
+import { showStatus, table } from './terminal.js';
 
 const SHOWN_VALUES = 6;
 
@@ -35,7 +35,10 @@ export const run: Command = {
     for (const file of dump ? [...files, path.join(dump, INDEX)] : files) checkWritable(file, force);
 
     const events: DebugEvent[] = [];
-    const results = await runWatching(model, inputs, 'Running', (event) => events.push(event));
+    showStatus('Running');
+    const results = await (dump
+      ? runWatching(model, inputs, 'Running', (event) => events.push(event))
+      : model.run(inputs));
     if (dump) await writeDump(dump, inputs, events, force);
     const outputs = [];
     const rows = [];

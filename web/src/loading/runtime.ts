@@ -3,6 +3,7 @@ import type { Address } from '../engine/bindings.js';
 import type { KeptCallbacks } from '../base/callbacks.js';
 import { WeftError, checkCount, checkOptions } from '../base/errors.js';
 import { Instance, type RuntimeOptions } from '../engine/instance.js';
+import { reportsTensors } from '../model/debugging.js';
 import { Model } from '../model/model.js';
 import { Network } from '../network/network.js';
 import { PARSE_OPTIONS, type ParseOptions, parseSource } from './parse.js';
@@ -72,7 +73,7 @@ async function createModel(
   const address = instance.call((core) => core.loadNetwork(network, consume, preferred, debug));
   const runner = new Runner(instance, address, new Set(callbacks));
   const backends = preferred.filter((id) => instance.backends.includes(id));
-  const isDebugged = Array.isArray(debug) ? debug.length > 0 : debug === true;
+  const isDebugged = reportsTensors(debug);
   let threads;
   try {
     threads = await unlessAborted(threadsFor(instance, address, options.threads, backends), options.signal);

@@ -1,5 +1,8 @@
 import type { Address, Bindings } from '../engine/bindings.js';
-import { wrongKind } from '../base/errors.js';
+import { WeftError, isRecord, wrongKind } from '../base/errors.js';
+import type { DebugEvent } from '../engine/reports.js';
+import { toTensor } from '../tensors/checks.js';
+import { copyTensor } from '../tensors/copies.js';
 import type { Inputs } from './signature.js';
 import type { Runner } from './runner.js';
 
@@ -11,9 +14,30 @@ export interface Tolerance {
   relative?: number;
 }
 
-export function checkDebugCallback(callback: unknown): void {
-  if (callback !== null && typeof callback !== 'function')
-    throw wrongKind('the callback', 'a function or null', callback);
+/** Whether this value of the option `debug` reports anything. */
+export const reportsTensors = (debug: unknown): boolean => (Array.isArray(debug) ? debug.length > 0 : debug === true);
+
+export function checkDebugged(isDebugged: boolean): void {
+  if (!isDebugged) throw new WeftError('invalid-state', "this needs a model loaded with the option 'debug'");
+}
+
+export function checkDebugCallback(callback: unknown, isDebugged: boolean): void {
+  if (callback === null) return;
+  if (typeof callback !== 'function') throw wrongKind('the callback', 'a function or null', callback);
+  checkDebugged(isDebugged);
+}
+
+/** The tensors to compare with, as a list that the caller can't change while the run waits its turn. */
+export function copyExpected(expected: unknown): Pick<DebugEvent, 'tensorName' | 'tensor'>[] {
+  const events = isRecord(expected)
+    ? Object.entries(expected).map(([tensorName, tensor]) => ({ tensorName, tensor }))
+    : expected;
+  if (!Array.isArray(events)) throw wrongKind('the expected tensors', 'a model, an array or an object', expected);
+  return events.map((event: unknown) => {
+    if (!isRecord(event)) throw wrongKind('an expected tensor', 'an object', event);
+    const tensorName = event.tensorName as string;
+    return { tensorName, tensor: copyTensor(toTensor(event.tensor, `the expected tensor '${tensorName}'`)) };
+  });
 }
 
 /** Runs the model once, with what `begin` sets up in place of the user's debug callback. */

@@ -1,6 +1,6 @@
 import { asCallback } from '../base/callbacks.js';
-import { type Tolerance, checkDebugCallback, runWatched } from './debugging.js';
-import { WeftError, checkOptions, isRecord } from '../base/errors.js';
+import { type Tolerance, checkDebugCallback, checkDebugged, copyExpected, runWatched } from './debugging.js';
+import { checkOptions, isRecord } from '../base/errors.js';
 import type { Graph } from '../engine/graph.js';
 import { type ProfileOptions, profile } from './profiling.js';
 import type { Runner } from './runner.js';
@@ -60,7 +60,9 @@ export class Model {
   /** Runs queue, and a long one lets the event loop turn. The inputs may be reused as soon as this returns. */
   async run(inputs: Inputs, options?: RunOptions): Promise<Results> {
     const runner = this.#runner;
-    const outputs = this.#checkRunOptions(options, RUN_OPTIONS);
+    const given = this.#checkRunOptions(options, RUN_OPTIONS);
+    // The caller may point these names at other arrays before the run ends.
+    const outputs = given && { ...given };
     const signal = options?.signal;
     const read = () => runner.call(() => runner.ports.readOutputs(outputs));
     return runner.schedule(inputs, signal, (tensors) => runner.execute(tensors, signal)?.then(read) ?? read());
@@ -77,16 +79,16 @@ export class Model {
     return profile(this.#runner, inputs, options);
   }
 
-  /** Replaces any earlier callback. It is called only if the model was loaded with `debug`. */
+  /** Replaces any earlier callback. The model must have been loaded with `debug`. */
   registerDebugCallback(callback: ((event: DebugEvent) => void) | null): void {
-    checkDebugCallback(callback);
+    checkDebugCallback(callback, this.#isDebugged);
     this.#runner.setDebugCallback(callback ? asCallback(callback) : undefined);
   }
 
   /** Runs the model, and returns every tensor that it reports. */
   async recordTensors(inputs: Inputs, options: { signal?: AbortSignal } = {}): Promise<DebugEvent[]> {
     checkOptions(options, ['signal']);
-    this.#checkDebugged();
+    checkDebugged(this.#isDebugged);
     const events: DebugEvent[] = [];
     const record = (event: DebugEvent) => void events.push(event);
     return runWatched(
@@ -101,7 +103,7 @@ export class Model {
   /** Runs the model, and returns the first reported tensor that holds a NaN or an infinity. */
   async findNonFinite(inputs: Inputs, options: { signal?: AbortSignal } = {}): Promise<Finding | undefined> {
     checkOptions(options, ['signal']);
-    this.#checkDebugged();
+    checkDebugged(this.#isDebugged);
     return runWatched(
       this.#runner,
       inputs,
@@ -121,13 +123,10 @@ export class Model {
     options: Tolerance & { signal?: AbortSignal } = {},
   ): Promise<Finding | undefined> {
     checkOptions(options, ['absolute', 'relative', 'signal']);
-    this.#checkDebugged();
+    checkDebugged(this.#isDebugged);
     const { absolute, relative, signal } = options;
     const copies = this.#runner.ports.signature.copyInputs(inputs);
-    let events: unknown = expected;
-    if (isModel(expected)) events = await expected.recordTensors(copies, { signal });
-    else if (isRecord(expected))
-      events = Object.entries(expected).map(([tensorName, tensor]) => ({ tensorName, tensor }));
+    const events = isModel(expected) ? await expected.recordTensors(copies, { signal }) : copyExpected(expected);
     return runWatched(
       this.#runner,
       copies,
@@ -150,10 +149,6 @@ export class Model {
   /** Frees the model's memory now, and ends its unfinished runs. A model that becomes unreachable is freed too. */
   dispose(): void {
     this.#runner.dispose(this.#ownsInstance);
-  }
-
-  #checkDebugged(): void {
-    if (!this.#isDebugged) throw new WeftError('invalid-state', "this needs a model loaded with the option 'debug'");
   }
 
   #checkRunOptions(options: RunOptions | undefined, known: readonly string[]): OutputArrays | undefined {

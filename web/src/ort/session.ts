@@ -77,6 +77,8 @@ class Session implements InferenceSession {
   /** Closures rather than private fields, so that a session works behind a framework's reactive proxy. */
   readonly run;
   readonly release;
+  /** onnxruntime's private field, through which transformers.js 2 and 3 free a session. */
+  readonly handler;
 
   constructor(model: Model, overrides: Overrides) {
     this.inputNames = model.inputs.map(({ name }) => name);
@@ -103,6 +105,7 @@ class Session implements InferenceSession {
       );
     };
     this.release = () => Promise.resolve(model.dispose());
+    this.handler = { dispose: this.release };
   }
 
   static async create(source: Source, ...rest: unknown[]): Promise<InferenceSession> {

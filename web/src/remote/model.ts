@@ -1,4 +1,4 @@
-import { type Tolerance, checkDebugCallback } from '../model/debugging.js';
+import { type Tolerance, checkDebugCallback, copyExpected } from '../model/debugging.js';
 import { WeftError, checkOptions } from '../base/errors.js';
 import type { Graph } from '../engine/graph.js';
 import type { DebugEvent, Finding, PortInfo, Profile } from '../engine/reports.js';
@@ -45,8 +45,9 @@ export class RemoteModel implements Pick<Model, keyof Model> {
 
   async run(inputs: Inputs, options: RunOptions = {}): Promise<Results> {
     checkOptions(options, ['outputs', 'signal']);
-    const { outputs, signal } = options;
-    if (outputs !== undefined) this.#signature.checkOutputArrays(outputs);
+    const { outputs: given, signal } = options;
+    if (given !== undefined) this.#signature.checkOutputArrays(given);
+    const outputs = given && { ...given };
     const results = await this.#call<Results>('run', inputs, [], { signal });
     for (const port of outputs ? this.#signature.outputs : []) {
       const result = results[port.info.name] as Tensor;
@@ -64,7 +65,7 @@ export class RemoteModel implements Pick<Model, keyof Model> {
   }
 
   registerDebugCallback(callback: ((event: DebugEvent) => void) | null): void {
-    checkDebugCallback(callback);
+    checkDebugCallback(callback, this.#facts.isDebugged);
     this.#channel.checkOpen();
     this.#debugCallback = callback;
   }
@@ -84,8 +85,10 @@ export class RemoteModel implements Pick<Model, keyof Model> {
   ): Promise<Finding | undefined> {
     checkOptions(options, ['absolute', 'relative', 'signal']);
     const copies = this.#signature.copyInputs(inputs);
-    const tensors = isModel(expected) ? await expected.recordTensors(copies, { signal: options.signal }) : expected;
-    return this.#call('findDifference', copies, [tensors], options);
+    const { absolute, relative, signal } = options;
+    const tensors = isModel(expected) ? await expected.recordTensors(copies, { signal }) : copyExpected(expected);
+    const settings = { absolute, relative, signal };
+    return this.#call('findDifference', copies, [tensors], settings);
   }
 
   toJSON(): Graph {

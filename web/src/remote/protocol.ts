@@ -23,6 +23,7 @@ export interface LoadRequest {
 export interface ModelFacts extends Pick<Model, 'inputs' | 'outputs' | 'backends' | 'threads' | 'threadsReason'> {
   graph: Graph;
   dot: string;
+  isDebugged: boolean;
 }
 
 export type RunMethod = 'run' | 'profile' | 'recordTensors' | 'findNonFinite' | 'findDifference';
