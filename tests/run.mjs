@@ -39,7 +39,7 @@ const suites = {
 
   install: () => runAgainstInstall('tests/install', 'example'),
 
-  kernels: (args) => wasmProgram('kernel_tests', args),
+  kernels: (args) => wasmProgram('kernel_tests', ['--gtest_brief=1', ...args]),
 
   random: (args) => wasmProgram('random_networks', args),
 

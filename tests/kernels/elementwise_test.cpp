@@ -1,4 +1,4 @@
-#include <doctest/doctest.h>
+#include <gtest/gtest.h>
 
 #include <cmath>
 #include <limits>
@@ -26,27 +26,27 @@ template <class Enum>
 void ForEachEnumerator(const std::function<void(Trial&, Enum)>& body) {
   const std::vector<std::string> names = EnumerationOf(Enum{}).Names();
   for (size_t value = 0; value < names.size(); ++value) {
-    CAPTURE(names[value]);
+    SCOPED_TRACE(names[value]);
     Trial trial(0);
     trial.tolerance = 2e-6;
     body(trial, static_cast<Enum>(value));
   }
 }
 
-TEST_CASE("every activation, from tiny to huge inputs") {
+TEST(Elementwise, EveryActivationFromTinyToHugeInputs) {
   ForEachEnumerator<ActivationFunction>([](Trial& trial, ActivationFunction function) {
     trial.Check(trial.network.AddActivationLayer({.function = function, .max = 6}, {trial.Input(Sweep(1e30, false))}));
   });
 }
 
-TEST_CASE("every unary operation on floats") {
+TEST(Elementwise, EveryUnaryOperationOnFloats) {
   ForEachEnumerator<UnaryOperation>([](Trial& trial, UnaryOperation operation) {
     if (operation == UnaryOperation::Not) return;
     trial.Check(trial.network.AddElementwiseUnaryLayer({operation}, {trial.Input(Sweep(3e38, true))}));
   });
 }
 
-TEST_CASE("every binary operation on floats, with NaN on either side") {
+TEST(Elementwise, EveryBinaryOperationOnFloatsWithNanOnEitherSide) {
   ForEachEnumerator<BinaryOperation>([](Trial& trial, BinaryOperation operation) {
     if (operation >= BinaryOperation::And) return;
     Layer* other = trial.Input(MakeTensor({.shape = {3, 1}}, Reals{-1.5, std::nan(""), 3}));
@@ -54,7 +54,7 @@ TEST_CASE("every binary operation on floats, with NaN on either side") {
   });
 }
 
-TEST_CASE("powers and remainders of odd values, where whole results are exact") {
+TEST(Elementwise, PowersAndRemaindersOfOddValuesWhereWholeResultsAreExact) {
   const Reals values = {std::nan(""), 0,    -0.0, 1,     -1,   2,     -2,       3,         -3,        10,
                         0.5,          -0.5, 7,    1e-40, 3e38, -1e20, 16777215, kInfinity, -kInfinity};
   for (const BinaryOperation operation :
@@ -67,7 +67,7 @@ TEST_CASE("powers and remainders of odd values, where whole results are exact") 
   }
 }
 
-TEST_CASE("comparisons, and selecting by them") {
+TEST(Elementwise, ComparisonsAndSelectingByThem) {
   ForEachSeed(80, [](Trial& trial) {
     Network& network = trial.network;
     const Shape shape = {trial.Between(1, 4), trial.Between(1, 40)};
@@ -88,7 +88,7 @@ TEST_CASE("comparisons, and selecting by them") {
   });
 }
 
-TEST_CASE("chains with any broadcasts") {
+TEST(Elementwise, ChainsWithAnyBroadcasts) {
   ForEachSeed(250, [](Trial& trial) {
     Shape shape = trial.List(static_cast<size_t>(trial.Between(0, 3)), trial.OneIn(20) ? 0 : 1, 5);
     shape.push_back(trial.OneIn(30) && shape.size() < 2 ? 20000 : trial.Between(1, 45));
@@ -98,16 +98,16 @@ TEST_CASE("chains with any broadcasts") {
   });
 }
 
-TEST_CASE("a branch that closes again is one loop") {
+TEST(Elementwise, ABranchThatClosesAgainIsOneLoop) {
   Trial trial(0);
   Network& network = trial.network;
   Layer* x = network.AddElementwiseBinaryLayer({BinaryOperation::Sub}, {trial.Input({5, 7}), trial.Input({7})});
   Layer* gate = network.AddElementwiseUnaryLayer({UnaryOperation::Exp}, {x});
   trial.Check(network.AddElementwiseBinaryLayer({BinaryOperation::Mul}, {x, gate}));
-  CHECK(trial.profile.size() == 1);
+  EXPECT_EQ(trial.profile.size(), 1U);
 }
 
-TEST_CASE("pooling and reducing keep a NaN") {
+TEST(Elementwise, PoolingAndReducingKeepANan) {
   for (const Descriptor& descriptor : {Descriptor(PoolingDescriptor{.window = {3}}), Descriptor(SoftmaxDescriptor{}),
                                        Descriptor(ReduceDescriptor{ReduceOperation::Max, {1}}),
                                        Descriptor(ReduceDescriptor{ReduceOperation::Min, {2}})}) {

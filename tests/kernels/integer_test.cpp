@@ -1,4 +1,4 @@
-#include <doctest/doctest.h>
+#include <gtest/gtest.h>
 #include <cmath>
 
 #include "base/numbers.h"
@@ -74,7 +74,7 @@ Producer Bias(Trial& trial, int64_t columns) {
   return trial.network.AddConstantLayer(Integers(trial, {columns}, DataType::Int32, -100'000, 100'000));
 }
 
-TEST_CASE("integer convolution gives the same bits") {
+TEST(Integer, IntegerConvolutionGivesTheSameBits) {
   ForEachSeed(200, [](Trial& trial) {
     const Ints kernel = {trial.Between(1, 3), trial.Among({1, 1, 2, 3, 13})};
     const int64_t groups = trial.Among({1, 1, 1, 2});
@@ -89,7 +89,7 @@ TEST_CASE("integer convolution gives the same bits") {
   });
 }
 
-TEST_CASE("integer matrix product gives the same bits") {
+TEST(Integer, IntegerMatrixProductGivesTheSameBits) {
   ForEachSeed(150, [](Trial& trial) {
     const int64_t depth = trial.Between(1, trial.OneIn(5) ? 900 : 40);
     const int64_t columns = trial.Between(1, 70);
@@ -101,7 +101,7 @@ TEST_CASE("integer matrix product gives the same bits") {
   });
 }
 
-TEST_CASE("products that are given bytes in place of int16 give the same bits") {
+TEST(Integer, ProductsThatAreGivenBytesInPlaceOfInt16GiveTheSameBits) {
   ForEachSeed(200, [](Trial& trial) {
     Network& network = trial.network;
     trial.lastTarget = trial.Among({5, 6});
@@ -141,11 +141,11 @@ TEST_CASE("products that are given bytes in place of int16 give the same bits") 
     const OptimizedNetwork optimized = Optimize(network, {"CpuAcc"}, runtime.GetDeviceSpec());
     const std::vector<Layer*> layers = optimized.graph.GetLayers();
     const Layer* twin = *std::ranges::find(layers, product->GetGuid(), &Layer::GetGuid);
-    CHECK(twin->GetSource(0)->GetTensorInfo().type == target.dotBytes);
+    EXPECT_EQ(twin->GetSource(0)->GetTensorInfo().type, target.dotBytes);
   });
 }
 
-TEST_CASE("quantizing rounds halves to even, and saturates") {
+TEST(Integer, QuantizingRoundsHalvesToEvenAndSaturates) {
   ForEachSeed(30, [](Trial& trial) {
     Reals values = {std::nan(""), 1e30, -1e30};
     for (int half = -600; half < 600; ++half) values.push_back(half * 0.5);
@@ -155,7 +155,7 @@ TEST_CASE("quantizing rounds halves to even, and saturates") {
   });
 }
 
-TEST_CASE("product with packed weights") {
+TEST(Integer, ProductWithPackedWeights) {
   ForEachSeed(80, [](Trial& trial) {
     const BlockMatMulDescriptor packing{trial.Among({4, 8}), trial.Among({16, 32, 128})};
     const Shape scales = {trial.Between(1, 75), trial.Between(1, 3)};

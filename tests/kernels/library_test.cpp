@@ -1,4 +1,4 @@
-#include <doctest/doctest.h>
+#include <gtest/gtest.h>
 
 #include "backends/cpu/scheduling/kernel_library.h"
 #include "codegen/wasm/kernels/copy.h"
@@ -17,7 +17,7 @@ class CountingCompiler final : public ModuleCompiler {
   size_t live = 0;
 };
 
-TEST_CASE("kernels that pile up are dropped, and those that runs keep using are not") {
+TEST(KernelLibrary, DropsKernelsThatPileUpAndKeepsThoseInUse) {
   const auto compiler = std::make_shared<CountingCompiler>();
   cpu::KernelLibrary library({}, compiler);
   const auto run = [&](int32_t bytes) {
@@ -25,13 +25,13 @@ TEST_CASE("kernels that pile up are dropped, and those that runs keep using are 
     const Kernel& kernel =
         library.Find(codegen::CopySpec{.kind = codegen::CopyKind::Runs, .elementBytes = 1, .runBytes = bytes}, {});
     library.CompilePending();
-    CHECK(kernel.function != nullptr);
+    EXPECT_NE(kernel.function, nullptr);
     return isTrimmed;
   };
-  for (int32_t i = 0; i < 1000; ++i) CHECK_FALSE(run(1 + (i % 100)));
+  for (int32_t i = 0; i < 1000; ++i) EXPECT_FALSE(run(1 + (i % 100)));
   for (int32_t bytes = 1; bytes < 1000; ++bytes) {
     run(bytes);
-    CHECK(compiler->live < 300);
+    EXPECT_LT(compiler->live, 300U);
   }
 }
 

@@ -1,5 +1,5 @@
 // These run in wasm, where size_t has 32 bits and a million layers take little time.
-#include <doctest/doctest.h>
+#include <gtest/gtest.h>
 
 #include "base/numbers.h"
 #include "base/shape.h"
@@ -40,37 +40,37 @@ bool IsFolded(const std::function<Value(const Builder&)>& build) {
 
 constexpr ErrorCode kExceeded = ErrorCode::LimitExceeded;
 
-TEST_CASE("limits: rank and bytes of a tensor") {
-  CHECK(!FailureOf(UnsqueezeDescriptor{{0}}, Shape(kMaxRank - 1, 1)));
-  CHECK(FailureOf(UnsqueezeDescriptor{{0}}, Shape(kMaxRank, 1)) == kExceeded);
-  CHECK(FailureOf(ShapeDescriptor{}, Shape(kMaxRank + 1, 1)) == kExceeded);
+TEST(Limits, RankAndBytesOfATensor) {
+  EXPECT_FALSE(FailureOf(UnsqueezeDescriptor{{0}}, Shape(kMaxRank - 1, 1)));
+  EXPECT_EQ(FailureOf(UnsqueezeDescriptor{{0}}, Shape(kMaxRank, 1)), kExceeded);
+  EXPECT_EQ(FailureOf(ShapeDescriptor{}, Shape(kMaxRank + 1, 1)), kExceeded);
 
-  CHECK(!FailureOf(ShapeDescriptor{}, {kMaxTensorBytes}, DataType::Uint8));
-  CHECK(FailureOf(ShapeDescriptor{}, {kMaxTensorBytes + 1}, DataType::Uint8) == kExceeded);
-  CHECK(FailureOf(CastDescriptor{DataType::Int16}, {kMaxTensorBytes}, DataType::Uint8) == kExceeded);
+  EXPECT_FALSE(FailureOf(ShapeDescriptor{}, {kMaxTensorBytes}, DataType::Uint8));
+  EXPECT_EQ(FailureOf(ShapeDescriptor{}, {kMaxTensorBytes + 1}, DataType::Uint8), kExceeded);
+  EXPECT_EQ(FailureOf(CastDescriptor{DataType::Int16}, {kMaxTensorBytes}, DataType::Uint8), kExceeded);
   // The first two have 0 elements in 32 bits and in 64.
   for (const Shape& shape : {Shape{1 << 16, 1 << 16}, Shape(4, 1 << 16), Shape{0, 1 << 16, 1 << 16},
                              Shape{1 << 16, kOpen, 1 << 16}, Shape{INT64_MAX, INT64_MAX}}) {
-    CHECK(FailureOf(ShapeDescriptor{}, shape) == kExceeded);
+    EXPECT_EQ(FailureOf(ShapeDescriptor{}, shape), kExceeded);
   }
 }
 
-TEST_CASE("limits: layers, slots and fields") {
+TEST(Limits, LayersSlotsAndFields) {
   Network network;
   Layer* list = network.AddInputLayer(0, {.shape = {kMaxFieldLength + 1}, .type = DataType::Int64});
-  CHECK(FailureOf([&] { Builder(network, "").Add(SqueezeDescriptor{}, {list, list}); }) == kExceeded);
+  EXPECT_EQ(FailureOf([&] { Builder(network, "").Add(SqueezeDescriptor{}, {list, list}); }), kExceeded);
 
   Layer* concat = network.AddConcatLayer();
-  CHECK(!FailureOf([&] { concat->GetInputSlot(kMaxSlots - 1); }));
-  CHECK(FailureOf([&] { concat->GetInputSlot(kMaxSlots); }) == kExceeded);
-  CHECK(!FailureOf([&] { network.AddSplitLayer({.count = kMaxSlots}); }));
-  CHECK(FailureOf([&] { network.AddSplitLayer({.count = kMaxSlots + 1}); }) == kExceeded);
+  EXPECT_FALSE(FailureOf([&] { concat->GetInputSlot(kMaxSlots - 1); }));
+  EXPECT_EQ(FailureOf([&] { concat->GetInputSlot(kMaxSlots); }), kExceeded);
+  EXPECT_FALSE(FailureOf([&] { network.AddSplitLayer({.count = kMaxSlots}); }));
+  EXPECT_EQ(FailureOf([&] { network.AddSplitLayer({.count = kMaxSlots + 1}); }), kExceeded);
 
   while (network.GetNumLayers() < kMaxLayers) network.AddOutputLayer(0);
-  CHECK(FailureOf([&] { network.AddOutputLayer(0); }) == kExceeded);
+  EXPECT_EQ(FailureOf([&] { network.AddOutputLayer(0); }), kExceeded);
 }
 
-TEST_CASE("limits: nesting") {
+TEST(Limits, Nesting) {
   const auto nested = [](int depth) {
     Subgraph inner;
     for (int i = 0; i <= depth; ++i) {
@@ -83,37 +83,37 @@ TEST_CASE("limits: nesting") {
     }
     return FailureOf([&] { inner->Clone().InferTensorInfos(); });
   };
-  CHECK(!nested(kMaxSubgraphDepth));
-  CHECK(nested(kMaxSubgraphDepth + 1) == kExceeded);
+  EXPECT_FALSE(nested(kMaxSubgraphDepth));
+  EXPECT_EQ(nested(kMaxSubgraphDepth + 1), kExceeded);
 }
 
-TEST_CASE("limits: windows and pads") {
+TEST(Limits, WindowsAndPads) {
   const auto pooling = [](int64_t window, int64_t stride, int64_t dilation) {
     return PoolingDescriptor{
         .window = {window}, .strides = {stride}, .dilations = {dilation}, .padding = Padding::Same};
   };
-  CHECK(!FailureOf(pooling(kMaxWindowValue, kMaxWindowValue, 1), {1, 4, 1}));
-  CHECK(FailureOf(pooling(1, kMaxWindowValue + 1, 1), {1, 4, 1}) == ErrorCode::InvalidNetwork);
-  CHECK(FailureOf(pooling(2, 1, kMaxWindowValue), {1, 4, 1}) == ErrorCode::InvalidNetwork);
+  EXPECT_FALSE(FailureOf(pooling(kMaxWindowValue, kMaxWindowValue, 1), {1, 4, 1}));
+  EXPECT_EQ(FailureOf(pooling(1, kMaxWindowValue + 1, 1), {1, 4, 1}), ErrorCode::InvalidNetwork);
+  EXPECT_EQ(FailureOf(pooling(2, 1, kMaxWindowValue), {1, 4, 1}), ErrorCode::InvalidNetwork);
 
-  CHECK(!FailureOf(PadDescriptor{.after = {2 * kMaxPadRepeats}, .mode = PadMode::Reflect}, {2}));
-  CHECK(FailureOf(PadDescriptor{.after = {(2 * kMaxPadRepeats) + 1}, .mode = PadMode::Reflect}, {2}) == kExceeded);
+  EXPECT_FALSE(FailureOf(PadDescriptor{.after = {2 * kMaxPadRepeats}, .mode = PadMode::Reflect}, {2}));
+  EXPECT_EQ(FailureOf(PadDescriptor{.after = {(2 * kMaxPadRepeats) + 1}, .mode = PadMode::Reflect}, {2}), kExceeded);
 }
 
-TEST_CASE("limits: folding a result that is much larger than its inputs") {
+TEST(Limits, FoldingAResultThatIsMuchLargerThanItsInputs) {
   const auto spread = [](int64_t count) {
     return [=](const Builder& builder) { return builder.Add(BroadcastDescriptor{{count}}, {builder.Scalar(1)}); };
   };
-  CHECK(IsFolded(spread(kFreeFoldingBytes / 4)));
-  CHECK(!IsFolded(spread(kFreeFoldingBytes / 2)));
-  CHECK(!IsFolded([&](const Builder& builder) {
+  EXPECT_TRUE(IsFolded(spread(kFreeFoldingBytes / 4)));
+  EXPECT_FALSE(IsFolded(spread(kFreeFoldingBytes / 2)));
+  EXPECT_FALSE(IsFolded([&](const Builder& builder) {
     Value value = spread(kFreeFoldingBytes / 4)(builder);
     for (int i = 0; i < 9; ++i) value = builder.Add(ConcatDescriptor{}, {value, value});
     return value;
   }));
 }
 
-TEST_CASE("limits: folding small tensors that take much work") {
+TEST(Limits, FoldingSmallTensorsThatTakeMuchWork) {
   const auto isFolded = [](const Descriptor& descriptor, const std::vector<Shape>& shapes) {
     return IsFolded([&](const Builder& builder) {
       Producers inputs;
@@ -123,18 +123,18 @@ TEST_CASE("limits: folding small tensors that take much work") {
   };
   constexpr int64_t kLong = 1 << 16;
   constexpr int64_t kPrime = kLong + 1;
-  CHECK(isFolded(FourierDescriptor{.length = kLong}, {{1, 1}}));
-  CHECK(!isFolded(FourierDescriptor{.length = kPrime}, {{1, 1}}));
-  CHECK(!isFolded(ConvolutionDescriptor{.padding = Padding::Same}, {{1, kLong, 1}, {1, kLong, 1}}));
-  CHECK(!isFolded(PoolingDescriptor{.window = {kLong}, .padding = Padding::Same}, {{1, kLong, 1}}));
-  CHECK(!isFolded(NormalizationDescriptor{.size = kLong}, {{kLong}}));
-  CHECK(!isFolded(ResizeDescriptor{.sizes = {1, kLong}}, {{kLong, 1}}));
-  CHECK(!isFolded(NonMaxSuppressionDescriptor{}, {{1, kLong, 4}, {1, 1, kLong}}));
-  CHECK(!isFolded(UniqueDescriptor{}, {{1 << 28, 0}}));
+  EXPECT_TRUE(isFolded(FourierDescriptor{.length = kLong}, {{1, 1}}));
+  EXPECT_FALSE(isFolded(FourierDescriptor{.length = kPrime}, {{1, 1}}));
+  EXPECT_FALSE(isFolded(ConvolutionDescriptor{.padding = Padding::Same}, {{1, kLong, 1}, {1, kLong, 1}}));
+  EXPECT_FALSE(isFolded(PoolingDescriptor{.window = {kLong}, .padding = Padding::Same}, {{1, kLong, 1}}));
+  EXPECT_FALSE(isFolded(NormalizationDescriptor{.size = kLong}, {{kLong}}));
+  EXPECT_FALSE(isFolded(ResizeDescriptor{.sizes = {1, kLong}}, {{kLong, 1}}));
+  EXPECT_FALSE(isFolded(NonMaxSuppressionDescriptor{}, {{1, kLong, 4}, {1, 1, kLong}}));
+  EXPECT_FALSE(isFolded(UniqueDescriptor{}, {{1 << 28, 0}}));
   Shape grid(kMaxRank, 1);
   grid.back() = kMaxRank - 2;
   grid[1] = 1 << 10;
-  CHECK(!isFolded(GridSampleDescriptor{ResizeMethod::Cubic}, {Shape(kMaxRank, 1), grid}));
+  EXPECT_FALSE(isFolded(GridSampleDescriptor{ResizeMethod::Cubic}, {Shape(kMaxRank, 1), grid}));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include <doctest/doctest.h>
+#include <gtest/gtest.h>
 
 #include <cmath>
 
@@ -15,7 +15,7 @@ Shape RandomShape(Trial& trial) {
   return shape;
 }
 
-TEST_CASE("softmax") {
+TEST(Lines, Softmax) {
   ForEachSeed(150, [](Trial& trial) {
     const Shape shape = RandomShape(trial);
     const SoftmaxDescriptor softmax{trial.Between(-1, std::ssize(shape) - 1), trial.OneIn(3) ? -0.5 : 1,
@@ -25,7 +25,7 @@ TEST_CASE("softmax") {
   });
 }
 
-TEST_CASE("layer normalization") {
+TEST(Lines, LayerNormalization) {
   ForEachSeed(120, [](Trial& trial) {
     const Shape shape = RandomShape(trial);
     const auto maybe = [&] {
@@ -38,7 +38,7 @@ TEST_CASE("layer normalization") {
   });
 }
 
-TEST_CASE("reductions") {
+TEST(Lines, Reductions) {
   ForEachSeed(200, [](Trial& trial) {
     Shape shape = RandomShape(trial);
     const bool isEmpty = trial.OneIn(20);
@@ -51,7 +51,7 @@ TEST_CASE("reductions") {
   });
 }
 
-TEST_CASE("the largest element and its place, with ties and NaN") {
+TEST(Lines, TheLargestElementAndItsPlaceWithTiesAndNan) {
   ForEachSeed(80, [](Trial& trial) {
     trial.allowsOpenDimensions = false;
     const Tensor input = trial.RandomTensor(RandomShape(trial), 4);
@@ -61,7 +61,7 @@ TEST_CASE("the largest element and its place, with ties and NaN") {
   });
 }
 
-TEST_CASE("Fourier transforms") {
+TEST(Lines, FourierTransforms) {
   ForEachSeed(150, [](Trial& trial) {
     Shape shape = trial.List(static_cast<size_t>(trial.Between(1, 3)), 1, trial.OneIn(4) ? 13 : 5);
     const int64_t axis = trial.Between(0, std::ssize(shape) - 1);
@@ -73,7 +73,7 @@ TEST_CASE("Fourier transforms") {
   });
 }
 
-TEST_CASE("a signal that is not finite transforms to NaN, and its neighbours don't") {
+TEST(Lines, OnlyASignalThatIsNotFiniteTransformsToNan) {
   ForEachSeed(30, [](Trial& trial) {
     const int64_t length = trial.Among({2, 4, 15, 16});
     const Tensor signals = trial.RandomTensor({3, length, trial.Between(1, 2)});
@@ -83,7 +83,7 @@ TEST_CASE("a signal that is not finite transforms to NaN, and its neighbours don
   });
 }
 
-TEST_CASE("resize") {
+TEST(Lines, Resize) {
   ForEachSeed(150, [](Trial& trial) {
     const Shape shape = {trial.Between(1, 2), trial.Between(1, 9), trial.Between(1, 9), trial.Between(1, 21)};
     const ResizeDescriptor resize{.sizes = trial.List(2, 1, 14),

@@ -1,4 +1,4 @@
-#include <doctest/doctest.h>
+#include <gtest/gtest.h>
 
 #include "base/shape.h"
 #include "trial.h"
@@ -17,7 +17,7 @@ void CheckMoves(const std::function<Layer*(Trial&, Layer* input, const Shape&)>&
   });
 }
 
-TEST_CASE("transpose") {
+TEST(Moves, Transpose) {
   CheckMoves([](Trial& trial, Layer* input, const Shape& shape) {
     Ints order = AllAxes(shape.size());
     for (size_t i = 1; i < order.size(); ++i)
@@ -26,7 +26,7 @@ TEST_CASE("transpose") {
   });
 }
 
-TEST_CASE("slice") {
+TEST(Moves, Slice) {
   CheckMoves([](Trial& trial, Layer* input, const Shape& shape) {
     SliceDescriptor slice;
     for (const int64_t size : shape) {
@@ -40,14 +40,14 @@ TEST_CASE("slice") {
   });
 }
 
-TEST_CASE("pad") {
+TEST(Moves, Pad) {
   CheckMoves([](Trial& trial, Layer* input, const Shape& shape) {
     return trial.network.AddPadLayer(
         {trial.List(shape.size(), 0, 2), trial.List(shape.size(), 0, 2), {}, trial.Any<PadMode>(), 7}, {input});
   });
 }
 
-TEST_CASE("concat and split") {
+TEST(Moves, ConcatAndSplit) {
   CheckMoves([](Trial& trial, Layer* input, const Shape& shape) {
     const auto anyAxis = [&] { return trial.Between(0, std::ssize(shape) - 1); };
     Layer* joined = trial.network.AddConcatLayer({anyAxis()}, {input, input, input});
@@ -55,7 +55,7 @@ TEST_CASE("concat and split") {
   });
 }
 
-TEST_CASE("broadcast") {
+TEST(Moves, Broadcast) {
   CheckMoves([](Trial& trial, Layer* input, Shape shape) {
     for (int64_t& size : shape) size = size == 1 ? trial.Between(1, 9) : size;
     shape.insert(shape.begin(), 2);

@@ -1,4 +1,4 @@
-#include <doctest/doctest.h>
+#include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cmath>
@@ -17,7 +17,7 @@ Shape Append(Shape batch, int64_t rows, int64_t columns, bool isTransposed) {
   return batch;
 }
 
-TEST_CASE("matrix product") {
+TEST(Product, MatrixProduct) {
   ForEachSeed(300, [](Trial& trial) {
     const MatMulDescriptor flags{trial.OneIn(4), trial.OneIn(2)};
     const Shape batch = trial.List(static_cast<size_t>(trial.Between(0, 2)), 1, 3);
@@ -34,7 +34,7 @@ TEST_CASE("matrix product") {
   });
 }
 
-TEST_CASE("a vector times a large matrix that is an input") {
+TEST(Product, AVectorTimesALargeMatrixThatIsAnInput) {
   ForEachSeed(30, [](Trial& trial) {
     const MatMulDescriptor flags{.transposeB = trial.OneIn(2)};
     const Shape batch = {trial.Between(1, 2)};
@@ -46,7 +46,7 @@ TEST_CASE("a vector times a large matrix that is an input") {
   });
 }
 
-TEST_CASE("fully connected") {
+TEST(Product, FullyConnected) {
   ForEachSeed(30, [](Trial& trial) {
     const Shape shape = {trial.Between(1, 14), trial.Between(1, 20), trial.Between(1, 20)};
     const int64_t outputs = trial.Between(1, 400);
@@ -57,7 +57,7 @@ TEST_CASE("fully connected") {
   });
 }
 
-TEST_CASE("products with pruned weights") {
+TEST(Product, ProductsWithPrunedWeights) {
   ForEachSeed(120, [](Trial& trial) {
     const int64_t depth = trial.Between(12, 70);
     const int64_t columns = trial.Between(12, 70);
@@ -75,7 +75,7 @@ TEST_CASE("products with pruned weights") {
   });
 }
 
-TEST_CASE("a NaN in a key reaches only the queries that can see it") {
+TEST(Product, ANanInAKeyReachesOnlyTheQueriesThatCanSeeIt) {
   ForEachSeed(10, [](Trial& trial) {
     const Shape shape = {1, 2, trial.Between(2, 30), 8};
     const Tensor keys = trial.RandomTensor(shape);
@@ -85,7 +85,7 @@ TEST_CASE("a NaN in a key reaches only the queries that can see it") {
   });
 }
 
-TEST_CASE("attention") {
+TEST(Product, Attention) {
   ForEachSeed(150, [](Trial& trial) {
     const auto anyOrder = [&] {
       return std::vector<Ints>{{0, 1, 2, 3}, {0, 2, 1, 3}, {1, 2, 0, 3}}.at(static_cast<size_t>(trial.Between(0, 2)));
@@ -123,7 +123,7 @@ TEST_CASE("attention") {
   });
 }
 
-TEST_CASE("recurrent cells") {
+TEST(Product, RecurrentCells) {
   ForEachSeed(100, [](Trial& trial) {
     const RecurrentDescriptor recurrent{.cell = trial.Any<RecurrentCell>(),
                                         .direction = trial.Any<RecurrentDirection>(),

@@ -1,4 +1,4 @@
-#include <doctest/doctest.h>
+#include <gtest/gtest.h>
 
 #include <cmath>
 
@@ -37,13 +37,13 @@ void ForEachCase(const std::function<Layer*(Trial&, const Shape&, DataType)>& bu
   });
 }
 
-TEST_CASE("casts between any types") {
+TEST(Scalar, CastsBetweenAnyTypes) {
   ForEachCase([](Trial& trial, const Shape& shape, DataType type) {
     return trial.network.AddCastLayer({AnyScalarType(trial)}, {OddInput(trial, shape, type)});
   });
 }
 
-TEST_CASE("arithmetic and logic in any type") {
+TEST(Scalar, ArithmeticAndLogicInAnyType) {
   ForEachCase([](Trial& trial, const Shape& shape, DataType type) {
     using enum BinaryOperation;
     constexpr std::array kOperations = {Add, Sub, Mul, Maximum, Minimum, And, Or, Xor, Div, Modulo, Remainder};
@@ -57,7 +57,7 @@ TEST_CASE("arithmetic and logic in any type") {
   });
 }
 
-TEST_CASE("comparing and selecting in any type") {
+TEST(Scalar, ComparingAndSelectingInAnyType) {
   ForEachCase([](Trial& trial, const Shape& shape, DataType type) {
     Layer* a = OddInput(trial, shape, type);
     Layer* b = OddInput(trial, trial.Shrunk(shape), type);
@@ -66,7 +66,7 @@ TEST_CASE("comparing and selecting in any type") {
   });
 }
 
-TEST_CASE("sums and extremes of integers") {
+TEST(Scalar, SumsAndExtremesOfIntegers) {
   ForEachCase([](Trial& trial, const Shape& shape, DataType type) {
     constexpr std::array kOperations = {ReduceOperation::Sum, ReduceOperation::Max, ReduceOperation::Min};
     trial.allowsOpenDimensions = false;
@@ -78,7 +78,7 @@ TEST_CASE("sums and extremes of integers") {
   });
 }
 
-TEST_CASE("a product of two inputs of 16-bit integers") {
+TEST(Scalar, AProductOfTwoInputsOf16BitIntegers) {
   ForEachSeed(40, [](Trial& trial) {
     trial.tolerance = 0;
     const MatMulDescriptor flags{.transposeB = trial.OneIn(2)};

@@ -1,6 +1,6 @@
 #include "trial.h"
 
-#include <doctest/doctest.h>
+#include <gtest/gtest.h>
 
 #include <cmath>
 
@@ -19,12 +19,12 @@ bool IsClose(double actual, double expected, double tolerance) {
 }
 
 void RequireClose(const Tensor& actual, const Tensor& expected, double tolerance) {
-  REQUIRE(Text(actual.info) == Text(expected.info));
+  ASSERT_EQ(Text(actual.info), Text(expected.info));
   const Reals a = Read<double>(actual);
   const Reals b = Read<double>(expected);
   size_t index = 0;
   while (index < a.size() && IsClose(a[index], b[index], tolerance)) ++index;
-  if (index < a.size()) FAIL(Text("element ", index, " of ", actual.info, " is ", a[index], ", not ", b[index]));
+  if (index < a.size()) FAIL() << Text("element ", index, " of ", actual.info, " is ", a[index], ", not ", b[index]);
 }
 
 }  // namespace
@@ -90,7 +90,7 @@ void Trial::Check(const Layer* layer) {
     layers += Text("\n", NameOf(each->GetType()));
     if (each->GetNumOutputSlots() > 0) layers += Text(" ", each->GetOutputSlot().GetTensorInfo());
   }
-  INFO(layers);
+  SCOPED_TRACE(layers);
   const auto run = [&](Runtime& runtime, const BackendId& backend) {
     const NetworkId id =
         runtime.LoadNetwork(Optimize(network, {backend}, runtime.GetDeviceSpec(), {.debug = backend == "CpuRef"}));
@@ -103,8 +103,7 @@ void Trial::Check(const Layer* layer) {
   Runtime reference;
   const BoundTensors expected = run(reference, "CpuRef");
   for (const codegen::Target& target : {TargetAt(0), TargetAt(1), TargetAt(lastTarget.value_or(Between(2, 6)))}) {
-    CAPTURE(target.hasRelaxedSimd);
-    CAPTURE(target.accumulators);
+    SCOPED_TRACE(Text(target.hasRelaxedSimd ? "relaxed" : "plain", " SIMD, ", target.accumulators, " accumulators"));
     const auto threads = OneIn(2) ? std::make_shared<InterleavingPool>(3) : nullptr;
     Runtime runtime({Guard(CreateCpuBackend(target, CreateModuleCompiler(), threads))});
     for (const auto& [id, output] : run(runtime, "CpuAcc")) RequireClose(output, expected.at(id), tolerance);
@@ -112,8 +111,8 @@ void Trial::Check(const Layer* layer) {
 }
 
 void ForEachSeed(unsigned count, const std::function<void(Trial&)>& body) {
-  for (unsigned seed = 0; seed < count; ++seed) {
-    CAPTURE(seed);
+  for (unsigned seed = 0; seed < count && !::testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE(Text("seed ", seed));
     Trial trial(seed);
     body(trial);
   }

@@ -38,7 +38,7 @@ class Trial : public Dice {
   BoundTensors inputs_;
 };
 
-/// Runs trials with the seeds from 0 up.
+/// Runs trials with the seeds from 0 up, until one fails.
 void ForEachSeed(unsigned count, const std::function<void(Trial&)>& body);
 
 }  // namespace weft::testing

@@ -1,4 +1,4 @@
-#include <doctest/doctest.h>
+#include <gtest/gtest.h>
 
 #include <cmath>
 
@@ -66,7 +66,7 @@ void CheckFiltered(Trial& trial, const Descriptor& descriptor, const Shape& imag
   trial.Check(trial.AddRandomChain(trial.network.AddLayer(descriptor, inputs)));
 }
 
-TEST_CASE("convolution") {
+TEST(Window, Convolution) {
   ForEachSeed(300, [](Trial& trial) {
     const Geometry geometry(trial);
     const int64_t groups = trial.Among({1, 1, 1, 2, 3});
@@ -76,7 +76,7 @@ TEST_CASE("convolution") {
   });
 }
 
-TEST_CASE("depthwise convolution") {
+TEST(Window, DepthwiseConvolution) {
   ForEachSeed(250, [](Trial& trial) {
     const Geometry geometry(trial);
     const int64_t channels = trial.Between(2, 19);
@@ -85,14 +85,14 @@ TEST_CASE("depthwise convolution") {
   });
 }
 
-TEST_CASE("convolution of one channel") {
+TEST(Window, ConvolutionOfOneChannel) {
   ForEachSeed(80, [](Trial& trial) {
     const Geometry geometry(trial);
     CheckFiltered(trial, geometry.Convolution(1), geometry.Image(1), geometry.Filter(1, 1));
   });
 }
 
-TEST_CASE("convolution that is wide enough for Winograd's method") {
+TEST(Window, ConvolutionWideEnoughForWinograd) {
   ForEachSeed(80, [](Trial& trial) {
     const Ints kernel = {trial.Among({1, 1, 2, 3, 3, 3, 5}), trial.Among({2, 3, 3, 3, 4, 5, 7})};
     const int64_t depth = trial.Between(16, 50);
@@ -103,7 +103,7 @@ TEST_CASE("convolution that is wide enough for Winograd's method") {
   });
 }
 
-TEST_CASE("dilated convolution that is wide enough for Winograd's method") {
+TEST(Window, DilatedConvolutionWideEnoughForWinograd) {
   ForEachSeed(40, [](Trial& trial) {
     const Ints dilations = trial.List(2, 1, 4);
     const int64_t depth = trial.Between(30, 40);
@@ -115,7 +115,7 @@ TEST_CASE("dilated convolution that is wide enough for Winograd's method") {
   });
 }
 
-TEST_CASE("long filters along one axis, as in a vocoder") {
+TEST(Window, LongFiltersAlongOneAxisAsInAVocoder) {
   ForEachSeed(60, [](Trial& trial) {
     const int64_t taps = trial.Between(2, 17);
     const int64_t dilation = trial.Among({1, 1, 2, 3, 5, 9});
@@ -129,14 +129,14 @@ TEST_CASE("long filters along one axis, as in a vocoder") {
   });
 }
 
-TEST_CASE("convolution with more weights than one call takes") {
+TEST(Window, ConvolutionWithMoreWeightsThanOneCallTakes) {
   ForEachSeed(4, [](Trial& trial) {
     CheckFiltered(trial, ConvolutionDescriptor{.strides = {2, 2}, .padding = Padding::Same}, {1, 3, 9, 70},
                   {trial.Between(130, 150), 3, 3, 70});
   });
 }
 
-TEST_CASE("transposed convolution whose windows tile the output") {
+TEST(Window, TransposedConvolutionWhoseWindowsTileTheOutput) {
   ForEachSeed(30, [](Trial& trial) {
     const Ints kernel = trial.List(2, 1, 3);
     CheckFiltered(trial, TransposeConvolutionDescriptor{.strides = kernel}, {2, 3, trial.Between(1, 9), 5},
@@ -144,7 +144,7 @@ TEST_CASE("transposed convolution whose windows tile the output") {
   });
 }
 
-TEST_CASE("transposed convolution") {
+TEST(Window, TransposedConvolution) {
   ForEachSeed(200, [](Trial& trial) {
     Geometry geometry(trial);
     TransposeConvolutionDescriptor transposed{geometry.strides, geometry.dilations, geometry.padding};
@@ -162,7 +162,7 @@ TEST_CASE("transposed convolution") {
   });
 }
 
-TEST_CASE("convolution of images that are one pixel wide") {
+TEST(Window, ConvolutionOfImagesThatAreOnePixelWide) {
   ForEachSeed(20, [](Trial& trial) {
     trial.tolerance = 2e-4;
     const int64_t depth = trial.Between(1, 40);
@@ -172,7 +172,7 @@ TEST_CASE("convolution of images that are one pixel wide") {
   });
 }
 
-TEST_CASE("channels that are multiplied only by zeros are not computed") {
+TEST(Window, ChannelsThatAreMultipliedOnlyByZerosAreNotComputed) {
   ForEachSeed(20, [](Trial& trial) {
     Network& network = trial.network;
     const int64_t channels = trial.Between(20, 40);
@@ -185,11 +185,11 @@ TEST_CASE("channels that are multiplied only by zeros are not computed") {
     layer = network.AddConvolutionLayer({.padding = Padding::Same, .groups = channels},
                                         {layer, trial.Constant({channels, 3, 3, 1})});
     trial.Check(network.AddConvolutionLayer({}, {layer, network.AddConstantLayer(weights)}));
-    CHECK(trial.profile.front().multiplyAdds == 4 * 5 * 3 * 8);
+    EXPECT_EQ(trial.profile.front().multiplyAdds, 4 * 5 * 3 * 8);
   });
 }
 
-TEST_CASE("pooling") {
+TEST(Window, Pooling) {
   ForEachSeed(250, [](Trial& trial) {
     const Geometry g(trial);
     const PoolingDescriptor pooling{trial.Any<PoolingFunction>(),
@@ -208,7 +208,7 @@ TEST_CASE("pooling") {
   });
 }
 
-TEST_CASE("sampling at a grid") {
+TEST(Window, SamplingAtAGrid) {
   ForEachSeed(80, [](Trial& trial) {
     const GridSampleDescriptor sample{trial.OneIn(2) ? ResizeMethod::Linear : ResizeMethod::Nearest,
                                       trial.OneIn(2) ? GridPadding::Zeros : GridPadding::Edge, trial.OneIn(2)};
@@ -221,7 +221,7 @@ TEST_CASE("sampling at a grid") {
   });
 }
 
-TEST_CASE("normalization across channels") {
+TEST(Window, NormalizationAcrossChannels) {
   ForEachSeed(30, [](Trial& trial) {
     const NormalizationDescriptor normalization{.size = trial.Between(1, 7), .alpha = 0.3, .beta = 0.75, .k = 2};
     trial.Check(trial.AddRandomChain(trial.network.AddNormalizationLayer(
@@ -229,7 +229,7 @@ TEST_CASE("normalization across channels") {
   });
 }
 
-TEST_CASE("a shortcut that is widened with zeros is read in place") {
+TEST(Window, AShortcutThatIsWidenedWithZerosIsReadInPlace) {
   ForEachSeed(40, [](Trial& trial) {
     trial.allowsOpenDimensions = false;
     Network& network = trial.network;
@@ -241,11 +241,11 @@ TEST_CASE("a shortcut that is widened with zeros is read in place") {
     Layer* convolution = network.AddConvolutionLayer({}, {input, trial.Constant({depth + added, 1, 1, depth}, 0.3)});
     Layer* sum = network.AddElementwiseBinaryLayer({BinaryOperation::Add}, {early ? early : pad(), convolution});
     trial.Check(network.AddActivationLayer({.function = ActivationFunction::Relu}, {sum}));
-    CHECK(trial.profile.size() == 1);
+    EXPECT_EQ(trial.profile.size(), 1U);
   });
 }
 
-TEST_CASE("a widened shortcut lines up with a dilated convolution") {
+TEST(Window, AWidenedShortcutLinesUpWithADilatedConvolution) {
   ForEachSeed(10, [](Trial& trial) {
     trial.allowsOpenDimensions = false;
     trial.tolerance = 2e-4;
@@ -257,7 +257,7 @@ TEST_CASE("a widened shortcut lines up with a dilated convolution") {
                                                      {input, trial.Constant({depth + added, 3, depth}, 0.1)});
     Layer* shortcut = network.AddPadLayer({.after = {added}, .axes = {-1}}, {input});
     trial.Check(network.AddElementwiseBinaryLayer({BinaryOperation::Add}, {shortcut, convolution}));
-    CHECK(trial.profile.size() == 1);
+    EXPECT_EQ(trial.profile.size(), 1U);
   });
 }
 

@@ -19,7 +19,13 @@ function compilerFlags() {
   const emscripten = runTool('em++', ['--cflags', '-fwasm-exceptions', '-msimd128'], { stdio: 'pipe' });
   return {
     native: [...common, `--config=${path.join(condaPrefix('toolchain'), 'bin/x86_64-conda-linux-gnu-clang++.cfg')}`],
-    wasm: [...common, '-fwasm-exceptions', '-msimd128', ...emscripten.trim().split(' ')],
+    wasm: [
+      ...common,
+      `-isystem${path.join(folder, 'wasm-packages')}`,
+      '-fwasm-exceptions',
+      '-msimd128',
+      ...emscripten.trim().split(' '),
+    ],
   };
 }
 

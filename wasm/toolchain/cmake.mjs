@@ -2,6 +2,7 @@
 import os from 'node:os';
 import path from 'node:path';
 import { cacheDir, ensureInstalled } from './cache.mjs';
+import { debianFiles, isDebian12 } from './debian.mjs';
 import { condaPrefix, npmModules } from './packages.mjs';
 import { root, run, toStderr } from './process.mjs';
 
@@ -54,7 +55,7 @@ export function runTool(name, args, options = {}) {
   const bin = path.join(condaPrefix('toolchain'), 'bin');
   const env = {
     ...process.env,
-    PATH: [bin, path.join(condaPrefix('utilities'), 'bin'), process.env.PATH].join(path.delimiter),
+    PATH: [bin, path.join(condaPrefix('launcher'), 'bin'), process.env.PATH].join(path.delimiter),
     EM_BINARYEN_ROOT: condaPrefix('binaryen'),
     // One compiler cache serves every checkout, and the temporary clone of a git install.
     CCACHE_DIR: path.join(cacheDir, 'ccache'),
@@ -73,6 +74,12 @@ export function sanitizerEnvironment() {
   return { ASAN_SYMBOLIZER_PATH, UBSAN_OPTIONS: 'print_stacktrace=1', ...process.env };
 }
 
+/** A folder of GoogleTest's sources, or '' to have CMake download the same release from its makers. */
+function googleTestSources() {
+  if (process.env.WEFTNN_GOOGLETEST) return path.resolve(process.env.WEFTNN_GOOGLETEST);
+  return isDebian12() ? path.join(debianFiles('googletest'), 'usr/src/googletest') : '';
+}
+
 /**
  * Configures a build, unless it already has these settings, and returns its folder.
  * @param {Build} name
@@ -81,12 +88,13 @@ export function configure(name) {
   npmModules('.');
   const folder = path.join(root, 'build', name);
   const settings = {
-    CMAKE_PREFIX_PATH: `${condaPrefix('toolchain')};${condaPrefix('utilities')}`,
+    CMAKE_PREFIX_PATH: condaPrefix('toolchain'),
     CMAKE_CXX_COMPILER_LAUNCHER: path.join(root, 'wasm/toolchain/compile.sh'),
     CMAKE_CXX_FLAGS: BUILDS[name].compile,
     CMAKE_EXE_LINKER_FLAGS: BUILDS[name].link,
     CMAKE_EXPORT_COMPILE_COMMANDS: 'ON',
     WEFT_BUILD_TESTS: name === 'wasm-release' ? 'OFF' : 'ON',
+    ...(name === 'wasm-dev' && { FETCHCONTENT_SOURCE_DIR_GOOGLETEST: googleTestSources() }),
   };
   const args = ['-S', root, '-B', folder, '-G', 'Ninja', '--log-level=WARNING'];
   args.push(...Object.entries(settings).map(([key, value]) => `-D${key}=${value}`));

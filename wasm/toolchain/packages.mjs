@@ -17,7 +17,7 @@ const CONDA_PINS = {
   ],
   // Apart from the toolchain, whose emscripten package pins a Binaryen too old to optimize its output.
   binaryen: ['binaryen=121'],
-  utilities: ['ccache=4.14', 'doctest=2.5.2'],
+  launcher: ['ccache=4.14'],
   // The toolchain's Python is newer than the wheels that the tests use.
   python: ['python=3.12', 'pip'],
 };
