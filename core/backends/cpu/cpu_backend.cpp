@@ -1,7 +1,8 @@
 #include "backends/cpu/cpu_backend.h"
 
-#include "backends/cpu/claim.h"
+#include "backends/cpu/head_choice.h"
 #include "backends/cpu/workload.h"
+#include "fusion/claim.h"
 
 namespace weft {
 namespace {
@@ -32,7 +33,10 @@ class CpuAcc final : public Backend {
   BackendId GetId() const override { return "CpuAcc"; }
   std::optional<DataType> GetQuickBytes() const override { return target_.dotBytes; }
   std::vector<Layer*> Claim(Layer& first, const FreePosition& positionOf) const override {
-    return cpu::Claim(first, positionOf);
+    const auto runsInHead = [](const fusion::Chain& chain, int64_t columns) {
+      return cpu::FuseIntoHead(chain, columns).has_value();
+    };
+    return fusion::Claim(first, positionOf, {codegen::kMaxOperands, cpu::CanBeHead, cpu::TakesChain, runsInHead});
   }
   std::unique_ptr<WorkloadFactory> CreateWorkloadFactory() const override {
     return std::make_unique<CpuFactory>(target_, compiler_, threads_);

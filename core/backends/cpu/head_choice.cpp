@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "backends/cpu/links.h"
 #include "backends/cpu/operators/scalars.h"
 #include "backends/cpu/weights/packing.h"
+#include "fusion/links.h"
 #include "graph/inference.h"
 #include "layers/pad.h"
 #include "layers/quantize.h"

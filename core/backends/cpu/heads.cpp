@@ -6,7 +6,7 @@ Outlet::Outlet(Schedule& schedule, const Chain& chain, const Tensor& head, const
     : schedule_(&schedule), chain_(&chain), head_(&head), result_(&result) {}
 
 Sink Outlet::Open(int64_t columns, bool areColumnsFixed) {
-  std::optional<Sink> sink = chain_->Fuse(columns);
+  std::optional<Sink> sink = FuseIntoHead(*chain_, columns);
   if (!sink) sink = {.address = OpenPlain(), .stride = columns};
   sink->isStrideFixed = areColumnsFixed;
   return *std::move(sink);
@@ -22,7 +22,7 @@ Address Outlet::OpenPlain() {
 }
 
 void Outlet::Close() {
-  if (unfused_ && !chain_->IsEmpty()) chain_->ScheduleAlone(*schedule_, *unfused_);
+  if (unfused_ && !chain_->IsEmpty()) ScheduleAlone(*schedule_, *chain_, *unfused_);
 }
 
 bool IsFixed(const Operation& operation, size_t input, size_t first, size_t last) {

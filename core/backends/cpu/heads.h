@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "backends/cpu/chain.h"
+#include "backends/cpu/chain_sinks.h"
 
 namespace weft::cpu {
 

@@ -12,7 +12,7 @@ class KernelWorkload final : public Workload {
   KernelWorkload(std::span<Operation> operations, Schedule schedule, WeightPool& weights)
       : operations_(operations), chain_(operations), schedule_(std::move(schedule)) {
     const Operation& first = operations.front();
-    if (IsChainable(*first.layer)) return;
+    if (fusion::IsChainable(*first.layer)) return;
     head_ = FindHeadFactory(*first.layer)(first);
     copiedConstants = head_->copiedConstants;
     for (Tensor* packed : head_->packedWeights) weights.Share(*packed);
@@ -37,7 +37,7 @@ class KernelWorkload final : public Workload {
     hasResults_ = std::ranges::any_of(results, [](const Tensor* result) { return Volume(result->info.shape) > 0; });
     if (!hasResults_) return;
     if (!head_) {
-      if (!schedule_.IsMeasuring()) chain_.ScheduleAlone(schedule_, 0);
+      if (!schedule_.IsMeasuring()) ScheduleAlone(schedule_, chain_, 0);
       return;
     }
     Outlet outlet(schedule_, chain_, operations_.front().Output(), *results.front());

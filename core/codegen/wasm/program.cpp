@@ -2,62 +2,9 @@
 
 #include <algorithm>
 
-#include "layers/elementwise.h"
-
 namespace weft::codegen {
 
-int32_t Program::Add(const Instruction& instruction) {
-  instructions.push_back(instruction);
-  return static_cast<int32_t>(instructions.size() - 1);
-}
-
-int32_t Program::Head(DataType type) { return Add({.kind = Instruction::Kind::Head, .type = type}); }
-
-int32_t Program::Operand(size_t index, Access access, DataType type, int32_t narrowColumns) {
-  return Add({.kind = Instruction::Kind::Operand,
-              .access = access,
-              .type = type,
-              .a = static_cast<int32_t>(index),
-              .b = narrowColumns});
-}
-
-int32_t Program::Constant(float value) { return Add({.kind = Instruction::Kind::Constant, .alpha = value}); }
-
-int32_t Program::Activation(const ActivationDescriptor& activation, int32_t x) {
-  const bool hasBounds = activation.function == ActivationFunction::BoundedRelu;
-  return Add({.kind = Instruction::Kind::Activation,
-              .function = static_cast<uint8_t>(activation.function),
-              .a = x,
-              .alpha = static_cast<float>(hasBounds ? activation.min : AlphaOf(activation)),
-              .beta = static_cast<float>(hasBounds ? activation.max : BetaOf(activation))});
-}
-
-int32_t Program::Unary(UnaryOperation operation, int32_t x) {
-  return Add({.kind = Instruction::Kind::Unary, .function = static_cast<uint8_t>(operation), .a = x});
-}
-
-int32_t Program::Binary(BinaryOperation operation, int32_t a, int32_t b) {
-  return Add({.kind = Instruction::Kind::Binary, .function = static_cast<uint8_t>(operation), .a = a, .b = b});
-}
-
-int32_t Program::Compare(ComparisonOperation operation, int32_t a, int32_t b) {
-  return Add({.kind = Instruction::Kind::Comparison, .function = static_cast<uint8_t>(operation), .a = a, .b = b});
-}
-
-int32_t Program::Select(int32_t condition, int32_t a, int32_t b) {
-  return Add({.kind = Instruction::Kind::Select, .a = condition, .b = a, .c = b});
-}
-
-int32_t Program::Saturate(int32_t x, float min, float max) {
-  return Add({.kind = Instruction::Kind::Saturate, .a = x, .alpha = min, .beta = max});
-}
-
-int32_t Program::Lookup(size_t table, int32_t index) {
-  return Add(
-      {.kind = Instruction::Kind::Lookup, .access = Access::Table, .a = static_cast<int32_t>(table), .b = index});
-}
-
-bool Program::IsLight() const {
+bool IsLight(const Program& program) {
   constexpr size_t kMostInstructions = 16;
   const auto isLight = [](const Instruction& instruction) {
     if (instruction.kind == Instruction::Kind::Activation) {
@@ -76,7 +23,7 @@ bool Program::IsLight() const {
     return instruction.kind != Instruction::Kind::Unary ||
            std::ranges::count(kLight, static_cast<UnaryOperation>(instruction.function)) > 0;
   };
-  return instructions.size() <= kMostInstructions && std::ranges::all_of(instructions, isLight);
+  return program.instructions.size() <= kMostInstructions && std::ranges::all_of(program.instructions, isLight);
 }
 
 }  // namespace weft::codegen

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "backends/cpu/links.h"
 #include "backends/cpu/operators/moves.h"
 #include "codegen/wasm/kernels/scalar.h"
+#include "fusion/links.h"
 #include "layers/elementwise.h"
 #include "layers/reduce.h"
 
@@ -129,7 +129,7 @@ bool HasScalarForm(const Layer& layer) {
   if (!binary && !reduce && kind != LayerType::Cast && kind != LayerType::Comparison && kind != LayerType::Select) {
     return false;
   }
-  if (IsChainable(layer)) return false;
+  if (fusion::IsChainable(layer)) return false;
   const TensorInfo& input = layer.GetSource(0)->GetTensorInfo();
   const DataType result = layer.GetOutputSlot().GetTensorInfo().type;
   if (!codegen::HasScalarForm(input.type) || !codegen::HasScalarForm(result)) return false;

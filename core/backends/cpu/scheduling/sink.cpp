@@ -60,7 +60,7 @@ void ScheduleProgram(Schedule& schedule, const Sink& sink, int64_t rows, int64_t
                                                           .destination = sink.At(row, column)});
     }
   }
-  schedule.Barrier(rows * columns * (sink.program.IsLight() ? 1 : 8) / 3);
+  schedule.Barrier(rows * columns * (codegen::IsLight(sink.program) ? 1 : 8) / 3);
 }
 
 }  // namespace weft::cpu

@@ -1,11 +1,11 @@
-#include "backends/cpu/links.h"
+#include "fusion/links.h"
 
 #include <algorithm>
 
 #include "graph/inference.h"
 #include "layers/pad.h"
 
-namespace weft::cpu {
+namespace weft::fusion {
 namespace {
 
 DataType TypeOfInput(const Layer& layer, size_t slot) { return layer.GetSource(slot)->GetTensorInfo().type; }
@@ -67,4 +67,4 @@ bool IsChannelPad(const Layer& layer) {
          std::ranges::count(*amounts, PadAmount{}) == std::ssize(*amounts) - 1;
 }
 
-}  // namespace weft::cpu
+}  // namespace weft::fusion

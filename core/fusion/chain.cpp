@@ -1,36 +1,12 @@
-#include "backends/cpu/chain.h"
+#include "fusion/chain.h"
 
 #include <algorithm>
 
 #include "base/numbers.h"
+#include "base/shape.h"
 #include "layers/quantize.h"
 
-namespace weft::cpu {
-namespace {
-
-using codegen::Access;
-using codegen::Instruction;
-
-/// Whether the model fixes how many elements the last axes hold, where at present they hold `count`.
-bool FixesLastAxes(const TensorInfo& declared, int64_t count) {
-  int64_t volume = 1;
-  for (size_t axis = declared.shape.size(); axis-- > 0 && volume > 0 && volume < count;) volume *= declared.shape[axis];
-  return volume == count;
-}
-
-/// How an operand lies over a result of this shape, seen as rows of `columns`, if in a way that any kernel can read.
-std::optional<Access> AccessOf(const Shape& operand, const Shape& result, int64_t columns) {
-  const int64_t count = Volume(operand);
-  if (count == 1) return Access::Scalar;
-  if (count == Volume(result)) return Access::Full;
-  const auto firstLong = std::ranges::find_if(operand, [](int64_t size) { return size != 1; });
-  if (count == columns && std::equal(firstLong, operand.end(), result.end() - (operand.end() - firstLong))) {
-    return Access::PerColumn;
-  }
-  return std::nullopt;
-}
-
-}  // namespace
+namespace weft::fusion {
 
 bool HasColumnBias(const Operation& product) {
   if (!product.Has(2)) return false;
@@ -147,80 +123,28 @@ int32_t Chain::ValueOf(const Tensor& tensor) {
 int32_t Chain::AddOperand(const Tensor& tensor, Access access) {
   operands_.push_back({&tensor, access});
   return program_.Operand(operands_.size() - 1, access, tensor.info.type,
-                          access == Access::Narrow ? Narrow(tensor.info.shape.back()) : 0);
+                          access == Access::Narrow ? static_cast<int32_t>(tensor.info.shape.back()) : 0);
 }
 
-Sink Chain::MakeSink(Address address, int64_t columns, std::vector<Sink::Operand> operands) const {
-  Sink sink{.address = address,
-            .stride = columns,
-            .isStrideFixed = FixesLastAxes(*declared_, columns),
-            .program = program_,
-            .operands = std::move(operands)};
-  for (Instruction& instruction : sink.program.instructions) {
-    if (instruction.kind == Instruction::Kind::Operand) {
-      instruction.access = sink.operands[static_cast<size_t>(instruction.a)].access;
-    }
+std::optional<Access> Chain::FindAccess(const Operand& operand, int64_t columns) const {
+  if (operand.access != Access::Full) return operand.access;
+  const Shape& shape = operand.tensor->info.shape;
+  const Shape& result = result_->info.shape;
+  const int64_t count = Volume(shape);
+  if (count == 1) return Access::Scalar;
+  if (count == Volume(result)) return Access::Full;
+  const auto firstLong = std::ranges::find_if(shape, [](int64_t size) { return size != 1; });
+  if (count == columns && std::equal(firstLong, shape.end(), result.end() - (shape.end() - firstLong))) {
+    return Access::PerColumn;
   }
-  return sink;
+  return std::nullopt;
 }
 
-std::optional<Sink> Chain::Fuse(int64_t columns) const {
-  const Shape& shape = head_->info.shape;
-  // In a pass of its own, a program has full vectors and all the registers.
-  const bool isBetterAlone = !program_.IsLight() || (columns < codegen::kLanes && program_.instructions.size() > 2);
-  if (isBetterAlone || result_->info.shape != shape) return std::nullopt;
-  std::vector<Sink::Operand> operands;
-  for (const auto& [tensor, given] : operands_) {
-    const std::optional<Access> access = given == Access::Full ? AccessOf(tensor->info.shape, shape, columns) : given;
-    if (!access) return std::nullopt;
-    operands.push_back({AddressOf(*tensor), *access, given == Access::Narrow ? tensor->info.shape.back() : columns,
-                        tensor->info.type});
-  }
-  return MakeSink(AddressOf(*result_), columns, std::move(operands));
+bool Chain::FixesLastAxes(int64_t count) const {
+  const Shape& shape = declared_->shape;
+  int64_t volume = 1;
+  for (size_t axis = shape.size(); axis-- > 0 && volume > 0 && volume < count;) volume *= shape[axis];
+  return volume == count;
 }
 
-// A kernel does the two innermost loops, over which a dense tensor can only be whole or repeated.
-void Chain::ScheduleAlone(Schedule& schedule, Address head) const {
-  const Shape& shape = result_->info.shape;
-  std::vector<Sink::Operand> operands;
-  LoopNest loops{.sizes = shape};
-  const auto addOperand = [&](Address address, const Tensor& tensor, Access access) {
-    operands.push_back({.address = address, .type = tensor.info.type});
-    loops.strides.push_back(BroadcastStrides(access == Access::Table ? Shape{} : tensor.info.shape, shape.size()));
-  };
-  for (const Operand& operand : operands_) addOperand(AddressOf(*operand.tensor), *operand.tensor, operand.access);
-  if (head_ != nullptr) addOperand(head, *head_, Access::Full);
-  loops.strides.push_back(StridesOf(shape));
-  loops.Simplify();
-
-  const bool isFlat = loops.sizes.size() == 1;
-  const int64_t columns = loops.sizes.back();
-  const int64_t rows = isFlat ? 1 : loops.sizes.end()[-2];
-  for (size_t i = 0; i < operands.size(); ++i) {
-    const bool hasColumns = loops.strides[i].back() != 0;
-    const bool hasRows = isFlat ? hasColumns : loops.strides[i].end()[-2] != 0;
-    const Access repeated = hasColumns ? Access::PerColumn : Access::Scalar;
-    const Access varying = hasColumns ? Access::Full : Access::PerRow;
-    operands[i].access = hasRows ? varying : repeated;
-    operands[i].stride = columns;
-  }
-  Sink sink = MakeSink(AddressOf(*result_), columns, operands);
-  sink.isStrideFixed = sink.isStrideFixed && !isFlat;
-  if (head_ != nullptr) {
-    sink.program.instructions.front() = {.kind = Instruction::Kind::Operand,
-                                         .access = operands.back().access,
-                                         .type = head_->info.type,
-                                         .a = Narrow(std::ssize(operands_))};
-  }
-
-  loops.sizes.resize(isFlat ? 0 : loops.sizes.size() - 2);
-  for (Indexer at(loops.sizes); at; ++at) {
-    for (size_t i = 0; i < operands.size(); ++i) {
-      sink.operands[i].address = Skip(operands[i].address, Dot(*at, loops.strides[i]), SizeOf(operands[i].type));
-    }
-    ScheduleProgram(schedule, sink, rows, columns);
-    sink.address = sink.At(rows).output.address;
-  }
-}
-
-}  // namespace weft::cpu
+}  // namespace weft::fusion

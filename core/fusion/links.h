@@ -3,7 +3,7 @@
 
 #include "weft/layer.h"
 
-namespace weft::cpu {
+namespace weft::fusion {
 
 /// Whether a layer is not, and, or or xor, on bools.
 bool IsLogic(const Layer& layer);
@@ -12,4 +12,4 @@ bool IsChainable(const Layer& layer);
 /// Whether a layer only appends channels of zeros, so that a chain can read its input in its place.
 bool IsChannelPad(const Layer& layer);
 
-}  // namespace weft::cpu
+}  // namespace weft::fusion

@@ -1,12 +1,11 @@
-#include "backends/cpu/claim.h"
+#include "fusion/claim.h"
 
 #include <algorithm>
 #include <map>
 
-#include "backends/cpu/chain.h"
-#include "backends/cpu/head_choice.h"
+#include "base/shape.h"
 
-namespace weft::cpu {
+namespace weft::fusion {
 namespace {
 
 constexpr size_t kMostLinks = 24;
@@ -36,7 +35,7 @@ bool KeepsSize(const Layer& link, const Layer& first) {
 }
 
 // Readers join in the network's order, so that a branch such as x * sigmoid(x) closes again.
-std::vector<Layer*> GrowChain(Layer& first, const Backend::FreePosition& positionOf) {
+std::vector<Layer*> GrowChain(Layer& first, const FreePosition& positionOf, const Abilities& abilities) {
   std::vector<Layer*> layers = {&first};
   std::map<size_t, Layer*> readers;
   size_t closedCount = 1;
@@ -49,7 +48,7 @@ std::vector<Layer*> GrowChain(Layer& first, const Backend::FreePosition& positio
     if (readers.empty()) break;
     layers.push_back(readers.extract(readers.begin()).mapped());
     // One operand is kept for the head's results, for when the chain runs in a pass of its own.
-    if (Chain(OperationsOf(layers)).CountOperands() >= codegen::kMaxOperands) break;
+    if (Chain(OperationsOf(layers)).GetOperands().size() >= abilities.mostOperands) break;
     if (IsClosed(layers)) closedCount = layers.size();
   }
   layers.resize(closedCount);
@@ -57,7 +56,7 @@ std::vector<Layer*> GrowChain(Layer& first, const Backend::FreePosition& positio
 }
 
 /// Residual networks widen a shortcut with zeros before adding it. The convolution can read the narrow one instead.
-void AbsorbChannelPad(std::vector<Layer*>& layers, const Backend::FreePosition& positionOf) {
+void AbsorbChannelPad(std::vector<Layer*>& layers, const FreePosition& positionOf, const Abilities& abilities) {
   const Layer& head = *layers.front();
   const auto* convolution = head.GetDescriptor().If<ConvolutionDescriptor>();
   const TensorInfo& info = head.GetOutputSlot().GetTensorInfo();
@@ -78,20 +77,20 @@ void AbsorbChannelPad(std::vector<Layer*>& layers, const Backend::FreePosition& 
         return std::ranges::all_of(operation.inputs,
                                    [](const Tensor* input) { return !input || input->info.IsFixed(); });
       });
-      if (isFixed && Chain(operations).Fuse(info.shape.back())) layers = std::move(joined);
+      if (isFixed && abilities.runsInHead(Chain(operations), info.shape.back())) layers = std::move(joined);
       return;
     }
   }
 }
 
 /// The partition that would absorb a Pad, if its convolution comes later in the order.
-std::vector<Layer*> ClaimThroughPad(Layer& pad, const Backend::FreePosition& positionOf) {
+std::vector<Layer*> ClaimThroughPad(Layer& pad, const FreePosition& positionOf, const Abilities& abilities) {
   const Layer& reader = pad.GetOutputSlot().GetConnections().front()->GetLayer();
   for (size_t slot = 0; IsChainable(reader) && slot < reader.GetNumInputSlots(); ++slot) {
     if (reader.GetSource(slot) == nullptr) continue;
     Layer& other = reader.GetSource(slot)->GetLayer();
     if (other.GetType() != LayerType::Convolution || !positionOf(other)) continue;
-    std::vector<Layer*> layers = Claim(other, positionOf);
+    std::vector<Layer*> layers = Claim(other, positionOf, abilities);
     if (Contains(layers, pad)) return layers;
   }
   return {&pad};
@@ -99,13 +98,13 @@ std::vector<Layer*> ClaimThroughPad(Layer& pad, const Backend::FreePosition& pos
 
 }  // namespace
 
-std::vector<Layer*> Claim(Layer& first, const Backend::FreePosition& positionOf) {
-  if (!IsChainable(first) && !CanBeHead(first)) return {};
-  if (IsChannelPad(first)) return ClaimThroughPad(first, positionOf);
-  if (!TakesChain(first)) return {&first};
-  std::vector<Layer*> layers = GrowChain(first, positionOf);
-  AbsorbChannelPad(layers, positionOf);
+std::vector<Layer*> Claim(Layer& first, const FreePosition& positionOf, const Abilities& abilities) {
+  if (!IsChainable(first) && !abilities.canBeHead(first)) return {};
+  if (IsChannelPad(first)) return ClaimThroughPad(first, positionOf, abilities);
+  if (!abilities.takesChain(first)) return {&first};
+  std::vector<Layer*> layers = GrowChain(first, positionOf, abilities);
+  AbsorbChannelPad(layers, positionOf, abilities);
   return layers;
 }
 
-}  // namespace weft::cpu
+}  // namespace weft::fusion
