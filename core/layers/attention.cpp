@@ -9,6 +9,7 @@ namespace weft {
 namespace {
 
 constexpr size_t kRank = 4;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 enum Axis : uint8_t { Batch, Head, Row, Column };
 
 Ints Checked(const Ints& permutation) {
@@ -33,7 +34,7 @@ Shape LogicalShape(const Operation& operation, size_t input) {
 /// The query's shape, broadcast against the other inputs. An open size among those doesn't make a fixed 1 open.
 Shape BroadcastQuery(const Operation& operation) {
   Shape query = LogicalShape(operation, 0);
-  for (size_t input = 1; operation.Has(input); ++input) {
+  for (size_t input = 1; input <= 3 && operation.Has(input); ++input) {
     Shape other = input < 3 ? LogicalShape(operation, input) : operation.InputShape(input);
     if (other.size() < kRank) other.insert(other.begin(), kRank - other.size(), 1);
     for (size_t axis = 0; axis <= (input < 3 ? Head : Row); ++axis) {
@@ -41,6 +42,16 @@ Shape BroadcastQuery(const Operation& operation) {
     }
   }
   return query;
+}
+
+void InferTypes(Operation& operation) {
+  const DataType type = operation.InputType();
+  Require(IsFloat(type), "the query must hold floats, but is ", operation.Input().info);
+  for (size_t input = 1; input < operation.inputs.size(); ++input) {
+    if (!operation.Has(input) || (input >= 3 && operation.InputType(input) == DataType::Float32)) continue;
+    Require(operation.InputType(input) == type, "input ", input, " must be ", type, " like the query, but is ",
+            operation.InputType(input));
+  }
 }
 
 void InferShapes(Operation& operation) {
@@ -63,6 +74,10 @@ void InferShapes(Operation& operation) {
     Require(mask.size() <= kRank && std::equal(mask.rbegin(), mask.rend(), scores.rbegin(), fits), "the mask, ",
             operation.Input(3).info, ", must broadcast to the scores, ", scores);
   }
+  if (operation.Has(4)) {
+    Require(operation.InputShape(4).size() == 1 && fits(operation.InputShape(4)[0], query[Head]), "the sinks, ",
+            operation.Input(4).info, ", must be one for each head, or one for all");
+  }
   operation.SetShape(
       Permuted({query[Batch], query[Head], query[Row], value[Column]}, Checked(attention.outputPermutation)));
 }
@@ -79,6 +94,8 @@ void Compute(Operation& operation) {
   const Reals keys = Read<double>(operation.Input(1));
   const Reals values = Read<double>(operation.Input(2));
   const Reals mask = operation.Has(3) ? Read<double>(operation.Input(3)) : Reals{0};
+  const Reals sinks = operation.Has(4) ? Read<double>(operation.Input(4)) : Reals{-kInfinity};
+  const bool isDouble = operation.InputType() == DataType::Float64;
   Reals output(operation.Output().info.ElementCount());
   if (output.empty()) return;
 
@@ -89,7 +106,9 @@ void Compute(Operation& operation) {
                                  (column * strides.column));
     };
     Reals scores;
-    double largest = -std::numeric_limits<double>::infinity();
+    const auto maskAt = [&](int64_t key) { return mask[offset(layout.mask, at[Head], at[Row], key)]; };
+    const double sink = sinks[static_cast<size_t>(at[Head] * layout.sinkStride)];
+    double largest = sink;
     for (int64_t key = 0; key < layout.CountVisibleKeys(at[Row]); ++key) {
       double score = 0;
       for (int64_t i = 0; i < layout.features; ++i) {
@@ -97,15 +116,19 @@ void Compute(Operation& operation) {
       }
       score *= layout.scale;
       if (attention.softcap > 0) score = attention.softcap * std::tanh(score / attention.softcap);
-      largest = Maximum(largest, scores.emplace_back(score + mask[offset(layout.mask, at[Head], at[Row], key)]));
+      if (maskAt(key) <= kReplacingMask || (maskAt(key) <= kHidingMask && !(score < kInfinity))) score = 0;
+      score += maskAt(key);
+      // In float32 a mask of -1e9 swamps the score, so a row that is wholly hidden weighs its keys alike.
+      if (!isDouble && maskAt(key) <= kHidingMask) score = static_cast<float>(score);
+      largest = Maximum(largest, scores.emplace_back(score));
     }
-    double sum = 0;
+    double sum = std::exp(sink - largest);
     for (double& score : scores) sum += score = std::exp(score - largest);
-    if (attention.safeSoftmax && std::isnan(sum)) continue;
     for (int64_t key = 0; key < std::ssize(scores); ++key) {
+      const double weight = attention.safeSoftmax && std::isnan(sum) ? 0 : scores[static_cast<size_t>(key)] / sum;
+      if (weight == 0 && maskAt(key) <= kHidingMask) continue;
       for (int64_t i = 0; i < layout.valueFeatures; ++i) {
-        output[offset(layout.output, at[Head], at[Row], i)] +=
-            scores[static_cast<size_t>(key)] / sum * values[offset(layout.value, group, key, i)];
+        output[offset(layout.output, at[Head], at[Row], i)] += weight * values[offset(layout.value, group, key, i)];
       }
     }
   }
@@ -142,11 +165,12 @@ AttentionLayout AttentionLayoutOf(const Operation& operation) {
           .key = stridesOf(1),
           .value = stridesOf(2),
           .mask = LogicalStrides(operation.Has(3) ? operation.InputShape(3) : Shape{}, AllAxes(kRank)),
-          .output = LogicalStrides(operation.OutputShape(), InvertPermutation(Checked(attention.outputPermutation)))};
+          .output = LogicalStrides(operation.OutputShape(), InvertPermutation(Checked(attention.outputPermutation))),
+          .sinkStride = operation.Has(4) && operation.InputShape(4)[0] != 1 ? 1 : 0};
 }
 
-const LayerDefinition kAttentionLayer = {.inputs = "query, key, value, mask?",
-                                         .inferTypes = RequireSameFloatTypes,
+const LayerDefinition kAttentionLayer = {.inputs = "query, key, value, mask?, sinks?",
+                                         .inferTypes = InferTypes,
                                          .inferShapes = InferShapes,
                                          .compute = Compute,
                                          .countMultiplyAdds = CountMultiplyAdds};

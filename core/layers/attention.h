@@ -6,6 +6,10 @@
 
 namespace weft {
 
+/// A mask at or below the first hides its key, and one at or below the second takes the place of the key's score.
+inline constexpr float kHidingMask = -1000;
+inline constexpr float kReplacingMask = -1e30F;
+
 /// An Attention layer with its sizes and layouts resolved.
 struct AttentionLayout {
   /// In elements, and 0 along an axis of size 1. The last axis, of features or of a mask's keys, is the innermost.
@@ -33,6 +37,8 @@ struct AttentionLayout {
   Strides value;
   Strides mask;
   Strides output;
+  /// 0 if all heads share a sink.
+  int64_t sinkStride;
 
   int64_t CountVisibleKeys(int64_t row) const { return std::clamp<int64_t>(row + reach + 1, 0, keys); }
 };

@@ -14,8 +14,12 @@ void InferTypes(Operation& operation) {
 }
 
 void InferShapes(Operation& operation) {
-  const auto [bits, blockSize] = operation.As<BlockMatMulDescriptor>();
-  Require(bits == 4 || bits == 8, "a weight must have 4 or 8 bits, not ", bits);
+  const auto& descriptor = operation.As<BlockMatMulDescriptor>();
+  const int64_t bits = descriptor.bits;
+  const int64_t blockSize = descriptor.blockSize;
+  Require(bits == 2 || bits == 4 || bits == 8, "a weight must have 2, 4 or 8 bits, not ", bits);
+  Require(descriptor.levels.empty() || (descriptor.levels.size() == 16 && bits == 4 && !operation.Has(3)),
+          "levels must be 16 numbers, for weights of 4 bits without zero points");
   Require(blockSize >= 16 && blockSize <= INT32_MAX && blockSize % 16 == 0,
           "the size of a block must be a multiple of 16, but is ", blockSize);
   Shape shape = operation.InputShape();
@@ -38,6 +42,8 @@ void InferShapes(Operation& operation) {
 void Compute(Operation& operation) {
   const auto& descriptor = operation.As<BlockMatMulDescriptor>();
   const auto blockSize = static_cast<size_t>(descriptor.blockSize);
+  const auto bits = static_cast<size_t>(descriptor.bits);
+  const size_t perByte = 8 / bits;
   const auto depth = static_cast<size_t>(operation.InputShape().back());
   const auto columns = static_cast<size_t>(operation.InputShape(1)[0]);
   const auto blocks = static_cast<size_t>(operation.InputShape(1)[1]);
@@ -52,9 +58,11 @@ void Compute(Operation& operation) {
   for (size_t column = 0; column < columns; ++column) {
     for (size_t k = 0; k < depth; ++k) {
       const size_t at = (column * blocks * blockSize) + k;
-      const int weight = descriptor.bits == 8 ? packed[at] : (packed[at / 2] >> (at % 2 * 4)) & 0xf;
-      const float zeroPoint = element(3, at / blockSize, descriptor.bits == 8 ? 128 : 8);
-      weights[k] = (static_cast<float>(weight) - zeroPoint) * element(2, at / blockSize, 1);
+      const size_t weight = (packed[at / perByte] >> (at % perByte * bits)) & ((1U << bits) - 1);
+      const float zeroPoint = element(3, at / blockSize, static_cast<float>(1U << (bits - 1)));
+      const float level = descriptor.levels.empty() ? static_cast<float>(weight) - zeroPoint
+                                                    : static_cast<float>(descriptor.levels[weight]);
+      weights[k] = level * element(2, at / blockSize, 1);
     }
     for (size_t row = 0; row < output.size() / columns; ++row) {
       double sum = element(4, column, 0);

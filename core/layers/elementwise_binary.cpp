@@ -78,13 +78,16 @@ T Apply(BinaryOperation operation, T a, T b) {
   }
   // clang-format on
   if constexpr (std::integral<T>) return ApplyToBits(operation, a, b);
+  if (operation == BinaryOperation::Atan2) return static_cast<T>(std::atan2(a, b));
   Fail(ErrorCode::InvalidArgument, "the operation is not known");
 }
 
 void InferTypes(Operation& operation) {
   RequireSameTypes(operation);
-  Require(!WorksOnBits(operation.As<ElementwiseBinaryDescriptor>().operation) || !IsFloat(operation.InputType()),
-          "the inputs must be integers or bools, but are ", operation.InputType());
+  const BinaryOperation function = operation.As<ElementwiseBinaryDescriptor>().operation;
+  Require(!WorksOnBits(function) || !IsFloat(operation.InputType()), "the inputs must be integers or bools, but are ",
+          operation.InputType());
+  if (function == BinaryOperation::Atan2) RequireSameFloatTypes(operation);
 }
 
 void Compute(Operation& operation) {

@@ -9,8 +9,8 @@
 namespace weft {
 namespace {
 
-/// Dividing by the scale can land a hair off a whole or half number that it should hit.
-constexpr double kSlack = 1e-9;
+/// onnxruntime takes a coordinate this near to a half for a tie.
+constexpr float kTieWidth = 1e-6F;
 
 struct Scaling {
   int64_t input;
@@ -89,26 +89,47 @@ void InferShapes(Operation& operation) {
   operation.SetShape(std::move(shape));
 }
 
-double SourceCoordinate(ResizeCoordinates coordinates, const Scaling& scaling, double output) {
+template <std::floating_point T>
+T SourceCoordinate(ResizeCoordinates coordinates, const Scaling& scaling, T output) {
   using enum ResizeCoordinates;
-  const auto inputs = static_cast<double>(scaling.input);
-  const auto outputs = static_cast<double>(scaling.output);
-  if (coordinates == Asymmetric) return output / scaling.scale;
+  constexpr T kHalf = 0.5;
+  const auto inputs = static_cast<T>(scaling.input);
+  const auto outputs = static_cast<T>(scaling.output);
+  const auto scale = static_cast<T>(scaling.scale);
+  if (coordinates == Asymmetric) return output / scale;
   if (coordinates == AlignCorners) return outputs == 1 ? 0 : output * (inputs - 1) / (outputs - 1);
   if (coordinates == Region) {
-    const double extent = (scaling.regionEnd - scaling.regionStart) * (inputs - 1);
-    return (scaling.regionStart * (inputs - 1)) + (outputs == 1 ? extent / 2 : output * extent / (outputs - 1));
+    const auto start = static_cast<T>(scaling.regionStart);
+    const auto end = static_cast<T>(scaling.regionEnd);
+    if (outputs == 1) return kHalf * (start + end) * (inputs - 1);
+    return (start * (inputs - 1)) + (output * (end - start) * (inputs - 1) / (outputs - 1));
   }
   if (coordinates == PytorchHalfPixel && outputs == 1) return 0;
-  const double center = (output + 0.5) / scaling.scale;
-  if (coordinates == HalfPixelUnshifted) return center;
-  return center - 0.5 + (coordinates == HalfPixelSymmetric ? (inputs - (outputs / scaling.scale)) / 2 : 0);
+  if (coordinates == HalfPixelSymmetric) {
+    const T offset = inputs / 2 * (1 - (outputs / (scale * inputs)));
+    return static_cast<T>(offset + ((output + 0.5) / scale) - 0.5);
+  }
+  return ((output + kHalf) / scale) - (coordinates == HalfPixel || coordinates == PytorchHalfPixel ? kHalf : 0);
 }
 
-double RoundCoordinate(ResizeRounding rounding, double coordinate) {
-  if (rounding == ResizeRounding::HalfUp) return std::floor(coordinate + 0.5 + kSlack);
-  if (rounding == ResizeRounding::HalfDown) return std::ceil(coordinate - 0.5 - kSlack);
-  return rounding == ResizeRounding::Floor ? std::floor(coordinate + kSlack) : std::ceil(coordinate - kSlack);
+/// Where an output pixel lies in the input, as the runtimes that models are checked on work it out for the nearest one.
+float NearestCoordinate(const ResizeDescriptor& resize, const Scaling& scaling, float output) {
+  using enum ResizeCoordinates;
+  const auto inputs = static_cast<float>(scaling.input);
+  const auto outputs = static_cast<float>(scaling.output);
+  if (resize.multipliesByRatio) {
+    if (resize.coordinates == AlignCorners && outputs > 1) return output * ((inputs - 1) / (outputs - 1));
+    if (resize.coordinates == Asymmetric) return output * (inputs / outputs);
+    if (resize.coordinates == HalfPixel) return ((output + 0.5F) * (inputs / outputs)) - 0.5F;
+  }
+  return SourceCoordinate(resize.coordinates, scaling, output);
+}
+
+double RoundCoordinate(const ResizeDescriptor& resize, double coordinate) {
+  const double tieWidth = resize.multipliesByRatio ? 0 : kTieWidth;
+  if (resize.rounding == ResizeRounding::HalfUp) return std::floor(coordinate + 0.5 + tieWidth);
+  if (resize.rounding == ResizeRounding::HalfDown) return std::ceil(coordinate - 0.5 - tieWidth);
+  return resize.rounding == ResizeRounding::Floor ? std::floor(coordinate) : std::ceil(coordinate);
 }
 
 ResizeAxis ListTaps(const ResizeDescriptor& resize, size_t axis, const Scaling& scaling) {
@@ -121,9 +142,11 @@ ResizeAxis ListTaps(const ResizeDescriptor& resize, size_t axis, const Scaling& 
                   .tapsPerOutput = isNearest && !hasRegion ? 1 : static_cast<size_t>(2 * radius)};
   const auto last = static_cast<double>(scaling.input - 1);
   for (int64_t output = 0; output < scaling.output; ++output) {
-    double coordinate = SourceCoordinate(resize.coordinates, scaling, static_cast<double>(output));
-    const bool isInside = !hasRegion || (coordinate >= -kSlack && coordinate <= last + kSlack);
-    if (isNearest) coordinate = std::clamp(RoundCoordinate(resize.rounding, coordinate), 0.0, std::max(last, 0.0));
+    // The same rounding decides what lies outside a region, whatever the method.
+    const float rough = NearestCoordinate(resize, scaling, static_cast<float>(output));
+    const bool isInside = !hasRegion || (rough >= 0 && rough <= last);
+    double coordinate = isNearest ? rough : SourceCoordinate(resize.coordinates, scaling, static_cast<double>(output));
+    if (isNearest) coordinate = std::clamp(RoundCoordinate(resize, coordinate), 0.0, std::max(last, 0.0));
     const double below = std::floor(coordinate);
     double total = 0;
     for (size_t tap = 0; tap < taps.tapsPerOutput; ++tap) {

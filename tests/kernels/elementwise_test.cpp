@@ -48,19 +48,19 @@ TEST(Elementwise, EveryUnaryOperationOnFloats) {
 
 TEST(Elementwise, EveryBinaryOperationOnFloatsWithNanOnEitherSide) {
   ForEachEnumerator<BinaryOperation>([](Trial& trial, BinaryOperation operation) {
-    if (operation >= BinaryOperation::And) return;
+    if (operation >= BinaryOperation::And && operation != BinaryOperation::Atan2) return;
     Layer* other = trial.Input(MakeTensor({.shape = {3, 1}}, Reals{-1.5, std::nan(""), 3}));
     trial.Check(trial.network.AddElementwiseBinaryLayer({operation}, {trial.Input(Sweep(100, false)), other}));
   });
 }
 
-TEST(Elementwise, PowersAndRemaindersOfOddValuesWhereWholeResultsAreExact) {
+TEST(Elementwise, PowersRemaindersAndAnglesOfOddValuesWhereWholeResultsAreExact) {
   const Reals values = {std::nan(""), 0,    -0.0, 1,     -1,   2,     -2,       3,         -3,        10,
                         0.5,          -0.5, 7,    1e-40, 3e38, -1e20, 16777215, kInfinity, -kInfinity};
   for (const BinaryOperation operation :
-       {BinaryOperation::Power, BinaryOperation::Remainder, BinaryOperation::Modulo}) {
+       {BinaryOperation::Power, BinaryOperation::Remainder, BinaryOperation::Modulo, BinaryOperation::Atan2}) {
     Trial trial(0);
-    trial.tolerance = 0;
+    trial.tolerance = operation == BinaryOperation::Atan2 ? 1e-6 : 0;
     Layer* a = trial.Input(MakeTensor({.shape = {std::ssize(values), 1}}, values));
     trial.Check(trial.network.AddElementwiseBinaryLayer(
         {operation}, {a, trial.Input(MakeTensor({.shape = {std::ssize(values)}}, values))}));

@@ -75,17 +75,8 @@ TEST(Product, ProductsWithPrunedWeights) {
   });
 }
 
-TEST(Product, ANanInAKeyReachesOnlyTheQueriesThatCanSeeIt) {
-  ForEachSeed(10, [](Trial& trial) {
-    const Shape shape = {1, 2, trial.Between(2, 30), 8};
-    const Tensor keys = trial.RandomTensor(shape);
-    keys.Elements<float>().back() = std::numeric_limits<float>::quiet_NaN();
-    trial.Check(trial.network.AddAttentionLayer({.causal = CausalMask::Start, .safeSoftmax = trial.OneIn(2)},
-                                                {trial.Input(shape), trial.Input(keys), trial.Input(shape)}));
-  });
-}
-
-TEST(Product, Attention) {
+TEST(Product, AttentionWithMasksSinksAndStrayNans) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
   ForEachSeed(150, [](Trial& trial) {
     const auto anyOrder = [&] {
       return std::vector<Ints>{{0, 1, 2, 3}, {0, 2, 1, 3}, {1, 2, 0, 3}}.at(static_cast<size_t>(trial.Between(0, 2)));
@@ -99,7 +90,10 @@ TEST(Product, Attention) {
                                   .outputPermutation = anyOrder()};
     if (trial.OneIn(3)) attention.scale = 1;
     const auto input = [&](const Shape& shape, const Ints& order) {
-      return trial.Input(Permuted(shape, InvertPermutation(order)));
+      const Tensor tensor = trial.RandomTensor(Permuted(shape, InvertPermutation(order)));
+      const std::span<float> elements = tensor.Elements<float>();
+      if (trial.OneIn(3)) elements[static_cast<size_t>(trial.Between(0, std::ssize(elements) - 1))] = std::nanf("");
+      return trial.Input(tensor);
     };
     const int64_t batch = trial.Between(1, 2);
     const int64_t keyBatch = trial.OneIn(4) ? 1 : batch;
@@ -115,9 +109,13 @@ TEST(Product, Attention) {
         input({keyBatch, groups, scores[3], trial.Between(1, mostFeatures)}, attention.valuePermutation)};
     if (trial.OneIn(2)) {
       const Tensor mask = trial.RandomTensor(trial.Shrunk(scores));
-      std::ranges::replace_if(
-          mask.Elements<float>(), [](float x) { return x < -0.5F; }, -std::numeric_limits<float>::infinity());
+      const float fill = std::array{-kInfinity, -3e38F, -1e12F}.at(static_cast<size_t>(trial.Between(0, 2)));
+      std::ranges::replace_if(mask.Elements<float>(), [](float x) { return x < -0.5F; }, fill);
       inputs.emplace_back(trial.Input(mask));
+    }
+    if (trial.OneIn(3)) {
+      inputs.resize(4, nullptr);
+      inputs.emplace_back(trial.Input({trial.OneIn(2) ? 1 : scores[1]}));
     }
     trial.Check(trial.AddRandomChain(trial.network.AddAttentionLayer(attention, inputs)));
   });

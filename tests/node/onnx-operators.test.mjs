@@ -3,7 +3,9 @@ import { test } from 'node:test';
 import { checkAll, readCases, runCase, runFolded } from './onnx-support.mjs';
 import { runtime } from './support.mjs';
 
-const cases = [...readCases('against_onnxruntime.py'), ...readCases('transformers.py')];
+const cases = ['against_onnxruntime.py', 'transformers.py', 'masks.py'].flatMap((script) => readCases(script));
+/** Layer by layer, attention that is spelled out multiplies a hidden NaN by 0, as onnxruntime does. */
+const alsoUnfused = cases.filter(({ fusedOnly }) => !fusedOnly);
 
 const throughWeft = async (bytes) => (await runtime.parse(bytes)).serialize();
 
@@ -15,8 +17,8 @@ for (const [title, options, prepare] of [
 ]) {
   test(`models agree with onnxruntime ${title}`, async () => {
     assert.ok(cases.length > 300);
-    await checkAll(cases, (each) => runCase(each, options, prepare));
+    await checkAll(options?.debug ? alsoUnfused : cases, (each) => runCase(each, options, prepare));
   });
 }
 
-test('models agree with onnxruntime when they are folded at load', () => checkAll(cases, runFolded));
+test('models agree with onnxruntime when they are folded at load', () => checkAll(alsoUnfused, runFolded));

@@ -152,8 +152,6 @@ Value Attention(Draft& draft) {
   auto [query, key, value, scores] = MakeAttentionInputs(draft, 4, true);
   AttentionDescriptor attention{
       .causal = draft.Any<CausalMask>(), .softcap = draft.OneIn(5) ? 2.0 : 0.0, .safeSoftmax = draft.OneIn(3)};
-  // A kernel adds the mask, and multiplies a hidden value by 0, so a NaN in a hidden key or value spreads.
-  if (draft.style.hasNaNs) attention = {.softcap = attention.softcap};
   if (draft.OneIn(3)) attention.scale = 0.4;
   Value mask = draft.OneIn(2) ? draft.Operand(draft.Shrunk(scores)) : nullptr;
   if (mask != nullptr && draft.OneIn(2))

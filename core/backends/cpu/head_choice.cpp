@@ -106,6 +106,9 @@ HeadFactory FindHeadFactory(const Layer& layer) {
     case LayerType::Attention:
       return CreateStateless<PlanAttention>;
     case LayerType::BlockMatMul:
+      if (const auto& block = layer.GetDescriptor().As<BlockMatMulDescriptor>();
+          block.bits == 2 || !block.levels.empty())
+        return nullptr;
       return IsChecked(layer) && HasWeights(layer, 1) && HasWeights(layer, 2) &&
                      (layer.GetSource(3) == nullptr || HasWeights(layer, 3))
                  ? CreateBlockProduct

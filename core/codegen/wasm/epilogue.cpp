@@ -115,6 +115,7 @@ Vec Evaluate(Function& f, BinaryOperation operation, const Vec& a, const Vec& b)
     case BinaryOperation::Prelu: return Prelu(f, a, b);
     case BinaryOperation::Power: return Power(f, a, b);
     case BinaryOperation::Remainder: return Remainder(f, a, b);
+    case BinaryOperation::Atan2: return Atan2(f, a, b);
     case BinaryOperation::Modulo: return Modulo(f, a, b);
     default: Fail(ErrorCode::Internal, NameOf(operation), " has no vector form");
   }

@@ -16,7 +16,7 @@ bool IsLight(const Program& program) {
     if (instruction.kind == Instruction::Kind::Binary) {
       using enum BinaryOperation;
       const auto operation = static_cast<BinaryOperation>(instruction.function);
-      return operation != Power && operation != Modulo && operation != Remainder;
+      return operation != Power && operation != Modulo && operation != Remainder && operation != Atan2;
     }
     using enum UnaryOperation;
     constexpr std::array kLight = {Abs, Neg, Sqrt, Rsqrt, Reciprocal, Square, Floor, Ceil, Round, Sign};

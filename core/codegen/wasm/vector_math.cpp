@@ -204,6 +204,15 @@ Vec Atan(Function& f, const Vec& x) {
   return f.Select(IsLess(one, a), f.Constant(std::numbers::pi_v<float> / 2) - angle, angle) | SignOf(f, x);
 }
 
+Vec Atan2(Function& f, const Vec& y, const Vec& x) {
+  const Vec rise = f.Let(Abs(y));
+  // Two infinities have a slope of 1, and two zeros one of 0.
+  const Vec slope =
+      Without(f.Select(IsEqual(rise, Abs(x)), f.Constant(1), rise / Abs(x)), IsEqual(rise + Abs(x), Zero()));
+  const Vec angle = f.Let(Atan(f, f.Let(slope)));
+  return f.Select(ShiftRight(x, 31), f.Constant(std::numbers::pi_v<float>) - angle, angle) | SignOf(f, y);
+}
+
 Vec Asin(Function& f, const Vec& x) {
   const Vec one = f.Constant(1);
   return Atan(f, f.Let(x / Sqrt((one - x) * (one + x))));

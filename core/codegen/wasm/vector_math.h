@@ -44,5 +44,6 @@ Vec Atanh(Function& f, const Vec& x);
 Vec Asin(Function& f, const Vec& x);
 Vec Acos(Function& f, const Vec& x);
 Vec Atan(Function& f, const Vec& x);
+Vec Atan2(Function& f, const Vec& y, const Vec& x);
 
 }  // namespace weft::codegen

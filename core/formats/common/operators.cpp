@@ -129,7 +129,10 @@ PadDescriptor PaddingBy(const Ints& amounts, int64_t firstAxis, int64_t sign) {
 Value Resize(const Composer& composer, Value input, Ints sizes, ResizeMethod method, bool alignCorners,
              bool halfPixel) {
   if (alignCorners && halfPixel) Fail(ErrorCode::Unsupported, "it can't both align corners and use half-pixel centers");
-  ResizeDescriptor resize{.sizes = std::move(sizes), .axes = {1, 2}, .method = method};
+  ResizeDescriptor resize{.sizes = std::move(sizes),
+                          .axes = {1, 2},
+                          .method = method,
+                          .multipliesByRatio = method == ResizeMethod::Nearest};
   if (alignCorners) {
     resize.coordinates = ResizeCoordinates::AlignCorners;
   } else if (!halfPixel) {

@@ -8,28 +8,24 @@ namespace {
 
 using enum ComparisonOperation;
 
-/// With the whole matrix of scores, for the output that holds it.
-Value SpellOutAttention(Node& node, const AttentionDescriptor& attention, const Values& inputs, int64_t stageToGive) {
-  Value query = inputs[0];
-  Value mask = inputs[3];
-  const DataType type = TypeOf(query);
-  const auto repeatHeads = [&](Value input) {
-    Value heads = node.Size(query, 1);
-    return node.Gather(input, node.Over(node.Count(heads), node.Over(heads, node.Size(input, 1))), 1);
-  };
+/// The whole matrix of scores after one of four stages, for the output that holds it.
+Value SpellOutScores(const Node& node, const AttentionDescriptor& attention, const Values& inputs, int64_t stage) {
+  const DataType type = TypeOf(inputs[0]) == DataType::Float64 ? DataType::Float64 : DataType::Float32;
+  Value query = node.Cast(inputs[0], type);
+  Value heads = node.Size(query, 1);
+  Value groups = node.Over(node.Count(heads), node.Over(heads, node.Size(inputs[1], 1)));
+  Value key = node.Gather(node.Cast(inputs[1], type), groups, 1);
   Value scale = attention.scale ? node.Scalar(*attention.scale, type)
                                 : node.Unary(UnaryOperation::Rsqrt, node.Cast(node.Size(query, 3), type));
-  Values stages = {node.Times(node.Add(MatMulDescriptor{.transposeB = true}, query, repeatHeads(inputs[1])), scale)};
-  Value scores = stages.back();
-  if (attention.softcap > 0)
+  Value scores = node.Times(node.Add(MatMulDescriptor{.transposeB = true}, query, key), scale);
+  if (stage >= 1 && attention.softcap > 0)
     scores =
         node.Times(node.Activate(ActivationFunction::Tanh, node.Over(scores, attention.softcap)), attention.softcap);
-  stages.push_back(scores);
-  scores = stages.emplace_back(AddMasks(node, scores, mask));
-  Value isBlind = node.Compare(Equal, node.Reduce(ReduceOperation::Max, scores, {-1}), kHidden);
-  stages.push_back(node.Select(isBlind, 0, node.Add(SoftmaxDescriptor{}, scores)));
-  node.SetOutput(3, stages[static_cast<size_t>(stageToGive)]);
-  return node.Add(MatMulDescriptor{}, stages.back(), repeatHeads(inputs[2]));
+  if (stage >= 2) scores = AddMasks(node, scores, inputs[2]);
+  if (stage < 3) return scores;
+  Value isBlind = node.Compare(Less, node.Reduce(ReduceOperation::Max, scores, {-1}),
+                               node.Cast(SinkForBlindQueries(node, TypeOf(inputs[0])), type));
+  return node.Select(isBlind, 0, node.Add(SoftmaxDescriptor{}, scores));
 }
 
 Value Attention(Node& node) {
@@ -54,11 +50,10 @@ Value Attention(Node& node) {
   value = node.Cast(value, type);
   Value mask = node.OptionalInput(3);
   const bool needsScores = node.WantsOutput(3);
-  if (mask != nullptr) mask = TypeOf(mask) != DataType::Bool ? node.Cast(mask, type) : AdditiveMask(node, mask, type);
+  if (mask != nullptr) mask = TypeOf(mask) != DataType::Bool ? node.Cast(mask, type) : AdditiveMask(node, mask);
   if (mask != nullptr && node.Opset() >= 24) mask = ExtendMask(node, mask, node.Size(key, 2));
   const auto keepKeys = [&](ComparisonOperation relation, Value bounds) {
-    mask =
-        AddMasks(node, mask, AdditiveMask(node, node.Compare(relation, node.Count(node.Size(key, 2)), bounds), type));
+    mask = AddMasks(node, mask, AdditiveMask(node, node.Compare(relation, node.Count(node.Size(key, 2)), bounds)));
   };
   Value lengths = node.OptionalInput(6) != nullptr ? node.AlignWith(node.Input(6), query, 0) : nullptr;
   if (lengths != nullptr) keepKeys(Less, lengths);
@@ -77,9 +72,9 @@ Value Attention(Node& node) {
       keepKeys(LessOrEqual, positions(0));
     }
   }
-  attention.safeSoftmax = mask != nullptr;
-  Value result = needsScores ? SpellOutAttention(node, attention, {query, key, value, mask}, stageToGive)
-                             : node.Add(attention, Producers{query, key, value, mask});
+  if (needsScores) node.SetOutput(3, node.Cast(SpellOutScores(node, attention, {query, key, mask}, stageToGive), type));
+  Value sink = mask != nullptr ? SinkForBlindQueries(node, type) : nullptr;
+  Value result = node.Add(attention, Producers{query, key, value, mask, sink});
   return isFlat ? JoinHeads(node, result) : result;
 }
 
@@ -89,7 +84,8 @@ Value RotaryEmbedding(Node& node, Value cosines, Value sines, Value positions) {
   const bool isFlat = RankOf(input) == 3;
   const int64_t rotated = node.GetInt("rotary_embedding_dim", 0);
   const int64_t pairs = SizeAt(cosines, -1);
-  Require(rotated == 0 || MayBeEqual(rotated / 2, pairs), "rotary_embedding_dim, ", rotated,
+  const bool isCacheWider = positions != nullptr && rotated > 0 && rotated / 2 < pairs;
+  Require(rotated == 0 || isCacheWider || MayBeEqual(rotated / 2, pairs), "rotary_embedding_dim, ", rotated,
           ", doesn't fit the cache, ", cosines->GetTensorInfo());
   int64_t heads = node.GetInt("num_heads", 0);
   if (heads == 0 && rotated == 0 && pairs > 0) heads = SizeAt(input, -1) / (2 * pairs);
@@ -97,6 +93,11 @@ Value RotaryEmbedding(Node& node, Value cosines, Value sines, Value positions) {
   if (positions != nullptr) {
     if (RankOf(positions) < 2)
       positions = node.Plus(node.Count(node.Size(input, 2)), node.Cast(positions, DataType::Int64));
+    if (isCacheWider) {
+      // onnxruntime reads it as if its rows were only as long as the part that turns.
+      positions = node.Plus(node.Times(node.Unsqueeze(positions, -1), rotated / 2), node.Count(rotated / 2));
+      for (Value* cache : {&cosines, &sines}) *cache = node.Reshape(*cache, Shape{-1});
+    }
     cosines = node.Gather(cosines, positions);
     sines = node.Gather(sines, positions);
   }

@@ -6,7 +6,10 @@ namespace weft::onnx {
 
 Value SplitHeads(const Node& node, Value input, int64_t heads) {
   Require(RankOf(input) == 3 && heads > 0, input->GetTensorInfo(), " can't be cut into ", heads, " heads");
-  const ReshapeDescriptor split{.shape = {0, 0, heads, -1}, .zeroCopiesInput = true};
+  // An empty sequence leaves nothing to work a size of -1 out from.
+  const int64_t width = SizeAt(input, 2);
+  const int64_t features = width > 0 && width % heads == 0 ? width / heads : -1;
+  const ReshapeDescriptor split{.shape = {0, 0, heads, features}, .zeroCopiesInput = true};
   return node.Transpose(node.Add(split, input), {0, 2, 1, 3});
 }
 
@@ -18,13 +21,19 @@ Value Append(const Node& node, Value past, Value recent) {
   return past != nullptr ? node.Add(ConcatDescriptor{2}, Producers{past, recent}) : recent;
 }
 
-Value AdditiveMask(const Node& node, Value isVisible, DataType type, double fill) {
-  return node.Select(isVisible, node.Scalar(0, type), fill);
+Value AdditiveMask(const Node& node, Value isVisible, double fill) {
+  return node.Select(isVisible, node.Scalar(0), fill);
 }
 
 Value AddMasks(const Node& node, Value a, Value b) {
-  if (a != nullptr && b != nullptr) return node.Plus(a, b);
-  return a != nullptr ? a : b;
+  if (a == nullptr || b == nullptr) return a != nullptr ? a : b;
+  const DataType type =
+      TypeOf(a) == DataType::Float64 || TypeOf(b) == DataType::Float64 ? DataType::Float64 : DataType::Float32;
+  return node.Plus(node.Cast(a, type), node.Cast(b, type));
+}
+
+Value SinkForBlindQueries(const Node& node, DataType type) {
+  return node.Constant(MakeTensor({.shape = {1}}, Reals{type == DataType::Float16 ? -65000 : -1e38}));
 }
 
 Value ExtendMask(const Node& node, Value mask, Value keyCount) {

@@ -3,6 +3,7 @@
 
 #include "formats/onnx/heads.h"
 #include "formats/onnx/operators.h"
+#include "layers/attention.h"
 
 namespace weft::onnx {
 namespace {
@@ -37,8 +38,7 @@ Values SplitPacked(const Node& node, Value packed, Ints shares) {
 }
 
 /// From 1s and 0s for each key or each pair, or from each batch's end of keys, which its start may follow.
-Value PaddingMask(Node& node, Value given, Value key) {
-  const double fill = node.GetReal("mask_filter_value", -10000);
+Value PaddingMask(const Node& node, Value given, Value key, double fill) {
   if (given == nullptr) return nullptr;
   if (RankOf(given) > 3) Node::Refuse("a mask with four axes");
   Value isVisible = nullptr;
@@ -56,13 +56,29 @@ Value PaddingMask(Node& node, Value given, Value key) {
     isVisible = node.Compare(Greater, given, 0);
   }
   while (RankOf(isVisible) < 4) isVisible = node.Unsqueeze(isVisible, 1);
-  return AdditiveMask(node, isVisible, TypeOf(key), fill);
+  return AdditiveMask(node, isVisible, fill);
 }
 
-Value Attend(Node& node, Value query, Value key, Value value, Value paddingMask) {
-  Value mask = AddMasks(node, PaddingMask(node, paddingMask, key), node.OptionalInput(5));
-  const AttentionDescriptor attention = DescriptorOf(node, node.GetFlag("unidirectional"));
-  return JoinHeads(node, node.Add(attention, Producers{query, key, value, mask}));
+/// `newKeys` counts those that follow the past, and is null if there is one for each query.
+Value Attend(Node& node, const Values& parts, Value paddingMask, Value newKeys) {
+  const double fill = node.GetReal("mask_filter_value", -10000);
+  Value mask = PaddingMask(node, paddingMask, parts[1], fill);
+  Value bias = node.OptionalInput(5);
+  bool isCausal = node.GetFlag("unidirectional");
+  // onnxruntime gives later keys the lowest float, so a query falls back on them if its own are hidden as deeply.
+  if (isCausal && (newKeys != nullptr || bias != nullptr || (mask != nullptr && fill <= kReplacingMask))) {
+    isCausal = false;
+    Value queries = node.Size(parts[0], 2);
+    Value keys = node.Size(parts[1], 2);
+    // The first query lines up with the first new key, and the last sees them all.
+    Value rows = node.Unsqueeze(node.Count(queries), 1);
+    Value own = node.Plus(rows, node.Minus(keys, newKeys != nullptr ? newKeys : queries));
+    Value newest = node.Select(node.Compare(Equal, rows, node.Minus(queries, 1)), keys, own);
+    Value isLater = node.Compare(Greater, node.Count(keys), newest);
+    mask = node.Select(isLater, std::numeric_limits<float>::lowest(), mask != nullptr ? mask : node.Scalar(0));
+  }
+  const Producers inputs = {parts[0], parts[1], parts[2], AddMasks(node, mask, bias)};
+  return JoinHeads(node, node.Add(DescriptorOf(node, isCausal), inputs));
 }
 
 Value Attention(Node& node) {
@@ -81,7 +97,7 @@ Value Attention(Node& node) {
     node.SetOutput(1,
                    node.Add(ConcatDescriptor{0}, Producers{node.Unsqueeze(parts[1], 0), node.Unsqueeze(parts[2], 0)}));
   }
-  return Attend(node, parts[0], parts[1], parts[2], node.OptionalInput(3));
+  return Attend(node, parts, node.OptionalInput(3), nullptr);
 }
 
 Value MultiHeadAttention(Node& node) {
@@ -98,8 +114,15 @@ Value MultiHeadAttention(Node& node) {
     }
     parts[i] = SplitHeads(node, parts[i], node.GetInt("num_heads"));
   }
+  const bool hasOwnKeys = SizeAt(parts[0], 2) != kOpen && SizeAt(parts[0], 2) == SizeAt(parts[1], 2);
+  Value recent = node.Size(parts[1], 2);
   for (const size_t i : {1, 2}) node.SetOutput(i, parts[i] = Append(node, node.OptionalInput(i + 5), parts[i]));
-  return Attend(node, parts[0], parts[1], parts[2], node.OptionalInput(4));
+  return Attend(node, parts, node.OptionalInput(4), hasOwnKeys ? nullptr : recent);
+}
+
+/// Where each batch's last `count` tokens start. They end at `last`, but for a first prompt that is padded at its end.
+Value StartOfTokens(const Node& node, Value last, Value count) {
+  return node.Binary(BinaryOperation::Maximum, node.Minus(last, node.Minus(count, 1)), 0);
 }
 
 /// Writes new keys or values into a copy of the cache, which grows to `total` if it is shorter.
@@ -111,44 +134,65 @@ Value UpdateCache(const Node& node, Value cache, Value recent, Value positions, 
   return node.Add(ScatterDescriptor{.axis = 2}, grown, indices, recent);
 }
 
+/// Turns the queries and the new keys, of which there are as many or none.
+void RotateTokens(Node& node, Values& parts, Value positions, Value total) {
+  const bool isInterleaved = node.GetFlag("rotary_interleaved");
+  if (!node.GetFlag("do_rotary")) return;
+  if (Value given = node.OptionalInput(9)) {
+    // A first prompt counts on from the first position alone.
+    Value count = node.Size(parts[0], 2);
+    Value counted = node.Plus(node.Gather(node.Reshape(given, Shape{-1}), 0), node.Count(count));
+    positions = node.Select(node.Compare(Equal, count, total), counted, given);
+  }
+  for (const size_t i : {0, 1}) {
+    Value rows = node.Add(SliceDescriptor{.starts = {0}, .axes = {1}}, positions, nullptr, node.Size(parts[i], 2));
+    parts[i] =
+        Rotate(node, parts[i], node.Gather(node.Input(7), rows), node.Gather(node.Input(8), rows), isInterleaved);
+  }
+}
+
 Value GroupQueryAttention(Node& node) {
-  RefuseInputsFrom(node, 11);
-  RefuseFlag(node, "smooth_softmax");
+  RefuseInputsFrom(node, 12);
   RefuseFlag(node, "qk_output");
   const Ints heads = {node.GetInt("num_heads"), node.GetInt("kv_num_heads"), node.GetInt("kv_num_heads")};
   Values parts = node.OptionalInput(1) != nullptr ? Values{node.Input(0), node.Input(1), node.Input(2)}
                                                   : SplitPacked(node, node.Input(), heads);
   for (size_t i = 0; i < parts.size(); ++i) parts[i] = SplitHeads(node, parts[i], heads[i]);
 
-  // Each batch's new tokens end at its entry of seqlens_k, but for a first prompt that is padded at its end.
-  Value count = node.Size(parts[0], 2);
   Value last = node.Reshape(node.Cast(node.Input(5), DataType::Int64), {-1, 1});
-  Value first = node.Binary(BinaryOperation::Maximum, node.Minus(last, node.Minus(count, 1)), 0);
-  Value positions = node.Plus(first, node.Count(count));
-
-  const bool isInterleaved = node.GetFlag("rotary_interleaved");
-  if (node.GetFlag("do_rotary")) {
-    Value rows = node.OptionalInput(9) != nullptr ? node.Input(9) : positions;
-    Value cosines = node.Gather(node.Input(7), rows);
-    Value sines = node.Gather(node.Input(8), rows);
-    for (const size_t i : {0, 1}) parts[i] = Rotate(node, parts[i], cosines, sines, isInterleaved);
-  }
-  positions = node.Add(UnsqueezeDescriptor{{1, 3}}, positions);
   Value total = node.Reshape(node.Cast(node.Input(6), DataType::Int64), Shape{1});
+  Value count = node.Size(parts[0], 2);
+  Value positions = node.Plus(StartOfTokens(node, last, count), node.Count(count));
+  RotateTokens(node, parts, positions, total);
+  // A layer that shares another's cache brings no keys of its own.
+  Value starts = StartOfTokens(node, last, node.Size(parts[1], 2));
+  const auto spread = [&](Value rows) { return node.Add(UnsqueezeDescriptor{{1, 3}}, rows); };
+  Value places = spread(node.Plus(starts, node.Count(node.Size(parts[1], 2))));
   for (const size_t i : {1, 2})
-    node.SetOutput(i, parts[i] = UpdateCache(node, node.OptionalInput(i + 2), parts[i], positions, total));
+    node.SetOutput(i, parts[i] = UpdateCache(node, node.OptionalInput(i + 2), parts[i], places, total));
 
+  const bool isCausal = node.GetFlag("causal", true);
+  const int64_t window = node.GetInt("local_window_size", -1);
+  Require(isCausal || window < 0, "local_window_size needs causal attention");
   Value keyCount = node.Size(parts[1], 2);
-  Value age = node.Minus(positions, node.Count(keyCount));
-  Value isVisible = node.Compare(GreaterOrEqual, age, 0);
-  if (const int64_t window = node.GetInt("local_window_size", -1); window > 0) {
-    isVisible = node.Binary(BinaryOperation::And, isVisible, node.Compare(Less, age, window));
+  Value newest = isCausal ? node.Binary(BinaryOperation::Minimum, positions, last) : last;
+  Value isVisible = node.Compare(LessOrEqual, node.Count(keyCount), spread(newest));
+  if (window >= 0) {
+    Value isRecent = node.Compare(Greater, node.Count(keyCount), spread(node.Minus(positions, window)));
+    isVisible = node.Binary(BinaryOperation::And, isVisible, isRecent);
   }
-  Value mask = AdditiveMask(node, isVisible, TypeOf(parts[0]));
-  if (Value bias = node.OptionalInput(10)) mask = node.Plus(mask, ExtendMask(node, bias, keyCount));
-  AttentionDescriptor attention = DescriptorOf(node, true);
+  Value bias = node.OptionalInput(10);
+  Value seen = bias != nullptr ? node.Cast(ExtendMask(node, bias, keyCount), DataType::Float32) : node.Scalar(0);
+  Value mask = node.Select(isVisible, seen, kHidden);
+
+  Value sinks = node.OptionalInput(11);
+  if (node.GetInt("smooth_softmax", 0) > 0 && sinks == nullptr)
+    sinks = node.Constant(MakeTensor({.shape = {1}}, Reals{0}));
+  if (sinks == nullptr && isCausal && (bias != nullptr || window >= 0))
+    sinks = SinkForBlindQueries(node, DataType::Float32);
+  AttentionDescriptor attention = DescriptorOf(node, isCausal);
   attention.softcap = node.GetReal("softcap", 0);
-  return JoinHeads(node, node.Add(attention, Producers{parts[0], parts[1], parts[2], mask}));
+  return JoinHeads(node, node.Add(attention, Producers{parts[0], parts[1], parts[2], mask, sinks}));
 }
 
 constexpr Lowering kLowerings[] = {

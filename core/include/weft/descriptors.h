@@ -56,6 +56,9 @@ WEFT_ENUM(CausalMask, None, Start, End)
 /// softmax(scale * query * key' + mask) * value, on [batch, heads, sequence, features]. The mask is [batch, heads,
 /// queries, keys]. A size of 1 broadcasts in the mask, in any batch or heads, and in the query's or key's sequence
 /// given a mask. Key and value may have fewer heads, each serving a run of the query's. A query with no key gives 0.
+/// A mask of -1000 or less hides a key: a NaN or infinity in it or its value reaches no query that sees another key.
+/// One of -1e30 or less takes the place of the score. The sinks, [heads] or [1], are one more score, for a key whose
+/// value is 0. The mask and the sinks may be float32 whatever the other inputs are.
 struct AttentionDescriptor {
   /// 1 / sqrt(features) if unset.
   std::optional<double> scale;
@@ -89,9 +92,14 @@ struct BitCastDescriptor {
 /// first. A weight stands for (weight - zeroPoint) * scale, with float32 scales and zero points of [outputs, blocks].
 /// Without zero points they are 2 ^ (bits - 1). The last block may reach past the input's last axis.
 struct BlockMatMulDescriptor {
+  /// 2, 4 or 8.
   int64_t bits = 4;
   int64_t blockSize = 32;
-  WEFT_FIELDS(bits, blockSize)
+  /// Empty, or 16 numbers for 4 bits and no zero points: a weight then stands for levels[weight] * scale.
+  Reals levels;
+  /// A backend may round each block of the input to 8 bits.
+  bool roundsInput = false;
+  WEFT_FIELDS(bits, blockSize, levels, roundsInput)
 };
 
 /// Repeats the input along axes of size 1, to the shape that broadcasting it against `shape` gives.
@@ -166,10 +174,11 @@ struct DequantizeDescriptor {
 };
 
 WEFT_ENUM(BinaryOperation, Add, Sub, Mul, Div, Maximum, Minimum, Power, SquaredDifference, Prelu, Modulo, Remainder,
-          And, Or, Xor, ShiftLeft, ShiftRight)
+          And, Or, Xor, ShiftLeft, ShiftRight, Atan2)
 
 /// The two inputs broadcast as in NumPy. Integer division cuts towards zero. `modulo` has the sign of the divisor, and
 /// `remainder` that of the dividend. `and`, `or`, `xor` and the shifts work on the bits of integers and bools.
+/// `atan2` is the angle of the point (b, a), in floats.
 struct ElementwiseBinaryDescriptor {
   BinaryOperation operation = BinaryOperation::Add;
   WEFT_FIELDS(operation)
@@ -394,6 +403,7 @@ WEFT_ENUM(ResizeAspect, Stretch, Fit, Cover)
 WEFT_ENUM(ResizeRounding, HalfUp, HalfDown, Floor, Ceil)
 
 /// Give `sizes` or `scales`, with an entry for each of `axes`, or for every axis if that is empty.
+/// The nearest pixel is found in float32, whose rounding decides where a coordinate lands on a boundary.
 struct ResizeDescriptor {
   Ints sizes;
   Reals scales;
@@ -410,8 +420,10 @@ struct ResizeDescriptor {
   bool antialias = false;
   /// Leaves out the taps that fall outside the input, which otherwise read its edge.
   bool excludeOutside = false;
+  /// Finds the nearest pixel as TensorFlow does, by multiplying by the ratio of the sizes. ONNX divides by the scale.
+  bool multipliesByRatio = false;
   WEFT_FIELDS(sizes, scales, axes, method, coordinates, rounding, aspect, region, cubicCoefficient, antialias,
-              excludeOutside)
+              excludeOutside, multipliesByRatio)
 };
 
 WEFT_ENUM(ScatterOperation, Replace, Add, Mul, Maximum, Minimum)

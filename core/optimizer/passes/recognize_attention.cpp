@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "layers/attention.h"
 #include "optimizer/passes.h"
 #include "optimizer/support/pattern.h"
 #include "optimizer/support/view_algebra.h"
@@ -7,8 +8,6 @@
 namespace weft {
 namespace {
 
-/// Adding this to a score gives the same as writing it over the score.
-constexpr double kSwamps = -1e30;
 constexpr int kMaxStepsToProduct = 8;
 
 /// If the tensor is another times a number, steps back to that one and returns the number.
@@ -50,7 +49,7 @@ struct Scores {
     const bool isSelect = Is<LayerType::Select>(layer);
     if (!isSelect && !Is<BinaryOperation::Add>(layer)) return false;
     for (size_t input = isSelect ? 1 : 0; input < layer.GetNumInputSlots(); ++input) {
-      if (isSelect && !(ScalarOf(layer.GetSource(3 - input)).value_or(0) * factor <= kSwamps)) continue;
+      if (isSelect && !(ScalarOf(layer.GetSource(3 - input)).value_or(0) * factor <= kReplacingMask)) continue;
       if (!Trace(layer.GetSource(input), factor, steps - 1)) continue;
       masks.push_back({&layer, input, factor});
       return true;

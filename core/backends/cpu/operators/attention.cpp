@@ -6,6 +6,7 @@
 
 #include "backends/cpu/heads.h"
 #include "backends/cpu/operators/products.h"
+#include "codegen/wasm/kernels/careful_attention.h"
 #include "codegen/wasm/kernels/lines.h"
 #include "codegen/wasm/kernels/product.h"
 
@@ -17,6 +18,8 @@ using codegen::Access;
 /// The scores of one block of queries should fit in L1 beside what passes through it.
 constexpr int64_t kScoresPerBlock = 4096;
 constexpr int64_t kMostTilesPerBlock = 8;
+/// Less than any score, other than 0, that adding a replacing mask can give.
+constexpr float kLargestPlainScore = 1e22F;
 
 Address Locate(Address tensor, const AttentionLayout::Strides& strides, int64_t batch, int64_t head, int64_t row = 0) {
   return Skip(tensor, (batch * strides.batch) + (head * strides.head) + (row * strides.row));
@@ -78,10 +81,7 @@ class AttentionPlan {
       const int64_t row = index % BlocksPerHead() * blockRows_;
       const Block block{head / layout_.heads, head % layout_.heads, row, std::min(layout_.queries - row, blockRows_)};
       if (Packs() && (index == first || (row == 0 && block.head % layout_.headsPerGroup == 0))) PackGroup(block);
-      // Queries that see no key are kept apart from those that do.
-      const int64_t blind = std::clamp<int64_t>(-layout_.reach - row, 0, block.rows);
-      Attend({block.batch, block.head, row, blind});
-      Attend({block.batch, block.head, row + blind, block.rows - blind});
+      Attend(block);
     }
   }
 
@@ -97,11 +97,15 @@ class AttentionPlan {
   int64_t BlocksPerHead() const { return DivideRoundingUp(layout_.queries, blockRows_); }
 
   void Attend(const Block& block) {
-    if (block.rows == 0) return;
     const int64_t visible = layout_.CountVisibleKeys(block.firstRow + block.rows - 1);
     Score(block, visible);
     Exponentiate(block, visible);
     Mix(block, visible);
+    if (MayNeedCare()) RedoCarefully(block);
+  }
+
+  bool MayNeedCare() const {
+    return operation_.Has(3) || IsCausal() || operation_.As<AttentionDescriptor>().safeSoftmax || layout_.keys == 0;
   }
 
   /// Zeros and then minus infinities. Each query's mask starts one float before that of the query above it.
@@ -112,6 +116,19 @@ class AttentionPlan {
     return Skip(schedule_.Table(std::as_bytes(std::span(mask))), layout_.queries - 1);
   }
 
+  Address QueriesOf(const Block& block) const {
+    return Locate(AddressOf(operation_.Input(0)), layout_.query, block.batch, block.head, block.firstRow);
+  }
+  Address MaskOf(const Block& block) const {
+    if (!operation_.Has(3)) return 0;
+    return Locate(AddressOf(operation_.Input(3)), layout_.mask, block.batch, block.head, block.firstRow);
+  }
+  Address SinkOf(const Block& block) const {
+    return operation_.Has(4) ? Skip(AddressOf(operation_.Input(4)), block.head * layout_.sinkStride) : 0;
+  }
+  Address ResultsOf(const Block& block) const {
+    return Locate(output_, layout_.output, block.batch, block.head, block.firstRow);
+  }
   Address KeysOf(const Block& block) const {
     return Locate(AddressOf(operation_.Input(1)), layout_.key, block.batch, block.head / layout_.headsPerGroup);
   }
@@ -144,10 +161,9 @@ class AttentionPlan {
     }
     if (operation_.Has(3)) {
       const AttentionLayout::Strides& mask = layout_.mask;
-      const Address first = Locate(AddressOf(operation_.Input(3)), mask, block.batch, block.head, block.firstRow);
       const Access repeated = mask.row == 0 ? Access::Scalar : Access::PerRow;
       score = program.Binary(BinaryOperation::Add, score,
-                             sink.Read({first, mask.column == 0 ? repeated : Access::Full, mask.row}));
+                             sink.Read({MaskOf(block), mask.column == 0 ? repeated : Access::Full, mask.row}));
     }
     if (IsCausal()) {
       // Adding the mask would leave a NaN in a hidden key's score.
@@ -155,13 +171,12 @@ class AttentionPlan {
       program.Select(mask, mask, score);
     }
 
-    const Matrix queries{
-        .address = Locate(AddressOf(operation_.Input(0)), layout_.query, block.batch, block.head, block.firstRow),
-        .rows = block.rows,
-        .depth = layout_.features,
-        .stride = layout_.query.row,
-        .areRowsFixed = isFixed_,
-        .isStrideFixed = IsQueryStrideFixed()};
+    const Matrix queries{.address = QueriesOf(block),
+                         .rows = block.rows,
+                         .depth = layout_.features,
+                         .stride = layout_.query.row,
+                         .areRowsFixed = isFixed_,
+                         .isStrideFixed = IsQueryStrideFixed()};
     if (!Packs()) {
       const StridedMatrix seen{keys_.depth, visible, keys_.depthStride, keys_.columnStride};
       return MultiplyInPlace(queries.address, {KeysOf(block), seen, isFixed_, /*isDepthFixed=*/true}, sink);
@@ -176,21 +191,20 @@ class AttentionPlan {
 
   void Exponentiate(const Block& block, int64_t visible) {
     const codegen::LinesSpec spec{codegen::LineFunction::UnscaledSoftmax, 0, SpecSize(visible, isFixed_)};
-    const bool clearsNaN = visible == 0 || operation_.As<AttentionDescriptor>().safeSoftmax;
+    const float bound = operation_.Has(3) ? kLargestPlainScore : std::numeric_limits<float>::infinity();
     const codegen::Destination scores = Sink{.address = scores_, .stride = scoreStride_}.At(0);
     schedule_.Call(schedule_.KernelFor(spec), codegen::LinesArguments{.input = scores.output,
                                                                       .rows = Narrow(block.rows),
                                                                       .columns = Narrow(visible),
+                                                                      .factor = bound,
                                                                       .reciprocals = reciprocals_,
-                                                                      .clearsNaN = clearsNaN ? 1 : 0,
+                                                                      .sink = SinkOf(block),
                                                                       .destination = scores});
     schedule_.Barrier(block.rows * visible * 2);
   }
 
   void Mix(const Block& block, int64_t visible) {
-    Sink sink{.address = Locate(output_, layout_.output, block.batch, block.head, block.firstRow),
-              .stride = layout_.output.row,
-              .isStrideFixed = isFixed_};
+    Sink sink{.address = ResultsOf(block), .stride = layout_.output.row, .isStrideFixed = isFixed_};
     const int32_t sum = sink.program.Head();
     sink.program.Binary(BinaryOperation::Mul, sum, sink.Read({reciprocals_, Access::PerRow}));
     if (!Packs()) {
@@ -206,6 +220,33 @@ class AttentionPlan {
     const Panels values{
         .address = packedValues_, .columns = layout_.valueFeatures, .depth = layout_.keys, .isDepthFixed = isFixed_};
     ScheduleProduct(schedule_, weights, values, sink);
+  }
+
+  void RedoCarefully(const Block& block) {
+    const auto& attention = operation_.As<AttentionDescriptor>();
+    const codegen::CarefulAttentionSpec spec{.hasMask = operation_.Has(3) ? 1 : 0,
+                                             .hasSoftcap = attention.softcap > 0 ? 1 : 0,
+                                             .hasSink = operation_.Has(4) ? 1 : 0,
+                                             .isSoftmaxSafe = attention.safeSoftmax ? 1 : 0};
+    schedule_.Call(schedule_.KernelFor(spec),
+                   codegen::CarefulAttentionArguments{.queries = {QueriesOf(block), Narrow(layout_.query.row)},
+                                                      .keys = {KeysOf(block), Narrow(layout_.key.row)},
+                                                      .values = {ValuesOf(block), Narrow(layout_.value.row)},
+                                                      .mask = {MaskOf(block), Narrow(layout_.mask.row)},
+                                                      .results = {ResultsOf(block), Narrow(layout_.output.row)},
+                                                      .maskStep = Narrow(layout_.mask.column),
+                                                      .sink = SinkOf(block),
+                                                      .scores = scores_,
+                                                      .rows = Narrow(block.rows),
+                                                      .keyCount = Narrow(layout_.keys),
+                                                      .reach = Narrow(layout_.reach + block.firstRow),
+                                                      .features = Narrow(layout_.features),
+                                                      .valueFeatures = Narrow(layout_.valueFeatures),
+                                                      .scale = static_cast<float>(layout_.scale),
+                                                      .softcap = static_cast<float>(attention.softcap),
+                                                      .hides = kHidingMask,
+                                                      .replaces = kReplacingMask});
+    schedule_.Barrier(block.rows * layout_.valueFeatures / 4);
   }
 
   const Operation& operation_;

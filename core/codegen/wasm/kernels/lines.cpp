@@ -1,7 +1,6 @@
 #include "codegen/wasm/kernels/lines.h"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 
 #include "codegen/wasm/chunks.h"
@@ -115,7 +114,9 @@ void Softmax(Function& f, const Line& line, LineFunction function, const Epilogu
     return function == LineFunction::UnscaledSoftmax ? piece.x : piece.x * Factor();
   };
   // A NaN that the maximum passes over still reaches the sum.
-  const Vec largest = line.Fold(-kInfinity, AtLeast, scaled);
+  const VecVariable largest = f.Let(line.Fold(-kInfinity, AtLeast, scaled));
+  const Int sink = function == LineFunction::UnscaledSoftmax ? Function::Argument(&Arguments::sink) : 0;
+  f.If(sink, [&] { largest.Set(AtLeast(largest, LoadSplat(sink))); });
   const Vec sum = line.Fold(0, Plus, [&](const Piece& piece) {
     Vec power = f.Let(ExpOfBounded(f, scaled(piece) - largest));
     if (function != LineFunction::LogSoftmax)
@@ -127,16 +128,13 @@ void Softmax(Function& f, const Line& line, LineFunction function, const Epilogu
     return Map(f, line, Function::AddressOfArgument(&Arguments::input), epilogue,
                [&](const Piece& piece) { return scaled(piece) - largest - logSum; });
   }
-  const Vec reciprocal = f.Let(f.Constant(1) / sum);
   if (function == LineFunction::UnscaledSoftmax) {
-    const Int address = f.Let(Function::Argument(&Arguments::reciprocals) + (line.Row() * kFloatBytes));
-    f.Store(address, reciprocal, 1);
-    const auto exponentBits = std::bit_cast<int32_t>(kInfinity);
-    return f.If(Function::Argument(&Arguments::clearsNaN) & ((LoadInt(address) & exponentBits) >= exponentBits), [&] {
-      f.Store(address, Zero(), 1);
-      Map(f, line, destination, plainStore, [&](const Piece& piece) { return f.Let(Zero(), piece.chunk.width); });
-    });
+    const VecVariable divisor = f.Let(sum | IsLess(Factor(), Abs(largest)));
+    f.If(sink, [&] { divisor.Set(divisor + ExpOfBounded(f, LoadSplat(sink) - largest)); });
+    return f.Store(Function::Argument(&Arguments::reciprocals) + (line.Row() * kFloatBytes), f.Constant(1) / divisor,
+                   1);
   }
+  const Vec reciprocal = f.Let(f.Constant(1) / sum);
   Map(f, line, destination, epilogue, [&](const Piece& piece) { return piece.x * reciprocal; });
 }
 

@@ -21,6 +21,7 @@ enum class LineFunction : int32_t {
   Softmax,
   LogSoftmax,
   /// Attention's softmax, on rows: it leaves the division for later, and writes each row's divisor to `reciprocals`.
+  /// That is NaN if the row's largest element is further from 0 than `factor`.
   UnscaledSoftmax,
   /// With `factor` as 1 over the length.
   LayerNormalization,
@@ -42,8 +43,8 @@ struct LinesArguments {
   float factor;
   float epsilon;
   Address reciprocals;
-  /// 1 if a row whose unscaled softmax is not a number becomes zeros.
-  int32_t clearsNaN;
+  /// One more element for every row of an unscaled softmax, or 0 for none.
+  Address sink;
   Destination destination;
 };
 
