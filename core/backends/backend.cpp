@@ -1,7 +1,5 @@
 #include "backends/backend.h"
 
-#include <algorithm>
-
 namespace weft {
 
 bool IsRunByExecutor(const Layer& layer) {
@@ -16,18 +14,5 @@ std::vector<BackendId> DeviceSpec::GetSupportedBackends() const {
 }
 
 BackendId OptimizedNetwork::Partition::GetBackendId() const { return backend->GetId(); }
-
-std::vector<std::string> OptimizedNetwork::Partition::GetFusedNames() const {
-  std::vector<std::string> names;
-  for (const Layer* layer : layers) {
-    if (layer != layers.front()) names.push_back(layer->GetName());
-    names.insert(names.end(), layer->absorbedNames.begin(), layer->absorbedNames.end());
-  }
-  // The several layers that a file's operator became all have its name.
-  if (!layers.front()->GetName().empty()) std::erase(names, layers.front()->GetName());
-  const auto isRepeat = [](const std::string& a, const std::string& b) { return a == b && !a.empty(); };
-  names.erase(std::ranges::unique(names, isRepeat).begin(), names.end());
-  return names;
-}
 
 }  // namespace weft

@@ -10,9 +10,15 @@ std::vector<Value> OutputsOf(const Layer& layer) {
   return outputs;
 }
 
+Builder::Builder(Network& network, const Layer& rewritten)
+    : network_(&network),
+      name_(rewritten.GetName()),
+      origin_(rewritten.origins.empty() ? nullptr : rewritten.origins.front()) {}
+
 Layer& Builder::AddLayer(const Descriptor& descriptor, const Producers& inputs) const {
   Layer& layer = *network_->AddLayer(descriptor, inputs, name_);
   layer.isAuxiliary = true;
+  if (origin_) layer.origins.push_back(origin_);
   InferOutputs(layer);
   return layer;
 }

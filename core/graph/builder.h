@@ -17,6 +17,10 @@ class Builder {
  public:
   /// The name goes on every layer that is added, so that errors and profiles point at what it came from.
   Builder(Network& network, std::string name) : network_(&network), name_(std::move(name)) {}
+  /// For passes: the layers that are added do the work of this one, and get its name and its origin.
+  Builder(Network& network, const Layer& rewritten);
+  /// For the part of a rewrite that does another layer's work.
+  Builder For(const Layer& rewritten) const { return {*network_, rewritten}; }
 
   Layer& AddLayer(const Descriptor& descriptor, const Producers& inputs) const;
   /// The new layer's first output.
@@ -35,6 +39,7 @@ class Builder {
  private:
   Network* network_;
   std::string name_;
+  std::shared_ptr<LayerOrigin> origin_;
 };
 
 }  // namespace weft

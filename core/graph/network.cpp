@@ -33,12 +33,13 @@ Network Network::Clone() const {
     Layer* twin = copy.AddLayer(layer->descriptor_, {}, layer->name_);
     twin->guid_ = layer->guid_;
     twin->isAuxiliary = layer->isAuxiliary;
-    twin->absorbedNames = layer->absorbedNames;
+    twin->origins = layer->origins;
     for (const auto& slot : layer->outputs_) {
       OutputSlot& twinSlot = twin->GetOutputSlot(slot->GetIndex());
       if (const auto& declared = slot->GetDeclaredTensorInfo()) twinSlot.SetTensorInfo(*declared);
       twinSlot.name = slot->name;
       twinSlot.known = slot->known;
+      twinSlot.origin = slot->origin;
       twinSlot.partlyKnown = slot->partlyKnown;
     }
     counterparts[layer.get()] = twin;

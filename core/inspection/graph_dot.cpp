@@ -35,7 +35,8 @@ std::vector<std::string> LinesOf(const GraphView::Node& node) {
     const bool namesOperation = i == 0 && std::holds_alternative<EnumReference>(fields[i].value);
     if (namesOperation || value != ToJson(defaults[i])) lines.push_back(Text(fields[i].name, ": ", value));
   }
-  if (!layer.absorbedNames.empty()) lines.push_back(Text("absorbed: ", Join(layer.absorbedNames)));
+  if (const auto absorbed = AbsorbedNamesOf(layer); !absorbed.empty())
+    lines.push_back(Text("absorbed: ", Join(absorbed)));
   if (node.partition != nullptr) lines.push_back(Text("backend: ", node.partition->GetBackendId()));
   if (!node.error.empty()) lines.push_back(node.error);
   return lines;

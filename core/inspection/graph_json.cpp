@@ -35,6 +35,11 @@ std::string SourceToJson(const OutputSlot* source) {
 std::string SlotToJson(const OutputSlot& slot) {
   json::Members members = json::MembersOf(slot.GetTensorInfo());
   members.emplace(members.begin(), "name", json::String(slot.name));
+  if (const std::optional<TensorOrigin>& origin = slot.origin) {
+    members.emplace_back("origin", json::Object({{"guid", json::Integer(origin->layerGuid)},
+                                                 {"slot", json::Integer(static_cast<int64_t>(origin->slotIndex))},
+                                                 {"isConverted", json::Bool(origin->isConverted)}}));
+  }
   return json::Object(members);
 }
 
@@ -55,7 +60,11 @@ std::string NodeToJson(const GraphView::Node& node) {
   if (node.partition != nullptr) {
     members.emplace_back("backend", json::String(node.partition->GetBackendId()));
     members.emplace_back("workload", json::Integer(static_cast<int64_t>(node.partitionIndex)));
-    members.emplace_back("absorbed", json::Strings(layer.absorbedNames));
+    members.emplace_back("isMain", json::Bool(&layer == &node.partition->GetMainLayer()));
+    Ints origins;
+    for (const LayerOrigin* origin : node.partition->GetOriginsOf(layer)) origins.push_back(origin->guid);
+    members.emplace_back("origins", ListToJson(origins, json::Integer));
+    members.emplace_back("absorbed", json::Strings(AbsorbedNamesOf(layer)));
   }
   return json::Object(members);
 }

@@ -44,6 +44,16 @@ GraphView::GraphView(const OptimizedNetwork& network) {
   }
 }
 
+std::vector<std::string> AbsorbedNamesOf(const Layer& layer) {
+  std::vector<std::string> names;
+  for (const auto& origin : layer.origins) {
+    // The several layers that a file's operator became all have its name.
+    if (origin->name != layer.GetName() && (names.empty() || origin->name != names.back()))
+      names.push_back(origin->name);
+  }
+  return names;
+}
+
 std::vector<Field> FieldsToShow(const Layer& layer) {
   return layer.GetType() == LayerType::Constant ? std::vector<Field>() : layer.GetDescriptor().Fields();
 }

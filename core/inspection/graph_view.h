@@ -28,6 +28,9 @@ struct GraphView {
   Network inferred_;
 };
 
+/// The names of the written layers that the optimizer folded into this one.
+std::vector<std::string> AbsorbedNamesOf(const Layer& layer);
+
 /// A Constant's descriptor is left out: its output slot says as much, and a loaded network no longer has it.
 std::vector<Field> FieldsToShow(const Layer& layer);
 

@@ -5,6 +5,7 @@
 #include "backends/backend.h"
 #include "layers/control_flow.h"
 #include "optimizer/passes.h"
+#include "optimizer/support/origins.h"
 
 namespace weft {
 namespace {
@@ -59,6 +60,7 @@ Backends FindBackends(const std::vector<BackendId>& ids, const DeviceSpec& devic
 OptimizedNetwork OptimizeFor(Network network, const Backends& backends, const OptimizerOptions& options) {
   network.Sort();
   network.InferTensorInfos();
+  const OriginTracker origins(network);
   AddDebugLayers(network, options);
   RemoveDeadLayers(network);
   for (const auto pass : kPasses) {
@@ -69,6 +71,7 @@ OptimizedNetwork OptimizeFor(Network network, const Backends& backends, const Op
   }
   network.Sort();
   if (const std::optional<DataType> bytes = backends.front()->GetQuickBytes()) MultiplyBytes(network, *bytes);
+  origins.Finish(network);
 
   OptimizedNetwork optimized{.graph = std::move(network)};
   optimized.partitions = AssignBackends(optimized.graph, backends);

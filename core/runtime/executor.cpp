@@ -129,17 +129,17 @@ bool Executor::Advance(int64_t& budget) {
 std::vector<LayerProfile> Executor::GetProfile() const {
   std::vector<LayerProfile> profile;
   for (const Step& step : steps_) {
-    const Layer& first = step.FirstLayer();
-    if (step.timedRun != context_->timedRuns || first.GetType() == LayerType::Debug) continue;
-    profile.push_back({.name = first.GetName(),
-                       .type = first.GetType(),
+    const Layer& main = step.partition->GetMainLayer();
+    if (step.timedRun != context_->timedRuns || main.GetType() == LayerType::Debug) continue;
+    profile.push_back({.name = main.GetName(),
+                       .type = main.GetType(),
                        .backend = step.partition->GetBackendId(),
                        .fused = step.partition->GetFusedNames(),
                        .startMs = step.startMs,
                        .durationMs = step.durationMs,
                        .multiplyAdds = step.multiplyAdds * step.timesRun,
                        .bytes = step.bytes * step.timesRun,
-                       .layerGuid = first.GetGuid()});
+                       .layerGuid = main.GetGuid()});
     const size_t own = profile.size() - 1;
     for (const auto& subgraph : step.subgraphs) {
       for (LayerProfile& inner : subgraph->GetProfile()) {

@@ -14,6 +14,25 @@ class OutputSlot;
 
 using LayerGuid = int64_t;
 
+/// A layer of a network as it was written, for the optimized layers that stand for it.
+struct LayerOrigin {
+  LayerGuid guid;
+  std::string name;
+  /// Whether a reader added it only to change a layout or a number format.
+  bool isWrapper = false;
+  /// The written layer that took over its work, if one did.
+  std::optional<LayerGuid> heir;
+};
+
+/// A tensor of a network as it was written, as the debug callback names it.
+struct TensorOrigin {
+  LayerGuid layerGuid;
+  size_t slotIndex;
+  DataType type;
+  /// Whether the optimized tensor holds its values in another layout or number format.
+  bool isConverted = false;
+};
+
 class InputSlot {
  public:
   InputSlot(Layer& layer, size_t index) : layer_(&layer), index_(index) {}
@@ -56,6 +75,8 @@ class OutputSlot {
   Tensor known = Tensor({.hasRank = false});
   /// The elements of a short list of integers of which only some are known, such as a shape with open dimensions.
   Ints partlyKnown;
+  /// In an optimized network: the written tensor whose values it holds, if there is one.
+  std::optional<TensorOrigin> origin;
 
  private:
   friend class InputSlot;
@@ -93,8 +114,8 @@ class Layer {
 
   /// Set on layers that a reader or the optimizer added, which have no counterpart in what the user wrote.
   bool isAuxiliary = false;
-  /// The names of the layers whose work the optimizer moved into this one.
-  std::vector<std::string> absorbedNames;
+  /// In an optimized network: the written layer whose name it has, and then the others whose work it does.
+  std::vector<std::shared_ptr<LayerOrigin>> origins;
 
  private:
   friend class Network;

@@ -38,7 +38,11 @@ struct OptimizedNetwork {
     std::vector<OptimizedNetwork> subgraphs;
 
     BackendId GetBackendId() const;
-    /// The names of all layers whose work it does, other than the first's.
+    /// The one that does its main work, and after which a profile names it.
+    const Layer& GetMainLayer() const;
+    /// The origins of one of its layers, without a reader's wrappers that belong to another partition's operator.
+    std::vector<const LayerOrigin*> GetOriginsOf(const Layer& layer) const;
+    /// The names of all layers whose work it does, other than the main one's.
     std::vector<std::string> GetFusedNames() const;
   };
 

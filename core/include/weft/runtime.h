@@ -38,7 +38,7 @@ struct LayerProfile {
   int64_t multiplyAdds;
   /// Read and written, weights included.
   int64_t bytes;
-  /// Of its first layer, in the optimized graph. Names may be empty or repeat.
+  /// Of its main layer, in the optimized graph. Names may be empty or repeat.
   LayerGuid layerGuid;
 };
 

@@ -98,7 +98,7 @@ Value JoinBackwards(const Builder& builder, const Layer& layer) {
   if (producer.GetType() != LayerType::Attention || !LeavesLastAxis(own.permutation)) return nullptr;
   auto attention = producer.GetDescriptor().As<AttentionDescriptor>();
   attention.outputPermutation = Permuted(OrAllAxes(attention.outputPermutation), own.permutation);
-  return builder.Add(attention, SourcesOf(producer));
+  return builder.For(producer).Add(attention, SourcesOf(producer));
 }
 
 Value AbsorbIntoAttention(const Builder& builder, const Layer& layer) {
@@ -155,7 +155,7 @@ void CancelTransposes(Network& network) {
   Prospects prospects = FindProspects(layers);
   for (Layer* layer : layers) {
     if (layer->GetSource(0) == nullptr || IsDead(*layer) || !HasRanks(*layer)) continue;
-    const Builder builder(network, layer->GetName());
+    const Builder builder(network, *layer);
     if (LetsTransposesThrough(*layer)) {
       PushOn(builder, *layer, prospects[layer]);
     } else if (Value replacement = Absorb(builder, *layer)) {

@@ -42,7 +42,7 @@ void ComputeInFloat32(Network& network) {
       if (source == nullptr || !(widens ? TypeOf(source) == DataType::Float16 : widened.contains(source))) continue;
       Value& twin = converted[source];
       const CastDescriptor cast{widens ? DataType::Float32 : DataType::Float16};
-      if (twin == nullptr) twin = Builder(network, source->GetLayer().GetName()).Add(cast, {source});
+      if (twin == nullptr) twin = Builder(network, source->GetLayer()).Add(cast, {source});
       Reconnect(layer->GetInputSlot(i), twin);
     }
     if (!widens) continue;

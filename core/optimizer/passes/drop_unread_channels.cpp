@@ -67,7 +67,7 @@ void DropUnreadChannels(Network& network) {
 
     const auto keep = [&](Layer& layer, size_t slot, int64_t axis) {
       if (layer.GetSource(slot) == nullptr) return;
-      const Builder builder(network, layer.GetName());
+      const Builder builder(network, layer);
       Reconnect(layer.GetInputSlot(slot),
                 AddFolded(builder, GatherDescriptor{axis}, {layer.GetSource(slot), builder.List(kept)}));
     };
@@ -81,6 +81,7 @@ void DropUnreadChannels(Network& network) {
         keep(*layer, 2, 0);
       }
       InferOutputs(*layer);
+      ForgetOrigin(layer->GetOutputSlot());
     }
     keep(*reader, 1, -1);
   }

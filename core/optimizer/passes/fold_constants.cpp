@@ -75,7 +75,7 @@ bool ConstantFolder::TryToReplace(Layer& layer) {
   }
   for (size_t i = 0; i < layer.GetNumOutputSlots(); ++i) {
     OutputSlot& slot = layer.GetOutputSlot(i);
-    slot.MoveConnectionsTo(*Builder(*network_, layer.GetName()).Constant(slot.known));
+    slot.MoveConnectionsTo(*Builder(*network_, layer).Constant(slot.known));
     slot.known.Place(nullptr);
   }
   Detach(layer);

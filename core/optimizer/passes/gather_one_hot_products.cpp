@@ -65,7 +65,7 @@ Value ApplyToTable(const Builder& builder, const Layer& layer) {
   *rows = table;
   const Shape shape = ShapeOf(table);
   table = AddFolded(builder, ReshapeDescriptor{shape}, {AddFolded(builder, layer.GetDescriptor(), inputs)});
-  return builder.Add(GatherDescriptor{}, {table, gather.GetSource(1)});
+  return builder.For(gather).Add(GatherDescriptor{}, {table, gather.GetSource(1)});
 }
 
 }  // namespace

@@ -80,7 +80,7 @@ Value Recognize(const Builder& builder, Layer& crop) {
     return nullptr;
   const ConvolutionDescriptor dilated{.dilations = *block,
                                       .groups = phases.GetDescriptor().As<ConvolutionDescriptor>().groups};
-  return builder.Add(dilated, {builder.Add(net, {image}), phases.GetSource(1), phases.GetSource(2)});
+  return builder.For(phases).Add(dilated, {builder.Add(net, {image}), phases.GetSource(1), phases.GetSource(2)});
 }
 
 }  // namespace

@@ -144,7 +144,7 @@ Value ExtendNormalization(const Builder& builder, const Layer& layer) {
     Value terms = layer.GetSource(1 - side);
     if (std::exchange(inputs[isBias ? 2 : 1].slot, terms) == nullptr &&
         FitsLine(terms, normalized, normalization->axis)) {
-      return builder.Add(*normalization, inputs);
+      return builder.For(normalized->GetLayer()).Add(*normalization, inputs);
     }
   }
   return nullptr;

@@ -44,7 +44,8 @@ Value AsMean(const Builder& builder, Value sum, double factor) {
   for (const size_t axis : ResolveAxes(reduce->axes, RankOf(input))) counts.push_back(ShapeOf(input)[axis]);
   if (Volume(counts) <= 0 || static_cast<float>(factor) != static_cast<float>(1 / static_cast<double>(Volume(counts))))
     return nullptr;
-  return builder.Add(ReduceDescriptor{ReduceOperation::Mean, reduce->axes, reduce->keepDims}, {input});
+  return builder.For(sum->GetLayer())
+      .Add(ReduceDescriptor{ReduceOperation::Mean, reduce->axes, reduce->keepDims}, {input});
 }
 
 Value SimplifyBinary(const Builder& builder, const Layer& layer) {

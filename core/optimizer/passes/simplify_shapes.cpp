@@ -17,7 +17,7 @@ class ShapeSimplifier {
   void Visit(Layer& layer) {
     if (sizes_.HasSymbols()) folder_.Fold(layer);
     if (IsDead(layer)) return;
-    const Builder builder(*network_, layer.GetName());
+    const Builder builder(*network_, layer);
     Ints target;
     if (sizes_.HasSymbols() && FollowSizes(builder, layer)) return;
     if (HasRanks(layer)) {
@@ -183,7 +183,7 @@ class ShapeSimplifier {
     if (sizes.empty() || sizes.back() != ShapeOf(flat).back()) return;
     sizes.back() = ShapeOf(product).back();
     if (sizes != sizes_.Of(&restore.GetOutputSlot())) return;
-    Layer& whole = Builder(*network_, product->GetLayer().GetName()).AddLayer(*flags, inputs);
+    Layer& whole = Builder(*network_, product->GetLayer()).AddLayer(*flags, inputs);
     sizes_.Record(whole, {});
     Redirect(restore.GetOutputSlot(), &whole.GetOutputSlot());
   }

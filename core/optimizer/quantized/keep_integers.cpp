@@ -62,7 +62,7 @@ Value QuantizeEarlier(const Builder& builder, const Layer& quantize) {
       part = &added;
     }
   }
-  return builder.Add(concat.GetDescriptor(), parts);
+  return builder.For(concat).Add(concat.GetDescriptor(), parts);
 }
 
 /// Makes a Dequantize of what was just quantized to 8 bits read int16 with no zero point, as products need it.
@@ -73,11 +73,13 @@ Value CenterBetween(const Builder& builder, const Layer& layer) {
   const std::optional<double> zeroPoint = UniformZeroPoint(parts->zeroPoint);
   if (SizeOf(type) != 1 || (parts->zeroPoint != nullptr && TypeOf(parts->zeroPoint) != type)) return nullptr;
   if (!zeroPoint || zeroPoint != UniformZeroPoint(OperandOf(parts->integers, 2))) return nullptr;
-  Value centered = Center(builder, parts->integers, parts->zeroPoint);
-  if (Value earlier = QuantizeEarlier(builder, centered->GetLayer())) {
+  const Builder quantizer = builder.For(parts->integers->GetLayer());
+  Value centered = Center(quantizer, parts->integers, parts->zeroPoint);
+  if (Value earlier = QuantizeEarlier(quantizer, centered->GetLayer())) {
     Detach(centered->GetLayer());
     centered = earlier;
   }
+  RecordSameValues(*parts->integers, centered, /*isConverted=*/true);
   return Dequantized{centered, parts->scale, nullptr}.Build(builder);
 }
 

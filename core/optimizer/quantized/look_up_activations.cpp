@@ -68,7 +68,9 @@ Value LookUpActivation(const Builder& builder, Layer& quantize) {
     indices = builder.Add(QuantizeDescriptor{DataType::Uint8},
                           {Dequantized{indices}.Build(builder), nullptr, builder.Scalar(-min, DataType::Int32)});
   }
-  return builder.Add(GatherDescriptor{}, {AddFolded(builder, ReshapeDescriptor{{kEntries}}, {table}), indices});
+  const Layer& function = **std::ranges::find_if_not(steps, IsExact);
+  return builder.For(function).Add(GatherDescriptor{},
+                                   {AddFolded(builder, ReshapeDescriptor{{kEntries}}, {table}), indices});
 }
 
 }  // namespace weft

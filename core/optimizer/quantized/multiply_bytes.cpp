@@ -63,6 +63,7 @@ std::optional<Dequantized> QuantizeByBounds(const Builder& builder, IntegerBound
 
 /// Makes all that read a Quantize's int16 read the bytes that stand for them, so that its input keeps one reader.
 void ReadBytesInstead(const Builder& builder, Layer& quantize, const Dequantized& bytes) {
+  RecordSameValues(quantize.GetOutputSlot(), bytes.integers, /*isConverted=*/true);
   Reconnect(quantize.GetInputSlot(0), bytes.Build(builder));
   Reconnect(quantize.GetInputSlot(1), nullptr);
   for (const InputSlot* input : std::vector(quantize.GetOutputSlot().GetConnections())) {
@@ -76,7 +77,7 @@ void ReadBytesInstead(const Builder& builder, Layer& quantize, const Dequantized
 std::optional<Dequantized> NarrowToBytes(Network& network, Value halves, DataType type) {
   if (std::optional<Dequantized> bytes = FindWidenedBytes(halves, type)) return bytes;
   Layer& producer = halves->GetLayer();
-  const Builder builder(network, producer.GetName());
+  const Builder builder(network, producer);
   if (producer.GetType() != LayerType::Quantize || producer.GetSource(2) != nullptr)
     return QuantizeByBounds(builder, FindBounds(halves), Dequantized{halves}.Build(builder), nullptr, type);
 
@@ -168,7 +169,7 @@ void MultiplyBytesIn(Network& network, Layer& product, DataType type) {
   std::optional<Dequantized> bytes = NarrowToBytes(network, halves, type);
   if (!bytes) return;
 
-  const Builder builder(network, product.GetName());
+  const Builder builder(network, product);
   const std::optional<double> zero = UniformZeroPoint(bytes->zeroPoint);
   if (pads && zero != 0) {
     if (!pad || !zero) return;

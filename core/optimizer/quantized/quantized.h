@@ -46,6 +46,6 @@ Value LookUpActivation(const Builder& builder, Layer& quantize);
 
 /// For a Quantize: makes the average, resize or softmax before it from exact sums, so that no backend's order of
 /// additions can tip a rounding. Changes its input, if anything.
-void SumExactly(const Builder& builder, Layer& quantize);
+void SumExactly(const Builder& outer, Layer& quantize);
 
 }  // namespace weft

@@ -26,8 +26,9 @@ void AbsorbClamps(Layer& layer) {
 }
 
 /// A tensor over a constant, worked into the constants that it is made with. Null if it has none.
-Value DivideWithin(const Builder& builder, Value value, Value divisor, bool mayBranch = true) {
+Value DivideWithin(const Builder& outer, Value value, Value divisor, bool mayBranch = true) {
   using enum BinaryOperation;
+  const Builder builder = outer.For(value->GetLayer());
   const auto divide = [&](Value constant) {
     return AddFolded(builder, ElementwiseBinaryDescriptor{Div}, {constant, divisor});
   };
@@ -76,7 +77,7 @@ bool FitsFloats(const Layer& convolution, bool withBias) {
 }
 
 /// Integer kernels are for constant weights and one group. Other products are quicker on floats that are whole.
-Value MultiplyWholeFloats(const Builder& builder, Layer& layer) {
+Value MultiplyWholeFloats(const Builder& outer, Layer& layer) {
   using enum LayerType;
   if (layer.GetType() != Dequantize || layer.GetSource(2) != nullptr) return nullptr;
   const Layer& product = layer.GetSource(0)->GetLayer();
@@ -88,6 +89,7 @@ Value MultiplyWholeFloats(const Builder& builder, Layer& layer) {
   if (!isGrouped && !isOfActivations && type != TransposeConvolution) return nullptr;
   if (TypeOf(product.GetSource(0)) != DataType::Int16) return nullptr;
 
+  const Builder builder = outer.For(product);
   Producers inputs = SourcesOf(product);
   for (Producer& input : inputs) {
     if (input.slot != nullptr) input = AddFolded(builder, DequantizeDescriptor{}, {input});

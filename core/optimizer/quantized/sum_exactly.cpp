@@ -71,7 +71,7 @@ Value SoftmaxOf(const Builder& builder, const SoftmaxDescriptor& softmax, Value 
 
 }  // namespace
 
-void SumExactly(const Builder& builder, Layer& quantize) {
+void SumExactly(const Builder& outer, Layer& quantize) {
   using enum LayerType;
   const Layer& layer = quantize.GetSource(0)->GetLayer();
   const LayerType type = layer.GetType();
@@ -82,7 +82,8 @@ void SumExactly(const Builder& builder, Layer& quantize) {
   const IntegerBounds bounds = FindBounds(input->integers);
   if (bounds.max - bounds.min > 255) return;
 
-  Value whole = input->WholeNumbers(builder);
+  const Builder builder = outer.For(layer);
+  Value whole = input->WholeNumbers(outer.For(layer.GetSource(0)->GetLayer()));
   const Descriptor& descriptor = layer.GetDescriptor();
   Multiples multiples;
   if (type == Pooling) multiples = PoolOf(builder, layer, whole);

@@ -108,6 +108,7 @@ void Redirect(OutputSlot& tensor, Value replacement) {
       replacement->known.ShareMemoryOf(known);
     }
   }
+  RecordSameValues(tensor, replacement);
   tensor.MoveConnectionsTo(*replacement);
 }
 
@@ -145,21 +146,7 @@ void RewriteLayers(Network& network, Rule rule) {
   for (Layer* layer : network.GetLayers()) {
     if (layer->GetSource(0) == nullptr || layer->GetNumOutputSlots() == 0 || IsDead(*layer) || !HasRanks(*layer))
       continue;
-    if (Value replacement = rule(Builder(network, layer->GetName()), *layer))
-      Replace(layer->GetOutputSlot(), replacement);
-  }
-}
-
-void RecordAbsorbed(Layer& heir, Layer& absorbed) {
-  std::vector<std::string>& names = heir.absorbedNames;
-  // The longer list is taken over whole, so that a long chain takes linear time.
-  if (names.size() < absorbed.absorbedNames.size()) names.swap(absorbed.absorbedNames);
-  names.insert(names.end(), absorbed.absorbedNames.begin(), absorbed.absorbedNames.end());
-  absorbed.absorbedNames.clear();
-  // A Transpose that was pushed along bears the name of a layer that is still there.
-  const bool didWork = absorbed.GetType() != LayerType::Transpose && !IsView(absorbed);
-  if (didWork && absorbed.GetName() != heir.GetName() && (names.empty() || names.back() != absorbed.GetName())) {
-    names.push_back(absorbed.GetName());
+    if (Value replacement = rule(Builder(network, *layer), *layer)) Replace(layer->GetOutputSlot(), replacement);
   }
 }
 

@@ -4,6 +4,7 @@
 #include "base/shape.h"
 #include "graph/builder.h"
 #include "graph/inference.h"
+#include "optimizer/support/origins.h"
 
 namespace weft {
 
@@ -51,7 +52,7 @@ void Reconnect(InputSlot& input, OutputSlot* source);
 /// Cuts a layer that nothing reads any more off its inputs, so that their other readers can be seen to be alone.
 void Detach(Layer& layer);
 
-/// Moves a tensor's readers, and its declared info, to another that has the same value.
+/// Moves a tensor's readers, its declared info and its origin to another that has the same value.
 void Redirect(OutputSlot& tensor, Value replacement);
 /// Detaches a layer if it is dead, and so on for those that this leaves dead, as absorbed by `heir`.
 void Retire(Layer& dead, Layer& heir);
@@ -65,8 +66,5 @@ Value AddFolded(const Builder& builder, const Descriptor& descriptor, const Prod
 using Rule = Value (*)(const Builder& builder, Layer& layer);
 /// Tries a rule on each layer in turn that has an output, is not dead, and whose ranks are known.
 void RewriteLayers(Network& network, Rule rule);
-
-/// Notes, for profiles and drawings, that `heir` now does the work of `absorbed`.
-void RecordAbsorbed(Layer& heir, Layer& absorbed);
 
 }  // namespace weft

@@ -3,7 +3,6 @@ import { formatInfo } from '../tensors/tensor.js';
 import { type Command, toInteger } from './command.js';
 import { checkWritable, write } from './files.js';
 import { makeInputs } from './inputs.js';
-import { asListed } from './layers.js';
 import { loadForInputs } from './loading.js';
 import { formatAmount, formatMs, showStatus, table } from './terminal.js';
 
@@ -92,7 +91,7 @@ export const bench: Command = {
           ],
         ]),
         '',
-        ...profileTable(asListed(layers, model.toJSON()), flags.layers),
+        ...profileTable(layers, flags.layers),
       ],
     };
   },

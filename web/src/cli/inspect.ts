@@ -2,7 +2,7 @@ import { type Model, type PortInfo, WeftError } from '../index.js';
 import { formatInfo } from '../tensors/tensor.js';
 import { type Command, type Flags, type Outcome, UsageError } from './command.js';
 import { OpenShapeError, type Wishes, makeInputs } from './inputs.js';
-import { asListed, listLayers } from './layers.js';
+import { listLayers } from './layers.js';
 import { loadForInputs, parseNetwork } from './loading.js';
 import { formatAmount, showStatus, table } from './terminal.js';
 
@@ -33,9 +33,7 @@ async function measure(model: Model, flags: Flags, wishes: Wishes) {
       shapes: Object.fromEntries(Object.entries(inputs).map(([name, { shape }]) => [name, shape])),
       multiplyAdds: layers.reduce((sum, { multiplyAdds }) => sum + multiplyAdds, 0),
       memory,
-      onCpuRef: asListed(layers, model.toJSON())
-        .filter(({ backend }) => backend === 'CpuRef')
-        .map(({ name, type }) => ({ name, type })),
+      onCpuRef: layers.filter(({ backend }) => backend === 'CpuRef').map(({ name, type }) => ({ name, type })),
     };
   } catch (error) {
     if (error instanceof OpenShapeError) return error.message;

@@ -36,7 +36,7 @@ export interface LayerProfile {
   multiplyAdds: number;
   /** Read and written, weights included. */
   bytes: number;
-  /** Of its first layer, in the optimized graph. Names may be empty or repeat. */
+  /** Of its main layer, in the optimized graph. Names may be empty or repeat. */
   layerGuid: number;
 }
 

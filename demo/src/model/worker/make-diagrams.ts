@@ -24,10 +24,12 @@ function groupByOperator(index: LayerIndex): Groups {
   );
 }
 
-/** A workload's id is its first layer's guid, as in a profile. */
+/** A workload's id is its main layer's guid, as in a profile. */
 function groupByWorkload(index: LayerIndex): Groups {
   const workloads = Map.groupBy(index.active, ({ workload }) => workload);
-  return new Map([...workloads.values()].map((layers) => [layers[0]!.guid, layers]));
+  return new Map(
+    [...workloads.values()].map((layers) => [(layers.find(({ isMain }) => isMain) ?? layers[0]!).guid, layers]),
+  );
 }
 
 function tensorsOf(layer: GraphLayer, index: LayerIndex): TensorId[] {
@@ -89,25 +91,20 @@ export function makeDiagrams(network: Graph, model: Graph): Record<View, Diagram
   const { groups: operators, ...written } = makeDiagram(network, groupByOperator);
   const { groups: workloads, ...optimized } = makeDiagram(model, groupByWorkload);
 
-  // The optimizer keeps a layer's guid where it can, and otherwise its name.
   const byGuid = new Map(
     [...operators].flatMap(([id, layers]) => layers.map(({ guid }) => [guid, written.blocks.get(id)!])),
   );
-  const namesakes = Map.groupBy(written.blocks.values(), ({ name }) => name);
-  const byName = (name: string) => {
-    const blocks = namesakes.get(name)?.filter(({ family }) => family !== 'port');
-    return name && blocks?.length === 1 ? blocks[0] : undefined;
-  };
-  const originOf = ({ guid, name }: GraphLayer) => byGuid.get(guid) ?? byName(name);
+  const originsOf = ({ origins = [] }: GraphLayer) => origins.flatMap((guid) => byGuid.get(guid) ?? []);
+  // Only the file's own tensors are reported.
+  const writtenTensorsOf = ({ outputs }: GraphLayer) =>
+    outputs.flatMap(({ origin }) => (origin && byGuid.get(origin.guid)?.tensors[origin.slot]) ?? []);
 
   for (const [id, layers] of workloads) {
     const workload = optimized.blocks.get(id)!;
-    const found = layers.flatMap((layer) => [originOf(layer), ...(layer.absorbed ?? []).map(byName)]);
-    const origins = [...new Set(found)].filter((origin) => origin !== undefined).sort((a, b) => a.id - b.id);
+    const origins = [...new Set(layers.flatMap(originsOf))].sort((a, b) => a.id - b.id);
     workload.counterparts = origins.map((origin) => origin.id);
-    workload.home = (originOf(mainLayerOf(layers)) ?? origins[0])?.id;
-    // Only the file's own tensors are reported.
-    workload.tensors = origins.at(-1)?.tensors ?? [];
+    workload.home = (layers.filter(({ guid }) => guid === id).flatMap(originsOf)[0] ?? origins[0])?.id;
+    workload.tensors = workload.family === 'port' ? (origins[0]?.tensors ?? []) : writtenTensorsOf(layers.at(-1)!);
     for (const origin of origins) {
       origin.counterparts.push(id);
       if (origin.backend !== 'CpuRef') origin.backend = workload.backend;
