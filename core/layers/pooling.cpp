@@ -44,9 +44,10 @@ void PoolAs(const Operation& operation) {
           if (isMax) {
             result = Maximum(result, value);
           } else if constexpr (std::floating_point<T>) {
-            result += value / cells;
+            result += value;
           }
         }
+        if constexpr (std::floating_point<T>) result /= isMax ? 1 : std::max(cells, 1.0);
         output[(batch * (output.size() / batches)) + (center * channels) + c] = result;
       }
     }

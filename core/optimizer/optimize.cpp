@@ -37,7 +37,6 @@ constexpr void (*kPasses[])(Network&) = {
     // The passes above would fold its whole numbers and their scales together.
     Requantize,
     WidenTransposeConvolutions,
-    ReplaceDivisions,
 };
 
 Backends FindBackends(const std::vector<BackendId>& ids, const DeviceSpec& deviceSpec) {

@@ -55,7 +55,7 @@ void GatherOneHotProducts(Network& network);
 /// Moves zero padding of the spatial axes into the convolution or pooling that reads it.
 void FoldPadding(Network& network);
 
-/// Moves constant multiplies and adds, such as a bias or batch normalization, into the weights and bias next to them.
+/// Moves constant multiplies and adds, such as a bias or batch normalization, into the trained product before them.
 void FoldScaleAndShift(Network& network);
 
 /// Stops computing channels that the next convolution multiplies only by zeros.
@@ -70,9 +70,6 @@ void ConvolveBeforeUpsampling(Network& network);
 /// Turns a transposed convolution with few outputs, whose windows don't overlap, into a pointwise one with an output
 /// for each tap.
 void WidenTransposeConvolutions(Network& network);
-
-/// Replaces division by a constant with a multiplication, where a change in the last bit can't tip a rounding.
-void ReplaceDivisions(Network& network);
 
 /// Gives integer products bytes of this type for an input, in place of int16, and takes the zero point out of the bias.
 void MultiplyBytes(Network& network, DataType type);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "graph/exact_filters.h"
 #include "layers/window.h"
 #include "optimizer/passes.h"
 #include "optimizer/support/rewriting.h"
@@ -13,6 +14,13 @@ bool IsPointwise(const Layer& layer) {
   return std::ranges::all_of(WindowOf(Operation(layer)), [](const WindowAxis& axis) {
     return axis.kernel == 1 && axis.stride == 1 && axis.before == 0 && axis.after == 0;
   });
+}
+
+/// Blending its sums would round them where blending its inputs may not.
+bool HasExactSums(const Layer& convolution) {
+  const Tensor& weights = convolution.GetSource(1)->known;
+  return weights.info.type != DataType::Float32 || weights.info.ElementCount() == 0 ||
+         HasExactFilter(weights.Elements<const float>(), static_cast<size_t>(weights.info.shape.front()), false);
 }
 
 /// If a Resize that nothing else reads makes the image larger, its descriptor for any number of channels.
@@ -44,14 +52,15 @@ std::optional<ResizeDescriptor> UpsamplingOf(Value image) {
 }
 
 Value Reorder(const Builder& builder, Layer& layer) {
-  if (!IsPointwise(layer)) return nullptr;
+  if (!IsPointwise(layer) || HasExactSums(layer)) return nullptr;
   Value input = layer.GetSource(0);
   const auto convolve = [&](Value image, Value weights, Value bias) {
     return builder.Add(layer.GetDescriptor(), {image, weights, bias});
   };
   // The taps of a Resize add up to 1, so the bias can go first too.
   if (const auto resize = UpsamplingOf(input)) {
-    return builder.Add(*resize, {convolve(OperandOf(input), layer.GetSource(1), layer.GetSource(2))});
+    return builder.For(input->GetLayer())
+        .Add(*resize, {convolve(OperandOf(input), layer.GetSource(1), layer.GetSource(2))});
   }
 
   // A convolution of joined channels is the sum of one for each part.
@@ -69,7 +78,8 @@ Value Reorder(const Builder& builder, Layer& layer) {
     Value large = OperandOf(input, part);
     const auto resize = UpsamplingOf(large);
     if (!resize || boundary == kOpen) continue;
-    Value upsampled = builder.Add(*resize, {convolve(OperandOf(large), weightsOf(part), nullptr)});
+    Value upsampled =
+        builder.For(large->GetLayer()).Add(*resize, {convolve(OperandOf(large), weightsOf(part), nullptr)});
     return builder.Binary(BinaryOperation::Add,
                           convolve(OperandOf(input, 1 - part), weightsOf(1 - part), layer.GetSource(2)), upsampled);
   }

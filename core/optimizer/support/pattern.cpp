@@ -21,7 +21,11 @@ std::array<double, 2> ExponentsOf(const Layer& layer) {
 
 }  // namespace
 
-bool IsClose(double constant, double number) { return std::abs(constant - number) <= 5e-5 * std::abs(number); }
+bool IsClose(double constant, double number) {
+  // Whole numbers and halves need no rounding, but a product of two constants may come to one.
+  const bool isRound = 2 * number == std::round(2 * number);
+  return std::abs(constant - number) <= (isRound ? 2e-7 : 5e-5) * std::abs(number);
+}
 
 Pattern Pattern::Variable(size_t index, Test test) {
   Pattern variable(Kind::Variable);

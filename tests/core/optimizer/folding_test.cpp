@@ -4,8 +4,6 @@
 namespace weft::optimizer_test {
 namespace {
 
-const ConvolutionDescriptor kSame{.padding = Padding::Same};
-
 TEST(FoldConstants, ComputesWhatNeedsNoInput) {
   Sketch s;
   Value weights =
@@ -76,29 +74,42 @@ Value Normalize(Sketch& s, Value x) {
   return s.Plus(s.Weights(channels), s.Over(s.Times(s.Minus(x, s.Weights(channels)), s.Weights(channels)), 3));
 }
 
-TEST(FoldScaleAndShift, FoldsBothSidesOfAProduct) {
+TEST(FoldScaleAndShift, FoldsWhatFollowsAProduct) {
   for (const bool transposeB : {false, true}) {
     Sketch s;
     Value weights = s.Weights(transposeB ? Shape{5, 4} : Shape{4, 5});
-    Value product = s.Add(MatMulDescriptor{.transposeB = transposeB}, {Normalize(s, s.Input({-2, 3, 4})), weights});
+    Value product = s.Add(MatMulDescriptor{.transposeB = transposeB}, {s.Input({-2, 3, 4}), weights});
     EXPECT_EQ(s.Check({Normalize(s, product)}), "MatMul");
   }
 }
 
-TEST(FoldScaleAndShift, FoldsBothSidesOfAConvolution) {
+TEST(FoldScaleAndShift, FoldsWhatFollowsAConvolution) {
   for (const int64_t groups : {1, 2, 4}) {
     Sketch s;
-    EXPECT_EQ(s.Check({Normalize(s, s.Convolve(Normalize(s, s.Input({1, 4, 4, 4})), 8, 3, {.groups = groups}))}),
-              "Convolution");
+    EXPECT_EQ(s.Check({Normalize(s, s.Convolve(s.Input({1, 4, 4, 4}), 8, 3, {.groups = groups}))}), "Convolution");
   }
 }
 
-TEST(FoldScaleAndShift, LeavesAShiftBeforePadding) {
-  for (const int64_t size : {4, -4}) {
-    Sketch s;
-    EXPECT_EQ(s.Check({s.Convolve(s.Times(s.Plus(s.Input({1, size, size, 2}), 1), 3), 3, 3, kSame)}),
-              "Convolution, ElementwiseBinary");
-  }
+TEST(FoldScaleAndShift, KeepsTheDigitsOfAFeatureThatIsCloseToItsMean) {
+  Sketch s;
+  Value x = s.Input(MakeTensor({.shape = {1, 2}}, Reals{1000, 1000.001}), {1, 2});
+  EXPECT_EQ(s.Check({s.MatMul(s.Over(s.Plus(x, -1000), 1e-3), s.Weights({2, 3}))}), "2 ElementwiseBinary, MatMul");
+}
+
+TEST(FoldScaleAndShift, KeepsTheQuotientOfACountWhole) {
+  Sketch s;
+  // In float32, 41 * (1 / 41) is below 1.
+  Value x = s.Input(MakeTensor({.shape = {1, 2}}, Reals{41, 82}), {1, 2});
+  Value sums = s.MatMul(x, s.Constant(MakeTensor({.shape = {2, 3}}, Reals{1, 0, 1, 0, 1, 1})));
+  EXPECT_EQ(s.Check({s.Unary(UnaryOperation::Floor, s.Over(sums, 41))}), "ElementwiseBinary, ElementwiseUnary, MatMul");
+}
+
+TEST(FoldScaleAndShift, LeavesTermsThatWouldSwampOrOverflow) {
+  Sketch s;
+  const auto product = [&] { return s.MatMul(s.Times(s.Input({3, 4}), 1e-3), s.Weights({4, 5})); };
+  // Adding and subtracting this number is a well-known way to round.
+  Value rounded = s.Plus(s.Plus(s.MatMul(s.Input({3, 4}), s.Weights({4, 5})), 0x1.8p23), -0x1.8p23);
+  EXPECT_EQ(s.Check({rounded, s.Times(product(), 3e38)}), "4 ElementwiseBinary, 2 MatMul");
 }
 
 TEST(FoldScaleAndShift, LeavesWhatVariesByPixelOrIsReadTwice) {
@@ -113,22 +124,6 @@ TEST(FoldScaleAndShift, KeepsATensorThatIsWatched) {
   Value image = s.Convolve(s.Input({1, 3, 3, 2}), 3);
   image->name = "watched";
   EXPECT_EQ(s.Check({s.Times(image, 2)}, {.debugNames = {"watched"}}), "Convolution, ElementwiseBinary");
-}
-
-TEST(ReplaceDivisions, KeepsAQuotientThatIsRoundedExact) {
-  Sketch s;
-  // In float32, 41 * (1 / 41) is below 1.
-  Value x = s.Input(MakeTensor({.shape = {1}}, Reals{41}), {1});
-  Value quotient = s.Over(x, 41);
-  EXPECT_EQ(s.Check({s.Unary(UnaryOperation::Floor, s.Times(quotient, 2))}), "2 ElementwiseBinary, ElementwiseUnary");
-  EXPECT_EQ(s.CountOptimized(ElementwiseBinaryDescriptor{BinaryOperation::Div}), 1);
-}
-
-TEST(ReplaceDivisions, MultipliesByReciprocalsThatExist) {
-  Sketch s;
-  Value x = s.Input({4});
-  s.Check({s.Over(x, 3), s.Over(x, 0.0), s.Over(x, 1e-44)});
-  EXPECT_EQ(s.CountOptimized(ElementwiseBinaryDescriptor{BinaryOperation::Div}), 2);
 }
 
 }  // namespace

@@ -52,7 +52,7 @@ void ScheduleChannelwise(Schedule& schedule, const WindowedImage& image, const C
                               .middlePixels = row.middlePixels,
                               .channels = Narrow(image.channels),
                               .tapRows = taps.arguments,
-                              .rowScale = 1 / static_cast<float>(std::max<int64_t>(averagedRows, 1)),
+                              .averagedRows = static_cast<float>(std::max<int64_t>(averagedRows, 1)),
                               .destination = sink.At(line * image.x.output)});
   }
   schedule.Barrier(image.CountLines() * image.x.output * std::max<int64_t>(image.channels, spec.channels) *

@@ -36,7 +36,7 @@ std::unique_ptr<Head> CreateDepthwiseConvolution(const Operation& operation, con
 /// For constant weights, and a stride of 1 along the rows.
 std::unique_ptr<Head> CreateOneChannelConvolution(const Operation& operation, const Filter& filter);
 std::unique_ptr<Head> CreateTransposeConvolution(const Operation& operation, const Filter& filter);
-/// Null where Winograd's method doesn't apply or wouldn't be faster.
+/// Null where Winograd's method doesn't apply, wouldn't be faster, or would change more than the rounding.
 std::unique_ptr<Head> CreateWinogradConvolution(const Operation& operation, const Filter& filter);
 
 }  // namespace weft::cpu

@@ -18,6 +18,7 @@ struct LineWork {
   Lines lines;
   bool areColumnsFixed;
   float factor = 1;
+  float count = 1;
   float epsilon = 0;
 
   bool AreLinesColumns() const { return lines.inner != 1; }
@@ -38,7 +39,9 @@ LineWork LinesOfInput(const Operation& operation, LineFunction function, size_t 
 void ScheduleLines(Schedule& schedule, const LineWork& work, const Sink& sink, bool isReduction) {
   const auto& [outer, length, inner] = work.lines;
   const bool areLinesColumns = work.AreLinesColumns();
-  const codegen::LinesSpec spec{work.function, areLinesColumns ? 1 : 0, SpecSize(work.Columns(), work.areColumnsFixed)};
+  const bool hasBlocks = length / (areLinesColumns ? 1 : codegen::kLineStep) > codegen::kStepsPerBlock;
+  const codegen::LinesSpec spec{work.function, areLinesColumns ? 1 : 0, SpecSize(work.Columns(), work.areColumnsFixed),
+                                hasBlocks ? 1 : 0};
   const Kernel* kernel = schedule.KernelFor(spec, sink.program);
   const int64_t step = areLinesColumns ? 1 : RowsPerCall(length);
   for (int64_t first = 0; first < outer; first += step) {
@@ -47,6 +50,7 @@ void ScheduleLines(Schedule& schedule, const LineWork& work, const Sink& sink, b
                               .rows = Narrow(areLinesColumns ? length : std::min(outer - first, step)),
                               .columns = Narrow(work.Columns()),
                               .factor = work.factor,
+                              .count = work.count,
                               .epsilon = work.epsilon,
                               .destination = sink.At(areLinesColumns && !isReduction ? first * length : first)});
   }
@@ -79,7 +83,7 @@ void PlanLayerNormalization(const Operation& operation, Schedule& schedule, Outl
   const LineFunction function =
       normalization.subtractMean ? LineFunction::LayerNormalization : LineFunction::RmsNormalization;
   LineWork work = LinesOfInput(operation, function, ResolveAxis(normalization.axis, rank), rank);
-  work.factor = 1 / static_cast<float>(work.lines.length);
+  work.count = static_cast<float>(work.lines.length);
   work.epsilon = static_cast<float>(normalization.epsilon);
   ScheduleLines(schedule, work, outlet.Open(work.Columns(), work.areColumnsFixed), /*isReduction=*/false);
 }
@@ -107,13 +111,16 @@ void PlanReduce(const Operation& operation, Schedule& schedule, Outlet& outlet) 
   const Shape reduced = ReducedShape(operation);
   Shape shape = operation.InputShape();
   Address input = AddressOf(operation.Input());
+  float count = 1;
   do {
     const auto first = static_cast<size_t>(std::ranges::mismatch(shape, reduced).in1 - shape.begin());
     size_t last = first;
     while (last < shape.size() && reduced[last] == 1) ++last;
     LineWork work = LinesOf(operation, FunctionOf(reduction), input, shape, first, last);
-    if (reduction == ReduceOperation::Mean) work.factor = 1 / static_cast<float>(work.lines.length);
     std::fill(shape.begin() + static_cast<ptrdiff_t>(first), shape.begin() + static_cast<ptrdiff_t>(last), 1);
+    // One division at the end keeps the mean of whole numbers exact.
+    work.count = count *= static_cast<float>(work.lines.length);
+    if (reduction == ReduceOperation::Mean && shape == reduced) work.function = LineFunction::Mean;
     const int64_t columns = work.lines.inner;
     const Sink sink = shape == reduced ? outlet.Open(columns, /*areColumnsFixed=*/false)
                                        : Sink{.address = schedule.Scratch(Volume(shape)), .stride = columns};

@@ -1,6 +1,7 @@
 #include "layers/resize.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "backends/cpu/heads.h"
 #include "backends/cpu/operators/moves.h"
@@ -19,12 +20,22 @@ void ScheduleAxis(Schedule& schedule, const ResizeAxis& axis, Address input, con
   for (size_t i = 0; i < taps.size(); ++i) {
     taps[i] = {Narrow(axis.sources[i] * lines.inner * kFloatBytes), static_cast<float>(axis.weights[i])};
   }
+  // The kernel takes a first tap without weight for an output that lies outside the input.
+  for (auto first = taps.begin(); first != taps.end(); first += static_cast<ptrdiff_t>(axis.tapsPerOutput)) {
+    const std::span own(first, axis.tapsPerOutput);
+    const auto weighted = std::ranges::find_if(own, [](codegen::BlendTap tap) { return tap.weight != 0; });
+    if (weighted != own.end()) std::swap(*first, *weighted);
+  }
+  // Whole numbers blend exactly where the weights are halves, quarters and so on.
+  const bool areRounded =
+      std::ranges::any_of(axis.weights, [](double weight) { return std::fmod(weight, 0x1p-8) != 0; });
   const Address table = schedule.Table(std::as_bytes(std::span(taps)));
   const auto count = static_cast<int64_t>(axis.tapsPerOutput);
   const bool hasWeights = std::ranges::any_of(axis.weights, [](double weight) { return weight != 1; });
   const bool areHeld = axis.tapsPerOutput <= kMostHeldTaps && (count > 1 || !hasWeights);
   const Kernel* kernel = schedule.KernelFor(
-      codegen::BlendSpec{SpecSize(count, areHeld), SpecSize(lines.inner, sink.isStrideFixed)}, sink.program);
+      codegen::BlendSpec{SpecSize(count, areHeld), SpecSize(lines.inner, sink.isStrideFixed), areRounded ? 1 : 0},
+      sink.program);
   const int64_t step = RowsPerCall(lines.inner);
   for (int64_t outer = 0; outer < lines.outer; ++outer) {
     for (int64_t row = 0; row < axis.size; row += step) {

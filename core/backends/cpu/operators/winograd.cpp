@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "backends/cpu/operators/products.h"
-#include "backends/cpu/operators/winograd_method.h"
+#include "backends/cpu/operators/winograd_repair.h"
 #include "codegen/wasm/kernels/product.h"
 
 namespace weft::cpu {
@@ -228,41 +228,54 @@ class WinogradPlan {
 
 class WinogradConvolution final : public Head {
  public:
-  WinogradConvolution(const Operation& operation, const Filter& filter, const WinogradMethod& method)
-      : operation_(&operation), method_(method), weights_(TransformWeights(filter, method)) {
-    packedWeights = {&weights_};
+  WinogradConvolution(const Operation& operation, const Filter& filter, const WinogradMethod& method, Tensor panels,
+                      Tensor gains)
+      : operation_(&operation),
+        method_(method),
+        weights_(TransformWeights(filter, panels, method)),
+        plainWeights_(std::move(panels)),
+        gains_(std::move(gains)) {
+    packedWeights = {&weights_, &plainWeights_};
   }
 
   void Plan(Schedule& schedule, Outlet& outlet) const override {
     const WindowedImage image = ImageOf(*operation_);
     const int64_t outputs = operation_->OutputShape().back();
-    const Panels panels{.address = AddressOf(weights_),
-                        .columns = outputs,
-                        .depth = method_.segments * image.channels,
-                        .bias = BiasOf(*operation_)};
+    Panels panels{.address = AddressOf(weights_),
+                  .columns = outputs,
+                  .depth = method_.segments * image.channels,
+                  .bias = BiasOf(*operation_)};
     const Sink sink = outlet.Open(outputs, /*areColumnsFixed=*/true);
     std::vector<WinogradPlan> lanes = {{schedule, method_, image, panels, sink}};
     // Threads take blocks if there are enough, and otherwise share each block's points.
     const int64_t tiles = lanes.front().CountTiles();
     const int64_t count = tiles >= lanes.front().BlockTiles() * schedule.CountThreads() ? schedule.CountThreads() : 1;
     while (std::ssize(lanes) < count) lanes.emplace_back(schedule, method_, image, panels, sink);
-    if (schedule.IsMeasuring()) return;
-    schedule.ForEachLane(tiles, count, [&](int64_t lane, int64_t first, int64_t end) {
-      lanes[static_cast<size_t>(lane)].ListCalls(first, end);
-    });
+    if (!schedule.IsMeasuring()) {
+      schedule.ForEachLane(tiles, count, [&](int64_t lane, int64_t first, int64_t end) {
+        lanes[static_cast<size_t>(lane)].ListCalls(first, end);
+      });
+    }
+    panels.address = AddressOf(plainWeights_);
+    ScheduleRepair(schedule, method_, image, gains_, panels, sink);
   }
 
  private:
   const Operation* operation_;
   WinogradMethod method_;
   Tensor weights_;
+  Tensor plainWeights_;
+  Tensor gains_;
 };
 
 }  // namespace
 
 std::unique_ptr<Head> CreateWinogradConvolution(const Operation& operation, const Filter& filter) {
   const std::optional<WinogradMethod> method = ChooseWinogradMethod(operation, filter);
-  return method ? std::make_unique<WinogradConvolution>(operation, filter, *method) : nullptr;
+  if (!method) return nullptr;
+  const Tensor panels = filter.Pack(0, filter.outputs);
+  const std::optional<Tensor> gains = FindChannelGains(filter, panels);
+  return gains ? std::make_unique<WinogradConvolution>(operation, filter, *method, panels, *gains) : nullptr;
 }
 
 }  // namespace weft::cpu

@@ -40,6 +40,9 @@ std::optional<WinogradMethod> ChooseWinogradMethod(const Operation& operation, c
   if (filter.groups != 1 || filter.strides != kOnes || filter.width == 1) return {};
   const Shape& declared = operation.layer->GetOutputSlot().GetTensorInfo().shape;
   if (declared.empty() || declared.size() > 4) return {};
+  // An output that reads only padding is exactly the bias, which the pixels beside it must not disturb.
+  const auto hasBareOutputs = [](const WindowAxis& axis) { return std::max(axis.before, axis.after) >= axis.Span(); };
+  if (std::ranges::any_of(WindowOf(Operation(*operation.layer)), hasBareOutputs)) return {};
   constexpr int64_t kUsualSize = 32;
   const auto sizeOr = [](int64_t size, int64_t usual) { return size == kOpen ? usual : size; };
   const int64_t batch = sizeOr(declared.front(), 1);
@@ -69,7 +72,7 @@ std::optional<WinogradMethod> ChooseWinogradMethod(const Operation& operation, c
   return best;
 }
 
-Tensor TransformWeights(const Filter& filter, const WinogradMethod& method) {
+Tensor TransformWeights(const Filter& filter, const Tensor& panels, const WinogradMethod& method) {
   const int64_t tapFloats = filter.depth * kPanelColumns;
   const int64_t pointFloats = method.segments * filter.depth * RoundUp(filter.outputs, kPanelColumns);
   const int64_t rowFloats = filter.width * tapFloats;
@@ -78,9 +81,8 @@ Tensor TransformWeights(const Filter& filter, const WinogradMethod& method) {
   const Tensor halfway = Tensor::Zeros({.shape = {method.y.points, rowFloats}});
   float* rows = halfway.Elements<float>().data();
   for (int64_t first = 0; first < filter.outputs; first += kPanelColumns) {
-    const int64_t columns = std::min<int64_t>(filter.outputs - first, kPanelColumns);
-    const Tensor panel = filter.Pack(first, columns);
-    TransformFilter(method.y, panel.Elements<float>().data(), filter.height, rowFloats, rows, rowFloats);
+    const float* panel = panels.Elements<float>().data() + (first * filter.Taps() * filter.depth);
+    TransformFilter(method.y, panel, filter.height, rowFloats, rows, rowFloats);
     for (int64_t row = 0; row < method.y.points; ++row) {
       float* points = weights.Elements<float>().data() + (row * method.x.points * pointFloats) +
                       (first * method.segments * filter.depth);

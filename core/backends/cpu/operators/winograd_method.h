@@ -40,7 +40,7 @@ struct WinogradMethod {
 /// Nothing where the method doesn't apply or wouldn't be faster.
 std::optional<WinogradMethod> ChooseWinogradMethod(const Operation& operation, const Filter& filter);
 
-/// The panels of each point in turn.
-Tensor TransformWeights(const Filter& filter, const WinogradMethod& method);
+/// From the filter's own panels, those of each point in turn.
+Tensor TransformWeights(const Filter& filter, const Tensor& panels, const WinogradMethod& method);
 
 }  // namespace weft::cpu

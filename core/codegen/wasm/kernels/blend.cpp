@@ -20,23 +20,47 @@ Source ReadTap(Function& f, const Int& tap) {
           f.Let(LoadSplat(tap + offsetof(BlendTap, weight)))};
 }
 
-Vec SumHeldTaps(Function& f, const std::vector<Source>& sources, const Chunk& chunk) {
-  const auto read = [&](const Source& source) { return Load(source.row + chunk.ByteOffset(), chunk.width); };
-  if (sources.size() == 1) return f.Let(read(sources[0]));
-  const VecVariable sum = f.Let(read(sources[0]) * sources[0].weight);
-  for (size_t i = 1; i < sources.size(); ++i) sum.Set(f.MulAdd(read(sources[i]), sources[i].weight, sum));
-  return sum;
+/// A weighted sum of rows, in one chunk of columns.
+class Mixture {
+ public:
+  Mixture(Function& f, const BlendSpec& spec, const Chunk& chunk, const Source& first)
+      : f_(f), chunk_(chunk), first_(Read(first)), sum_(f.Let(first_ * first.weight)) {
+    if (spec.keepsFlat != 0) isFlat_ = f.Let(IsLess(Zero(), Abs(first.weight)), chunk.width);
+  }
+
+  void Add(const Source& source) const {
+    const Vec x = Read(source);
+    sum_.Set(f_.MulAdd(x, source.weight, sum_));
+    if (isFlat_) isFlat_->Set(*isFlat_ & IsEqual(x - first_, Zero()));
+  }
+
+  Vec Result() const { return isFlat_ ? f_.Let(f_.Select(*isFlat_, first_, sum_)) : sum_; }
+
+ private:
+  Vec Read(const Source& source) const { return f_.Let(Load(source.row + chunk_.ByteOffset(), chunk_.width)); }
+
+  Function& f_;
+  const Chunk& chunk_;
+  Vec first_;
+  VecVariable sum_;
+  std::optional<VecVariable> isFlat_;
+};
+
+Vec SumHeldTaps(Function& f, const BlendSpec& spec, const std::vector<Source>& sources, const Chunk& chunk) {
+  if (sources.size() == 1) return f.Let(Load(sources[0].row + chunk.ByteOffset(), chunk.width));
+  const Mixture mixture(f, spec, chunk, sources[0]);
+  for (size_t i = 1; i < sources.size(); ++i) mixture.Add(sources[i]);
+  return mixture.Result();
 }
 
-Vec SumListedTaps(Function& f, const Int& firstTap, const Chunk& chunk) {
-  const VecVariable sum = f.Let(Zero(), chunk.width);
+Vec SumListedTaps(Function& f, const BlendSpec& spec, const Int& firstTap, const Chunk& chunk) {
   const IntVariable tap = f.Let(firstTap);
-  f.Repeat(Function::Argument(&Arguments::taps), [&] {
-    const Source source = ReadTap(f, tap);
-    sum.Set(f.MulAdd(Load(source.row + chunk.ByteOffset(), chunk.width), source.weight, sum));
+  const Mixture mixture(f, spec, chunk, ReadTap(f, tap));
+  f.Repeat(Function::Argument(&Arguments::taps) - 1, [&] {
     tap.Advance(kTapBytes);
+    mixture.Add(ReadTap(f, tap));
   });
-  return sum;
+  return mixture.Result();
 }
 
 }  // namespace
@@ -49,7 +73,8 @@ void Emit(Function& f, const BlendSpec& spec, const Program& program) {
     std::vector<Source> sources;
     for (int i = 0; i < spec.taps; ++i) sources.push_back(ReadTap(f, taps + (i * kTapBytes)));
     ForEachChunk(f, Function::FixedOr(spec.columns, &Arguments::columns), 4, [&](const Chunk& chunk) {
-      const Vec sum = spec.taps != kArgument ? SumHeldTaps(f, sources, chunk) : SumListedTaps(f, taps, chunk);
+      const Vec sum =
+          spec.taps != kArgument ? SumHeldTaps(f, spec, sources, chunk) : SumListedTaps(f, spec, taps, chunk);
       epilogue.Finish({sum}, row, chunk.column, chunk.lanes);
     });
     taps.Advance(Function::FixedOr(spec.taps, &Arguments::taps) * kTapBytes);

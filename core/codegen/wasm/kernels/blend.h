@@ -10,6 +10,8 @@ struct BlendSpec {
   /// These two may be kArgument. One tap is taken to have the weight 1.
   int32_t taps;
   int32_t columns;
+  /// Whether equal finite inputs give that very value, though the weights were rounded and may not add up to 1.
+  int32_t keepsFlat;
 };
 
 struct BlendTap {

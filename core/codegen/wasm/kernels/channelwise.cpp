@@ -124,8 +124,8 @@ void Emit(Function& f, const ChannelwiseSpec& spec, const Program& program) {
         Vec sum;
         for (const VecVariable& sums : halves) sum.parts.push_back(sums.PartCode(pixel));
         if (spec.function == WindowFunction::Average) {
-          const Vec scale = f.Constant(1 / static_cast<float>(CountAveragedTaps(spec, tile, pixel)));
-          sum = f.Let(sum * scale * LoadSplat(Function::AddressOfArgument(&Arguments::rowScale)));
+          const Vec taps = f.Constant(static_cast<float>(CountAveragedTaps(spec, tile, pixel)));
+          sum = f.Let(sum / (taps * LoadSplat(Function::AddressOfArgument(&Arguments::averagedRows))));
         }
         results.push_back(sum);
       }

@@ -33,8 +33,8 @@ struct ChannelwiseArguments {
   int32_t middlePixels;
   int32_t channels;
   TapRowArguments tapRows;
-  /// For an average: 1 over the number of rows that count.
-  float rowScale;
+  /// For an average: how many rows count.
+  float averagedRows;
   Destination destination;
 };
 

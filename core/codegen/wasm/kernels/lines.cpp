@@ -16,13 +16,14 @@ using Combine = Vec (*)(const Vec&, const Vec&);
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
-constexpr int kChunkWidth = 4;
+constexpr int kChunkWidth = kLineStep / kLanes;
 
 Vec Plus(const Vec& a, const Vec& b) { return a + b; }
 Vec Times(const Vec& a, const Vec& b) { return a * b; }
 Vec LeastNumber(const Vec& a, const Vec& b) { return Without(AtMost(a, b), IsNaN(a)) | (b & IsNaN(a)); }
 
 Vec Factor() { return LoadSplat(Function::AddressOfArgument(&Arguments::factor)); }
+Vec Count() { return LoadSplat(Function::AddressOfArgument(&Arguments::count)); }
 
 /// Part of a line, or for columns of several lines side by side.
 struct Piece {
@@ -30,6 +31,50 @@ struct Piece {
   Chunk chunk;
   /// The matrix's values there.
   Vec x;
+};
+
+/// Combines one term for each piece of a line.
+class Total {
+ public:
+  Total(Function& f, const LinesSpec& spec, int width, float identity, Combine combine)
+      : f_(f), spec_(spec), identity_(f.Constant(identity)), combine_(combine), block_(f.Let(identity_, width)) {
+    if (spec.hasBlocks != 0) earlierBlocks_ = f.Let(identity_, width);
+  }
+
+  void Add(const Piece& piece, const Vec& term) const {
+    const bool isRow = spec_.linesAreColumns == 0;
+    if (earlierBlocks_) {
+      const Int place =
+          isRow ? piece.chunk.column & ((kStepsPerBlock * kLineStep) - 1) : piece.row & (kStepsPerBlock - 1);
+      f_.If(place < 1, [&] {
+        earlierBlocks_->Set(combine_(*earlierBlocks_, block_));
+        block_.Set(identity_);
+      });
+    }
+    const VecVariable terms = f_.Let(term);
+    if (isRow && !piece.chunk.IsFull())
+      terms.Set(f_.Select(f_.LaneMask(piece.chunk.lanes, piece.chunk.width), terms, identity_));
+    const VecVariable total = block_.Slice(0, piece.chunk.width);
+    total.Set(combine_(total, terms));
+  }
+
+  Vec Finish() const {
+    if (earlierBlocks_) block_.Set(combine_(*earlierBlocks_, block_));
+    if (spec_.linesAreColumns != 0) return block_;
+    const VecVariable total = block_.Slice(0);
+    for (int i = 1; i < block_.Width(); ++i) total.Set(combine_(total, block_.Slice(i)));
+    total.Set(combine_(total, f_.Let(Shuffle(total, total, {2, 3, 0, 1}))));
+    total.Set(combine_(total, f_.Let(Shuffle(total, total, {1, 0, 3, 2}))));
+    return total;
+  }
+
+ private:
+  Function& f_;
+  const LinesSpec& spec_;
+  Vec identity_;
+  Combine combine_;
+  VecVariable block_;
+  std::optional<VecVariable> earlierBlocks_;
 };
 
 /// One row, or a few neighbouring columns. What is computed for a row is the same in every lane.
@@ -54,25 +99,17 @@ class Line {
     });
   }
 
-  /// Combines `term` of each piece of the input.
-  Vec Fold(float identity, Combine combine, Callback<Vec(const Piece&)> term) const {
+  Total StartTotal(float identity, Combine combine) const {
     const int rowWidth =
         spec_.columns == kArgument ? kChunkWidth : std::clamp((spec_.columns + kLanes - 1) / kLanes, 1, kChunkWidth);
-    const VecVariable totals = f_.Let(f_.Constant(identity), columns_ ? columns_->width : rowWidth);
-    Walk(Function::AddressOfArgument(&Arguments::input), [&](const Piece& piece) {
-      const VecVariable terms = f_.Let(term(piece));
-      if (!columns_ && !piece.chunk.IsFull()) {
-        terms.Set(f_.Select(f_.LaneMask(piece.chunk.lanes, piece.chunk.width), terms, f_.Constant(identity)));
-      }
-      const VecVariable total = totals.Slice(0, piece.chunk.width);
-      total.Set(combine(total, terms));
-    });
-    if (columns_) return totals;
-    const VecVariable total = totals.Slice(0);
-    for (int i = 1; i < totals.Width(); ++i) total.Set(combine(total, totals.Slice(i)));
-    total.Set(combine(total, f_.Let(Shuffle(total, total, {2, 3, 0, 1}))));
-    total.Set(combine(total, f_.Let(Shuffle(total, total, {1, 0, 3, 2}))));
-    return total;
+    return {f_, spec_, columns_ ? columns_->width : rowWidth, identity, combine};
+  }
+
+  /// Combines `term` of each piece of the input.
+  Vec Fold(float identity, Combine combine, Callback<Vec(const Piece&)> term) const {
+    const Total total = StartTotal(identity, combine);
+    Walk(Function::AddressOfArgument(&Arguments::input), [&](const Piece& piece) { total.Add(piece, term(piece)); });
+    return total.Finish();
   }
 
   /// Gives the line's one result to the epilogue.
@@ -138,19 +175,32 @@ void Softmax(Function& f, const Line& line, LineFunction function, const Epilogu
   Map(f, line, destination, epilogue, [&](const Piece& piece) { return piece.x * reciprocal; });
 }
 
-// Two passes, since the mean of squares less the square of the mean cancels badly in floats.
-void Normalize(Function& f, const Line& line, bool subtractsMean, const Epilogue& epilogue) {
+struct Moments {
   Vec mean;
-  if (subtractsMean) mean = f.Let(line.Fold(0, Plus, [](const Piece& piece) { return piece.x; }) * Factor());
-  const auto centred = [&](const Piece& piece) -> Vec { return subtractsMean ? f.Let(piece.x - mean) : piece.x; };
+  Vec variance;
+};
+
+// Two passes, since the mean of squares less the square of the mean cancels badly in floats. The second also finds by
+// how much rounding put the first one off, so that the mean of equal values is that very value.
+Moments FindMoments(Function& f, const Line& line) {
+  const Vec guess = f.Let(line.Fold(0, Plus, [](const Piece& piece) { return piece.x; }) / Count());
+  const Total deviations = line.StartTotal(0, Plus);
   const Vec squares = line.Fold(0, Plus, [&](const Piece& piece) {
-    const Vec deviation = centred(piece);
+    const Vec deviation = f.Let(piece.x - guess);
+    deviations.Add(piece, deviation);
     return deviation * deviation;
   });
-  const Vec variance = f.MulAdd(squares, Factor(), LoadSplat(Function::AddressOfArgument(&Arguments::epsilon)));
-  const Vec scale = f.Let(f.Constant(1) / Sqrt(variance));
+  const Vec error = f.Let(deviations.Finish() / Count());
+  const Vec excess = AtMost(error * error, f.Constant(std::numeric_limits<float>::max()));
+  return {f.Let(guess + error), AtLeast((squares / Count()) - excess, Zero())};
+}
+
+void Normalize(Function& f, const Line& line, bool subtractsMean, const Epilogue& epilogue) {
+  const auto square = [](const Piece& piece) { return piece.x * piece.x; };
+  const Moments moments = subtractsMean ? FindMoments(f, line) : Moments{{}, line.Fold(0, Plus, square) / Count()};
+  const Vec deviation = f.Let(Sqrt(moments.variance + LoadSplat(Function::AddressOfArgument(&Arguments::epsilon))));
   Map(f, line, Function::AddressOfArgument(&Arguments::input), epilogue,
-      [&](const Piece& piece) { return centred(piece) * scale; });
+      [&](const Piece& piece) { return (subtractsMean ? piece.x - moments.mean : piece.x) / deviation; });
 }
 
 void FindBest(Function& f, const Line& line, float identity, Combine choose, const Epilogue& epilogue) {
@@ -164,10 +214,12 @@ void FindBest(Function& f, const Line& line, float identity, Combine choose, con
 
 void EmitLine(Function& f, const Line& line, LineFunction function, const Epilogue& epilogue) {
   const auto reduce = [&](float identity, Combine combine) {
-    line.Finish(epilogue, line.Fold(identity, combine, [](const Piece& piece) { return piece.x; }) * Factor());
+    const Vec total = line.Fold(identity, combine, [](const Piece& piece) { return piece.x; });
+    line.Finish(epilogue, function == LineFunction::Mean ? total / Count() : total);
   };
   switch (function) {
     case LineFunction::Sum:
+    case LineFunction::Mean:
       return reduce(0, Plus);
     case LineFunction::Maximum:
       return reduce(-kInfinity, Maximum);

@@ -7,8 +7,9 @@
 namespace weft::codegen {
 
 enum class LineFunction : int32_t {
-  /// These four give one result for each line, times `factor`.
+  /// These five give one result for each line. A mean is the sum over `count`.
   Sum,
+  Mean,
   Maximum,
   Minimum,
   Product,
@@ -23,10 +24,15 @@ enum class LineFunction : int32_t {
   /// Attention's softmax, on rows: it leaves the division for later, and writes each row's divisor to `reciprocals`.
   /// That is NaN if the row's largest element is further from 0 than `factor`.
   UnscaledSoftmax,
-  /// With `factor` as 1 over the length.
+  /// With `count` as the length.
   LayerNormalization,
   RmsNormalization,
 };
+
+/// Each addition rounds to the size of the sum so far, so a sum of more steps than this is taken in blocks.
+inline constexpr int kStepsPerBlock = 1024;
+/// The elements of a row that one step takes.
+inline constexpr int kLineStep = 4 * kLanes;
 
 struct LinesSpec {
   LineFunction function;
@@ -34,6 +40,7 @@ struct LinesSpec {
   int32_t linesAreColumns;
   /// May be kArgument.
   int32_t columns;
+  int32_t hasBlocks = 0;
 };
 
 struct LinesArguments {
@@ -41,6 +48,7 @@ struct LinesArguments {
   int32_t rows;
   int32_t columns;
   float factor;
+  float count;
   float epsilon;
   Address reciprocals;
   /// One more element for every row of an unscaled softmax, or 0 for none.
