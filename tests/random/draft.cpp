@@ -14,6 +14,7 @@ Draft::Draft(unsigned seed) : Dice(seed) {
   if (kind == 0) style.floats = OneIn(3) ? DataType::Float64 : DataType::Float16;
   style.isQuantized = kind >= 1 && kind <= 4;
   style.hasNaNs = kind >= 5 && kind <= 7;
+  style.isHard = kind >= 8 && kind <= 11;
   for (int i = 0; style.hasOpenDimensions && i < 3; ++i) {
     const auto size = [&] { return OneIn(5) ? 1 : Between(2, i == 0 ? 4 : 19); };
     Intern({size(), OneIn(12) ? 0 : size(), size()});
@@ -50,7 +51,7 @@ bool Draft::Try(Recipe recipe) {
   return false;
 }
 
-// Tame values keep rounding errors small, and leave no doubt about which results are NaN.
+// Values that are far from overflowing leave no doubt about which results are NaN.
 Value Draft::Offer(Value tensor) {
   for (size_t i = 0; i < kCases; ++i) {
     const Tensor& value = ValueOf(tensor, i);
@@ -58,8 +59,9 @@ Value Draft::Offer(Value tensor) {
     Require(value.info.ElementCount() > 0 || i > 0, "empty");
     if (!IsFloat(value.info.type)) continue;
     const bool mayBeNaN = style.hasNaNs && i == kCases - 1;
+    const double limit = style.isHard ? 1e12 : 1000;
     for (const double element : Read<double>(value))
-      Require(std::abs(element) < 1000 || (mayBeNaN && std::isnan(element)), "wild");
+      Require(std::abs(element) < limit || (mayBeNaN && std::isnan(element)), "wild");
   }
   return results_.emplace_back(tensor);
 }
@@ -125,7 +127,28 @@ Value Draft::Input(const Shape& shape, DataType type, const std::function<double
   return AddInput(declared, values);
 }
 
+Value Draft::Input(const Shape& shape, Hardship hardship) {
+  // A region is some whole pixels.
+  const int64_t pixel = shape.empty() ? 1 : std::max<int64_t>(shape.back(), 1);
+  const double fill = style.isHard ? OneOf({-1e4, 1e6, -1e9}) : 200;
+  const double flat = Real();
+  int64_t left = 0;
+  int64_t region = 0;
+  return Input(shape, style.floats, [&](size_t) -> double {
+    if (left-- == 0) {
+      left = (pixel * Between(1, Among({3, 60}))) - 1;
+      region = Between(0, 2);
+    }
+    if (hardship == Hardship::Mask) return static_cast<double>(region == 2 ? Between(0, 1) : region);
+    if (hardship == Hardship::Regions) return region == 2 ? Real() : flat * static_cast<double>(region);
+    if (hardship == Hardship::Offset) return 300 + Real();
+    return region == 0 ? fill : Real();
+  });
+}
+
 Value Draft::Input(const Shape& shape) {
+  using enum Hardship;
+  if (style.isHard && !OneIn(4)) return Input(shape, OneOf({Mask, Regions, Offset, Outliers}));
   const double spread = OneIn(4) ? 4 : 1;
   const bool hasTies = OneIn(8);
   const int64_t rarity = Among({5, 40, 300});

@@ -24,8 +24,22 @@ struct Style {
   bool hasOpenDimensions = false;
   /// With enough channels for Winograd's method and the wide tiles.
   bool isLarge = false;
-  /// The last case has NaNs among its inputs. The network then avoids what is allowed to move them.
+  /// The last case has NaNs among its inputs.
   bool hasNaNs = false;
+  /// Most inputs have a Hardship.
+  bool isHard = false;
+};
+
+/// Inputs on which a rewrite that is only true of real numbers goes wrong.
+enum class Hardship : uint8_t {
+  /// Regions of 0, of 1, and of both.
+  Mask,
+  /// Regions of 0, of one other value, and of noise.
+  Regions,
+  /// Noise around a large number.
+  Offset,
+  /// Noise, with regions of a huge fill.
+  Outliers,
 };
 
 /// A network that is being made up. Each layer is computed for every case as it is added, and throws if it doesn't fit.
@@ -55,6 +69,7 @@ class Draft : public Dice {
 
   Value Input(const Shape& shape, DataType type, const std::function<double(size_t inCase)>& element);
   Value Input(const Shape& shape);
+  Value Input(const Shape& shape, Hardship hardship);
   Value Constant(const Tensor& value) { return Add(ConstantDescriptor{value}, {}); }
   /// Random floats. A symbol becomes 1.
   Value Constant(Shape shape, double spread = 1);

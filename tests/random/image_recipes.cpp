@@ -53,7 +53,6 @@ Value Filter(Draft& draft, const D& descriptor, Value x, const Ints& kernel, int
   shape.insert(shape.begin(), outputs);
   shape.push_back(draft.ShapeOf(x).back() / descriptor.groups);
   Require(shape.back() > 0, "the channels must be fixed");
-  Require(!draft.style.hasNaNs || Volume(kernel) == 1 || shape.back() < 4, "Winograd's method spreads a NaN");
   Value weights = Weights(draft, shape, Volume(shape, 1));
   return draft.Add(descriptor, {x, weights, Bias(draft, outputs, x, weights)});
 }

@@ -10,12 +10,34 @@
 namespace weft::testing {
 namespace {
 
+/// Whether it adds up its inputs, or products of them.
+bool IsLinear(const Operation& operation) {
+  using enum LayerType;
+  constexpr LayerType kSums[] = {Convolution, Cumulative, FullyConnected,      MatMul,
+                                 Pooling,     Reduce,     TransposeConvolution};
+  return std::ranges::count(kSums, operation.descriptor.Type()) > 0;
+}
+
+/// What each sum would be if no term cancelled another. Its rounding error goes with that, and with nothing else.
+Reals SizesOfSums(const Operation& source) {
+  Operation operation = source;
+  Tensors inputs(source.inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!source.Has(i) || !IsFloat(source.InputType(i))) continue;
+    Reals values = Read<double>(source.Input(i));
+    for (double& value : values) value = std::abs(value);
+    operation.inputs[i] = &(inputs[i] = MakeTensor(source.Input(i).info, values));
+  }
+  Tensor sizes(source.Output().info);
+  operation.outputs = {&sizes};
+  operation.Evaluate();
+  return Read<double>(sizes);
+}
+
 /// An error that does not shrink with the element: that of a sum whose terms cancel, or of a polynomial near its root.
 double AbsoluteErrorScale(const Operation& operation, const Reals& values) {
   using enum LayerType;
-  constexpr LayerType kSums[] = {Attention,  BlockMatMul,         Convolution, Cumulative, Fourier,   FullyConnected,
-                                 GridSample, LayerNormalization,  MatMul,      Pooling,    Recurrent, Reduce,
-                                 Resize,     TransposeConvolution};
+  constexpr LayerType kSums[] = {Attention, BlockMatMul, Fourier, GridSample, LayerNormalization, Recurrent, Resize};
   const LayerType type = operation.descriptor.Type();
   if (type == ElementwiseUnary) return 0.1;
   // Gelu multiplies the error of its curve by the input.
@@ -24,8 +46,19 @@ double AbsoluteErrorScale(const Operation& operation, const Reals& values) {
   if (std::ranges::count(kSums, type) == 0) return 0;
   double squares = 0;
   for (const double value : values) squares += std::isfinite(value) ? value * value : 0;
-  // Winograd's method loses a few more bits.
-  return std::sqrt(squares / static_cast<double>(values.size())) * (type == Convolution ? 4 : 1);
+  return std::sqrt(squares / static_cast<double>(values.size()));
+}
+
+/// A float holds such numbers and their sums exactly, in whatever order they are added.
+bool IsRound(double value) { return std::abs(value) < 0x1p12 && std::fmod(value, 0x1p-8) == 0; }
+
+/// Whether a result that is round must come out so on every backend.
+bool KeepsRoundNumbers(const Operation& operation) {
+  using enum LayerType;
+  constexpr LayerType kPlain[] = {Cast, Constant, ElementwiseBinary, Input};
+  if (const auto* unary = operation.descriptor.If<ElementwiseUnaryDescriptor>())
+    return unary->operation == UnaryOperation::Sqrt || unary->operation == UnaryOperation::Square;
+  return IsLinear(operation) || std::ranges::count(kPlain, operation.descriptor.Type()) > 0;
 }
 
 bool IsExact(const Operation& operation) {
@@ -47,8 +80,12 @@ Tensor Disturb(const Tensor& tensor, const Operation& source, Dice& noise) {
   const double share = tensor.info.type == DataType::Float16 ? 2e-3 : 2e-6;
   Reals values = Read<double>(tensor);
   const double scale = AbsoluteErrorScale(source, values) + (tensor.info.type == DataType::Float16 ? 1e-4 : 0);
-  for (double& value : values) {
-    const double error = std::isfinite(value) ? noise.Real() * share * (std::abs(value) + scale) : 0;
+  const Reals sizes = IsLinear(source) ? SizesOfSums(source) : values;
+  const bool keepsRound = KeepsRoundNumbers(source);
+  for (size_t i = 0; i < values.size(); ++i) {
+    double& value = values[i];
+    if (!std::isfinite(value) || (keepsRound && IsRound(value) && IsRound(sizes[i]))) continue;
+    const double error = noise.Real() * share * (std::abs(sizes[i]) + scale);
     // What is lost in the error may come out as exactly 0, which a Cast to bool tells apart.
     value = value != 0 && std::abs(value) < error ? 0 : value + error;
   }
@@ -119,17 +156,21 @@ void Interpret(const Layer& layer, TensorsBySlot& tensors, Dice* noise) {
   }
 }
 
-Tensors Interpret(const Network& network, const Tensors& inputs, Dice* noise) {
+TensorsBySlot InterpretLayers(const Network& network, const Tensors& inputs, Dice* noise) {
   TensorsBySlot tensors;
-  Tensors results;
   for (const Layer* layer : network.GetLayers()) {
     if (layer->GetType() == LayerType::Input)
       tensors[&layer->GetOutputSlot()] = inputs.at(static_cast<size_t>(BindingIdOf(*layer)));
-    if (layer->GetType() == LayerType::Output) {
-      results.push_back(tensors.at(layer->GetSource(0)));
-    } else {
-      Interpret(*layer, tensors, noise);
-    }
+    if (layer->GetType() != LayerType::Output) Interpret(*layer, tensors, noise);
+  }
+  return tensors;
+}
+
+Tensors Interpret(const Network& network, const Tensors& inputs, Dice* noise) {
+  const TensorsBySlot tensors = InterpretLayers(network, inputs, noise);
+  Tensors results;
+  for (const Layer* layer : network.GetLayers()) {
+    if (layer->GetType() == LayerType::Output) results.push_back(tensors.at(layer->GetSource(0)));
   }
   return results;
 }

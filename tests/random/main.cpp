@@ -13,6 +13,7 @@
 #include "hosts.h"
 #include "inspection/fields_json.h"
 #include "module_compiler.h"
+#include "origins.h"
 #include "recipes.h"
 #include "verdict.h"
 
@@ -72,7 +73,7 @@ Results RunCases(const Network& network, const Draft& draft, const std::shared_p
 }
 
 /// Returns what is wrong, if anything.
-std::string Check(unsigned seed, bool isVerbose) {
+std::string Check(unsigned seed, bool isVerbose, Leniency& leniency) {
   Draft draft(seed);
   draft.Grow(draft.Between(1, 7));
   draft.AddOutputs();
@@ -92,7 +93,7 @@ std::string Check(unsigned seed, bool isVerbose) {
   for (const Tensors& inputs : draft.inputs) expectations.emplace_back(network, inputs);
   const auto findFault = [&](const Results& results) {
     for (size_t i = 0; i < kCases; ++i) {
-      if (const std::string fault = expectations[i].FindFault(results.at(i)); !fault.empty())
+      if (const std::string fault = expectations[i].FindFault(results.at(i), leniency); !fault.empty())
         return Text("in case ", i, ", ", fault);
     }
     return std::string();
@@ -113,6 +114,10 @@ std::string Check(unsigned seed, bool isVerbose) {
     return Text(isOptimizers ? "optimized, on CpuRef too: " : "on CpuAcc: ", fault);
   }
 
+  const OptimizedNetwork optimized =
+      Optimize(network, {"CpuAcc", "CpuRef"}, Runtime({backendFor(targets[1])}).GetDeviceSpec());
+  if (std::string fault = FindFalseOrigin(network, optimized, draft.inputs[0]); !fault.empty()) return fault;
+
   const auto threads = std::make_shared<InterleavingPool>(draft.Among({2, 3, 4, 7}));
   threads->leastSharedCycles = 0;
   if (draft.OneIn(2)) threads->mostCyclesAtOnce = draft.Among({30, 300, 3000});
@@ -127,11 +132,12 @@ std::string Check(unsigned seed, bool isVerbose) {
 
 int CheckAll(unsigned first, unsigned count, bool isVerbose) {
   int failures = 0;
+  Leniency leniency;
   for (unsigned seed = first; seed < first + count; ++seed) {
     emscripten_run_script(Text("globalThis.seed = ", seed).c_str());
     std::string fault;
     try {
-      fault = Check(seed, isVerbose);
+      fault = Check(seed, isVerbose, leniency);
     } catch (const std::exception& error) {
       fault = Text("it threw: ", error.what());
     }
@@ -142,6 +148,11 @@ int CheckAll(unsigned first, unsigned count, bool isVerbose) {
   for (const NamedRecipe& recipe : AllRecipes()) {
     if (recipe.uses > 0 || count < kUsualCount) continue;
     Print(Text("the recipe '", recipe.name, "' never fitted"));
+    ++failures;
+  }
+  Print(leniency.Describe());
+  if (count >= kUsualCount && !leniency.IsWithinCaps()) {
+    Print("that is more than is allowed");
     ++failures;
   }
   Print(Text(count, " random networks, ", failures, " failed"));

@@ -40,7 +40,7 @@ Recipes& AllRecipes() {
   static Recipes all = [] {
     Recipes joined;
     for (const auto list :
-         {ControlFlowRecipes, ElementwiseRecipes, ImageRecipes, LineRecipes, MoveRecipes, ProductRecipes})
+         {ControlFlowRecipes, ElementwiseRecipes, HardRecipes, ImageRecipes, LineRecipes, MoveRecipes, ProductRecipes})
       std::ranges::copy(list(), std::back_inserter(joined));
     return joined;
   }();
@@ -143,7 +143,7 @@ Value Weights(Draft& draft, const Shape& shape, int64_t terms, size_t outputAxis
   if (draft.style.isQuantized && !draft.OneIn(8)) return QuantizedWeights(draft, shape, spread, outputAxis);
   if (draft.OneIn(12)) return draft.Input(shape, draft.style.floats, [&](size_t) { return spread * draft.Real(); });
   Reals values = Read<double>(draft.RandomTensor(shape, spread));
-  const int64_t pruning = draft.style.hasNaNs ? 0 : draft.Between(0, 7);
+  const int64_t pruning = draft.Between(0, 7);
   const int64_t channelsKept = draft.Between(2, 5);
   for (size_t i = 0; i < values.size(); ++i) {
     const bool isUnread = static_cast<int64_t>(i) % shape.back() % channelsKept != 0;

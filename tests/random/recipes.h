@@ -19,6 +19,7 @@ using Recipes = std::vector<NamedRecipe>;
 
 Recipes ControlFlowRecipes();
 Recipes ElementwiseRecipes();
+Recipes HardRecipes();
 Recipes ImageRecipes();
 Recipes LineRecipes();
 Recipes MoveRecipes();

@@ -1,5 +1,6 @@
 #include "verdict.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/check.h"
@@ -9,7 +10,9 @@
 namespace weft::testing {
 namespace {
 
-constexpr int kMostNoisyRuns = 400;
+constexpr int kUsualNoisyRuns = 8;
+/// A rounding that the backend tips may be one that few noisy runs tip.
+constexpr int kMostNoisyRuns = 200;
 constexpr double kSlackPerNoise = 3;
 
 double Distance(double a, double b) {
@@ -36,6 +39,16 @@ std::string CompareResult(size_t index, const Tensor& result, const Tensor& expe
 
 }  // namespace
 
+std::string Leniency::Describe() const {
+  return Text(widenedChecks, " of ", checks, " checks took over ", kUsualNoisyRuns, " noisy runs, ", droppedOutputs,
+              " of ", outputs, " outputs were dropped, and ", unboundedElements, " of ", elements,
+              " elements had no bound");
+}
+
+bool Leniency::IsWithinCaps() const {
+  return widenedChecks <= checks / 50 && droppedOutputs <= outputs / 500 && unboundedElements <= elements / 10'000;
+}
+
 Expectation::Expectation(const Network& network, Tensors inputs)
     : network_(&network), inputs_(std::move(inputs)), expected_(Interpret(network, inputs_)) {
   for (const Tensor& tensor : expected_) {
@@ -45,11 +58,19 @@ Expectation::Expectation(const Network& network, Tensors inputs)
   }
 }
 
-std::string Expectation::FindFault(const Tensors& results) {
+std::string Expectation::FindFault(const Tensors& results, Leniency& leniency) {
   std::string fault = Compare(results);
   for (; !fault.empty() && noisyRuns_ < kMostNoisyRuns; ++noisyRuns_) {
     AllowForNoise();
     fault = Compare(results);
+  }
+  ++leniency.checks;
+  leniency.widenedChecks += noisyRuns_ > kUsualNoisyRuns ? 1 : 0;
+  for (size_t i = 0; i < expected_.size(); ++i) {
+    ++leniency.outputs;
+    leniency.droppedOutputs += slack_[i].size() != expected_[i].info.ElementCount() ? 1 : 0;
+    leniency.elements += std::ssize(slack_[i]);
+    leniency.unboundedElements += std::ranges::count(slack_[i], std::numeric_limits<double>::infinity());
   }
   return fault;
 }

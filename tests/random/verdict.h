@@ -4,6 +4,23 @@
 
 namespace weft::testing {
 
+/// How often a result was let through on more than the usual tolerance. Each is capped, so that it can't hide a fault.
+struct Leniency {
+  /// Counted for each set of inputs and each target.
+  int64_t checks = 0;
+  /// Those that passed only after more than the usual number of noisy runs.
+  int64_t widenedChecks = 0;
+  int64_t outputs = 0;
+  /// Those that were not compared, since noise changes their shape.
+  int64_t droppedOutputs = 0;
+  int64_t elements = 0;
+  /// Those whose tolerance was infinite, since noise decides whether they are finite.
+  int64_t unboundedElements = 0;
+
+  std::string Describe() const;
+  bool IsWithinCaps() const;
+};
+
 /// The results that are right for one set of inputs.
 ///
 /// No one tolerance fits: an error in the last bit grows without bound in a subtraction, and by a whole step in a
@@ -14,7 +31,7 @@ class Expectation {
   Expectation(const Network& network, Tensors inputs);
 
   /// Empty if the results are right.
-  std::string FindFault(const Tensors& results);
+  std::string FindFault(const Tensors& results, Leniency& leniency);
 
  private:
   std::string Compare(const Tensors& results) const;
