@@ -49,7 +49,7 @@ test('debugging adds a layer after each output, and none when it is off', async 
   assert.deepEqual(await namesWith(false), ['InputLayer', 'ActivationLayer', 'OutputLayer']);
 });
 
-/** Layers that the optimizer would fold into the convolution. */
+/** Layers that would be fused with the convolution. */
 const foldable = (factor = 2) =>
   networkOf({ shape: [1, 1, 1, 1] }, (net, x) => {
     const padded = net.addPadLayer({ before: [1], after: [0], axes: [2] }, x, 'pad');
@@ -198,6 +198,7 @@ test('a profile of many short runs lets the event loop turn, and can be aborted'
 test('the graph is JSON before and after optimizing', async () => {
   const net = foldable();
   const [x, pad] = net.layers;
+  const conv = net.layers.find(({ name }) => name === 'conv');
   assert.deepEqual(JSON.parse(JSON.stringify(net)).layers[1], {
     guid: pad.guid,
     name: 'pad',
@@ -212,7 +213,40 @@ test('the graph is JSON before and after optimizing', async () => {
     layers.some(({ type }) => type === 'Pad'),
     false,
   );
-  assert.deepEqual(layers.find(({ type }) => type === 'Convolution').absorbed.toSorted(), ['pad', 'scale']);
+  const { absorbed, origins, isMain, outputs } = layers.find(({ type }) => type === 'Convolution');
+  assert.deepEqual({ absorbed, origins, isMain }, { absorbed: ['pad'], origins: [conv.guid, pad.guid], isMain: true });
+  assert.deepEqual(outputs[0].origin, { guid: conv.guid, slot: 0, isConverted: false });
+});
+
+test('each quantized convolution has a row of its own, and makes its own tensor', async () => {
+  const kinds = { expand: [8, 1, 1, 8], depthwise: [8, 3, 3, 1], project: [4, 1, 1, 8] };
+  const net = networkOf({ shape: [1, 6, 6, 8], type: 'int8' }, (net, x) => {
+    for (const [name, shape] of Object.entries(kinds)) {
+      const data = Int8Array.from({ length: shape.reduce((a, b) => a * b) }, (_, i) => (i % 7) - 3);
+      const weights = net.addDequantizeLayer({}, [net.addConstantLayer({ data, shape }), 0.03]);
+      const input = net.addDequantizeLayer({}, [x, 0.1]);
+      const sums = net.addConvolutionLayer({ groups: 8 / shape[3] }, [input, weights], name);
+      x = net.addQuantizeLayer({ type: 'int8' }, [sums, 0.1], `${name} result`);
+    }
+    return x;
+  });
+  const model = await runtime.load(net);
+  const { layers: rows } = await model.profile({ x: new Int8Array(288) });
+  const products = rows.filter(({ multiplyAdds }) => multiplyAdds > 0);
+  assert.deepEqual(
+    products.map(({ name, type }) => [name, type]),
+    Object.keys(kinds).map((name) => [name, 'Convolution']),
+  );
+  const { layers } = model.toJSON();
+  for (const { name, layerGuid } of products) {
+    const { workload } = layers.find(({ guid }) => guid === layerGuid);
+    const { origin } = layers.findLast((layer) => layer.workload === workload).outputs[0];
+    const written = net.toJSON().layers;
+    const made = written.find(({ guid }) => guid === origin.guid);
+    // The result, or the Dequantize of it that the next convolution reads.
+    const quantize = made.type === 'Dequantize' ? written.find(({ guid }) => guid === made.inputs[0].guid) : made;
+    assert.equal(quantize.name, `${name} result`);
+  }
 });
 
 test('a faulty network can still be shown', () => {

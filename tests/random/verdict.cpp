@@ -46,7 +46,7 @@ std::string Leniency::Describe() const {
 }
 
 bool Leniency::IsWithinCaps() const {
-  return widenedChecks <= checks / 50 && droppedOutputs <= outputs / 500 && unboundedElements <= elements / 10'000;
+  return widenedChecks <= checks / 200 && droppedOutputs <= outputs / 1000 && unboundedElements <= elements / 100'000;
 }
 
 Expectation::Expectation(const Network& network, Tensors inputs)
