@@ -22,21 +22,40 @@ Finding FaultAt(const DebugEvent& event, size_t index, const std::string& fault)
   return {event, index, Text(Describe(event), " at ", position, " is ", fault)};
 }
 
-bool Agree(double actual, double expected, Tolerance tolerance) {
+/// The typical magnitude of a tensor's elements. An element near zero is mostly a difference of numbers of that size,
+/// and has their rounding errors. It is a geometric mean, which a few outliers hardly move.
+double ScaleOf(const std::vector<double>& values) {
+  // Attention masks stand in for minus infinity with -10,000 or less.
+  constexpr double kLeastUnmasked = -5000;
+  double logarithms = 0;
+  double count = 0;
+  for (const double value : values) {
+    if (value == 0 || value < kLeastUnmasked || !std::isfinite(value)) continue;
+    logarithms += std::log(std::abs(value));
+    ++count;
+  }
+  return count > 0 ? std::exp(logarithms / count) : 0;
+}
+
+double ScaleOf(const Ints& /*values*/) { return 0; }
+
+bool Agree(double actual, double expected, Tolerance tolerance, double scale) {
   if (!std::isfinite(actual) || !std::isfinite(expected)) {
     return actual == expected || (std::isnan(actual) && std::isnan(expected));
   }
-  return std::abs(actual - expected) <= tolerance.absolute + (tolerance.relative * std::abs(expected));
+  return std::abs(actual - expected) <= tolerance.absolute + (tolerance.relative * std::max(std::abs(expected), scale));
 }
 
-bool Agree(int64_t actual, int64_t expected, Tolerance /*tolerance*/) { return actual == expected; }
+bool Agree(int64_t actual, int64_t expected, Tolerance /*tolerance*/, double /*scale*/) { return actual == expected; }
 
 template <class T>
 std::optional<Finding> CompareElements(const DebugEvent& event, const Tensor& expected, Tolerance tolerance) {
   const std::vector<T> ours = Read<T>(event.tensor);
   const std::vector<T> theirs = Read<T>(expected);
+  const double scale = ScaleOf(theirs);
   for (size_t i = 0; i < ours.size(); ++i) {
-    if (!Agree(ours[i], theirs[i], tolerance)) return FaultAt(event, i, Text(ours[i], ", but should be ", theirs[i]));
+    if (!Agree(ours[i], theirs[i], tolerance, scale))
+      return FaultAt(event, i, Text(ours[i], ", but should be ", theirs[i]));
   }
   return std::nullopt;
 }

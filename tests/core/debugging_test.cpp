@@ -45,6 +45,21 @@ TEST(DifferenceFinder, HoldsFloatsToTheTolerance) {
   EXPECT_EQ(Difference(Floats({1}, {3}), Floats({1}, {1}), {.absolute = 2, .relative = 0}), "none");
 }
 
+TEST(DifferenceFinder, JudgesAnElementNearZeroByTheScaleOfItsTensor) {
+  const Tensor expected = Floats({4}, {400, 0, -100, 0});
+  EXPECT_EQ(Difference(Floats({4}, {400, 0.19F, -100, 0}), expected), "none");
+  EXPECT_TRUE(Contains(Difference(Floats({4}, {400, 0.21F, -100, 0}), expected), "at [1]"));
+}
+
+TEST(DifferenceFinder, LetsNoMaskOrOutlierHideADifference) {
+  EXPECT_TRUE(Contains(Difference(Floats({3}, {1.01F, -1e4, -3e38F}), Floats({3}, {1, -1e4, -3e38F})), "at [0]"));
+  std::vector<float> values(100, 1);
+  values.back() = 1e9;
+  const Tensor expected = Tensor::CopyOf({.shape = {100}}, values);
+  values.front() = 1.01F;
+  EXPECT_TRUE(Contains(Difference(Tensor::CopyOf({.shape = {100}}, values), expected), "at [0]"));
+}
+
 TEST(DifferenceFinder, HoldsIntegersAndShapesToEquality) {
   const TensorInfo info{.shape = {1}, .type = DataType::Int64};
   EXPECT_NE(Difference(Tensor::CopyOf(info, Ints{INT64_MAX}), Tensor::CopyOf(info, Ints{INT64_MAX - 1})), "none");

@@ -154,6 +154,30 @@ test('compare finds the first layer that differs', async () => {
   );
 });
 
+test('compare blames a layer for what it does itself, and not for rounding before it', async () => {
+  const angles = Float32Array.from({ length: 256 }, (_, i) => i / 100);
+  const binary = (net, operation, ...inputs) => net.addElementwiseBinaryLayer({ operation }, inputs, operation);
+  const magnify = (net, x) => {
+    const tanh = net.addActivationLayer({ function: 'tanh' }, binary(net, 'add', x, angles), 'tanh');
+    return binary(net, 'mul', binary(net, 'sub', tanh, angles.map(Math.tanh)), 1e7);
+  };
+  const healthy = networkOf({ shape: [1] }, magnify);
+  const [fast, reference] = await Promise.all(
+    [undefined, ['CpuRef']].map((backends) => runtime.load(healthy, { backends, debug: true })),
+  );
+  assert.equal((await fast.findDifference({ x: [0] }, reference)).layerName, 'mul');
+  save('magnified.weft', healthy);
+  assert.equal((await json('compare magnified.weft -i 0')).difference, null);
+
+  // It is off by another 1% in each run.
+  const drift = '{ infer: (inputs) => inputs, compute: ([x]) => (gain *= 1.01, [x.data.map((v) => v * gain)]) }';
+  save('drift.mjs', `let gain = 1; export default { Drift: ${drift} };`);
+  const implementation = { infer: (inputs) => inputs, compute: (inputs) => inputs };
+  const addDrift = (net, x) => net.addCustomLayer({ name: 'Drift', implementation }, magnify(net, x), 'drift');
+  save('drifting.weft', networkOf({ shape: [1] }, addDrift));
+  assert.equal((await json('compare drifting.weft -i 0 --operators drift.mjs', 3)).difference.layer, 'drift');
+});
+
 test("a model's names stay text, in file names and on a terminal", async () => {
   const names = [
     '../up',

@@ -28,7 +28,7 @@ class NonFiniteFinder {
   std::optional<Finding> finding_;
 };
 
-/// Two floats agree if |actual - expected| <= absolute + relative * |expected|. Other types must be equal.
+/// Two floats agree within absolute + relative * max(|expected|, its tensor's typical size). Other types must be equal.
 struct Tolerance {
   double absolute = 1e-4;
   double relative = 1e-3;

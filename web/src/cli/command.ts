@@ -28,7 +28,7 @@ const OPTIONS = {
   dump: { value: 'FOLDER', help: "Save every layer's tensor there." },
   watch: { value: 'NAME', multiple: true, help: 'Only this layer or tensor. The others stay fused.' },
   against: { value: 'FOLDER', help: 'Compare with the tensors there, not with CpuRef.' },
-  absolute: { value: 'X', help: 'Floats agree within absolute + relative * |expected|. 0.0001 by default.' },
+  absolute: { value: 'X', help: 'Floats agree within absolute + relative * their scale. 0.0001 by default.' },
   relative: { value: 'X', help: '0.001 by default.' },
   runs: { value: 'N', help: 'How many runs to time. By default, those of one second, and at least 5.' },
   trace: { value: 'FILE', help: "Save the profile for Perfetto or Chrome's performance panel." },

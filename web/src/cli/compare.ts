@@ -1,8 +1,9 @@
-import type { Inputs, LoadOptions } from '../index.js';
+import { type Inputs, type LoadOptions, type Model, createRuntime } from '../index.js';
 import { type Command, type Flags, UsageError, isNumber } from './command.js';
 import { type NamedTensor, readDump, runWatching } from './dump.js';
 import { makeInputs } from './inputs.js';
-import { loadForInputs, loadModel } from './loading.js';
+import { cutBetweenLayers } from './layer-by-layer.js';
+import { loadForInputs, parseNetwork } from './loading.js';
 import { showStatus } from './terminal.js';
 
 function toTolerance(name: 'absolute' | 'relative', flags: Flags): number | undefined {
@@ -13,11 +14,17 @@ function toTolerance(name: 'absolute' | 'relative', flags: Flags): number | unde
   return Number(text);
 }
 
-async function recordReference(source: string, flags: Flags, options: LoadOptions, inputs: Inputs) {
-  const { model } = await loadModel(source, { ...flags, backend: 'CpuRef', threads: '1' }, options);
+/** Given the model on the other backend, each layer starts from that model's tensors. */
+async function recordReference(source: string, flags: Flags, options: LoadOptions, inputs: Inputs, other?: Model) {
+  const { debug, inputShapes } = options;
+  const runtime = await createRuntime({ threads: 1 });
+  const network = await parseNetwork(source, flags, { inputShapes }, runtime);
+  const recorded = other && cutBetweenLayers(network, await other.recordTensors(inputs));
+  const model = await runtime.load(network, { debug, backends: ['CpuRef'] });
+  network.dispose();
   const tensors: NamedTensor[] = [];
-  await runWatching(model, inputs, 'Running on CpuRef', (event) => tensors.push(event));
-  model.dispose();
+  await runWatching(model, { ...inputs, ...recorded }, 'Running on CpuRef', (event) => tensors.push(event));
+  runtime.dispose();
   return tensors;
 }
 
@@ -48,7 +55,11 @@ export const compare: Command = {
     if (compared === 0) throw new Error(`no tensor of ${reference} has the name of one that the model computes`);
 
     showStatus('Comparing');
-    const found = await model.findDifference(inputs, expected, tolerance);
+    let found = await model.findDifference(inputs, expected, tolerance);
+    if (found && !dump) {
+      const layerByLayer = await recordReference(source, flags, options, inputs, model);
+      found = await model.findDifference(inputs, layerByLayer, tolerance);
+    }
     const difference = found && {
       layer: found.layerName,
       tensor: found.tensorName,

@@ -6,6 +6,7 @@ import {
   type Model,
   type Network,
   type ParseOptions,
+  type Runtime,
   type Tensor,
   WeftError,
   createRuntime,
@@ -38,8 +39,13 @@ async function parseOptionsFrom({ operators, signature }: Flags): Promise<ParseO
   };
 }
 
-export async function parseNetwork(source: string, flags: Flags, options?: ParseOptions): Promise<Network> {
-  const runtime = await createRuntime({ threads: 1 });
+export async function parseNetwork(
+  source: string,
+  flags: Flags,
+  options?: ParseOptions,
+  runtime?: Runtime,
+): Promise<Network> {
+  runtime ??= await createRuntime({ threads: 1 });
   return runtime.parse(source, { ...(await parseOptionsFrom(flags)), ...options });
 }
 

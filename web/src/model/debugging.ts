@@ -6,7 +6,7 @@ import { copyTensor } from '../tensors/copies.js';
 import type { Inputs } from './signature.js';
 import type { Runner } from './runner.js';
 
-/** Two floats agree if |actual - expected| <= absolute + relative * |expected|. Other types must be equal. */
+/** Two floats agree within absolute + relative * max(|expected|, its tensor's typical size). Others must be equal. */
 export interface Tolerance {
   /** 0.0001 by default. */
   absolute?: number;
