@@ -20,7 +20,18 @@ void AddDimension(TensorInfo& info, const val& size, std::string_view what) {
   info.shape.push_back(size.isString() ? kOpen : ToInteger(size, what));
 }
 
+/// Refuses a field that is not among these, since a misspelt one would otherwise do nothing.
+void CheckFields(const val& value, std::string_view what, std::string_view fields, std::string_view usual) {
+  const std::vector<std::string_view> known = SplitAtCommas(fields);
+  for (const std::string& key : ToKeys(value, what)) {
+    if (std::ranges::find(known, key) == known.end()) {
+      Fail(ErrorCode::InvalidArgument, what, " has ", usual, ", but no '", key, "'");
+    }
+  }
+}
+
 Quantization ToQuantization(const val& value, DataType type, std::string_view what) {
+  CheckFields(value, "a quantization", "scales, zeroPoints, axis", "scales, zeroPoints and an axis");
   Quantization quantization;
   for (const val& scale : ToList(value["scales"], "scales")) quantization.scales.push_back(ToReal(scale, "a scale"));
   for (const val& zeroPoint : ToList(value["zeroPoints"], "zeroPoints")) {
@@ -81,14 +92,8 @@ std::vector<std::string> ToKeys(const val& value, std::string_view what) {
 }
 
 TensorInfo ToTensorInfo(const val& value, std::string_view what) {
-  for (const std::string& key : ToKeys(value, what)) {
-    // A tensor, or a model's input or output, stands for its own info.
-    const std::vector<std::string_view> known =
-        SplitAtCommas("shape, type, hasRank, quantization, data, name, bindingId");
-    if (std::ranges::find(known, key) == known.end()) {
-      Fail(ErrorCode::InvalidArgument, what, " has a shape and a type, but no '", key, "'");
-    }
-  }
+  // A tensor, or a model's input or output, stands for its own info.
+  CheckFields(value, what, "shape, type, hasRank, quantization, data, name, bindingId", "a shape and a type");
   TensorInfo info;
   if (!value["type"].isUndefined()) {
     info.type = FindDataType(ToString(value["type"], Text("the type of ", what)), ErrorCode::InvalidArgument);

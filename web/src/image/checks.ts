@@ -5,8 +5,8 @@ export function check(condition: unknown, problem: string): asserts condition {
 }
 
 /** For what is left of the options once the known ones are taken out. */
-export function refuseOthers(others: object): void {
-  for (const name in others) check(false, `there is no option '${name}' here`);
+export function refuseOthers(others: object, prefix = ''): void {
+  for (const name in others) check(false, `there is no option '${prefix}${name}' here`);
 }
 
 export function checkChoice(name: string, value: unknown, choices: readonly unknown[]): void {

@@ -27,7 +27,8 @@ export interface Placement {
 
 export function place(image: Size, tensor: Size, fit: Fit, region: Box = { x: 0, y: 0, ...image }): Placement {
   checkChoice('fit', fit, ['stretch', 'letterbox', 'crop']);
-  const { x, y, width, height } = region;
+  const { x, y, width, height, ...others } = Object(region) as Box;
+  refuseOthers(others, 'region.');
   const isBox = [x, y, width, height].every(Number.isFinite) && width > 0 && height > 0;
   check(isBox, "the option 'region' must be { x, y, width, height }, with an area");
   let from = { x, y, width, height };

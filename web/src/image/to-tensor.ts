@@ -31,6 +31,9 @@ export interface ImageOptions {
 
 export type ImageTensor = Tensor & { placement: Placement };
 
+/** A tensor, or a model's input, stands for its own info. */
+const INFO_FIELDS = ['shape', 'type', 'hasRank', 'quantization', 'name', 'bindingId', 'data', 'placement'];
+
 function chooseSize(name: string, declared: Dimension | undefined, given: number | undefined): number | undefined {
   check(given === undefined || isSize(given), `the option '${name}' must be a whole number from 1 up`);
   if (isOpen(declared)) return given;
@@ -76,6 +79,9 @@ export async function imageToTensor(
   checkColor('background', background, [3]);
   const declared = (input as TensorInfoLike | undefined)?.shape;
   check(declared, "the input must be one of a model's inputs, or { shape }");
+  const [other] = Object.keys(input).filter((name) => !INFO_FIELDS.includes(name));
+  check(other === undefined, `the input has a shape and a type, but no '${other}': options come after it`);
+  const { type = 'float32' } = input;
 
   const image = sizeOf(picture);
   const axes = findAxes(declared, layout, (axis) => declared[axis] === 1 || declared[axis] === 3);
@@ -96,8 +102,8 @@ export async function imageToTensor(
   const data = (into as Float32Array | undefined) ?? new Elements(length);
   const fits = data[Symbol.toStringTag] === Elements.name && data.length === length;
   check(fits, `the option 'into' must be a ${Elements.name} of ${length} elements`);
-  const pixels = await readPixels(picture, placement, background, antialias);
+  const pixels = await readPixels(picture, placement, [...background], antialias);
   if (channels === 1) fillGray(data, pixels, levels);
   else fillColor(data, pixels, levels, stepsOf(shape, axes), order === 'rgb' ? 0 : 2);
-  return { data: data as TensorData, shape, type: input.type ?? 'float32', placement } as ImageTensor;
+  return { data: data as TensorData, shape, type, placement } as ImageTensor;
 }

@@ -1,4 +1,4 @@
-import { WeftError, isRecord, wrongKind } from '../base/errors.js';
+import { WeftError, checkOptions, isRecord, wrongKind } from '../base/errors.js';
 import { toTensor } from './checks.js';
 import { ARRAYS, type Quantization, type Tensor, type TensorInfo, type TensorLike, isList } from './tensor.js';
 
@@ -16,7 +16,8 @@ function parametersOf(info: Readonly<TensorInfo>, shape: number[]): (position: n
 }
 
 function requireQuantized(info: unknown): void {
-  if (isRecord(info) && isRecord(info.quantization)) return;
+  if (isRecord(info) && isRecord(info.quantization))
+    return checkOptions(info.quantization, ['scales', 'zeroPoints', 'axis']);
   throw wrongKind('the info', "a quantized input's or output's, with its 'quantization'", info, 'invalid-argument');
 }
 
