@@ -1,42 +1,50 @@
-// Model files, which JavaScript streams into the heap so that it never holds a copy of its own.
-#include <cstdlib>
-#include <map>
-
-#include "base/check.h"
+// Model files, which JavaScript hands over in pieces, so that neither side holds one whole.
 #include "descriptor_values.h"
+#include "formats/model_receiver.h"
 #include "handles.h"
 #include "values.h"
-#include "weft/formats.h"
 
 namespace weft::js {
 namespace {
 
-Address Reallocate(Address address, double size) {
-  if (size > kMaxFileBytes) Fail(ErrorCode::LimitExceeded, "a file can have at most ", kMaxFileBytes, " bytes");
-  void* memory = std::realloc(&At<std::byte>(address), static_cast<size_t>(size) + 1);
-  if (memory == nullptr) {
-    Fail(ErrorCode::OutOfMemory, "out of memory: a file needed ", static_cast<int64_t>(size), " bytes");
+struct ReceiverHandle {
+  ModelReceiver receiver;
+  /// JavaScript names these by their indices, since a location need not be valid UTF-8.
+  std::vector<std::string> locations;
+  /// The present piece.
+  common::GrowingBytes piece;
+};
+
+ModelReceiver& ReceiverAt(Address handle) { return At<ReceiverHandle>(handle).receiver; }
+
+Address CreateReceiver() { return AddressOf(new ReceiverHandle); }
+
+void DeleteReceiver(Address handle) { delete &At<ReceiverHandle>(handle); }
+
+/// The model's own file has the index -1.
+void BeginFile(Address handle, int index, double bytes, bool isSure) {
+  const ModelReceiver::FileSize size{static_cast<int64_t>(bytes), isSure};
+  if (index < 0) {
+    ReceiverAt(handle).Begin(size);
+  } else {
+    ReceiverAt(handle).BeginExternal(At<ReceiverHandle>(handle).locations.at(static_cast<size_t>(index)), size);
   }
-  return AddressOf(memory);
 }
 
-void Free(Address address) { std::free(&At<std::byte>(address)); }
-
-std::span<const std::byte> BytesOf(const val& file) {
-  return {&At<std::byte>(file["address"].as<Address>()), file["size"].as<size_t>()};
+void AppendToFile(Address handle, const val& bytes, size_t size) {
+  common::GrowingBytes& piece = At<ReceiverHandle>(handle).piece;
+  piece.Reserve(size);
+  std::byte* start = piece.Bytes().data();
+  Host().call<void>("write", bytes, val(AddressOf(start)));
+  ReceiverAt(handle).Append({start, size});
 }
 
-val ListFilesBeside(const val& file) { return FromStrings(ExternalFilesOf(BytesOf(file))); }
+val EndModelFile(Address handle) {
+  return FromStrings(At<ReceiverHandle>(handle).locations = ReceiverAt(handle).EndModel());
+}
 
-/// The external files are in the order that ListFilesBeside gave.
-Address Parse(const val& file, const val& externalFiles, const val& customOperators, const val& choices) {
-  std::map<std::string, std::span<const std::byte>> external;
-  const std::vector<val> files = ToList(externalFiles, "the external files");
-  if (!files.empty()) {
-    const std::vector<std::string> locations = ExternalFilesOf(BytesOf(file));
-    for (size_t i = 0; i < files.size(); ++i) external[locations.at(i)] = BytesOf(files[i]);
-  }
-  ParseOptions options{.readExternalFile = [&](const std::string& location) { return external.at(location); }};
+Address Parse(Address handle, const val& customOperators, const val& choices) {
+  ParseOptions options;
   for (const std::string& name : ToKeys(customOperators, "the custom operators")) {
     options.customOperators[name] = ToCustomOperator(customOperators[name]);
   }
@@ -47,15 +55,17 @@ Address Parse(const val& file, const val& externalFiles, const val& customOperat
       shape.push_back(ToInteger(size, "a size in 'inputShapes'"));
     }
   }
-  return AddressOf(new NetworkHandle{ParseModel(BytesOf(file), options)});
+  return AddressOf(new NetworkHandle{ReceiverAt(handle).Read(options)});
 }
 
 }  // namespace
 
 EMSCRIPTEN_BINDINGS(file) {
-  Export<Reallocate>("reallocate");
-  Export<Free>("free");
-  Export<ListFilesBeside>("listExternalFiles");
+  Export<CreateReceiver>("createReceiver");
+  Export<DeleteReceiver>("deleteReceiver");
+  Export<BeginFile>("beginFile");
+  Export<AppendToFile>("appendToFile");
+  Export<EndModelFile>("endModelFile");
   Export<Parse>("parse");
 }
 

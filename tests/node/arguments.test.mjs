@@ -1,7 +1,8 @@
 // A call takes its arguments as they are at that moment, and refuses those that would do nothing.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { load } from 'weftnn';
+import { dequantize, load, quantize } from 'weftnn';
+import { addWithExternalData } from './onnx-writer.mjs';
 import { countingLoop, failure, floats, networkOf, relu } from './support.mjs';
 
 const loop = countingLoop().serialize();
@@ -51,6 +52,25 @@ for (const worker of [false, true]) {
     assert.deepEqual(await Promise.all(searches), [undefined, undefined, undefined]);
   });
 
+  test(`a load takes its bytes and its options as they are at the call, ${where}`, async (t) => {
+    const [bytes, weights] = [addWithExternalData('w.bin'), Float32Array.of(10, 20)];
+    const options = { worker, backends: ['CpuRef'], debug: ['y'], externalData: { 'w.bin': weights } };
+    const loading = load(bytes, options);
+    for (const each of [bytes, weights, options.backends, options.debug]) each.fill(0);
+    options.externalData['w.bin'] = options.threads = null;
+    const model = await loading;
+    t.after(() => model.dispose());
+    assert.deepEqual([model.backends, (await model.run({ x: [1, 2] })).y], [['CpuRef'], floats([2], 11, 22)]);
+  });
+
+  test(`large bytes that are taken away during a load fail it, ${where}`, async () => {
+    const bytes = new Uint8Array(40 << 20);
+    bytes.set(file);
+    const loading = load(bytes, { worker });
+    structuredClone(bytes, { transfer: [bytes.buffer] });
+    await assert.rejects(loading, failure('read-failed', 'transferred'));
+  });
+
   test(`a debug callback that would never be called is refused, ${where}`, async (t) => {
     for (const debug of [undefined, []]) {
       const model = await open(t, file, { debug });
@@ -59,3 +79,10 @@ for (const worker of [false, true]) {
     }
   });
 }
+
+test('an unknown field of a quantization is refused', () => {
+  const info = { shape: [1], type: 'int8', quantization: { scales: [1], zeroPoints: [0], axes: 0 } };
+  for (const use of [() => networkOf(info), () => quantize([1], info), () => dequantize([1], info)]) {
+    assert.throws(use, failure('invalid-argument', "'axes'"));
+  }
+});

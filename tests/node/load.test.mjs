@@ -1,32 +1,18 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import path from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { createRuntime, load } from 'weftnn';
 import { addWithExternalData } from './onnx-writer.mjs';
-import { failure, floats, networkOf, temporaryFolder } from './support.mjs';
+import { failure, floats, networkOf, serve, temporaryFolder } from './support.mjs';
 
 // Large enough to arrive in several chunks.
 const table = Float32Array.from({ length: 600_000 }, (_, i) => i);
 const file = networkOf({ shape: [1], type: 'int32' }, (net, x) => net.addGatherLayer({}, [table, x])).serialize();
 const assertWorks = (model) => assert.deepEqual(model.runSync({ x: [599_999] }).y, floats([1], 599_999));
-
-/** Each route is bytes, or a function that answers. */
-async function serve(t, routes) {
-  const server = createServer((request, response) => {
-    const route = routes[request.url];
-    if (typeof route === 'function') route(response);
-    else response.writeHead(route ? 200 : 404, { 'content-length': route?.length ?? 0 }).end(route);
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  t.after(() => server.close().closeAllConnections());
-  return `http://127.0.0.1:${server.address().port}`;
-}
 
 test('a model loads from every kind of source', async (t) => {
   const onDisk = path.join(temporaryFolder(t), 'a model #1.bin');
@@ -57,16 +43,6 @@ test('progress is reported up to the total', async (t) => {
   await load(url, { onProgress: (progress) => reports.push(progress) });
   assert.ok(reports.length > 1);
   assert.deepEqual(reports.at(-1), { name: url, loaded: file.length, total: file.length });
-});
-
-test('a download that stalls can be aborted', async (t) => {
-  const origin = await serve(t, { '/stalls': (response) => response.write(file.subarray(0, 100)) });
-  for (const source of [`${origin}/stalls`, await fetch(`${origin}/stalls`)]) {
-    const controller = new AbortController();
-    const onProgress = () => setImmediate(() => controller.abort());
-    await assert.rejects(load(source, { signal: controller.signal, onProgress }), failure('aborted'));
-  }
-  await assert.rejects(load(file, { signal: AbortSignal.abort() }), failure('aborted'));
 });
 
 test('the download of a file that is too large is stopped', async () => {
@@ -143,6 +119,37 @@ test('external data is found beside a path or a URL, or is given', async (t) => 
   assertAdds(await load(model, { externalData: { 'data/w #1.bin': weights } }));
   await assert.rejects(load(model), failure('read-failed', 'w #1.bin', 'externalData'));
   await assert.rejects(load(`${origin}/alone.onnx`), failure('read-failed', '/data/w%20%231.bin', '404'));
+});
+
+test('a web page or a Git LFS pointer is not taken for external data', async (t) => {
+  const model = addWithExternalData('w.bin');
+  const typed = (bytes) => (response) => response.writeHead(200, { 'content-type': 'text/html' }).end(bytes);
+  const page = '<!DOCTYPE html>\n<html lang="en"></html>';
+  const origin = await serve(t, {
+    '/app/model.onnx': model,
+    '/app/w.bin': page,
+    '/fragment': typed('<h1>Not found</h1>'),
+    '/mistyped': typed(weights),
+  });
+  for (const worker of [false, true]) {
+    const loadWith = (source) => load(model, { worker, externalData: { 'w.bin': source } });
+    await assert.rejects(
+      load(`${origin}/app/model.onnx`, { worker }),
+      failure('read-failed', '/app/w.bin', 'web page'),
+    );
+    for (const source of [
+      await fetch(`${origin}/fragment`),
+      Buffer.from(`\ufeff\n ${page}`),
+      new Blob(['<HT', 'ML>....']),
+    ]) {
+      await assert.rejects(loadWith(source), failure('read-failed', 'web page', "'w.bin'"));
+    }
+    const pointer = Buffer.from('version https://git-lfs.github.com/spec/v1\n');
+    await assert.rejects(loadWith(pointer), failure('read-failed', 'Git LFS'));
+    const good = await loadWith(`${origin}/mistyped`);
+    assert.deepEqual((await good.run({ x: [1, 2] })).y, floats([2], 11, 22));
+    good.dispose();
+  }
 });
 
 test("external data may not leave the model's folder", async (t) => {

@@ -1,12 +1,15 @@
 // Just enough of ONNX's wire format for simple models. The field numbers are those of onnx.proto.
 const varint = (value) => (value < 128 ? [value] : [(value % 128) + 128, ...varint(Math.floor(value / 128))]);
 
+/** What comes before a string or a message of this length. */
+export const fieldStart = (number, length) => [...varint(number * 8 + 2), ...varint(length)];
+
 /** Takes [field number, value] pairs. A value is a whole number, a string or a message. */
 export function message(...fields) {
   return fields.flatMap(([number, value]) => {
     if (typeof value === 'number') return [...varint(number * 8), ...varint(value)];
     const bytes = Buffer.from(value);
-    return [...varint(number * 8 + 2), ...varint(bytes.length), ...bytes];
+    return [...fieldStart(number, bytes.length), ...bytes];
   });
 }
 
@@ -23,6 +26,11 @@ export function floatPort(name, shape) {
 export function externalFloats(name, shape, place) {
   const entries = Object.entries(place).map(([key, value]) => [13, message([1, key], [2, String(value)])]);
   return message(...shape.map((size) => [1, size]), [2, FLOAT], [8, name], ...entries, [14, EXTERNAL]);
+}
+
+/** Takes the fields that hold its elements. */
+export function inlineFloats(name, shape, ...fields) {
+  return message(...shape.map((size) => [1, size]), [2, FLOAT], ...fields, [8, name]);
 }
 
 export function modelOf(graph) {

@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { setImmediate } from 'node:timers/promises';
@@ -50,4 +52,16 @@ export function countingLoop() {
     const rounds = net.addInputLayer(1, { shape: [], type: 'int64' }, 'rounds');
     return net.addLoopLayer({ body, carried: 1 }, [rounds, null, x], 'loop');
   });
+}
+
+/** Each route is bytes, or a function that answers. */
+export async function serve(t, routes) {
+  const server = createServer((request, response) => {
+    const route = routes[request.url];
+    if (typeof route === 'function') route(response);
+    else response.writeHead(route ? 200 : 404, { 'content-length': route?.length ?? 0 }).end(route);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}`;
 }

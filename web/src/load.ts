@@ -1,19 +1,21 @@
-import { WeftError, checkOptions, wrongKind } from './base/errors.js';
+import { WeftError, wrongKind } from './base/errors.js';
 import type { RuntimeOptions } from './engine/instance.js';
 import type { Model } from './model/model.js';
 import { Network } from './network/network.js';
 import { type WorkerLoadOptions, loadInWorker } from './remote/load.js';
+import { type Taken, withArguments } from './loading/arguments.js';
 import { LOAD_OPTIONS, type LoadOptions, loadHere } from './loading/runtime.js';
 import type { Source } from './sources/source.js';
 
 /** Loads a TFLite, ONNX, Arm NN or `.weft` model into a runtime of its own. */
-export async function load(
+export function load(
   source: Source,
   options: (LoadOptions & RuntimeOptions & { worker?: boolean }) | WorkerLoadOptions = {},
 ): Promise<Model> {
-  checkOptions(options, [...LOAD_OPTIONS, 'worker']);
-  const { worker = false } = options;
-  if (typeof worker !== 'boolean') throw wrongKind("the option 'worker'", 'true or false', worker);
-  if (source instanceof Network) throw new WeftError('invalid-argument', "a network is loaded by its runtime's load");
-  return worker ? loadInWorker(source, options as WorkerLoadOptions) : loadHere(source, options as LoadOptions);
+  return withArguments(source, options, [...LOAD_OPTIONS, 'worker'], (file, taken) => {
+    const { worker = false } = taken;
+    if (typeof worker !== 'boolean') throw wrongKind("the option 'worker'", 'true or false', worker);
+    if (file instanceof Network) throw new WeftError('invalid-argument', "a network is loaded by its runtime's load");
+    return worker ? loadInWorker(file, taken as Taken<WorkerLoadOptions>) : loadHere(file, taken as Taken<LoadOptions>);
+  });
 }

@@ -12,12 +12,13 @@ import {
   type Reply,
   type Request,
   type RunRequest,
-  type SentSource,
   buffersIn,
   sendError,
 } from './remote/protocol.js';
 import { loadHere } from './loading/runtime.js';
-import { type Source, readFailure } from './sources/source.js';
+import { receiveSource } from './remote/sources.js';
+import { Downloads } from './sources/downloads.js';
+import { readFailure } from './sources/open-file.js';
 
 type Emit = (event: unknown) => void;
 
@@ -26,11 +27,6 @@ const unfinished = new Map<number, AbortController>();
 let model: Model;
 /** One call at a time, so that each debug event is known to belong to it. */
 let queue = Promise.resolve();
-
-function receiveSource(sent: SentSource): Source {
-  if ('body' in sent) return Object.defineProperty(new Response(sent.body), 'url', { value: sent.url });
-  return 'bytes' in sent ? sent.bytes : sent.location;
-}
 
 async function importOperators(url: string): Promise<Record<string, CustomOperator>> {
   let module: { default?: Record<string, CustomOperator> };
@@ -50,6 +46,8 @@ async function load({ source, externalData, wasm, operatorsUrl, options }: LoadR
     wasm: wasm === undefined || wasm instanceof WebAssembly.Module ? wasm : receiveSource(wasm),
     customOperators: operatorsUrl === undefined ? undefined : await importOperators(operatorsUrl),
     onProgress: emit,
+    // Nothing need stop them, since a failure ends this worker.
+    downloads: new Downloads(),
   });
   const { inputs, outputs, backends, threads, threadsReason } = model;
   const [graph, dot] = [model.toJSON(), model.toDot()];

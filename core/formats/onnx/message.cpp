@@ -5,9 +5,8 @@
 #include "formats/onnx/protobuf.h"
 
 namespace weft::onnx {
-namespace {
 
-[[noreturn]] void FailForEncoding() { FailAsDamaged("it is cut short, or is not a valid protocol buffer"); }
+void FailForEncoding() { FailAsDamaged("it is cut short, or is not a valid protocol buffer"); }
 
 int64_t TakeInteger(std::string_view& bytes) {
   const char* next = bytes.data();
@@ -19,8 +18,6 @@ int64_t TakeInteger(std::string_view& bytes) {
     FailForEncoding();
   }
 }
-
-}  // namespace
 
 void Message::ForEachEntry(Tag tag, const std::function<void(std::string_view, bool)>& visit) const {
   try {

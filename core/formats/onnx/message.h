@@ -35,6 +35,11 @@ template <class... Pieces>
   Fail(ErrorCode::InvalidModel, "the ONNX model is damaged: ", message...);
 }
 
+[[noreturn]] void FailForEncoding();
+
+/// Takes a variable-length integer off the front.
+int64_t TakeInteger(std::string_view& bytes);
+
 /// A protocol buffer. A field that it lacks reads as zero or empty, and bytes that make no sense throw InvalidModel.
 class Message {
  public:

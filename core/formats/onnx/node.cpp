@@ -122,11 +122,11 @@ Names Node::GetTexts(std::string_view name) {
 
 Tensor Node::GetTensor(std::string_view name) {
   const Message attribute = Find(name, Kind::Unset, true).value_or(Message());
-  const ParseOptions& options = *scope_->GetModel().options;
+  const common::ModelFiles& files = *scope_->GetModel().files;
   if (attribute.Has(attribute_field::SparseTensor))
-    return ReadSparseTensor(attribute.GetMessage(attribute_field::SparseTensor), options, scope_->GetModel().expansion);
+    return ReadSparseTensor(attribute.GetMessage(attribute_field::SparseTensor), files, scope_->GetModel().expansion);
   Require(attribute.Has(attribute_field::Tensor), "the attribute '", name, "' must be a tensor");
-  return ReadTensor(attribute.GetMessage(attribute_field::Tensor), options);
+  return ReadTensor(attribute.GetMessage(attribute_field::Tensor), files);
 }
 
 Message Node::GetGraph(std::string_view name) {

@@ -46,43 +46,40 @@ void RefuseUnknownOperators(const Model& model) {
   throw UnsupportedOperators("the ONNX model uses what is not supported: the operators " + Join(names), names);
 }
 
-std::vector<std::string> FindExternalFiles(const Model& model) {
-  std::set<std::string> files;
-  const auto addDense = [&](Message tensor) {
-    if (const std::optional<std::string> file = ExternalFileOf(tensor)) files.insert(*file);
-  };
-  const auto addAll = [&](Message owner, Message::Tag dense, Message::Tag sparse) {
-    for (const Message tensor : owner.GetMessages(dense)) addDense(tensor);
+void ForEachTensor(const Model& model, const std::function<void(Message)>& visit) {
+  const auto visitAll = [&](Message owner, Message::Tag dense, Message::Tag sparse) {
+    for (const Message tensor : owner.GetMessages(dense)) visit(tensor);
     for (const Message tensor : owner.GetMessages(sparse)) {
-      addDense(tensor.GetMessage(sparse_field::Values));
-      addDense(tensor.GetMessage(sparse_field::Indices));
+      visit(tensor.GetMessage(sparse_field::Values));
+      visit(tensor.GetMessage(sparse_field::Indices));
     }
   };
   model.ForEachGraph([&](Message graph, const std::vector<Message>& nodes) {
-    addAll(graph, graph_field::Initializers, graph_field::SparseInitializers);
+    visitAll(graph, graph_field::Initializers, graph_field::SparseInitializers);
     for (const Message node : nodes) {
       for (const Message attribute : node.GetMessages(node_field::Attributes))
-        addAll(attribute, attribute_field::Tensor, attribute_field::SparseTensor);
+        visitAll(attribute, attribute_field::Tensor, attribute_field::SparseTensor);
     }
   });
   for (const auto& [name, function] : model.functions) {
     for (const Message fallback : function.GetMessages(function_field::Defaults))
-      addAll(fallback, attribute_field::Tensor, attribute_field::SparseTensor);
+      visitAll(fallback, attribute_field::Tensor, attribute_field::SparseTensor);
   }
-  return {files.begin(), files.end()};
 }
 
 }  // namespace
 }  // namespace onnx
 
 bool IsOnnx(std::span<const std::byte> bytes) {
-  // Writers put fields in the order of their numbers, and the first is a small integer.
+  // Writers put fields in the order of their numbers, and the first is a small integer. Another key follows it, which
+  // is never 0 as the third byte of an Arm NN file is.
   constexpr auto kVersionKey = std::byte{onnx::model_field::IrVersion << 3};
-  return bytes.size() > 2 && bytes[0] == kVersionKey && bytes[1] > std::byte{0} && bytes[1] < std::byte{64};
+  return bytes.size() > 2 && bytes[0] == kVersionKey && bytes[1] > std::byte{0} && bytes[1] < std::byte{64} &&
+         bytes[2] != std::byte{0};
 }
 
-Network ReadOnnx(std::span<const std::byte> bytes, const ParseOptions& options) {
-  onnx::Model model(bytes, options);
+Network ReadOnnx(const common::ModelFiles& files, const ParseOptions& options) {
+  onnx::Model model(files, options);
   try {
     return onnx::ReadMainGraph(model);
   } catch (const Error& error) {
@@ -93,9 +90,9 @@ Network ReadOnnx(std::span<const std::byte> bytes, const ParseOptions& options) 
   }
 }
 
-std::vector<std::string> ListExternalFiles(std::span<const std::byte> bytes) {
+void WantExternalData(common::ModelFiles& files) {
   const ParseOptions none;
-  return onnx::FindExternalFiles(onnx::Model(bytes, none));
+  onnx::ForEachTensor(onnx::Model(files, none), [&](onnx::Message tensor) { onnx::WantIfExternal(tensor, files); });
 }
 
 }  // namespace weft

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <span>
-#include <string>
-#include <vector>
 
+#include "formats/common/model_files.h"
 #include "weft/formats.h"
 
 namespace weft {
@@ -11,10 +10,9 @@ namespace weft {
 /// ONNX has no identifier, so this only says that the bytes start as a model does.
 bool IsOnnx(std::span<const std::byte> bytes);
 
-/// The network holds copies of the weights.
-Network ReadOnnx(std::span<const std::byte> bytes, const ParseOptions& options);
+/// Asks for every range of an external file that holds a tensor.
+void WantExternalData(common::ModelFiles& files);
 
-/// The files that hold the model's external data, each once, as the model spells them.
-std::vector<std::string> ListExternalFiles(std::span<const std::byte> bytes);
+Network ReadOnnx(const common::ModelFiles& files, const ParseOptions& options);
 
 }  // namespace weft

@@ -56,10 +56,12 @@ std::string OperatorOf(Message node) {
   return Qualified(DomainOf(node, node_field::Domain), node.GetText(node_field::Operator));
 }
 
-Model::Model(std::span<const std::byte> bytes, const ParseOptions& parseOptions)
-    : message({reinterpret_cast<const char*>(bytes.data()), bytes.size()}),
+Model::Model(const common::ModelFiles& modelFiles, const ParseOptions& parseOptions)
+    : message(
+          {reinterpret_cast<const char*>(modelFiles.structure.Bytes().data()), modelFiles.structure.Bytes().size()}),
+      files(&modelFiles),
       options(&parseOptions),
-      expansion(bytes.size()) {
+      expansion(static_cast<size_t>(modelFiles.own.Size())) {
   if (!message.Has(model_field::Graph)) FailAsDamaged("it has no graph");
   for (const Message function : message.GetMessages(model_field::Functions)) {
     const std::string name =

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "formats/common/bounds.h"
+#include "formats/common/model_files.h"
 #include "formats/onnx/node.h"
 #include "weft/formats.h"
 
@@ -47,7 +48,7 @@ std::string OperatorOf(Message node);
 
 /// What all the graphs of one file share.
 struct Model {
-  Model(std::span<const std::byte> bytes, const ParseOptions& parseOptions);
+  Model(const common::ModelFiles& modelFiles, const ParseOptions& parseOptions);
 
   /// At most one of them is set: a function of the model's own goes before a lowering, and that before the app's.
   struct Implementation {
@@ -62,6 +63,7 @@ struct Model {
   void ForEachGraph(const std::function<void(Message graph, const std::vector<Message>& nodes)>& visit) const;
 
   Message message;
+  const common::ModelFiles* files;
   const ParseOptions* options;
   std::map<std::string, Message> functions;
   common::Expansion expansion;

@@ -96,8 +96,8 @@ Value Scope::Find(std::string_view name) {
     Entry& entry = found->second;
     if (!entry.refusal.empty()) Node::Refuse(entry.refusal);
     if (entry.value == nullptr && entry.initializer) {
-      const Tensor tensor = entry.isSparse ? ReadSparseTensor(*entry.initializer, *model_->options, model_->expansion)
-                                           : ReadTensor(*entry.initializer, *model_->options);
+      const Tensor tensor = entry.isSparse ? ReadSparseTensor(*entry.initializer, *model_->files, model_->expansion)
+                                           : ReadTensor(*entry.initializer, *model_->files);
       entry.value = Builder(scope->body_->network, std::string(name)).Constant(tensor);
       entry.value->name = name;
       entry.value->GetLayer().isAuxiliary = false;

@@ -32,7 +32,7 @@ class Scope {
  private:
   struct Entry {
     Value value = nullptr;
-    /// Copied out of the file when it is first used.
+    /// Read when it is first used.
     std::optional<Message> initializer;
     bool isSparse = false;
     /// Set for an output that we can't compute, which is a fault only if something reads it.

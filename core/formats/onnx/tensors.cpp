@@ -32,18 +32,12 @@ int64_t ParseCount(std::string_view digits) {
   return count;
 }
 
-std::string_view ReadExternal(Message tensor, const std::string& file, size_t expected, const ParseOptions& options) {
-  if (!options.readExternalFile)
-    Fail(ErrorCode::InvalidArgument, "the model needs the external data file '", file, "'");
-  const std::span<const std::byte> bytes = options.readExternalFile(file);
-  const int64_t offset = ParseCount(ExternalEntry(tensor, "offset").value_or(""));
-  int64_t length = ParseCount(ExternalEntry(tensor, "length").value_or(""));
-  if (length == 0) length = static_cast<int64_t>(expected);
-  if (std::cmp_greater(CheckedAdd(offset, length), bytes.size())) {
-    Fail(ErrorCode::InvalidModel, "the external data file '", file, "' has ", bytes.size(), " bytes, but the tensor '",
-         tensor.GetText(tensor_field::Name), "' needs ", length, " from ", offset, " on");
-  }
-  return {reinterpret_cast<const char*>(bytes.data()) + offset, static_cast<size_t>(length)};
+/// The file that holds a tensor's elements, if it is not the model's own.
+std::optional<std::string> ExternalFileOf(Message tensor) {
+  if (tensor.GetInt(tensor_field::Location) == 0) return {};
+  const std::string_view file = ExternalEntry(tensor, "location").value_or("");
+  if (file.empty()) FailAsDamaged("the tensor '", tensor.GetText(tensor_field::Name), "' names no external file");
+  return std::string(file);
 }
 
 TensorInfo InfoOf(Message message, Message::Tag dims, int64_t type) {
@@ -56,6 +50,63 @@ TensorInfo InfoOf(Message message, Message::Tag dims, int64_t type) {
 void RequireCount(Message tensor, const TensorInfo& info, size_t count, size_t expected) {
   if (count != expected)
     FailAsDamaged("the data of the tensor '", tensor.GetText(tensor_field::Name), "' doesn't fit ", info);
+}
+
+/// A tensor's elements as the file holds them.
+TensorInfo StoredInfoOf(Message tensor) {
+  return InfoOf(tensor, tensor_field::Dims, tensor.GetInt(tensor_field::Type));
+}
+
+int64_t ExternalOffsetOf(Message tensor) { return ParseCount(ExternalEntry(tensor, "offset").value_or("")); }
+
+Tensor ReadExternal(Message tensor, const TensorInfo& info, const std::string& location,
+                    const common::ModelFiles& files) {
+  const auto found = files.external.find(location);
+  if (found == files.external.end() || !found->second.isGiven)
+    Fail(ErrorCode::InvalidArgument, "the model needs the external data file '", location, "'");
+  const common::WeightFile& file = found->second;
+  const int64_t offset = ExternalOffsetOf(tensor);
+  int64_t length = ParseCount(ExternalEntry(tensor, "length").value_or(""));
+  if (length == 0) length = static_cast<int64_t>(info.ByteCount());
+  if (CheckedAdd(offset, length) > file.Size()) {
+    Fail(ErrorCode::InvalidModel, "the external data file '", location, "' has ", file.Size(),
+         " bytes, but the tensor '", tensor.GetText(tensor_field::Name), "' needs ", length, " from ", offset, " on");
+  }
+  RequireCount(tensor, info, static_cast<size_t>(std::min(length, kMaxTensorBytes + 1)), info.ByteCount());
+  return file.Read(info, offset);
+}
+
+/// From the field Raw, Floats or Doubles. The last two may come in several entries.
+Tensor ReadBytes(Message message, Message::Tag field, const TensorInfo& info, const common::WeightFile& file) {
+  Names pieces;
+  Tensor apart;
+  message.ForEachEntry(field, [&](std::string_view bytes, bool isPacked) {
+    if (field == tensor_field::Raw) pieces.clear();
+    if (int64_t offset = 0; !isPacked && field != tensor_field::Doubles && bytes.size() == sizeof(offset)) {
+      CopyBytes(&offset, bytes.data(), sizeof(offset));
+      apart = file.RangeAt(offset);
+      if (!apart.HasMemory()) FailForEncoding();
+      bytes = {reinterpret_cast<const char*>(apart.Data()), apart.info.ByteCount()};
+    } else if (!isPacked && field == tensor_field::Raw) {
+      FailForEncoding();
+    }
+    pieces.push_back(bytes);
+  });
+  int64_t total = 0;
+  for (const std::string_view piece : pieces) total = std::min(total + std::ssize(piece), kMaxTensorBytes + 1);
+  RequireCount(message, info, static_cast<size_t>(total), info.ByteCount());
+  Tensor tensor(info);
+  if (apart.HasMemory() && pieces.size() == 1 && pieces[0].data() == reinterpret_cast<const char*>(apart.Data())) {
+    tensor.ShareMemoryOf(apart);
+    return tensor;
+  }
+  tensor.Allocate();
+  std::byte* next = tensor.Data();
+  for (const std::string_view piece : pieces) {
+    CopyBytes(next, piece.data(), piece.size());
+    next += piece.size();
+  }
+  return tensor;
 }
 
 Tensor ReadIntegers(Message message, TensorInfo info) {
@@ -108,43 +159,34 @@ TensorInfo ReadTensorInfo(Message value) {
   return info;
 }
 
-std::optional<std::string> ExternalFileOf(Message tensor) {
-  if (tensor.GetInt(tensor_field::Location) == 0) return {};
-  const std::string_view file = ExternalEntry(tensor, "location").value_or("");
-  if (file.empty()) FailAsDamaged("the tensor '", tensor.GetText(tensor_field::Name), "' names no external file");
-  return std::string(file);
+void WantIfExternal(Message tensor, common::ModelFiles& files) {
+  const std::optional<std::string> location = ExternalFileOf(tensor);
+  if (!location) return;
+  common::WeightFile& file = files.external[*location];
+  try {
+    file.Want(ExternalOffsetOf(tensor), static_cast<int64_t>(StoredInfoOf(tensor).ByteCount()));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // ReadTensor meets the same fault, and names the node. A tensor that nothing reads does no harm.
+  }
 }
 
-Tensor ReadTensor(Message message, const ParseOptions& options) {
-  Tensor tensor(InfoOf(message, tensor_field::Dims, message.GetInt(tensor_field::Type)));
-  const TensorInfo& info = tensor.info;
-  Names pieces;
-  if (const std::optional<std::string> file = ExternalFileOf(message)) {
-    pieces.push_back(ReadExternal(message, *file, info.ByteCount(), options));
-  } else if (const std::string_view raw = message.GetText(tensor_field::Raw); !raw.empty()) {
-    pieces.push_back(raw);
-  } else if (info.type == DataType::Float32 || info.type == DataType::Float64) {
-    message.ForEachEntry(info.type == DataType::Float32 ? tensor_field::Floats : tensor_field::Doubles,
-                         [&](std::string_view bytes, bool) { pieces.push_back(bytes); });
-  } else {
-    return ReadIntegers(message, info);
+Tensor ReadTensor(Message message, const common::ModelFiles& files) {
+  const TensorInfo info = StoredInfoOf(message);
+  if (const std::optional<std::string> location = ExternalFileOf(message)) {
+    return ReadExternal(message, info, *location, files);
   }
-  size_t total = 0;
-  for (const std::string_view piece : pieces) total += piece.size();
-  RequireCount(message, info, total, info.ByteCount());
-  tensor.Allocate();
-  std::byte* next = tensor.Data();
-  for (const std::string_view piece : pieces) {
-    CopyBytes(next, piece.data(), piece.size());
-    next += piece.size();
-  }
-  return tensor;
+  bool isRaw = false;
+  message.ForEachEntry(tensor_field::Raw, [&](std::string_view bytes, bool) { isRaw = !bytes.empty(); });
+  if (isRaw) return ReadBytes(message, tensor_field::Raw, info, files.own);
+  if (info.type == DataType::Float32) return ReadBytes(message, tensor_field::Floats, info, files.own);
+  if (info.type == DataType::Float64) return ReadBytes(message, tensor_field::Doubles, info, files.own);
+  return ReadIntegers(message, info);
 }
 
-Tensor ReadSparseTensor(Message sparse, const ParseOptions& options, common::Expansion& expansion) {
+Tensor ReadSparseTensor(Message sparse, const common::ModelFiles& files, common::Expansion& expansion) {
   const Message stored = sparse.GetMessage(sparse_field::Values);
-  const Tensor values = ReadTensor(stored, options);
-  const Tensor indexTensor = ReadTensor(sparse.GetMessage(sparse_field::Indices), options);
+  const Tensor values = ReadTensor(stored, files);
+  const Tensor indexTensor = ReadTensor(sparse.GetMessage(sparse_field::Indices), files);
   const Ints indices = Read<int64_t>(indexTensor);
   const TensorInfo info = InfoOf(sparse, sparse_field::Dims, stored.GetInt(tensor_field::Type));
   // Each value has either its position or all its coordinates.

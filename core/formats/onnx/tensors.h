@@ -1,10 +1,8 @@
 #pragma once
 
-#include <optional>
-
 #include "formats/common/bounds.h"
+#include "formats/common/model_files.h"
 #include "formats/onnx/message.h"
-#include "weft/formats.h"
 
 namespace weft::onnx {
 
@@ -14,11 +12,11 @@ DataType ToDataType(int64_t code);
 /// Of a graph's input. Sizes that are named, missing or negative are open.
 TensorInfo ReadTensorInfo(Message value);
 
-/// The file that holds a tensor's elements, if it is not the model's own.
-std::optional<std::string> ExternalFileOf(Message tensor);
+/// If another file holds the tensor's elements, asks for their range of it.
+void WantIfExternal(Message tensor, common::ModelFiles& files);
 
-/// These copy the elements out of the file.
-Tensor ReadTensor(Message message, const ParseOptions& options);
-Tensor ReadSparseTensor(Message sparse, const ParseOptions& options, common::Expansion& expansion);
+/// Elements that were set apart as they arrived are shared, and the rest are copied.
+Tensor ReadTensor(Message message, const common::ModelFiles& files);
+Tensor ReadSparseTensor(Message sparse, const common::ModelFiles& files, common::Expansion& expansion);
 
 }  // namespace weft::onnx

@@ -2,9 +2,7 @@
 #include <map>
 #include <set>
 
-#include "base/memory.h"
 #include "base/overloaded.h"
-#include "base/shape.h"
 #include "formats/common/flat_buffer.h"
 #include "formats/weft/schema.h"
 #include "formats/weft/weft_format.h"
@@ -17,21 +15,16 @@ namespace {
 
 using file::Kind;
 
-constexpr size_t kPrefixSize = sizeof(uint32_t);
-constexpr size_t kIdentifierEnd = 12;
-
-template <class T>
-bool Verify(const uint8_t* data, size_t size) {
-  flatbuffers::Verifier::Options options = common::VerifierOptionsFor(size);
-  // A graph, a node and a value for each subgraph, and a few more tables at each end.
-  options.max_depth = (3 * kMaxSubgraphDepth) + 8;
-  return flatbuffers::Verifier(data, size, options).VerifySizePrefixedBuffer<T>(file::FileIdentifier());
-}
-
 class Reader {
  public:
-  Reader(const uint8_t* graph, size_t graphSize, std::span<const std::byte> weights, const ParseOptions& options)
-      : verifier_(graph, graphSize), allowance_(graphSize), weights_(weights), options_(&options) {}
+  Reader(std::span<const std::byte> graph, const common::WeightFile& weights, int64_t weightsSize,
+         const ParseOptions& options)
+      : verifier_(reinterpret_cast<const uint8_t*>(graph.data()), graph.size()),
+        allowance_(graph.size()),
+        weights_(&weights),
+        weightsStart_(WeftWeightsStart(std::ssize(graph))),
+        weightsSize_(weightsSize),
+        options_(&options) {}
 
   Network Read(const file::Graph& graph) {
     Network network = ReadGraph(graph);
@@ -92,18 +85,19 @@ class Reader {
     Tensor tensor(ReadInfo(*stored->info()));
     const int64_t offset = stored->offset();
     if (offset < 0) return tensor;
-    const size_t size = tensor.info.ByteCount();
+    const auto size = static_cast<int64_t>(tensor.info.ByteCount());
     if (size == 0) return Tensor::Zeros(tensor.info);
     if (const auto earlier = tensors_.find(offset); earlier != tensors_.end()) {
-      Require(earlier->second.info.ByteCount() == size, "two tensors of different sizes start at ", offset);
+      Require(earlier->second.info.ByteCount() == tensor.info.ByteCount(), "two tensors of different sizes start at ",
+              offset);
       tensor.ShareMemoryOf(earlier->second);
       return tensor;
     }
-    Require(offset <= std::ssize(weights_) && size <= weights_.size() - static_cast<size_t>(offset), tensor.info,
-            " at ", offset, " lies outside the ", weights_.size(), " bytes of weights");
-    Require(size <= weights_.size() - copiedWeights_, "its tensors overlap");
-    copiedWeights_ += size;
-    return tensors_[offset] = Tensor::CopyOf(tensor.info, weights_.subspan(static_cast<size_t>(offset), size));
+    Require(offset <= weightsSize_ - size, tensor.info, " at ", offset, " lies outside the ", weightsSize_,
+            " bytes of weights");
+    Require(size <= weightsSize_ - usedWeights_, "its tensors overlap");
+    usedWeights_ += size;
+    return tensors_[offset] = weights_->Read(tensor.info, weightsStart_ + offset);
   }
 
   Attributes ReadAttributes(const file::Value& stored) {
@@ -208,8 +202,10 @@ class Reader {
 
   flatbuffers::Verifier verifier_;
   size_t allowance_;
-  std::span<const std::byte> weights_;
-  size_t copiedWeights_ = 0;
+  const common::WeightFile* weights_;
+  int64_t weightsStart_;
+  int64_t weightsSize_;
+  int64_t usedWeights_ = 0;
   const ParseOptions* options_;
   /// By their offsets in the weights.
   std::map<int64_t, Tensor> tensors_;
@@ -218,43 +214,10 @@ class Reader {
 
 }  // namespace
 
-bool IsWeft(std::span<const std::byte> bytes) {
-  return bytes.size() >= kIdentifierEnd && file::SizePrefixedFileBufferHasIdentifier(bytes.data());
-}
-
-Network ReadWeft(std::span<const std::byte> bytes, const ParseOptions& options) {
-  const auto requireSize = [&](int64_t size) {
-    if (size > std::ssize(bytes)) {
-      Fail(ErrorCode::InvalidModel, "the .weft file is cut short: it has ", bytes.size(), " bytes of at least ", size);
-    }
-  };
-  const auto requireIntact = [](bool isIntact) {
-    if (!isIntact) Fail(ErrorCode::InvalidModel, "the .weft file is damaged");
-  };
-  uint32_t prefix = 0;
-  CopyBytes(&prefix, bytes.data(), kPrefixSize);
-  const int64_t weightsStart = RoundUp(int64_t{prefix} + int64_t{kPrefixSize}, kWeftAlignment);
-  requireSize(weightsStart);
-  const size_t graphSize = prefix + kPrefixSize;
-  requireIntact(graphSize < FLATBUFFERS_MAX_BUFFER_SIZE);
-
-  // The caller's bytes need not be aligned.
-  const std::shared_ptr<std::byte> aligned = AllocateBytes(static_cast<int64_t>(graphSize));
-  CopyBytes(aligned.get(), bytes.data(), graphSize);
-  const auto* data = reinterpret_cast<const uint8_t*>(aligned.get());
-  requireIntact(Verify<file::Header>(data, graphSize));
-  const uint32_t version = flatbuffers::GetSizePrefixedRoot<file::Header>(data)->version();
-  if (version > kWeftVersion) {
-    Fail(ErrorCode::Unsupported, "the file is in version ", version,
-         " of the .weft format, and this runtime reads up to version ", kWeftVersion);
-  }
-  requireIntact(version > 0 && Verify<file::File>(data, graphSize));
-
-  const file::File& root = *file::GetSizePrefixedFile(data);
-  requireIntact(root.weights_size() >= 0 && root.weights_size() < INT64_MAX - weightsStart);
-  requireSize(weightsStart + root.weights_size());
-  const auto weights = bytes.subspan(static_cast<size_t>(weightsStart), static_cast<size_t>(root.weights_size()));
-  return Reader(data, graphSize, weights, options).Read(*root.graph());
+Network ReadWeft(const common::ModelFiles& files, const ParseOptions& options) {
+  const std::span<const std::byte> graph = files.structure.Bytes();
+  const file::File& root = *file::GetSizePrefixedFile(graph.data());
+  return Reader(graph, files.own, root.weights_size(), options).Read(*root.graph());
 }
 
 }  // namespace weft

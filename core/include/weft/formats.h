@@ -15,7 +15,7 @@ namespace weft {
 
 struct ParseOptions {
   /// Gives the whole of a file that holds an ONNX model's external data, by its location as the model writes it.
-  /// The bytes must stay valid until parsing ends. It throws if it has no such file.
+  /// The bytes must stay valid until the next call. It throws if it has no such file.
   std::function<std::span<const std::byte>(const std::string& location)> readExternalFile;
   /// Used for operators that the reader lacks.
   CustomOperators customOperators;

@@ -7,6 +7,9 @@ export async function download(what: string, urls: readonly string[], report: Re
   const responses = await Promise.all(urls.map((url) => fetch(url)));
   const failed = responses.find(({ ok }) => !ok);
   if (failed) throw new Error(`the server answered ${failed.status} for ${failed.url}`);
+  // Many servers answer with their index page for a file that they lack.
+  const page = responses.find(({ headers }) => headers.get('Content-Type')?.startsWith('text/html'));
+  if (page) throw new Error(`the server answered with a web page for ${page.url}`);
 
   // A compressed response's length is not that of the bytes that arrive.
   const lengthOf = ({ headers }: Response) =>

@@ -8,11 +8,6 @@ import type { Tensor, TensorData, TensorInfo } from '../tensors/tensor.js';
 /** Of a C++ object. */
 export type Address = number;
 
-export interface HeapFile {
-  address: Address;
-  size: number;
-}
-
 export interface ModelDescription {
   inputs: PortInfo[];
   outputs: PortInfo[];
@@ -92,12 +87,15 @@ export interface Bindings {
   keepProfile(model: Address): void;
   meanProfile(model: Address): Profile;
 
-  reallocate(address: Address, size: number): Address;
-  free(address: Address): void;
-  listExternalFiles(file: HeapFile): string[];
+  createReceiver(): Address;
+  deleteReceiver(receiver: Address): void;
+  /** The index is -1 for the model's own file, and otherwise into what `endModelFile` gave. */
+  beginFile(receiver: Address, index: number, size: number, isSizeSure: boolean): void;
+  appendToFile(receiver: Address, bytes: Uint8Array, size: number): void;
+  /** Returns the locations of the model's external data. */
+  endModelFile(receiver: Address): string[];
   parse(
-    file: HeapFile,
-    externalFiles: HeapFile[],
+    receiver: Address,
     customOperators: Record<string, CustomOperator>,
     choices: { signature: string | undefined; inputShapes: object },
   ): Address;

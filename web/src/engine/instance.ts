@@ -3,6 +3,7 @@ import { CallbackFailure } from '../base/callbacks.js';
 import { WeftError, messageOf, wrongKind } from '../base/errors.js';
 import { createHost } from './host.js';
 import { startCore } from './instantiate.js';
+import type { Downloads } from '../sources/downloads.js';
 import type { Source } from '../sources/source.js';
 import type { TensorData } from '../tensors/tensor.js';
 import type { Threads } from './threads.js';
@@ -40,9 +41,13 @@ export class Instance {
   readonly backends: readonly string[];
   readonly threads: Threads;
 
-  static async create({ relaxedSimd = true, wasm }: RuntimeOptions, threads: Threads): Promise<Instance> {
+  static async create(
+    { relaxedSimd = true, wasm }: RuntimeOptions,
+    threads: Threads,
+    downloads: Downloads,
+  ): Promise<Instance> {
     if (typeof relaxedSimd !== 'boolean') throw wrongKind("the option 'relaxedSimd'", 'true or false', relaxedSimd);
-    return new Instance(await startCore(wasm, threads), relaxedSimd, threads);
+    return new Instance(await startCore(wasm, threads, downloads), relaxedSimd, threads);
   }
 
   private constructor(bindings: Bindings, relaxedSimd: boolean, threads: Threads) {

@@ -2,6 +2,7 @@ import type { Bindings } from './bindings.js';
 import { compileCore } from './compile.js';
 import createCore from './core.js';
 import { WeftError, messageOf } from '../base/errors.js';
+import type { Downloads } from '../sources/downloads.js';
 import type { Source } from '../sources/source.js';
 import type { Threads } from './threads.js';
 
@@ -28,13 +29,17 @@ function instantiate(module: WebAssembly.Module): Promise<Bindings> {
 }
 
 /** Falls back on the core with unshared memory, which hosts refuse less often. */
-export async function startCore(wasm: Source | WebAssembly.Module | undefined, threads: Threads): Promise<Bindings> {
+export async function startCore(
+  wasm: Source | WebAssembly.Module | undefined,
+  threads: Threads,
+  downloads: Downloads,
+): Promise<Bindings> {
   if (wasm === undefined && threads.plan.count > 1) {
     try {
-      return await instantiate(await compileCore(undefined, true));
+      return await instantiate(await compileCore(undefined, true, downloads));
     } catch (error) {
       threads.stop(messageOf(error));
     }
   }
-  return instantiate(await compileCore(wasm, false));
+  return instantiate(await compileCore(wasm, false, downloads));
 }

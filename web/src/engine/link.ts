@@ -4,7 +4,7 @@ import { nodeModule } from '../base/node.js';
 import { folderLeftBehind } from './own-files.js';
 
 export interface Link {
-  post(message: unknown, transfer?: ArrayBuffer[]): void;
+  post(message: unknown, transfer?: (ArrayBuffer | MessagePort)[]): void;
   listen(receive: (message: unknown) => void): void;
 }
 
@@ -17,7 +17,7 @@ export interface WorkerLink extends Link {
 }
 
 interface NodePort {
-  postMessage(message: unknown, transfer?: ArrayBuffer[]): void;
+  postMessage(message: unknown, transfer?: readonly unknown[]): void;
   on(event: 'message', receive: (message: unknown) => void): unknown;
 }
 

@@ -1,11 +1,13 @@
 import { throwIfAborted, unlessAborted } from '../base/abort.js';
-import type { Address, HeapFile } from '../engine/bindings.js';
+import type { Address } from '../engine/bindings.js';
 import type { KeptCallbacks } from '../base/callbacks.js';
 import { type CustomOperator, adaptOperator } from '../engine/custom-operator.js';
 import { WeftError, isRecord, wrongKind } from '../base/errors.js';
-import { findExternalFile } from '../sources/external-data.js';
+import { asWeights, findExternalFile } from '../sources/external-data.js';
 import type { Instance } from '../engine/instance.js';
-import { type OpenFile, type Source, openSource } from '../sources/source.js';
+import type { OpenFile } from '../sources/open-file.js';
+import { type Source, openSource } from '../sources/source.js';
+import type { Taken } from './arguments.js';
 
 export interface Progress {
   /** The file's URL or path. */
@@ -38,76 +40,61 @@ export function checkParseOptions({ externalData = {}, onProgress }: Omit<ParseO
   }
 }
 
-/** The core refuses more, so room to spare must not ask for it. */
-const MOST_FILE_BYTES = 2 ** 31 - 1;
+/** Small enough to stay in the cache between its two copies. */
+const PIECE_BYTES = 1 << 18;
+const OWN_FILE = -1;
 
-/** Streams a file into the heap. The target holds the memory even if that fails. */
-async function copyToHeap(instance: Instance, file: OpenFile, target: HeapFile, { onProgress, signal }: ParseOptions) {
-  let capacity = 0;
-  const reserve = (size: number) => {
-    target.address = instance.call((core) => core.reallocate(target.address, size));
-    capacity = size;
-  };
+/** Hands the core a file as it arrives. `index` is that of its location, if it is external data. */
+async function passOn(instance: Instance, receiver: Address, index: number, file: OpenFile, options: ParseOptions) {
+  const { onProgress, signal } = options;
+  const { name, size, isSizeSure = false } = file.facts;
+  instance.call((core) => core.beginFile(receiver, index, size ?? 0, isSizeSure));
   const chunks = file.chunks();
   try {
-    reserve(file.size ?? 0);
-    for (let step; !(step = await unlessAborted(chunks.next(), signal)).done;) {
+    for (let step, loaded = 0; !(step = await unlessAborted(chunks.next(), signal)).done;) {
       const chunk = step.value;
-      const loaded = target.size + chunk.length;
-      if (loaded > capacity) reserve(Math.max(loaded, Math.min(Math.ceil(capacity * 1.5), MOST_FILE_BYTES)));
-      new Uint8Array(instance.heap).set(chunk, target.address + target.size);
-      target.size = loaded;
-      onProgress?.({ name: file.name, loaded, total: loaded <= (file.size ?? 0) ? file.size : undefined });
+      for (let start = 0; start < chunk.length; start += PIECE_BYTES) {
+        const piece = chunk.subarray(start, start + PIECE_BYTES);
+        instance.call((core) => core.appendToFile(receiver, piece, piece.length));
+      }
+      loaded += chunk.length;
+      onProgress?.({ name, loaded, total: loaded <= (size ?? 0) ? size : undefined });
     }
   } finally {
     chunks.return(undefined).catch(() => undefined);
-    // That doesn't reach a download that was never read.
-    file.response?.body?.cancel().catch(() => undefined);
   }
-  if (capacity > target.size) reserve(target.size);
 }
 
 /** Reads a model into a network, which the caller then owns. The download starts without waiting for the instance. */
 export async function parseSource(
   starting: Promise<Instance>,
   source: Source,
-  options: ParseOptions,
+  options: Taken<ParseOptions>,
   callbacks: KeptCallbacks,
 ): Promise<Address> {
-  const { customOperators = {}, externalData = {}, inputShapes = {}, signal, signature } = options;
+  const { customOperators = {}, downloads, externalData = {}, inputShapes = {}, signal, signature } = options;
   if (!isRecord(customOperators)) throw wrongKind("the option 'customOperators'", 'an object', customOperators);
   const operators = Object.entries(customOperators).map(
     ([name, operator]) => [name, adaptOperator(operator, `the custom operator '${name}'`, callbacks)] as const,
   );
   checkParseOptions(options);
   throwIfAborted(signal);
-  const [instance, model] = await unlessAborted(Promise.all([starting, openSource(source, signal)]), signal);
+  const [instance, model] = await unlessAborted(Promise.all([starting, openSource(source, downloads)]), signal);
 
-  const files: HeapFile[] = [];
-  const read = async (file: OpenFile) => {
-    const target = { address: 0, size: 0 };
-    files.push(target);
-    await copyToHeap(instance, file, target, options);
-    return target;
-  };
+  const receiver = instance.call((core) => core.createReceiver());
   try {
-    const main = await read(model);
-    for (const location of instance.call((core) => core.listExternalFiles(main))) {
-      const external = await findExternalFile(location, model, externalData);
-      await read(await unlessAborted(openSource(external, signal), signal));
+    await passOn(instance, receiver, OWN_FILE, model, options);
+    for (const [index, location] of instance.call((core) => core.endModelFile(receiver)).entries()) {
+      const external = await findExternalFile(location, model.facts, externalData);
+      const file = await unlessAborted(openSource(external, downloads), signal);
+      await passOn(instance, receiver, index, asWeights(file, location), options);
     }
     throwIfAborted(signal);
-    return instance.call((core) =>
-      core.parse(main, files.slice(1), Object.fromEntries(operators), { signature, inputShapes }),
-    );
+    return instance.call((core) => core.parse(receiver, Object.fromEntries(operators), { signature, inputShapes }));
   } catch (error) {
-    if (!(error instanceof WeftError) || error.code !== 'invalid-model' || !model.location) throw error;
-    throw new WeftError(error.code, `${model.name}: ${error.message}`);
+    if (!(error instanceof WeftError) || error.code !== 'invalid-model' || !model.facts.location) throw error;
+    throw new WeftError(error.code, `${model.facts.name}: ${error.message}`);
   } finally {
-    for (const { address } of instance.isOpen ? files : []) {
-      instance.call((core) => {
-        core.free(address);
-      });
-    }
+    if (instance.isOpen) instance.call((core) => core.deleteReceiver(receiver));
   }
 }

@@ -1,11 +1,12 @@
 import { throwIfAborted, unlessAborted } from '../base/abort.js';
 import type { Address } from '../engine/bindings.js';
 import type { KeptCallbacks } from '../base/callbacks.js';
-import { WeftError, checkCount, checkOptions } from '../base/errors.js';
+import { WeftError, checkCount } from '../base/errors.js';
 import { Instance, type RuntimeOptions } from '../engine/instance.js';
 import { reportsTensors } from '../model/debugging.js';
 import { Model } from '../model/model.js';
 import { Network } from '../network/network.js';
+import { type Taken, withArguments } from './arguments.js';
 import { PARSE_OPTIONS, type ParseOptions, parseSource } from './parse.js';
 import { Runner } from '../model/runner.js';
 import type { Source } from '../sources/source.js';
@@ -85,7 +86,12 @@ async function createModel(
   return new Model(runner, { backends, threads, isDebugged, ownsInstance });
 }
 
-async function loadSource(starting: Promise<Instance>, source: Source, options: LoadOptions, ownsInstance: boolean) {
+async function loadSource(
+  starting: Promise<Instance>,
+  source: Source,
+  options: Taken<LoadOptions>,
+  ownsInstance: boolean,
+) {
   const callbacks: KeptCallbacks = new Set();
   const network = await parseSource(starting, source, options, callbacks);
   const instance = await starting;
@@ -115,16 +121,21 @@ export class Runtime {
   }
 
   /** Reads a model file into a network. */
-  async parse(source: Source, options: ParseOptions = {}): Promise<Network> {
-    checkOptions(options, PARSE_OPTIONS);
-    const callbacks: KeptCallbacks = new Set();
-    const address = await parseSource(Promise.resolve(this.#instance), source, options, callbacks);
-    return new Network(this.#instance, address, callbacks);
+  parse(source: Source, options: ParseOptions = {}): Promise<Network> {
+    return withArguments(source, options, PARSE_OPTIONS, async (file, taken) => {
+      const callbacks: KeptCallbacks = new Set();
+      const address = await parseSource(Promise.resolve(this.#instance), file, taken, callbacks);
+      return new Network(this.#instance, address, callbacks);
+    });
   }
 
   /** A network is left as it is, and later edits don't reach the model. */
-  async load(source: Network | Source, options: LoadOptions = {}): Promise<Model> {
-    checkOptions(options, [...MODEL_OPTIONS, ...(source instanceof Network ? ['signal'] : PARSE_OPTIONS)]);
+  load(source: Network | Source, options: LoadOptions = {}): Promise<Model> {
+    const known = [...MODEL_OPTIONS, ...(source instanceof Network ? ['signal'] : PARSE_OPTIONS)];
+    return withArguments(source, options, known, (...taken) => this.#load(...taken));
+  }
+
+  async #load(source: Network | Source, options: Taken<LoadOptions>): Promise<Model> {
     checkThreads(options);
     throwIfAborted(options.signal);
     const instance = this.#instance;
@@ -153,17 +164,18 @@ export class Runtime {
   }
 }
 
-export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
-  checkOptions(options, [...RUNTIME_OPTIONS, 'threads']);
-  checkThreads(options);
-  return new Runtime(await Instance.create(options, new Threads(options.threads)));
+export function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
+  return withArguments(undefined, options, [...RUNTIME_OPTIONS, 'threads'], async (_, taken) => {
+    checkThreads(taken);
+    return new Runtime(await Instance.create(taken, new Threads(taken.threads), taken.downloads));
+  });
 }
 
 /** Loads a model into a runtime of its own, on this thread. */
-export async function loadHere(source: Source, options: LoadOptions & RuntimeOptions): Promise<Model> {
+export async function loadHere(source: Source, options: Taken<LoadOptions & RuntimeOptions>): Promise<Model> {
   checkThreads(options);
   const threads = new Threads(options.threads);
-  const starting = Instance.create(options, threads);
+  const starting = Instance.create(options, threads, options.downloads);
   if (options.wasm === undefined) startEarly(threads, source, options);
   // Its failure is reported by the load, unless that has failed already.
   starting.catch(() => undefined);

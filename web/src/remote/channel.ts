@@ -10,7 +10,7 @@ interface Call {
 }
 
 interface CallOptions {
-  transfer: ArrayBuffer[];
+  transfer: (ArrayBuffer | MessagePort)[];
   signal: AbortSignal | undefined;
   /** What it throws fails the call. */
   onEvent: (event: never) => void;

@@ -8,31 +8,16 @@ import { nodeModules } from '../base/node.js';
 import { type Progress, checkParseOptions } from '../loading/parse.js';
 import { Channel } from './channel.js';
 import { RemoteModel } from './model.js';
-import { type LoadRequest, type ModelFacts, type SentSource, buffersIn } from './protocol.js';
-import { type Source, isLocation, openSource, readAll, readFailure, resolveLocation } from '../sources/source.js';
+import type { Taken } from '../loading/arguments.js';
+import { SourceSender, toAbsolute } from './sources.js';
+import type { LoadRequest, ModelFacts } from './protocol.js';
+import { type Source, isLocation } from '../sources/source.js';
 
 export interface WorkerLoadOptions extends Omit<LoadOptions, 'customOperators'>, RuntimeOptions {
   /** Loads and runs the model in a worker. */
   worker: true;
   /** The URL of a module whose default export holds the operators by name, since functions can't be sent. */
   customOperators?: URL | string;
-}
-
-/** In full, since a worker has another base URL. */
-function toAbsolute(location: URL | string): URL | string {
-  try {
-    return resolveLocation(location);
-  } catch (cause) {
-    throw readFailure(String(location), cause);
-  }
-}
-
-async function sendSource(source: Source): Promise<SentSource> {
-  if (isLocation(source)) return { location: String(toAbsolute(source)) };
-  if (source instanceof Blob) return { bytes: source };
-  const file = await openSource(source);
-  const bytes = await readAll(file);
-  return file.response ? { body: new Blob([bytes]), url: file.response.url } : { bytes };
 }
 
 function findOperators(given: unknown): string | undefined {
@@ -42,7 +27,7 @@ function findOperators(given: unknown): string | undefined {
   return String(typeof location === 'string' ? nodeModules()?.url.pathToFileURL(location) : location);
 }
 
-async function describeLoad(source: Source, options: WorkerLoadOptions): Promise<LoadRequest> {
+async function describeLoad(source: Source, options: WorkerLoadOptions, sender: SourceSender): Promise<LoadRequest> {
   const {
     backends,
     debug,
@@ -57,28 +42,30 @@ async function describeLoad(source: Source, options: WorkerLoadOptions): Promise
   const operatorsUrl = findOperators(customOperators);
   const files = Object.entries(externalData);
   return {
-    source: await sendSource(source),
-    externalData: await Promise.all(files.map(async ([name, file]) => [name, await sendSource(file)] as const)),
-    wasm: wasm === undefined || wasm instanceof WebAssembly.Module ? wasm : await sendSource(wasm),
+    source: await sender.send(source),
+    externalData: await Promise.all(files.map(async ([name, file]) => [name, await sender.send(file)] as const)),
+    wasm: wasm === undefined || wasm instanceof WebAssembly.Module ? wasm : await sender.send(wasm),
     operatorsUrl,
     options: { backends, debug, inputShapes, relaxedSimd, signature, threads },
   };
 }
 
-export async function loadInWorker(source: Source, options: WorkerLoadOptions): Promise<Model> {
+export async function loadInWorker(source: Source, options: Taken<WorkerLoadOptions>): Promise<Model> {
   const { onProgress, signal } = options;
   checkParseOptions(options);
   throwIfAborted(signal);
   const channel = new Channel();
+  const sender = new SourceSender(options.downloads);
   try {
-    const load = await unlessAborted(describeLoad(source, options), signal);
-    const transfer = buffersIn([load.source, load.externalData]);
+    const load = await unlessAborted(describeLoad(source, options, sender), signal);
     const onEvent = (progress: Progress) => onProgress?.(progress);
-    const facts = await channel.call<ModelFacts>({ load }, { transfer, signal, onEvent });
+    const facts = await channel.call<ModelFacts>({ load }, { transfer: sender.ports, signal, onEvent });
     // It has all of Model's public members, and only the private ones set the types apart.
     return new RemoteModel(channel, facts) as unknown as Model;
   } catch (error) {
     channel.close(new WeftError('invalid-state', 'the load failed'));
     throw error;
+  } finally {
+    sender.close();
   }
 }

@@ -4,9 +4,7 @@ import type { Graph } from '../engine/graph.js';
 import type { RuntimeOptions } from '../engine/instance.js';
 import type { Model } from '../model/model.js';
 import type { LoadOptions } from '../loading/runtime.js';
-
-/** A Source in a form that can be posted. */
-export type SentSource = { bytes: Uint8Array<ArrayBuffer> | Blob } | { location: string } | { body: Blob; url: string };
+import type { SentSource } from './sources.js';
 
 export interface LoadRequest {
   source: SentSource;

@@ -1,58 +1,27 @@
 // Where a file's bytes come from.
-import { WeftError, messageOf, wrongKind } from '../base/errors.js';
+import { WeftError, wrongKind } from '../base/errors.js';
 import { type NodeModules, nodeModules } from '../base/node.js';
+import type { Downloads } from './downloads.js';
+import { OpenFile, readFailure } from './open-file.js';
 
 /** Bytes, a Blob or File, a Response, or a URL. In Node, a string that is not a URL is a path. */
 export type Source = ArrayBufferLike | ArrayBufferView | Blob | Response | URL | string;
 
-type Chunks = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
-
-export class OpenFile {
-  constructor(
-    /** For messages. */
-    readonly name: string,
-    /** A hint: a server may not tell, or may tell the compressed size. */
-    readonly size: number | undefined,
-    private readonly content: Chunks,
-    /** A URL or a path, if it has one. */
-    readonly location?: URL | string,
-    readonly response?: Response,
-  ) {}
-
-  async *chunks(): AsyncGenerator<Uint8Array> {
-    try {
-      yield* this.content;
-    } catch (cause) {
-      throw readFailure(this.name, cause);
-    }
-  }
-}
-
-/** A copy, with a buffer of its own. */
-export async function readAll(file: OpenFile): Promise<Uint8Array<ArrayBuffer>> {
-  const chunks: Uint8Array[] = [];
-  for await (const chunk of file.chunks()) chunks.push(new Uint8Array(chunk));
-  const bytes = new Uint8Array(chunks.reduce((size, chunk) => size + chunk.length, 0));
-  let offset = 0;
-  for (const chunk of chunks) {
-    bytes.set(chunk, offset);
-    offset += chunk.length;
-  }
-  return bytes;
-}
-
-export function readFailure(name: string, cause: unknown): WeftError {
-  return new WeftError('read-failed', `can't read ${name}: ${messageOf(cause)}`, { cause });
-}
+const CHUNK_BYTES = 1 << 20;
 
 /** Safari can't iterate over a stream. */
-async function* readStream(open: () => ReadableStream<Uint8Array> | null): AsyncGenerator<Uint8Array> {
+async function* readStream(open: () => ReadableStream<Uint8Array> | null, downloads: Downloads) {
   const reader = open()?.getReader();
   if (!reader) return;
-  try {
-    for (let step = await reader.read(); !step.done; step = await reader.read()) yield step.value;
-  } finally {
-    reader.cancel().catch(() => undefined);
+  // Only the reader can end a read that has stalled.
+  downloads.add(() => reader.cancel());
+  for (let step = await reader.read(); !step.done; step = await reader.read()) yield step.value;
+}
+
+function* readBytes(bytes: Uint8Array, size: number) {
+  for (let start = 0; start < size; start += CHUNK_BYTES) {
+    if (bytes.length < size) throw new Error('their buffer was transferred or shrunk during the load');
+    yield bytes.subarray(start, start + CHUNK_BYTES);
   }
 }
 
@@ -62,7 +31,7 @@ async function openPath(node: NodeModules, path: string): Promise<OpenFile> {
   async function* read() {
     const file = await node.fs.open(path);
     try {
-      const buffer = new Uint8Array(1 << 20);
+      const buffer = new Uint8Array(CHUNK_BYTES);
       for (let count; (count = (await file.read(buffer, 0, buffer.length)).bytesRead) > 0;) {
         yield buffer.subarray(0, count);
       }
@@ -70,21 +39,21 @@ async function openPath(node: NodeModules, path: string): Promise<OpenFile> {
       await file.close();
     }
   }
-  return new OpenFile(path, size, read(), node.path.resolve(path));
+  // A pipe has a size of 0.
+  return new OpenFile({ name: path, size, isSizeSure: size > 0, location: node.path.resolve(path) }, read());
 }
 
-function openResponse(response: Response, url = response.url ? new URL(response.url) : undefined): OpenFile {
-  const name = url ? nameOf(url) : 'the response';
+/** `asked` is the URL that weftnn fetched, if it did. */
+function openResponse(response: Response, downloads: Downloads, asked?: URL): OpenFile {
+  const location = asked ?? (response.url ? new URL(response.url) : undefined);
+  const name = location ? nameOf(location) : 'the response';
   if (!response.ok) throw new WeftError('read-failed', `can't read ${name}: the server answered ${response.status}`);
   const { headers } = response;
-  const size = headers.has('content-encoding') ? undefined : Number(headers.get('content-length')) || undefined;
-  return new OpenFile(
-    name,
-    size,
-    readStream(() => response.body),
-    url,
-    response,
-  );
+  const length = headers.has('content-encoding') ? 0 : Number(headers.get('content-length'));
+  const size = Number.isSafeInteger(length) && length > 0 ? length : undefined;
+  const facts = { name, size, location, contentType: headers.get('content-type') };
+  const content = readStream(() => response.body, downloads);
+  return new OpenFile(facts, content, asked && response);
 }
 
 /** Without the query and the password, which may be secrets. */
@@ -103,7 +72,7 @@ export function resolveLocation(location: URL | string): URL | string {
   return new URL(location, page.document?.baseURI ?? page.location?.href);
 }
 
-async function openLocation(location: URL | string, signal?: AbortSignal): Promise<OpenFile> {
+async function openLocation(location: URL | string, downloads: Downloads): Promise<OpenFile> {
   const node = nodeModules();
   let name = String(location);
   try {
@@ -111,32 +80,36 @@ async function openLocation(location: URL | string, signal?: AbortSignal): Promi
     if (typeof url === 'string') return await openPath(node as NodeModules, url);
     name = nameOf(url);
     if (node && url.protocol === 'file:') return await openPath(node, node.url.fileURLToPath(url));
-    return openResponse(await fetch(url, { signal }), url);
+    const controller = new AbortController();
+    downloads.add(() => controller.abort());
+    return openResponse(await fetch(url, { signal: controller.signal }), downloads, url);
   } catch (cause) {
     throw cause instanceof WeftError ? cause : readFailure(name, cause);
   }
 }
 
-export async function openSource(source: Source, signal?: AbortSignal): Promise<OpenFile> {
-  const ofBytes = (bytes: Uint8Array) => new OpenFile('the bytes', bytes.length, [bytes]);
-  if (ArrayBuffer.isView(source) || /ArrayBuffer]$/.test(Object.prototype.toString.call(source))) {
-    const view = source as ArrayBufferView | ArrayBuffer;
-    if (view.byteLength === 0) return ofBytes(new Uint8Array());
-    return ofBytes(
-      'buffer' in view ? new Uint8Array(view.buffer, view.byteOffset, view.byteLength) : new Uint8Array(view),
-    );
-  }
-  if (isLocation(source)) return openLocation(source, signal);
-  // By their members, since a worklet lacks these classes and a frame has its own.
-  const has = (member: string) => member in Object(source);
-  if (has('ok') && has('body')) return openResponse(source as Response);
-  if (has('stream') && has('size')) {
+/** By its members, since a worklet lacks the class and a frame has its own. */
+export const isResponse = (value: unknown): value is Response => 'ok' in Object(value) && 'body' in Object(value);
+
+/** A view of a source that is bytes. */
+export function bytesOf(source: unknown): Uint8Array | undefined {
+  if (!ArrayBuffer.isView(source) && !/ArrayBuffer]$/.test(Object.prototype.toString.call(source))) return undefined;
+  const view = source as ArrayBufferView | ArrayBuffer;
+  if (view.byteLength === 0) return new Uint8Array();
+  return 'buffer' in view ? new Uint8Array(view.buffer, view.byteOffset, view.byteLength) : new Uint8Array(view);
+}
+
+export async function openSource(source: Source, downloads: Downloads): Promise<OpenFile> {
+  if (source instanceof OpenFile) return source;
+  const bytes = bytesOf(source);
+  if (bytes)
+    return new OpenFile({ name: 'the bytes', size: bytes.length, isSizeSure: true }, readBytes(bytes, bytes.length));
+  if (isLocation(source)) return openLocation(source, downloads);
+  if (isResponse(source)) return openResponse(source, downloads);
+  if ('stream' in Object(source) && 'size' in Object(source)) {
     const blob = source as Blob & { name?: string };
-    return new OpenFile(
-      blob.name ?? 'the blob',
-      blob.size,
-      readStream(() => blob.stream()),
-    );
+    const content = readStream(() => blob.stream(), downloads);
+    return new OpenFile({ name: blob.name ?? 'the blob', size: blob.size, isSizeSure: true }, content);
   }
   throw wrongKind('the source', 'bytes, a Blob, a Response, a URL or a path', source);
 }

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+
+#include "weft/tensor.h"
+
+namespace weft::common {
+
+/// Takes a file from start to end, and keeps only the ranges that were asked for, each in memory of its own. That
+/// memory becomes the tensor's, so the weights are never held twice, and each can be freed once it is packed.
+class WeightFile {
+ public:
+  /// For bytes that have not arrived yet.
+  void Want(int64_t offset, int64_t size);
+  void Append(std::span<const std::byte> bytes);
+
+  /// What has arrived.
+  int64_t Size() const { return size_; }
+  /// The bytes of the range that starts here, as uint8. It has no memory if there is no such range.
+  Tensor RangeAt(int64_t offset) const;
+  /// The elements that start here, which must have been wanted and have arrived.
+  Tensor Read(TensorInfo info, int64_t offset) const;
+
+  /// Where the final size is sure, a range that lies past it gets no memory.
+  std::optional<int64_t> finalSize;
+  /// Whether the caller had this file of external data, be it empty.
+  bool isGiven = false;
+
+ private:
+  void OpenRange();
+
+  /// The end of each range that has not begun, by its start.
+  std::map<int64_t, int64_t> wanted_;
+  /// By their starts. Ranges that overlap are held as one, so these never add up to more than the file.
+  std::map<int64_t, Tensor> ranges_;
+  /// What is still to fill of the last of them.
+  std::span<std::byte> unfilled_;
+  int64_t size_ = 0;
+};
+
+}  // namespace weft::common

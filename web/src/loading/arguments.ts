@@ -1,0 +1,60 @@
+// A load reads its arguments over a long time. This takes them as they are at the call, and answers for their downloads.
+import { checkOptions, isRecord } from '../base/errors.js';
+import { Downloads } from '../sources/downloads.js';
+import { bytesOf, isResponse } from '../sources/source.js';
+
+/** A copy of more would cost more time and memory than a caller expects. */
+const MOST_COPIED_BYTES = 32 << 20;
+
+/** The options that a load passes on, with what it has opened. */
+export type Taken<Options> = Options & { downloads: Downloads };
+
+function mapValues(record: unknown, change: (value: unknown) => unknown): unknown {
+  if (!isRecord(record)) return record;
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]));
+}
+
+function copyList(value: unknown): unknown {
+  return Array.isArray(value) || ArrayBuffer.isView(value) ? Array.from(value as unknown[]) : value;
+}
+
+/** For lists, and for plain objects of lists or of single values. */
+function copyOption(value: unknown): unknown {
+  return isRecord(value) && !(value.constructor && value.constructor !== Object)
+    ? mapValues(value, copyList)
+    : copyList(value);
+}
+
+function copySource(source: unknown): unknown {
+  const bytes = bytesOf(source);
+  if (bytes) return bytes.length <= MOST_COPIED_BYTES ? bytes.slice() : bytes;
+  return typeof URL === 'function' && source instanceof URL ? new URL(source) : source;
+}
+
+/** Checks the options' names and gives `work` copies. If it fails, every download stops, even of a file never read. */
+export async function withArguments<S, Options extends object, Result>(
+  source: S,
+  options: Options,
+  known: readonly string[],
+  work: (source: S, options: Taken<Options>) => Promise<Result>,
+): Promise<Result> {
+  const downloads = new Downloads();
+  const given = Object(options) as Record<string, unknown>;
+  for (const each of [source, given.wasm, ...Object.values(Object(given.externalData) as Record<string, unknown>)]) {
+    if (isResponse(each)) downloads.add(() => each.body?.cancel());
+  }
+  try {
+    checkOptions(options, known);
+    const taken: Record<string, unknown> = { downloads };
+    for (const name of known) {
+      const value = given[name];
+      if (name === 'wasm') taken[name] = copySource(value);
+      else if (name === 'externalData') taken[name] = mapValues(value, copySource);
+      else taken[name] = name === 'signal' ? value : copyOption(value);
+    }
+    return await work(copySource(source) as S, taken as Taken<Options>);
+  } catch (error) {
+    downloads.stop();
+    throw error;
+  }
+}
