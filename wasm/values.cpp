@@ -120,7 +120,12 @@ val FromInteger(int64_t number) {
 
 val FromString(std::string_view text) { return val(std::string(text)); }
 
-val FromStrings(const std::vector<std::string>& texts) { return FromJson(json::Strings(texts)); }
+// Not as JSON: in a short text, the glue lets a byte that is not valid UTF-8 swallow the closing quote.
+val FromStrings(const std::vector<std::string>& texts) {
+  const val array = val::array();
+  for (const std::string& text : texts) Push(array, FromString(text));
+  return array;
+}
 
 val FromJson(const std::string& text) { return val::global("JSON").call<val>("parse", val(text)); }
 
