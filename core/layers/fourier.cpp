@@ -125,8 +125,9 @@ void Compute(Operation& operation) {
     const size_t start = to.At(line, 0) * outputParts;
     for (size_t i = 0; i < static_cast<size_t>(to.length); ++i) {
       const Complex value = isFolded ? Unfold(signal, roots, i) : signal[i];
-      output[start + (i * outputStride)] = scale * value.real;
-      if (outputParts == 2) output[start + (i * outputStride) + 1] = scale * value.imaginary;
+      // Adding 0 takes the sign off a zero, which would turn its phase by half a circle or a whole one.
+      output[start + (i * outputStride)] = (scale * value.real) + 0.0;
+      if (outputParts == 2) output[start + (i * outputStride) + 1] = (scale * value.imaginary) + 0.0;
     }
   }
   Write(operation.Output(), output);
@@ -160,6 +161,7 @@ Lines SignalsOf(const Operation& operation, const Shape& shape) {
 
 std::pair<double, double> RootOfUnity(int64_t turn, int64_t whole) {
   const double angle = 2 * std::numbers::pi * static_cast<double>(turn) / static_cast<double>(whole);
+  if (4 * turn % whole == 0) return {std::round(std::cos(angle)), std::round(std::sin(angle))};
   return {std::cos(angle), std::sin(angle)};
 }
 

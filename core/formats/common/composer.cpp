@@ -54,7 +54,9 @@ Value Composer::Add(const Descriptor& descriptor, Value a, Value b, Value c) con
 
 Value Composer::Like(Operand operand, Operand other) const {
   if (operand.value != nullptr) return operand.value;
-  return Scalar(operand.number, other.value != nullptr ? TypeOf(other.value) : DataType::Int64);
+  const DataType type = other.value != nullptr ? TypeOf(other.value) : DataType::Int64;
+  // The optimizer computes on float16 in float32, and then leaves out the Cast that would round the number.
+  return type == DataType::Float16 ? Cast(Scalar(operand.number), type) : Scalar(operand.number, type);
 }
 
 Value Composer::Binary(BinaryOperation operation, Operand a, Operand b) const {

@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "formats/onnx/exported_atan2.h"
 #include "formats/onnx/operators.h"
 
 namespace weft::onnx {
@@ -135,6 +136,11 @@ Value Dropout(Node& node) {
   return node.Input();
 }
 
+Value Where(Node& node) {
+  Value angle = RecognizeAtan2(node);
+  return angle != nullptr ? angle : node.Select(node.Input(0), node.Input(1), node.Input(2));
+}
+
 constexpr Lowering kLowerings[] = {
     {"Abs", Unary<Abs>},
     {"Acos", Unary<Acos>},
@@ -226,7 +232,7 @@ constexpr Lowering kLowerings[] = {
      [](Node& node) {
        return node.Select(node.Compare(Greater, node.Input(), node.GetReal("alpha", 1)), node.Input(), 0);
      }},
-    {"Where", [](Node& node) { return node.Select(node.Input(0), node.Input(1), node.Input(2)); }},
+    {"Where", Where},
     {"Xor", Binary<Operation::Xor>},
 };
 

@@ -84,7 +84,14 @@ Value Recur(Node& node, RecurrentDescriptor recurrent) {
     inputs.emplace_back(hasBatch ? flipped(node.inputs[slot]) : node.inputs[slot]);
   }
   const Values results = OutputsOf(node.AddLayer(recurrent, inputs));
-  for (size_t i = 1; i < results.size(); ++i) node.SetOutput(i, flipped(results[i]));
+  Value lengths = node.OptionalInput(Recurrence::Lengths);
+  for (size_t i = 1; i < results.size(); ++i) {
+    Value state = results[i];
+    // In onnxruntime a sequence of no steps ends in zeros, and not in its initial state.
+    if (lengths != nullptr && node.OptionalInput(Recurrence::InitialHidden + i - 1) != nullptr)
+      state = node.Select(node.Unsqueeze(node.Compare(ComparisonOperation::Equal, lengths, 0), 1), 0, state);
+    node.SetOutput(i, flipped(state));
+  }
   return isBatchFirst ? node.Transpose(results[0], {2, 0, 1, 3}) : results[0];
 }
 

@@ -51,12 +51,25 @@ Value Split(Node& node) {
   return node.SetOutputs(OutputsOf(node.AddLayer(split, {node.Input(), node.ListInput(1, "split", 13)})));
 }
 
+/// Exporters write the largest integer for an end that is left out, and onnxruntime takes it so going backwards too.
+Value TurnOpenEnds(const Node& node, Value ends, Value steps) {
+  using enum ComparisonOperation;
+  const auto isBackward = [](int64_t step) { return step < 0; };
+  if (steps->known.HasMemory() && std::ranges::none_of(Read<int64_t>(steps->known), isBackward)) return ends;
+  ends = node.Cast(ends, Int64);
+  Value isOpen = node.Binary(BinaryOperation::Or, node.Compare(Equal, ends, INT32_MAX),
+                             node.Compare(Equal, ends, node.List({Node::kEnd})));
+  return node.Select(node.Binary(BinaryOperation::And, isOpen, node.Compare(Less, steps, 0)), node.List({-Node::kEnd}),
+                     ends);
+}
+
 Value Slice(Node& node) {
   Value starts = node.ListInput(1, "starts", 10);
   Value ends = node.ListInput(2, "ends", 10);
   Require(starts != nullptr && ends != nullptr, "starts or ends is missing");
-  return node.Add(SliceDescriptor{},
-                  {node.Input(), starts, ends, node.ListInput(3, "axes", 10), node.OptionalInput(4)});
+  Value steps = node.NonEmptyInput(4);
+  if (steps != nullptr) ends = TurnOpenEnds(node, ends, steps);
+  return node.Add(SliceDescriptor{}, {node.Input(), starts, ends, node.ListInput(3, "axes", 10), steps});
 }
 
 Value Unsqueeze(Node& node) {

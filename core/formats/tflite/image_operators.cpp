@@ -77,8 +77,20 @@ Value Convolution2DTransposeBias(const Node& node) {
   Require(node.customOptions.size() >= sizeof(options), "its options are cut short");
   std::memcpy(&options, node.customOptions.data(), sizeof(options));
   Require(options.padding == kSame || options.padding == kValid, "the padding is neither SAME nor VALID");
-  return SpreadTo(node, 0, 2, node.outputInfos[0].shape, {options.strideHeight, options.strideWidth},
-                  options.padding == kSame);
+  const Ints strides = {options.strideHeight, options.strideWidth};
+  // The file's output shape may add a few cells, but holds only for the input that it was saved with.
+  Shape output = node.outputInfos[0].shape;
+  output.resize(4);
+  for (size_t axis = 1; axis <= 2; ++axis) {
+    const int64_t stride = strides[axis - 1];
+    const int64_t start = (node.InputShape(0, 4)[axis] - 1) * stride;
+    const int64_t least = start + (options.padding == kSame ? 1 : node.InputShape(1, 4)[axis]);
+    const Ints saved = ToInts(node.inputTensors[0]->shape());
+    if (saved.size() == 4) output[axis] += (node.InputShape(0)[axis] - saved[axis]) * stride;
+    if (output[axis] < least || output[axis] >= least + stride)
+      output[axis] = options.padding == kSame ? start + stride : least;
+  }
+  return SpreadTo(node, 0, 2, output, strides, options.padding == kSame);
 }
 
 Value Pool(const Node& node, PoolingFunction function, bool ofSquares = false) {

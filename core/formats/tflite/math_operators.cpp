@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numbers>
 
 #include "formats/tflite/quantization.h"
 #include "layers/quantize.h"
@@ -67,19 +66,6 @@ Value Dequantize(const Node& node) {
   return node.Add(CastDescriptor{node.outputInfos[0].type}, node.Input());
 }
 
-Value Atan2(const Node& node) {
-  // The reciprocal tells the sign of a zero too.
-  const auto isNegative = [&](Value x) {
-    return node.Compare(ComparisonOperation::Less, node.Plus(x, node.Over(1, x)), 0);
-  };
-  Value y = node.Input(0);
-  Value x = node.Input(1);
-  Value slope = node.Select(node.Compare(ComparisonOperation::Equal, y, 0), y, node.Over(y, x));
-  Value angle = node.Unary(UnaryOperation::Atan, slope);
-  Value turned = node.Select(isNegative(y), node.Minus(angle, std::numbers::pi), node.Plus(angle, std::numbers::pi));
-  return node.Select(isNegative(x), turned, angle);
-}
-
 Value Cumsum(const Node& node) {
   const auto& options = node.GetOptions<CumsumOptions>();
   return node.Add(
@@ -140,7 +126,7 @@ constexpr Lowering kLowerings[] = {
     {"ABS", Unary<UnaryOperation::Abs>},
     {"ADD", Arithmetic<BinaryOperation::Add, AddOptions>},
     {"ADD_N", AddN},
-    {"ATAN2", Atan2},
+    {"ATAN2", Binary<BinaryOperation::Atan2>},
     {"BATCH_MATMUL", BatchMatMul},
     {"BITCAST", BitCast},
     {"BITWISE_XOR", Binary<BinaryOperation::Xor>},

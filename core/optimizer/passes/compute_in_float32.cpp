@@ -23,12 +23,23 @@ bool OnlyPassesElementsOn(const Layer& layer) {
          type == LayerType::Shape || type == LayerType::Cast;
 }
 
+/// A Cast to float16 among the layers that spell out one operator, which rounds only its result.
+bool OnlyMatchesTypes(const Layer& layer) {
+  return layer.isAuxiliary && layer.GetDescriptor() == CastDescriptor{DataType::Float16} && CanWiden(layer);
+}
+
 }  // namespace
 
 void ComputeInFloat32(Network& network) {
   std::unordered_set<const OutputSlot*> widened;
   std::unordered_map<Value, Value> converted;
   for (Layer* layer : network.GetLayers()) {
+    if (OnlyMatchesTypes(*layer)) {
+      layer->SetDescriptor(CastDescriptor{DataType::Float32});
+      InferOutputs(*layer);
+      widened.insert(&layer->GetOutputSlot());
+      continue;
+    }
     bool readsHalves = false;
     bool readsWidened = false;
     for (const Producer source : SourcesOf(*layer)) {

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <ranges>
+#include <unordered_set>
 
 #include "graph/inference.h"
 #include "optimizer/passes.h"
@@ -8,11 +10,28 @@
 namespace weft {
 namespace {
 
+/// The layers that read a product's result, and those whose elements reach one.
+std::unordered_set<const Layer*> FindNearProducts(const Network& network) {
+  std::unordered_set<const Layer*> found;
+  const std::vector<Layer*> layers = network.GetLayers();
+  for (const Layer* layer : std::views::reverse(layers)) {
+    const bool passesOn = IsProduct(*layer) || layer->GetType() == LayerType::Attention ||
+                          (found.contains(layer) && layer->GetType() != LayerType::Shape);
+    for (const Producer source : SourcesOf(*layer)) {
+      if (source.slot == nullptr) continue;
+      if (passesOn) found.insert(&source.slot->GetLayer());
+      if (IsProduct(source.slot->GetLayer())) found.insert(layer);
+    }
+  }
+  return found;
+}
+
 /// Follows sizes from Shape layers to where they are used. Nothing is detached on the way, since a tensor that has lost
 /// its readers may still be the one that a size is read from.
 class ShapeSimplifier {
  public:
-  explicit ShapeSimplifier(Network& network) : network_(&network), folder_(network) {}
+  explicit ShapeSimplifier(Network& network)
+      : network_(&network), folder_(network), nearProducts_(FindNearProducts(network)) {}
 
   void Visit(Layer& layer) {
     if (sizes_.HasSymbols()) folder_.Fold(layer);
@@ -133,6 +152,20 @@ class ShapeSimplifier {
       if (target[axis] != kUnknown && !IsSymbol(target[axis])) continue;
       reshape.shape[axis] = axis < input.size() && input[axis] == target[axis] ? 0 : -1;
     }
+    // A computed size of 0 copies the input's, which fits only if the tensor is empty for another reason too. That is
+    // taken not to happen around products, where knowing the sizes is what lets attention be recognized.
+    const auto openSizes = std::ranges::count_if(target, [](int64_t size) { return size <= 0; });
+    if (original.zeroCopiesInput && openSizes > 1 && !nearProducts_.contains(&layer)) {
+      Ints certain = target;
+      bool mayCopy = false;
+      for (size_t axis = 0; axis < std::min(target.size(), input.size()); ++axis) {
+        if (reshape.shape[axis] == -1 && target[axis] != -1) {
+          certain[axis] = kUnknown;
+          mayCopy = true;
+        }
+      }
+      if (mayCopy) return certain;
+    }
     const bool hasRealZero = !original.zeroCopiesInput && std::ranges::count(target, 0) > 0;
     if (!target.empty() && !hasRealZero && std::ranges::count(reshape.shape, -1) <= 1) SetFixedFields(layer, reshape);
     return target;
@@ -190,6 +223,7 @@ class ShapeSimplifier {
 
   Network* network_;
   ConstantFolder folder_;
+  std::unordered_set<const Layer*> nearProducts_;
   OpenSizes sizes_;
   /// Of the lists that hold sizes.
   std::unordered_map<const OutputSlot*, Ints> elements_;

@@ -22,6 +22,19 @@ def parse(text, opset=18):
     return onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : {opset}, "local" : 1]>\n{text}')
 
 
+def model_for(body, feed, constants="", open=(), outputs="y", opset=23):
+    """Nodes in ONNX's text form, with inputs like those of a feed. Every size is open in the inputs that `open` names."""
+
+    def port(name, x):
+        sizes = ", ".join("?" if name in open else str(size) for size in x.shape)
+        kind = {"float32": "float", "float64": "double"}.get(x.dtype.name, x.dtype.name)
+        return f"{kind}[{sizes}] {name}" if sizes else f"{kind} {name}"
+
+    model = parse(f"g ({', '.join(port(*each) for each in feed.items())}) => ({outputs}) {constants} {{ {body} }}", opset)
+    model.opset_import.add(domain="com.microsoft", version=1)
+    return model
+
+
 def encode(data):
     return base64.b64encode(data).decode()
 

@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from cases import emit, floats, parse
+from cases import emit, floats, model_for
 from reference import check, results_of
 
 LOWEST = np.finfo(np.float32).min
@@ -15,14 +15,6 @@ STANDARD = "q_num_heads = 2, kv_num_heads = 2"
 LENGTHS = {"last": np.int32([4, 4]), "total": np.int32(5)}
 
 
-def model_of(body, feed, constants=""):
-    kinds = {"float32": "float", "float64": "double"}
-    ports = (f"{kinds.get(x.dtype.name, x.dtype.name)}{list(x.shape) or ''} {name}" for name, x in feed.items())
-    model = parse(f"g ({', '.join(ports)}) => (y) {constants} {{ {body} }}", 23)
-    model.opset_import.add(domain="com.microsoft", version=1)
-    return model
-
-
 def bias_of(fill, dtype=np.float32, queries=5):
     return np.broadcast_to(np.where(KEEP, 0, fill)[:, None, None], (2, 1, queries, 5)).astype(dtype)
 
@@ -31,11 +23,11 @@ def check_hidden(body, feed, hidden, constants=""):
     """Whatever is put at the `hidden` places of keys and values, the results are those of ordinary numbers."""
     # onnxruntime rounds the weights of float16 attention, so the values come from float32.
     wide = {name: np.float32(x) if x.dtype == np.float16 else x for name, x in feed.items()}
-    expected = {"y": results_of(model_of(body, wide, constants), wide)["y"].astype(feed["k"].dtype)}
+    expected = {"y": results_of(model_for(body, wide, constants), wide)["y"].astype(feed["k"].dtype)}
     runs = []
     for junk, names in itertools.product([np.nan, np.inf, -np.inf], [["k"], ["v"], ["k", "v"]]):
         runs.append((feed | {name: np.where(hidden, junk, feed[name]).astype(feed[name].dtype) for name in names}, expected))
-    emit(f"junk hidden from {body}", model_of(body, feed, constants), runs, fusedOnly="Softmax" in body)
+    emit(f"junk hidden from {body}", model_for(body, feed, constants), runs, fusedOnly="Softmax" in body)
 
 
 def hidden_keys():
@@ -60,7 +52,7 @@ def hidden_keys():
 
     # A fill takes the place of a score however large that is.
     feed = heads | {"m": KEEP[:, None, None], "k": np.where(padding, heads["k"] * 1e34, heads["k"])}
-    check("a huge hidden key", model_of(spelled.format("h = Where(m, s, low)"), feed, "<float low = {-1e30}>"), feed)
+    check("a huge hidden key", model_for(spelled.format("h = Where(m, s, low)"), feed, "<float low = {-1e30}>"), feed)
 
 
 def unused_cache_slots():
@@ -73,7 +65,7 @@ def unused_cache_slots():
 
 def blind_queries():
     def run(body, feed, constants=""):
-        check(f"{body} with {feed['m'].dtype} down to {feed['m'].min()}", model_of(body, feed, constants), feed)
+        check(f"{body} with {feed['m'].dtype} down to {feed['m'].min()}", model_for(body, feed, constants), feed)
 
     for dtype in [np.float32, np.float16]:
         x = dtype(floats(2, 5, 16))
@@ -101,7 +93,7 @@ def causal_alignment():
     body = f'y, nk, nv = com.microsoft.MultiHeadAttention<{HEADS}, unidirectional = 1>(q, k, k, "", "", "", p, p)'
     for queries, keys, past in itertools.product([1, 3], [2, 3, 6], [0, 2]):
         feed = {"q": floats(1, queries, 16), "k": floats(1, keys, 16), "p": floats(1, 2, past, 8)}
-        check(f"{queries} causal queries on {past} + {keys} keys", model_of(body, feed), feed)
+        check(f"{queries} causal queries on {past} + {keys} keys", model_for(body, feed), feed)
 
 
 for group in [hidden_keys, unused_cache_slots, blind_queries, causal_alignment]:

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 from flatbuffers import flexbuffers
-from writer import Graph, OpResolverType, schema, table
+from writer import Graph, OpResolverType, emit, schema, table
 
 random = np.random.default_rng(8)
 BUILTIN = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
@@ -17,6 +17,29 @@ def floats(*shape, spread=1):
 
 def ints(values):
     return np.array(values, I32)
+
+
+def nearest_resizing():
+    """Sizes at which float32 and exact arithmetic pick different pixels are common among these."""
+    for corners, half in [(0, 0), (1, 0), (0, 1)]:
+        for before, after in [((2, 14), (82, 46)), ((26, 6), (22, 74)), *random.integers(2, 90, (10, 2, 2)).tolist()]:
+            g = Graph()
+            x = g.input(np.arange(np.prod(before), dtype=F32).reshape(1, *before, 1))
+            g.operator("RESIZE_NEAREST_NEIGHBOR", [x, g.ints(after)], g.tensor(F32), "ResizeNearestNeighbor", alignCorners=corners, halfPixelCenters=half)
+            g.check(f"nearest from {before} to {after}, {corners} {half}", within=0.1)
+
+
+def resized_mediapipe_convolution():
+    """Its output follows an input of another size, as the built-in one does when it is told to."""
+    for is_valid, kernel in [(0, 2), (0, 4), (1, 3)]:
+        x, weights, bias = floats(2, 7, 3, 3), floats(2, kernel, kernel, 3), floats(2)
+        shape_after = lambda batch, *sizes: [batch, *(2 * size + is_valid for size in sizes), 2]
+        builtin, custom = Graph(), Graph()
+        operands = [builtin.ints(shape_after(2, 7, 3)), builtin.constant(weights), builtin.input(x), builtin.constant(bias)]
+        builtin.operator("TRANSPOSE_CONV", operands, builtin.tensor(F32, name="y"), "TransposeConv", padding=is_valid, strideH=2, strideW=2)
+        operands = [custom.input(floats(1, 4, 6, 3), name="x", shapeSignature=[-1, -1, -1, 3]), custom.constant(weights), custom.constant(bias)]
+        custom.operator("Convolution2DTransposeBias", operands, custom.tensor(F32, shape_after(1, 4, 6), name="y"), custom=ints([is_valid + 1, 2, 2]).tobytes())
+        emit(f"a resized Convolution2DTransposeBias by {kernel}", custom, [({"x": x}, builtin.run())], options={"inputShapes": {"x": x.shape}})
 
 
 def lstm(steps, form="float", clip=0, coupled=False, peepholes=False, projected=False, normalized=False, time_major=False):
@@ -267,5 +290,5 @@ def refusals():
     g.refuse("options outside the table", "unsupported", "Mine")
 
 
-for group in [lstms, spectra, detections, indexing, strided_slices, wide_integers, control_flow, signatures, corners, refusals]:
+for group in [lstms, spectra, detections, indexing, strided_slices, wide_integers, control_flow, signatures, corners, refusals, nearest_resizing, resized_mediapipe_convolution]:
     group()

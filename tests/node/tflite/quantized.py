@@ -135,6 +135,61 @@ def dynamic_range():
     g.check("an embedding with a scale for each row", exact=True)
 
 
+def misstated_parameters():
+    """Where LiteRT takes no notice of what a tensor says about itself."""
+    one = dict(strideW=1, strideH=1)
+    for kind, options, shape, axis, fields in [
+        ("CONV_2D", "Conv2D", (4, 3, 3, 8), 0, one),
+        ("DEPTHWISE_CONV_2D", "DepthwiseConv2D", (1, 3, 3, 8), 3, dict(depthMultiplier=1, **one)),
+        ("TRANSPOSE_CONV", "TransposeConv", (4, 3, 3, 8), 0, one),
+        ("FULLY_CONNECTED", "FullyConnected", (4, 8), 0, {}),
+    ]:
+        outputs = shape[axis]
+        for stated, zero in [((0.004,), 0), ((np.full(outputs, 0.002), 7), 0), ((0.0,), 0), ((), 0), ((0.001,), 0 if kind == "CONV_2D" else 3)]:
+            g = Graph()
+            x = g.input(integers(np.int8, 1, 3, 3, 8), 0.1)
+            w = g.constant(np.maximum(integers(np.int8, *shape), -127), random.uniform(0.005, 0.015, outputs), zero, axis)
+            operands = [x, w, g.constant(random.integers(-20000, 20000, outputs, np.int32), *stated)]
+            if kind == "TRANSPOSE_CONV":
+                operands = [g.ints([1, 3, 3, 4]), w, x, operands[2]]
+            g.operator(kind, operands, g.tensor(np.int8, (), 0.8), options, **fields)
+            g.check(f"{kind} with a bias in steps of {stated}, and weights from {zero}")
+
+    for kind, options, input_shape, shape, fields in [("FULLY_CONNECTED", "FullyConnected", (3, 8), (4, 8), {}), ("CONV_2D", "Conv2D", (1, 2, 2, 8), (4, 1, 1, 8), one)]:
+        for dtype, zero in [(np.uint8, 0), (np.uint8, 128), (np.int8, 5)] if kind == "CONV_2D" else [(np.uint8, 0)]:
+            g = Graph()
+            # These round to 8 bits without loss, with or without a zero point.
+            x = np.float32(random.choice([0, 1], input_shape))
+            x[..., 0] = 1
+            operands = [g.input(x), g.constant(np.maximum(integers(np.int8, *shape), -127).view(dtype), 0.01, zero), g.constant(np.ones(4, np.float32))]
+            g.operator(kind, operands, g.tensor(np.float32), options, **fields)
+            g.check(f"{kind} of floats by {np.dtype(dtype)} from {zero}", OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
+    g = Graph()
+    g.operator("EMBEDDING_LOOKUP", [g.input(np.int32([3, 0])), g.constant(integers(np.uint8, 5, 8), 0.01)], g.tensor(np.float32))
+    g.check("an embedding of signed bytes that are typed uint8")
+
+    window = dict(filterWidth=2, filterHeight=2, **one)
+    for dtype in [np.int8, np.uint8]:
+        second = lambda g: [g.input(integers(dtype, 1, 4, 4, 4), 0.3, 1)]
+        for kind, more, options, fields in [
+            ("RESHAPE", lambda g: [g.ints([64])], None, {}),
+            ("TRANSPOSE", lambda g: [g.ints([0, 3, 1, 2])], None, {}),
+            ("GATHER", lambda g: [g.ints([0])], "Gather", {}),
+            ("PAD", lambda g: [g.ints([[0, 1]] * 4)], None, {}),
+            ("MAX_POOL_2D", lambda g: [], "Pool2D", window),
+            ("AVERAGE_POOL_2D", lambda g: [], "Pool2D", window),
+            ("RESIZE_BILINEAR", lambda g: [g.ints([8, 8])], "ResizeBilinear", {}),
+            ("RESIZE_NEAREST_NEIGHBOR", lambda g: [g.ints([8, 8])], "ResizeNearestNeighbor", {}),
+            ("DEPTH_TO_SPACE", lambda g: [], "DepthToSpace", dict(blockSize=2)),
+            ("MAXIMUM", second, None, {}),
+            ("SUM", lambda g: [g.ints([1])], "Reducer", {}),
+        ]:
+            g = Graph()
+            x = g.input(integers(dtype, 1, 4, 4, 4), 0.1, 9)
+            g.operator(kind, [x, *more(g)], g.tensor(dtype, (), 0.2, 30), options, **fields)
+            g.check(f"{kind} of {np.dtype(dtype)} to another scale")
+
+
 def sparse_model(dense, block, index_type, damage=lambda segments, indices: None):
     """Blocks of 1 by `block`, in compressed rows."""
     blocks = dense.reshape(len(dense), -1, block)
@@ -182,5 +237,5 @@ def bad_parameters():
     g.check("a scale of zero that nothing uses", steps=0)
 
 
-for group in [products, other_operators, chain, dynamic_range, sparse, bad_parameters]:
+for group in [products, other_operators, chain, dynamic_range, misstated_parameters, sparse, bad_parameters]:
     group()

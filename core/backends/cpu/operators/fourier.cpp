@@ -102,15 +102,17 @@ class FourierPlan {
                  {.sizes = {taken, input_.parts, count},
                   .strides = {{input_.ElementStride(), 1, input_.SignalStride()}, {2 * width_, width_, 1}}},
                  /*isFixed=*/false);
-    if (fourier_.inverse) Scale(buffer, taken, 1 / static_cast<float>(length_));
-    if (isMirrored) Scale(Skip(buffer, 2 * width_), (length_ - 1) / 2, 2);
+    if (fourier_.inverse) Scale(buffer, 2 * taken, 1 / static_cast<float>(length_));
+    if (isMirrored) Scale(Skip(buffer, 2 * width_), (length_ - 1) / 2 * 2, 2);
   }
 
-  void Scale(Address elements, int64_t count, float factor) {
-    Sink sink{.address = elements, .stride = 0};
-    const int32_t value = sink.Read({elements, codegen::Access::Full});
-    sink.program.Binary(BinaryOperation::Mul, value, sink.program.Constant(factor));
-    ScheduleProgram(schedule_, sink, 1, count * 2 * width_);
+  /// Each element has a row of real parts and one of imaginary parts. A zero comes out without a sign.
+  void Scale(Address start, int64_t rows, float factor) {
+    Sink sink{.address = start, .stride = 0};
+    const int32_t value = sink.Read({start, codegen::Access::Full});
+    const int32_t scaled = sink.program.Binary(BinaryOperation::Mul, value, sink.program.Constant(factor));
+    sink.program.Binary(BinaryOperation::Add, scaled, sink.program.Constant(0));
+    ScheduleProgram(schedule_, sink, 1, rows * width_);
   }
 
   /// Returns the buffer that ends up with the results.
@@ -126,6 +128,8 @@ class FourierPlan {
       std::swap(from, to);
       stride *= radix;
     }
+    // The highest frequency of a real signal is real, and rounding noise would decide the sign of its phase.
+    if (input_.parts == 1 && length_ % 2 == 0) Scale(Skip(from, (length_ + 1) * width_), 1, 0);
     return from;
   }
 

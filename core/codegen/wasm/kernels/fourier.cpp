@@ -85,6 +85,8 @@ void EmitButterfly(Function& f, const FourierSpec& spec, const Layout& layout, c
       const Int root = f.Let(Function::Argument(&Arguments::roots) + (rootOffset * k));
       result = Multiply(f, result, {f.Let(LoadSplat(root)), f.Let(LoadSplat(root + kFloatBytes))});
     }
+    // A zero with a sign would have another phase.
+    if (spec.isLastPass != 0) result = {result.real + Zero(), result.imaginary + Zero()};
     f.Store(output, result.real);
     f.Store(output + layout.toImaginary, result.imaginary);
     output.Advance(layout.betweenOutputs);
