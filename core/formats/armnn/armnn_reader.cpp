@@ -74,8 +74,11 @@ Value FitType(const Node& node, Value value, const TensorInfo& declared, const s
 
 class Reader {
  public:
-  Reader(const Graph& graph, size_t fileBytes)
-      : graph_(&graph), expansion_(fileBytes), outputs_(CountOf(graph.layers())) {}
+  explicit Reader(std::span<const std::byte> file)
+      : graph_(GetGraph(file.data())),
+        expansion_(file.size()),
+        verifier_(common::VerifierFor(file)),
+        outputs_(CountOf(graph_->layers())) {}
 
   Network Read() {
     for (uint32_t i = 0; i < outputs_.size(); ++i) {
@@ -168,7 +171,7 @@ class Reader {
     std::string name = flatbuffers::GetString(base.name());
     if (name.empty()) name = Text(kind, base.index());
     try {
-      Node node(Composer(network_, name), any, expansion_);
+      Node node(Composer(network_, name), any, expansion_, verifier_);
       node.hasOldDepthwiseWeights = graph_->versions() == nullptr || graph_->versions()->weights_layout() == 0;
       ReadSlots(node, base);
       if (node.kind == Kind::Output) {
@@ -193,6 +196,7 @@ class Reader {
 
   const Graph* graph_;
   common::Expansion expansion_;
+  flatbuffers::Verifier verifier_;
   /// By the index that connections use.
   std::map<uint32_t, uint32_t> positions_;
   /// By position.
@@ -213,7 +217,7 @@ Network ReadArmNn(std::span<const std::byte> bytes, const ParseOptions& /*option
   const common::FlatBuffer file(bytes);
   try {
     Require(IsArmNn(file.bytes), "its ", bytes.size(), " bytes are damaged or cut short");
-    return armnn::Reader(*armnn::GetGraph(file.bytes.data()), bytes.size()).Read();
+    return armnn::Reader(file.bytes).Read();
   } catch (const Error& error) {
     common::BlameFile("Arm NN", error);
   }

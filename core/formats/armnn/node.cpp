@@ -9,7 +9,11 @@ std::span<const std::byte> BytesOf(const void* table) {
   return {reinterpret_cast<const std::byte*>(values.Data()), values.size() * sizeof(*values.data())};
 }
 
-std::span<const std::byte> BytesOf(const ConstTensor& tensor) {
+std::span<const std::byte> BytesOf(const ConstTensor& tensor, flatbuffers::Verifier& verifier) {
+  // Arm NN 20.08 writes signed bytes without their kind, so the check of the whole file has passed over them.
+  if (tensor.elements_type() == Elements::NONE && verifier.VerifyTable(static_cast<const Bytes*>(tensor.elements()))) {
+    return BytesOf<Bytes>(tensor.elements());
+  }
   // clang-format off
   switch (tensor.elements_type()) {
     case Elements::Bytes: return BytesOf<Bytes>(tensor.elements());
@@ -75,7 +79,7 @@ Value Node::ToFloat(const Stored& tensor) const {
 
 Stored Node::Load(const ConstTensor* tensor) const {
   const TensorInfo info = InfoOf(Present(tensor).info());
-  const std::span<const std::byte> bytes = BytesOf(*tensor);
+  const std::span<const std::byte> bytes = BytesOf(*tensor, *verifier_);
   Require(info.IsFixed() && bytes.size() == info.ByteCount(), "a constant is ", info, ", but has ", bytes.size(),
           " bytes");
   expansion_->ChargeBytes(bytes.size());

@@ -30,8 +30,8 @@ const T& Present(const T* table) {
 
 class Node : public Composer {
  public:
-  Node(const Composer& composer, const AnyEntry& any, common::Expansion& expansion)
-      : Composer(composer), kind(any.entry_type()), entry_(any.entry()), expansion_(&expansion) {}
+  Node(const Composer& composer, const AnyEntry& any, common::Expansion& expansion, flatbuffers::Verifier& verifier)
+      : Composer(composer), kind(any.entry_type()), entry_(any.entry()), expansion_(&expansion), verifier_(&verifier) {}
 
   template <class T>
   const T& Entry() const {
@@ -68,6 +68,7 @@ class Node : public Composer {
  private:
   const void* entry_;
   common::Expansion* expansion_;
+  flatbuffers::Verifier* verifier_;
 };
 
 /// An entry of a list, by a number from the file.

@@ -32,6 +32,11 @@ inline flatbuffers::Verifier::Options VerifierOptionsFor(size_t bytes) {
   return options;
 }
 
+inline flatbuffers::Verifier VerifierFor(std::span<const std::byte> bytes) {
+  const size_t size = std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
+  return flatbuffers::Verifier(reinterpret_cast<const uint8_t*>(bytes.data()), size, VerifierOptionsFor(size));
+}
+
 class FlatBuffer {
  public:
   /// FlatBuffers reads numbers in place, so bytes that are not aligned are copied.
@@ -42,8 +47,7 @@ class FlatBuffer {
   }
 
   bool Passes(bool (*verify)(flatbuffers::Verifier&)) const {
-    const size_t size = std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
-    flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes.data()), size, VerifierOptionsFor(size));
+    flatbuffers::Verifier verifier = VerifierFor(bytes);
     return verify(verifier);
   }
 
