@@ -45,6 +45,8 @@ const suites = {
 
   node: (args) => nodeTests('tests/node', args),
 
+  arm: (args) => nodeTests('tests/arm', args),
+
   browser: (args) => chromiumTests('tests/browser', args),
 
   hosts: (args) => chromiumTests('tests/hosts', args),

@@ -4,6 +4,7 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { build, runTool } from '../../wasm/toolchain/cmake.mjs';
+import { debianFiles, isDebian12 } from '../../wasm/toolchain/debian.mjs';
 import { condaPrefix } from '../../wasm/toolchain/packages.mjs';
 import { root } from '../../wasm/toolchain/process.mjs';
 
@@ -16,6 +17,7 @@ function compilerFlags() {
     ...['core/include', 'core', 'wasm', 'tests/core', 'tests/kernels'].map((name) => `-I${path.join(root, name)}`),
     ...['generated', 'packages'].map((name) => `-isystem${path.join(folder, name)}`),
   ];
+  if (isDebian12()) common.push(`-isystem${path.join(debianFiles('armnn'), 'usr/include')}`);
   const emscripten = runTool('em++', ['--cflags', '-fwasm-exceptions', '-msimd128'], { stdio: 'pipe' });
   return {
     native: [...common, `--config=${path.join(condaPrefix('toolchain'), 'bin/x86_64-conda-linux-gnu-clang++.cfg')}`],
@@ -78,6 +80,8 @@ export async function clangTidy(sources) {
   rmSync(unitsFolder, { recursive: true, force: true });
   mkdirSync(unitsFolder);
   const folders = new Set(sources.map((file) => path.dirname(file)));
+  if (!isDebian12() && folders.delete('tests/node/armnn'))
+    console.log('tests/node/armnn is left out: it needs Debian 12');
   const queue = [...folders].map((folder) => sources.filter((file) => path.dirname(file) === folder));
   queue.sort((a, b) => a.length - b.length);
   let failures = 0;

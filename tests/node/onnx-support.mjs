@@ -2,32 +2,22 @@
 import assert from 'node:assert/strict';
 import { fileURLToPath } from 'node:url';
 import { runPython } from '../../wasm/toolchain/packages.mjs';
+import { decode, toTensors } from './encoded-tensors.mjs';
 import { runtime } from './support.mjs';
 
 const REQUIREMENTS = ['onnx==1.21.0', 'onnxruntime==1.32.0', 'numpy==2.4.6'];
 
-/** The typed array that is named after the type. */
-function arrayFor(type) {
-  const held = { bool: 'uint8', float16: 'uint16' }[type] ?? type;
-  return globalThis[`${held.endsWith('int64') ? 'Big' : ''}${held[0].toUpperCase()}${held.slice(1)}Array`];
-}
+export { decode, toTensors };
 
-export const decode = (base64) => Uint8Array.from(Buffer.from(base64, 'base64'));
-
-export function toTensors(entries) {
-  const toTensor = ({ type, shape, bytes }) => ({ type, shape, data: new (arrayFor(type))(decode(bytes).buffer) });
-  return Object.fromEntries(Object.entries(entries).map(([name, entry]) => [name, toTensor(entry)]));
-}
-
-export function readCases(script, moreRequirements = []) {
-  const lines = runPython(
-    [...REQUIREMENTS, ...moreRequirements],
-    [fileURLToPath(new URL(`onnx/${script}`, import.meta.url))],
-  );
-  return String(lines)
+export const parseCases = (lines) =>
+  lines
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line));
+
+export function readCases(script, moreRequirements = [], args = []) {
+  const file = fileURLToPath(new URL(`onnx/${script}`, import.meta.url));
+  return parseCases(runPython([...REQUIREMENTS, ...moreRequirements], [file, ...args]));
 }
 
 function fromFloat16(bits) {
@@ -54,6 +44,14 @@ export function assertClose(actual, expected, name) {
       : Object.is(values[i], value);
     if (!isClose) assert.fail(`element ${i} of ${name} is ${values[i]}, and not ${value}`);
   });
+}
+
+/** Integers may be off by `steps`, since a rounding may tip. */
+export function assertWithinSteps(actual, expected, steps, name) {
+  if (!expected.type.includes('int')) return assertClose(actual, expected, name);
+  assert.deepEqual([actual.type, actual.shape], [expected.type, expected.shape], `the type or shape of ${name}`);
+  const i = expected.data.findIndex((value, at) => Math.abs(actual.data[at] - value) > steps);
+  assert.equal(i, -1, `element ${i} of ${name} is ${actual.data[i]}, and not ${expected.data[i]}`);
 }
 
 /** Throws if the model is refused, or gives a wrong result. */

@@ -1,12 +1,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import v8 from 'node:v8';
 import { createRuntime, dequantize, quantize } from 'weftnn';
-import { assertClose, checkAll, decode, readCases, toTensors } from './onnx-support.mjs';
-import { failure } from './support.mjs';
+import { assertWithinSteps, checkAll, decode, readCases, toTensors } from './onnx-support.mjs';
+import { allowRelaxedSimd, failure } from './support.mjs';
 
-// Relaxed SIMD is on from Node 22, and later versions refuse the flag.
-if (Number.parseInt(process.versions.node) < 22) v8.setFlagsFromString('--experimental-wasm-relaxed-simd');
+allowRelaxedSimd();
 const runtime = await createRuntime();
 
 const suites = {
@@ -26,13 +24,6 @@ async function withModel(source, options, use, host = runtime) {
 
 const resultsOf = (each, options, host) =>
   withModel(each.model, options, (model) => model.runSync(toTensors(each.runs[0].inputs)), host);
-
-function assertWithinSteps(actual, expected, steps, name) {
-  if (expected.type === 'float32') return assertClose(actual, expected, name);
-  assert.deepEqual([actual.type, actual.shape], [expected.type, expected.shape], `the type or shape of ${name}`);
-  const i = expected.data.findIndex((value, at) => Math.abs(actual.data[at] - value) > steps);
-  assert.equal(i, -1, `element ${i} of ${name} is ${actual.data[i]}, and not ${expected.data[i]}`);
-}
 
 for (const [peer, all] of Object.entries(suites)) {
   const valid = all.filter(({ runs }) => runs.length > 0);

@@ -30,6 +30,11 @@ export const failure =
     throw new Error(`expected ${code} with ${parts.join(' and ')}, but got ${error.code}: ${error.message}`);
   };
 
+/** For runtimes that are made from now on. It is on from Node 22, and later versions refuse the flag. */
+export function allowRelaxedSimd() {
+  if (Number.parseInt(process.versions.node) < 22) v8.setFlagsFromString('--experimental-wasm-relaxed-simd');
+}
+
 export async function collectGarbage() {
   v8.setFlagsFromString('--expose-gc');
   const gc = vm.runInNewContext('gc');

@@ -7,6 +7,11 @@ import { run, toStderr } from './process.mjs';
 
 /** Each package of a group, with its SHA-256. */
 const DEBIAN_PINS = {
+  armnn: {
+    'libarmnn22=20.08-12': '53570243d45ef266568501f74430117b12fe415a0f7aa5ff50639fc8e28c4b3b',
+    'libarmnn-dev=20.08-12': '66355ad24828f0c5eb23090e6f4b385027f4019d9b81d2985233369cf3700634',
+    'libarmnn-cpuref-backend22=20.08-12': '6b101668a73ad19996b72fbc9087d532ea51a0528965584d39965e22f5ef5334',
+  },
   googletest: { 'googletest=1.12.1-0.2': '927be72067517da503b6538026d451455c9e860f5dbfe237f792543db7d5a928' },
 };
 

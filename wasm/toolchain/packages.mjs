@@ -18,6 +18,8 @@ const CONDA_PINS = {
   // Apart from the toolchain, whose emscripten package pins a Binaryen too old to optimize its output.
   binaryen: ['binaryen=121'],
   launcher: ['ccache=4.14'],
+  // An emulator of Arm, and the libraries that an Arm program needs.
+  arm: ['qemu-execve-aarch64=10.2.2', 'sysroot_linux-aarch64=2.28', 'libgcc-devel_linux-aarch64=16.2.0'],
   // The toolchain's Python is newer than the wheels that the tests use.
   python: ['python=3.12', 'pip'],
 };
@@ -80,15 +82,16 @@ export function runPython(requirements, args, options = {}) {
 /**
  * Installs what a folder's package-lock.json lists, and returns its node_modules.
  * @param {string} folder relative to the checkout's root
+ * @param {string[]} [moreFlags] for `npm ci`
  */
-export function npmModules(folder) {
+export function npmModules(folder, moreFlags = []) {
   const cwd = path.join(root, folder);
   const modules = path.join(cwd, 'node_modules');
   ensureInstalled(modules, readFileSync(path.join(cwd, 'package-lock.json'), 'utf8'), () => {
     // Without scripts, or the root's `prepare` would start a second build. The other flags undo what an outer npm
     // command may have passed down through the environment.
     const flags = ['--ignore-scripts', '--include=dev', '--no-global', '--no-dry-run', '--no-audit', '--no-fund'];
-    run('npm', ['ci', '--prefix', cwd, ...flags], { cwd, stdio: toStderr });
+    run('npm', ['ci', '--prefix', cwd, ...flags, ...moreFlags], { cwd, stdio: toStderr });
   });
   return modules;
 }
