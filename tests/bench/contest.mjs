@@ -5,6 +5,7 @@ const PEERS = { '.tflite': ['LiteRT.js', 'tfjs-tflite'], '.onnx': ['onnxruntime-
 
 export const printRow = (...cells) => console.log(`| ${cells.join(' | ')} |`);
 export const geometricMean = (values) => Math.exp(values.reduce((sum, x) => sum + Math.log(x), 0) / values.length);
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** Other work on the machine only ever adds time, so the fast end of the samples is the steady one. */
 const fastestDecile = (samples) => samples.toSorted((a, b) => a - b)[Math.floor(samples.length / 10)];

@@ -9,7 +9,10 @@ import { launchChromium, openPage } from '../browser/chromium.mjs';
 import { serve } from '../browser/server.mjs';
 
 // Without isolation, browsers coarsen their timers.
-const ISOLATION = { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Embedder-Policy': 'require-corp' };
+export const ISOLATION = {
+  'Cross-Origin-Opener-Policy': 'same-origin',
+  'Cross-Origin-Embedder-Policy': 'require-corp',
+};
 
 /** The command-line options that every benchmark has. */
 export const COMMON_OPTIONS = {
@@ -53,7 +56,7 @@ function hostFor(openSide, models) {
   };
 }
 
-/** Gives `body` a function that makes a host for a folder of models. */
+/** Gives `body` a function that makes a host for a folder of models, and the browser if there is one. */
 export async function withHosts(options, body) {
   if (!options['no-build']) run(process.execPath, ['wasm/toolchain/build.mjs']);
   const flags = options['js-flags'] ? [`--js-flags=${options['js-flags']}`] : [];
@@ -63,7 +66,7 @@ export async function withHosts(options, body) {
   );
   const openSide = browser ? (folders) => openPageSide(browser, folders) : openWorkerSide;
   try {
-    await body((models) => hostFor(openSide, models));
+    await body((models) => hostFor(openSide, models), browser);
   } finally {
     await browser?.close();
   }

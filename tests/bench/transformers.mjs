@@ -7,10 +7,10 @@ import { gzipSync } from 'node:zlib';
 import { main } from '../../wasm/toolchain/process.mjs';
 import { launchChromium, openPage } from '../browser/chromium.mjs';
 import { MINILM, RUNTIMES, modelFolder, serveApp } from '../ort/site.mjs';
+import { median } from './contest.mjs';
 
 const ROUNDS = 3;
 const TEXTS = [1, 18].map((count) => 'The cat sat on the mat. '.repeat(count));
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 async function measure([model, dtype, texts]) {
   const extract = await globalThis.transformers.pipeline('feature-extraction', model, { dtype });

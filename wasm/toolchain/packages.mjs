@@ -22,6 +22,8 @@ const CONDA_PINS = {
   arm: ['qemu-execve-aarch64=10.2.2', 'sysroot_linux-aarch64=2.28', 'libgcc-devel_linux-aarch64=16.2.0'],
   // The toolchain's Python is newer than the wheels that the tests use.
   python: ['python=3.12', 'pip'],
+  // To export the benchmark's language model. PyPI's build would bring gigabytes of CUDA.
+  pytorch: ['python=3.12', 'pip', 'pytorch-cpu=2.13.0'],
 };
 
 /**
