@@ -18,7 +18,7 @@ Builder::Builder(Network& network, const Layer& rewritten)
 Layer& Builder::AddLayer(const Descriptor& descriptor, const Producers& inputs) const {
   Layer& layer = *network_->AddLayer(descriptor, inputs, name_);
   layer.isAuxiliary = true;
-  if (origin_) layer.origins.push_back(origin_);
+  if (origin_ && layer.GetType() != LayerType::Constant) layer.origins.push_back(origin_);
   InferOutputs(layer);
   return layer;
 }

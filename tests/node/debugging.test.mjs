@@ -218,6 +218,17 @@ test('the graph is JSON before and after optimizing', async () => {
   assert.deepEqual(outputs[0].origin, { guid: conv.guid, slot: 0, isConverted: false });
 });
 
+test('a product that a scale was folded into makes the scaled tensor', async () => {
+  const net = networkOf({ shape: [1, 2] }, (net, x) => {
+    const product = net.addMatMulLayer({}, [x, floats([2, 1], 0.3, 0.7)], 'product');
+    return net.addElementwiseBinaryLayer({ operation: 'mul' }, [product, 3], 'scale');
+  });
+  const { layers } = (await runtime.load(net)).toJSON();
+  const { absorbed, outputs } = layers.find(({ type }) => type === 'MatMul');
+  assert.deepEqual(absorbed, ['scale']);
+  assert.equal(outputs[0].origin.guid, net.layers.find(({ name }) => name === 'scale').guid);
+});
+
 test('each quantized convolution has a row of its own, and makes its own tensor', async () => {
   const kinds = { expand: [8, 1, 1, 8], depthwise: [8, 3, 3, 1], project: [4, 1, 1, 8] };
   const net = networkOf({ shape: [1, 6, 6, 8], type: 'int8' }, (net, x) => {

@@ -46,7 +46,8 @@ double AbsoluteErrorScale(const Operation& operation, const Reals& values) {
   if (std::ranges::count(kSums, type) == 0) return 0;
   double squares = 0;
   for (const double value : values) squares += std::isfinite(value) ? value * value : 0;
-  return std::sqrt(squares / static_cast<double>(values.size()));
+  // A normalization's bias may cancel values of about 1.
+  return std::sqrt(squares / static_cast<double>(values.size())) + (type == LayerNormalization ? 1 : 0);
 }
 
 /// A float holds such numbers and their sums exactly, in whatever order they are added.
@@ -81,7 +82,7 @@ Tensor Disturb(const Tensor& tensor, const Operation& source, Dice& noise) {
   Reals values = Read<double>(tensor);
   const double scale = AbsoluteErrorScale(source, values) + (tensor.info.type == DataType::Float16 ? 1e-4 : 0);
   const Reals sizes = IsLinear(source) ? SizesOfSums(source) : values;
-  const bool keepsRound = KeepsRoundNumbers(source);
+  const bool keepsRound = tensor.info.type != DataType::Float16 && KeepsRoundNumbers(source);
   for (size_t i = 0; i < values.size(); ++i) {
     double& value = values[i];
     if (!std::isfinite(value) || (keepsRound && IsRound(value) && IsRound(sizes[i]))) continue;

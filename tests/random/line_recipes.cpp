@@ -12,6 +12,9 @@ Value Reduce(Draft& draft) {
   axes.resize(static_cast<size_t>(draft.Between(draft.OneIn(4) ? 0 : 1, std::min<int64_t>(std::ssize(axes), 3))));
   const ReduceDescriptor reduce{draft.Any<ReduceOperation>(), axes, draft.OneIn(2)};
   Value reduced = draft.Add(reduce, {x});
+  Require(reduce.operation != ReduceOperation::Product ||
+              Volume(draft.ValueOf(x).info.shape) <= 100 * Volume(draft.ValueOf(reduced).info.shape),
+          "whether a long product overflows depends on its order");
   if (reduce.operation != ReduceOperation::Sum || axes.size() != 1 || draft.OneIn(2)) return reduced;
   return Roughly(draft, Div, reduced, static_cast<double>(draft.ValueOf(x).info.shape[static_cast<size_t>(axes[0])]));
 }

@@ -49,6 +49,7 @@ std::string FindFalseOrigin(const Network& written, const OptimizedNetwork& opti
   const TensorsBySlot actual = InterpretLayers(optimized.graph, inputs);
   for (const OptimizedNetwork::Partition& partition : optimized.partitions) {
     for (const Layer* layer : partition.layers) {
+      if (layer->GetType() == LayerType::Constant) continue;
       if (layer->origins.empty()) return Text(Describe(*layer), " has no origin");
       const Layer& origin = *layers.at(layer->origins.front()->guid);
       if (Multiplies(*layer) && (!Multiplies(origin) || layer != &partition.GetMainLayer()))

@@ -20,11 +20,18 @@ double Distance(double a, double b) {
   return std::isfinite(a) && std::isfinite(b) ? std::abs(a - b) : std::numeric_limits<double>::infinity();
 }
 
+/// A negative number that is cast to uint64 would lose its last bits in a double.
+Reals NumbersOf(const Tensor& tensor) {
+  Tensor numbers = tensor;
+  if (tensor.info.type == DataType::Uint64) numbers.info.type = DataType::Int64;
+  return Read<double>(numbers);
+}
+
 std::string CompareResult(size_t index, const Tensor& result, const Tensor& expected, const Reals& slack) {
   if (result.info.shape != expected.info.shape || result.info.type != expected.info.type)
     return Text("output ", index, " is ", result.info, ", not ", expected.info);
-  const Reals a = Read<double>(result);
-  const Reals b = Read<double>(expected);
+  const Reals a = NumbersOf(result);
+  const Reals b = NumbersOf(expected);
   // A double would hide the last bits of an int64.
   const bool isWhole = !IsFloat(result.info.type);
   const Ints wholeA = isWhole ? Read<int64_t>(result) : Ints();
@@ -92,8 +99,8 @@ void Expectation::AllowForNoise() {
   }
   for (size_t i = 0; i < expected_.size(); ++i) {
     if (noisy[i].info.shape != expected_[i].info.shape) slack_[i].clear();
-    const Reals a = Read<double>(noisy[i]);
-    const Reals b = Read<double>(expected_[i]);
+    const Reals a = NumbersOf(noisy[i]);
+    const Reals b = NumbersOf(expected_[i]);
     for (size_t j = 0; j < slack_[i].size(); ++j)
       slack_[i][j] = std::max(slack_[i][j], kSlackPerNoise * Distance(a[j], b[j]));
   }

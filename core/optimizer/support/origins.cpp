@@ -67,7 +67,7 @@ OriginTracker::OriginTracker(const Network& network) {
 
 void OriginTracker::Finish(const Network& network) const {
   SpreadForwards(network);
-  // Of the layers that have each origin, the one that does the most.
+  // Of the layers that have each origin, the last of those that do the most. Those before it only prepare its inputs.
   std::unordered_map<LayerGuid, Layer*> homes;
   for (Layer* layer : network.GetLayers()) {
     for (Value output : OutputsOf(*layer)) {
@@ -77,7 +77,7 @@ void OriginTracker::Finish(const Network& network) const {
     }
     if (layer->origins.empty()) continue;
     Layer*& home = homes[layer->origins.front()->guid];
-    if (home == nullptr || WeightOf(layer) > WeightOf(home)) home = layer;
+    if (home == nullptr || WeightOf(layer) >= WeightOf(home)) home = layer;
   }
 
   std::unordered_map<LayerGuid, const LayerOrigin*> unplaced;

@@ -45,7 +45,7 @@ class Formula {
     return Add(fromInput, FromHidden(gate));
   }
   int32_t Add(int32_t a, int32_t b) { return sink_.program.Binary(BinaryOperation::Add, a, b); }
-  int32_t Subtract(int32_t a, int32_t b) { return sink_.program.Binary(BinaryOperation::Sub, a, b); }
+  int32_t Complement(int32_t x) { return sink_.program.Binary(BinaryOperation::Sub, sink_.program.Constant(1), x); }
   int32_t Multiply(int32_t a, int32_t b) { return sink_.program.Binary(BinaryOperation::Mul, a, b); }
 
   /// The value, but `otherwise` for sequences that don't reach this step.
@@ -90,7 +90,10 @@ void ScheduleGru(Schedule& schedule, const StepInputs& step, Address result) {
   int32_t fromHidden = h.FromHidden(GruCandidate);
   if (step.descriptor->linearBeforeReset) fromHidden = h.Multiply(h.Gate(ResetGate), fromHidden);
   const int32_t candidate = h.Candidate(h.Add(h.FromInput(GruCandidate), fromHidden));
-  h.Add(candidate, h.Multiply(h.Gate(UpdateGate), h.Subtract(h.State(step.hidden), candidate)));
+  // Not as one product with the difference, in which a huge candidate would swamp a state that the gate keeps.
+  const int32_t gate = h.Gate(UpdateGate);
+  const int32_t kept = h.Multiply(gate, h.State(step.hidden));
+  h.Add(kept, h.Multiply(h.Complement(gate), candidate));
   h.ScheduleOn(schedule);
 }
 

@@ -30,7 +30,7 @@ enum class LineFunction : int32_t {
 };
 
 /// Each addition rounds to the size of the sum so far, so a sum of more steps than this is taken in blocks.
-inline constexpr int kStepsPerBlock = 1024;
+inline constexpr int kStepsPerBlock = 256;
 /// The elements of a row that one step takes.
 inline constexpr int kLineStep = 4 * kLanes;
 
