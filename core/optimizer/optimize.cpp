@@ -32,7 +32,6 @@ constexpr void (*kPasses[])(Network&) = {
     FoldPadding,
     FoldScaleAndShift,
     DropUnreadChannels,
-    SplitProjections,
     ConvolveBeforeUpsampling,
     // The passes above would fold its whole numbers and their scales together.
     Requantize,

@@ -61,9 +61,6 @@ void FoldScaleAndShift(Network& network);
 /// Stops computing channels that the next convolution multiplies only by zeros.
 void DropUnreadChannels(Network& network);
 
-/// Where a matrix product's columns are cut apart, as into query, key and value, cuts its weights instead.
-void SplitProjections(Network& network);
-
 /// Moves a pointwise convolution in front of the Resize that enlarges its input, or some of its channels.
 void ConvolveBeforeUpsampling(Network& network);
 

@@ -105,34 +105,5 @@ TEST(RecognizeAttention, LeavesWeightsThatAreReadAndQueriesThatAreBroadcast) {
             "4 MatMul, 2 Softmax");
 }
 
-TEST(SplitProjections, CopiesNothingBetweenAPackedProjectionAndAttention) {
-  for (const bool usesGather : {false, true}) {
-    Sketch s;
-    Value packed = s.Plus(s.Times(s.MatMul(s.Input({-2, -3, 6}), s.Weights({6, 48})), 0.3), s.Weights({48}));
-    packed = s.Transpose(s.Add(ReshapeDescriptor{{0, 0, 3, 2, 8}, true}, {packed}), {2, 0, 3, 1, 4});
-    const auto part = [&](int64_t i) {
-      if (usesGather) return s.Add(GatherDescriptor{}, {packed, s.Reshape(s.List({i}), {})});
-      return s.Add(SqueezeDescriptor{{0}}, {s.Add(SliceDescriptor{{i}, {i + 1}}, {packed})});
-    };
-    EXPECT_EQ(s.CheckWork({Mix(s, Softmax(s, Scores(s, part(0), part(1))), part(2))}), "Attention, 3 MatMul");
-  }
-}
-
-TEST(SplitProjections, PicksColumnsThatAlternateByHead) {
-  Sketch s;
-  Value packed =
-      s.Reshape(s.Add(MatMulDescriptor{}, {s.Input({3, 5}), s.Weights({5, 32}), s.Weights({32})}), {3, 4, 8});
-  EXPECT_EQ(s.CheckWork(OutputsOf(s.AddLayer(SplitDescriptor{2}, {packed}))), "2 MatMul");
-}
-
-TEST(SplitProjections, CutsColumnsButNotRows) {
-  for (const int64_t axis : {1, 0}) {
-    Sketch s;
-    Value product = s.Add(MatMulDescriptor{.transposeB = true}, {s.Input({32, 3}), s.Weights({32, 3})});
-    EXPECT_EQ(s.Check(OutputsOf(s.AddLayer(SplitDescriptor{axis}, {product}))),
-              axis == 1 ? "2 MatMul" : "MatMul, Split");
-  }
-}
-
 }  // namespace
 }  // namespace weft::optimizer_test
