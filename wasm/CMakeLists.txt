@@ -7,6 +7,8 @@ target_link_libraries(weft_wasm_host INTERFACE weft weft_internals)
 target_link_options(
   weft_wasm_host INTERFACE -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sINITIAL_HEAP=1MB -sALLOW_TABLE_GROWTH
   -sSTACK_SIZE=1MB
+  # The memory never shrinks, so it should not grow far past what is needed.
+  -sMEMORY_GROWTH_GEOMETRIC_CAP=8MB
   # With the stack below the static data, an overflow traps instead of overwriting it.
   -Wl,--stack-first)
 file(GLOB js_libraries CONFIGURE_DEPENDS *.js)

@@ -38,6 +38,20 @@ uint16_t DoubleToFloat16(double value) {
   return static_cast<uint16_t>(sign | (((exponent + 14) << 10) + significand));
 }
 
+bool AreFinite(std::span<const uint16_t> halves) {
+  // Whole models' weights pass through here. Adding 1 to an exponent of all ones carries into the sign.
+  using Many [[gnu::aligned(2), gnu::may_alias]] = uint16_t __attribute__((vector_size(64)));
+  constexpr size_t kCount = sizeof(Many) / sizeof(uint16_t);
+  Many carries{};
+  size_t i = 0;
+  for (; i + kCount <= halves.size(); i += kCount)
+    carries |= (*reinterpret_cast<const Many*>(&halves[i]) & 0x7c00) + 0x0400;
+  int all = 0;
+  for (; i < halves.size(); ++i) all |= (halves[i] & 0x7c00) + 0x0400;
+  for (i = 0; i < kCount; ++i) all |= carries[i];
+  return all < 0x8000;
+}
+
 void WidenFloat16(std::span<const uint16_t> source, float* destination) {
   size_t i = 0;
   for (; i + 4 <= source.size(); i += 4) {

@@ -69,6 +69,8 @@ void Chain::AddLink(const Operation& link) {
   } else if (type == LayerType::Cast &&
              (link.InputType() == DataType::Bool || link.Output().info.type == DataType::Bool)) {
     value = program_.Compare(ComparisonOperation::NotEqual, value, program_.Constant(0));
+  } else if (link.Output().info.type == DataType::Float16) {
+    value = program_.RoundToHalf(value);
   } else if (type == LayerType::Quantize) {
     value = AddQuantize(link, value);
   } else if (type == LayerType::Dequantize) {

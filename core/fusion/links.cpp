@@ -31,7 +31,9 @@ bool IsChainableConversion(const Layer& layer) {
   if (type == LayerType::Quantize) return TypeOfInput(layer, 0) == DataType::Float32 && HasSmallZeroPoint(layer);
   if (type != LayerType::Dequantize && type != LayerType::Cast) return IsLookup(layer);
   const DataType result = layer.GetOutputSlot().GetTensorInfo().type;
-  if (result != DataType::Float32) return result == DataType::Bool && TypeOfInput(layer, 0) == DataType::Float32;
+  if (result != DataType::Float32)
+    return (result == DataType::Bool || result == DataType::Float16) && TypeOfInput(layer, 0) == DataType::Float32;
+  if (TypeOfInput(layer, 0) == DataType::Float16) return true;
   if (TypeOfInput(layer, 0) == DataType::Int32 || TypeOfInput(layer, 0) == DataType::Bool)
     return layer.GetSource(2) == nullptr;
   return IsSmallInteger(TypeOfInput(layer, 0)) && HasSmallZeroPoint(layer);

@@ -50,6 +50,8 @@ int32_t Program::Saturate(int32_t x, float min, float max) {
   return Add({.kind = Instruction::Kind::Saturate, .a = x, .alpha = min, .beta = max});
 }
 
+int32_t Program::RoundToHalf(int32_t x) { return Add({.kind = Instruction::Kind::RoundToHalf, .a = x}); }
+
 int32_t Program::Lookup(size_t table, int32_t index) {
   return Add(
       {.kind = Instruction::Kind::Lookup, .access = Access::Table, .a = static_cast<int32_t>(table), .b = index});

@@ -40,6 +40,8 @@ struct Instruction {
     Comparison,
     /// Value `b` where value `a` is not 0, and otherwise value `c`.
     Select,
+    /// Value `a`, as the nearest float16.
+    RoundToHalf,
   };
 
   Kind kind;
@@ -67,11 +69,12 @@ class Program {
   int32_t Compare(ComparisonOperation operation, int32_t a, int32_t b);
   int32_t Select(int32_t condition, int32_t a, int32_t b);
   int32_t Saturate(int32_t x, float min, float max);
+  int32_t RoundToHalf(int32_t x);
   int32_t Lookup(size_t table, int32_t index);
 
   /// None stands for the head unchanged.
   std::vector<Instruction> instructions;
-  /// Float32, bool, or an integer of 8 or 16 bits that holds every value that the program can give.
+  /// Float32, bool, or a type of 8 or 16 bits that holds every value that the program can give.
   DataType resultType = DataType::Float32;
 
  private:

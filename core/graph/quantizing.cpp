@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/inference.h"
+#include "layers/product_weights.h"
 
 namespace weft {
 namespace {
@@ -27,6 +28,11 @@ Value QuantizeWithoutZeroPoint(const Builder& builder, const Layer& quantize) {
   if (scale != nullptr) input = builder.Binary(Div, input, scale);
   return builder.Add(QuantizeDescriptor{DataType::Int16, -kSteps, kSteps},
                      {builder.Binary(Minimum, builder.Binary(Maximum, input, low), high)});
+}
+
+/// A large one is not copied: the product that reads it takes its zero point.
+bool IsSmallConstant(const OutputSlot* integers) {
+  return integers->known.HasMemory() && !IsWorthKeepingNarrow(integers->GetTensorInfo().shape);
 }
 
 /// Whole models' weights pass through here, so it does without the reference kernels.
@@ -95,7 +101,7 @@ Value Center(const Builder& builder, Value integers, Value zeroPoint) {
       (producer.GetSource(2) == zeroPoint || (zero && zero == UniformZeroPoint(producer.GetSource(2))))) {
     return QuantizeWithoutZeroPoint(builder, producer);
   }
-  if (zero && integers->known.HasMemory()) return builder.Constant(Subtract(integers->known, *zero, DataType::Int16));
+  if (zero && IsSmallConstant(integers)) return builder.Constant(Subtract(integers->known, *zero, DataType::Int16));
   const auto [min, max] = BoundsOf(type);
   return builder.Add(QuantizeDescriptor{DataType::Int16, min - zero.value_or(max), max - zero.value_or(min)},
                      {builder.Add(DequantizeDescriptor{}, {integers, nullptr, zeroPoint})});
@@ -105,7 +111,7 @@ Value CenterWeights(const Builder& builder, Value integers, Value zeroPoint) {
   const DataType type = integers->GetTensorInfo().type;
   const std::optional<double> zero = UniformZeroPoint(zeroPoint);
   if (type == DataType::Int8 && zero == 0) return integers;
-  if (type == DataType::Uint8 && zero == 128 && integers->known.HasMemory()) {
+  if (type == DataType::Uint8 && zero == 128 && IsSmallConstant(integers)) {
     return builder.Constant(Subtract(integers->known, *zero, DataType::Int8));
   }
   return Center(builder, integers, zeroPoint);

@@ -7,7 +7,7 @@ namespace {
 void InferTypes(Operation& operation) {
   for (size_t slot = 0; slot < operation.inputs.size(); ++slot) {
     const DataType type = slot == 1 ? DataType::Uint8 : DataType::Float32;
-    if (!operation.Has(slot)) continue;
+    if (!operation.Has(slot) || (slot == 3 && operation.InputType(slot) == DataType::Uint8)) continue;
     Require(operation.InputType(slot) == type, "the ", SignatureOf(LayerType::BlockMatMul).At(slot).name, " must be ",
             type, ", not ", operation.InputType(slot));
   }
@@ -31,7 +31,8 @@ void InferShapes(Operation& operation) {
           "], in blocks that cover the last axis of ", operation.Input().info);
   for (size_t slot = 2; slot < operation.inputs.size(); ++slot) {
     if (!operation.Has(slot)) continue;
-    const TensorInfo expected{.shape = Shape(weights.begin(), weights.end() - (slot == 4 ? 2 : 1))};
+    const TensorInfo expected{.shape = Shape(weights.begin(), weights.end() - (slot == 4 ? 2 : 1)),
+                              .type = operation.InputType(slot)};
     Require(MayBeEqual(operation.Input(slot).info, expected), "the ", SignatureOf(LayerType::BlockMatMul).At(slot).name,
             " must be ", expected, ", not ", operation.Input(slot).info);
   }
@@ -51,7 +52,10 @@ void Compute(Operation& operation) {
   const std::span<const uint8_t> packed = operation.Input(1).Elements<const uint8_t>();
   const std::span<float> output = operation.Output().Elements<float>();
   const auto element = [&](size_t slot, size_t index, float otherwise) {
-    return operation.Has(slot) ? reinterpret_cast<const float*>(operation.Input(slot).Data())[index] : otherwise;
+    if (!operation.Has(slot)) return otherwise;
+    const std::byte* data = operation.Input(slot).Data();
+    if (operation.InputType(slot) == DataType::Uint8) return static_cast<float>(data[index]);
+    return reinterpret_cast<const float*>(data)[index];
   };
 
   Reals weights(depth);

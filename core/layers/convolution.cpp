@@ -1,5 +1,5 @@
 #include "base/numbers.h"
-#include "layers/quantize.h"
+#include "layers/product_weights.h"
 #include "layers/window.h"
 
 namespace weft {
@@ -12,9 +12,7 @@ int64_t GroupsOf(const Operation& operation) {
                                  : operation.As<ConvolutionDescriptor>().groups;
 }
 
-void InferTypes(Operation& operation) {
-  (IsIntegerProduct(operation) ? InferIntegerProduct : RequireSameFloatTypes)(operation);
-}
+void InferTypes(Operation& operation) { InferProductTypes(operation, RequireSameFloatTypes); }
 
 void InferShapes(Operation& operation) {
   const Window window = WindowOf(operation);
@@ -30,6 +28,7 @@ void InferShapes(Operation& operation) {
     Require(operation.InputShape(2).size() == 1 && MayBeEqual(operation.InputShape(2)[0], outputs),
             "the bias must be [", outputs, "], but is ", operation.Input(2).info);
   }
+  CheckWeightParameters(operation);
   const auto size = IsTransposed(operation) ? &WindowAxis::input : &WindowAxis::output;
   operation.SetShape(ImageShape(operation.InputShape().front(), window, size, outputs));
 }
@@ -39,7 +38,7 @@ void Compute(Operation& operation) {
   const Window window = WindowOf(operation);
   const bool isTransposed = IsTransposed(operation);
   const Reals input = Read<double>(operation.Input(0));
-  const Reals weights = Read<double>(operation.Input(1));
+  const Reals weights = ReadWeights(operation);
   Reals output = operation.Has(2) ? ReadBroadcast<double>(operation.Input(2), operation.OutputShape())
                                   : Reals(operation.Output().info.ElementCount());
   if (weights.empty()) return Write(operation.Output(), output);
@@ -75,15 +74,17 @@ int64_t CountMultiplyAdds(const Operation& operation) {
   return Volume(centers, 0, centers.size() - 1) * Volume(operation.InputShape(1));
 }
 
-constexpr LayerDefinition kDefinition = {.inputs = "input, weights, bias?",
-                                         .inferTypes = InferTypes,
-                                         .inferShapes = InferShapes,
-                                         .compute = Compute,
-                                         .countMultiplyAdds = CountMultiplyAdds};
+constexpr LayerDefinition DefinitionWith(std::string_view inputs) {
+  return {.inputs = inputs,
+          .inferTypes = InferTypes,
+          .inferShapes = InferShapes,
+          .compute = Compute,
+          .countMultiplyAdds = CountMultiplyAdds};
+}
 
 }  // namespace
 
-const LayerDefinition kConvolutionLayer = kDefinition;
-const LayerDefinition kTransposeConvolutionLayer = kDefinition;
+const LayerDefinition kConvolutionLayer = DefinitionWith("input, weights, bias?, weightScale?, weightZeroPoint?");
+const LayerDefinition kTransposeConvolutionLayer = DefinitionWith("input, weights, bias?");
 
 }  // namespace weft

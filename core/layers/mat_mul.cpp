@@ -2,16 +2,14 @@
 
 #include "base/numbers.h"
 #include "layers/elementwise.h"
-#include "layers/quantize.h"
+#include "layers/product_weights.h"
 
 namespace weft {
 namespace {
 
 bool IsFullyConnected(const Operation& operation) { return operation.descriptor.Type() == LayerType::FullyConnected; }
 
-void InferTypes(Operation& operation) {
-  (IsIntegerProduct(operation) ? InferIntegerProduct : RequireSameTypes)(operation);
-}
+void InferTypes(Operation& operation) { InferProductTypes(operation, RequireSameTypes); }
 
 void InferShapes(Operation& operation) {
   const MatrixProduct product = MatrixProductOf(operation);
@@ -20,6 +18,7 @@ void InferShapes(Operation& operation) {
   if (operation.InputShape(1).size() > 1) shape.push_back(product.columns);
   operation.SetShape(std::move(shape));
   RequireFitsOutput(operation, 2);
+  CheckWeightParameters(operation);
 }
 
 /// Loading folds products of whole weight matrices, and an engine swaps in optimized code only between calls.
@@ -54,7 +53,13 @@ void Compute(Operation& operation) {
   const LoopNest loops = product.BatchLoops();
   WithWideType(operation.InputType(), [&]<class T>(T) {
     const std::vector<T> a = Read<T>(operation.Input(0));
-    const std::vector<T> b = Read<T>(operation.Input(1));
+    std::vector<T> b;
+    if (HasNarrowWeights(operation)) {
+      const Reals weights = ReadWeights(operation);
+      b.assign(weights.begin(), weights.end());
+    } else {
+      b = Read<T>(operation.Input(1));
+    }
     std::vector<T> output = operation.Has(2) ? ReadBroadcast<T>(operation.Input(2), operation.OutputShape())
                                              : std::vector<T>(operation.Output().info.ElementCount());
     T* result = output.data();
@@ -107,12 +112,12 @@ MatrixProduct MatrixProductOf(const Operation& operation) {
   return product;
 }
 
-const LayerDefinition kMatMulLayer = {.inputs = "a, b, bias?",
+const LayerDefinition kMatMulLayer = {.inputs = "a, b, bias?, weightScale?, weightZeroPoint?",
                                       .inferTypes = InferTypes,
                                       .inferShapes = InferShapes,
                                       .compute = Compute,
                                       .countMultiplyAdds = CountMultiplyAdds};
-const LayerDefinition kFullyConnectedLayer = {.inputs = "input, weights, bias?",
+const LayerDefinition kFullyConnectedLayer = {.inputs = "input, weights, bias?, weightScale?, weightZeroPoint?",
                                               .inferTypes = InferTypes,
                                               .inferShapes = InferShapes,
                                               .compute = Compute,

@@ -42,34 +42,34 @@ void InferShapes(Operation& operation) {
 }
 
 /// Replaces each element by a function of it, its scale and its zero point.
-void Map(const Operation& operation, const std::function<double(double, float, double)>& function) {
-  const auto parameter = [&](size_t input, double otherwise) {
-    if (!operation.Has(input)) return Reals{otherwise};
-    const Tensor& tensor = operation.Input(input);
-    return tensor.info.ElementCount() == 1 ? Read<double>(tensor)
-                                           : ReadBroadcast<double>(tensor, operation.OutputShape());
+Reals Map(const Tensor& input, const Tensor* scale, const Tensor* zeroPoint,
+          const std::function<double(double, float, double)>& function) {
+  const auto read = [&](const Tensor* parameter, double otherwise) {
+    if (parameter == nullptr) return Reals{otherwise};
+    return parameter->info.ElementCount() == 1 ? Read<double>(*parameter)
+                                               : ReadBroadcast<double>(*parameter, input.info.shape);
   };
-  const Reals scales = parameter(1, 1);
-  const Reals zeroPoints = parameter(2, 0);
-  Reals values = Read<double>(operation.Input());
+  const Reals scales = read(scale, 1);
+  const Reals zeroPoints = read(zeroPoint, 0);
+  Reals values = Read<double>(input);
   for (size_t i = 0; i < values.size(); ++i) {
     values[i] = function(values[i], static_cast<float>(scales[std::min(i, scales.size() - 1)]),
                          zeroPoints[std::min(i, zeroPoints.size() - 1)]);
   }
-  Write(operation.Output(), values);
+  return values;
 }
 
 void Quantize(Operation& operation) {
   const IntegerBounds bounds = BoundsOf(operation.As<QuantizeDescriptor>());
-  Map(operation, [&](double value, float scale, double zeroPoint) {
+  const auto quantize = [&](double value, float scale, double zeroPoint) {
     const double steps = std::nearbyint(static_cast<float>(value) / scale) + zeroPoint;
     return steps >= bounds.min ? std::min(steps, bounds.max) : bounds.min;
-  });
+  };
+  Write(operation.Output(), Map(operation.Input(), operation.inputs[1], operation.inputs[2], quantize));
 }
 
 void Dequantize(Operation& operation) {
-  Map(operation,
-      [](double value, float scale, double zeroPoint) { return static_cast<float>(value - zeroPoint) * scale; });
+  Write(operation.Output(), DequantizeElements(operation.Input(), operation.inputs[1], operation.inputs[2]));
 }
 
 }  // namespace
@@ -107,12 +107,19 @@ IntegerBounds BoundsOf(const Tensor& integers) {
   return {static_cast<double>(std::ranges::min(rest)), static_cast<double>(std::ranges::max(rest))};
 }
 
-std::optional<int16_t> FindOffsetIntoInt8(const Tensor& weights) {
-  if (weights.info.type == DataType::Int8) return 0;
-  const auto [min, max] = BoundsOf(weights);
+std::optional<int16_t> FindOffsetIntoInt8(const Tensor& weights, const Tensor* zeroPoint) {
+  auto [min, max] = IsByte(weights.info.type) ? BoundsOf(weights.info.type) : BoundsOf(weights);
+  const double zero = zeroPoint != nullptr ? Read<double>(*zeroPoint).front() : 0;
+  min -= zero;
+  max -= zero;
   const double offset = max > INT8_MAX ? max - INT8_MAX : std::min(min - INT8_MIN, 0.0);
   if (max - min > UINT8_MAX || std::abs(offset) > INT8_MAX) return {};
   return static_cast<int16_t>(offset);
+}
+
+Reals DequantizeElements(const Tensor& integers, const Tensor* scale, const Tensor* zeroPoint) {
+  return Map(integers, scale, zeroPoint,
+             [](double value, float factor, double zero) { return static_cast<float>(value - zero) * factor; });
 }
 
 bool IsIntegerProduct(const Operation& operation) {

@@ -13,6 +13,7 @@ namespace {
 using Backends = std::vector<std::shared_ptr<const Backend>>;
 
 constexpr void (*kPasses[])(Network&) = {
+    ExposeNarrowWeights,
     ComputeInFloat32,
     KeepIntegers,
     FoldConstants,
@@ -33,6 +34,7 @@ constexpr void (*kPasses[])(Network&) = {
     FoldScaleAndShift,
     DropUnreadChannels,
     ConvolveBeforeUpsampling,
+    TakeOverNarrowWeights,
     // The passes above would fold its whole numbers and their scales together.
     Requantize,
     WidenTransposeConvolutions,

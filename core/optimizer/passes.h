@@ -9,6 +9,13 @@ namespace weft {
 /// Adds a Debug layer to each tensor that is watched. Being one more reader, it keeps the tensor from being fused away.
 void AddDebugLayers(Network& network, const OptimizerOptions& options);
 
+/// Brings the layer that widens large float16 or 8-bit weights next to the products that read them, and has those take
+/// weights that are transposed as they are.
+void ExposeNarrowWeights(Network& network);
+
+/// Has products widen such weights themselves. No pass before it meets a product with narrow weights.
+void TakeOverNarrowWeights(Network& network);
+
 /// Has layers that compute on float16 do so in float32, for which there are fast kernels. Inputs, outputs and watched
 /// tensors keep their type.
 void ComputeInFloat32(Network& network);

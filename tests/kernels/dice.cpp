@@ -29,4 +29,11 @@ Tensor Dice::RandomTensor(const Shape& shape, double spread, DataType type) {
   return MakeTensor({.shape = shape, .type = type}, values);
 }
 
+Tensor Integers(Dice& dice, const Shape& shape, DataType type, int64_t least, int64_t most) {
+  Ints values = dice.List(static_cast<size_t>(Volume(shape)), least, most);
+  const int64_t rarity = dice.Among({1, 3, 100});
+  for (int64_t& value : values) value = dice.OneIn(rarity) ? dice.Among({least, most, most, most}) : value;
+  return MakeTensor({.shape = shape, .type = type}, values);
+}
+
 }  // namespace weft::testing

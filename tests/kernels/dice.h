@@ -34,4 +34,7 @@ class Dice {
   std::mt19937 random_;
 };
 
+/// Often at the ends of the range, where a saturating dot product goes wrong.
+Tensor Integers(Dice& dice, const Shape& shape, DataType type, int64_t least, int64_t most);
+
 }  // namespace weft::testing

@@ -10,14 +10,6 @@
 namespace weft::testing {
 namespace {
 
-/// Often at the ends of the range, where a saturating dot product goes wrong.
-Tensor Integers(Trial& trial, const Shape& shape, DataType type, int64_t least, int64_t most) {
-  Ints values = trial.List(static_cast<size_t>(Volume(shape)), least, most);
-  const int64_t rarity = trial.Among({1, 3, 100});
-  for (int64_t& value : values) value = trial.OneIn(rarity) ? trial.Among({least, most, most, most}) : value;
-  return MakeTensor({.shape = shape, .type = type}, values);
-}
-
 Layer* Weights(Trial& trial, const Shape& shape) {
   if (trial.OneIn(2)) return trial.network.AddConstantLayer(Integers(trial, shape, DataType::Int8, -128, 127));
   const int64_t zeroPoint = trial.Between(1, 255);
@@ -113,6 +105,9 @@ TEST(Integer, ProductsThatAreGivenBytesInPlaceOfInt16GiveTheSameBits) {
     const Tensor zero = Integers(trial, {}, type, least, least + 255);
     const bool isZeroLate = trial.OneIn(3);
     Layer* zeroPoint = isZeroLate ? trial.FixedInput(zero) : network.AddConstantLayer(zero);
+    // As DynamicQuantizeLinear finds it.
+    if (isZeroLate && trial.OneIn(2))
+      zeroPoint = network.AddQuantizeLayer({type}, {trial.FixedInput(MakeTensor({}, Read<double>(zero)))});
     Layer* bytes =
         !isZeroLate && trial.OneIn(3)
             ? trial.FixedInput(Integers(trial, shape, type, least, least + 255))
@@ -124,7 +119,7 @@ TEST(Integer, ProductsThatAreGivenBytesInPlaceOfInt16GiveTheSameBits) {
     if (!isZeroLate && trial.OneIn(4)) input = network.AddTransposeLayer({{0, 2, 1, 3}}, {input});
 
     const bool isTransposed = trial.OneIn(2);
-    const int64_t side = isZeroLate ? 1 : trial.Between(1, 3);
+    const int64_t side = trial.Between(1, 3);
     Layer* product =
         trial.OneIn(2)
             ? network.AddConvolutionLayer({.strides = trial.List(2, 1, 2), .padding = Padding::Same},
@@ -135,13 +130,34 @@ TEST(Integer, ProductsThatAreGivenBytesInPlaceOfInt16GiveTheSameBits) {
                    Bias(trial, columns)});
     trial.tolerance = 0;
     trial.Check(product);
+    EXPECT_EQ(trial.InputTypeOnceOptimized(*product, 0), TargetAt(*trial.lastTarget).dotBytes);
+  });
+}
 
-    const codegen::Target& target = TargetAt(*trial.lastTarget);
-    const Runtime runtime({CreateCpuBackend(target, CreateModuleCompiler())});
-    const OptimizedNetwork optimized = Optimize(network, {"CpuAcc"}, runtime.GetDeviceSpec());
-    const std::vector<Layer*> layers = optimized.graph.GetLayers();
-    const Layer* twin = *std::ranges::find(layers, product->GetGuid(), &Layer::GetGuid);
-    EXPECT_EQ(twin->GetSource(0)->GetTensorInfo().type, target.dotBytes);
+TEST(Integer, LargeWeightsStayBytesAndGiveTheSameBits) {
+  ForEachSeed(16, [](Trial& trial) {
+    Network& network = trial.network;
+    const bool isConvolution = trial.OneIn(4);
+    const bool isTransposed = isConvolution || trial.OneIn(2);
+    const int64_t depth = trial.Between(250, 270);
+    const int64_t columns = trial.Between(263, 290);
+    const Shape shape = isConvolution ? Shape{columns, 3, 3, depth}
+                                      : Shape{isTransposed ? columns : depth, isTransposed ? depth : columns};
+    const DataType type = trial.OneIn(2) ? DataType::Int8 : DataType::Uint8;
+    const int64_t least = type == DataType::Int8 ? -128 : 0;
+    Layer* weights = network.AddConstantLayer(Integers(trial, shape, type, least, least + 255));
+    const int64_t zero = least + trial.Among({128, 255, trial.Between(1, 255)});
+    Layer* zeroPoint = network.AddConstantLayer(Integers(trial, {}, type, zero, zero));
+    Layer* input = trial.FixedInput(
+        Integers(trial, {1, isConvolution ? 2 : 1, trial.Among({1, 7}), depth}, DataType::Int16, -100, 155));
+    // The clamp tells that bytes would do.
+    if (trial.OneIn(2))
+      input = network.AddQuantizeLayer({DataType::Int16, -100, 155}, {network.AddDequantizeLayer({}, {input})});
+    const Descriptor descriptor = isConvolution ? Descriptor(ConvolutionDescriptor{.padding = Padding::Same})
+                                                : MatMulDescriptor{.transposeB = isTransposed};
+    Layer* product = network.AddLayer(descriptor, {input, weights, Bias(trial, columns), nullptr, zeroPoint});
+    CheckSums(trial, product, columns);
+    EXPECT_EQ(trial.InputTypeOnceOptimized(*product, 1), type);
   });
 }
 
@@ -152,20 +168,6 @@ TEST(Integer, QuantizingRoundsHalvesToEvenAndSaturates) {
     trial.tolerance = 0;
     trial.Check(
         Quantize(trial, trial.Input(MakeTensor({.shape = {std::ssize(values)}}, values)), AnyNarrowType(trial)));
-  });
-}
-
-TEST(Integer, ProductWithPackedWeights) {
-  ForEachSeed(80, [](Trial& trial) {
-    const BlockMatMulDescriptor packing{trial.Among({4, 8}), trial.Among({16, 32, 128})};
-    const Shape scales = {trial.Between(1, 75), trial.Between(1, 3)};
-    const int64_t depth = (scales[1] * packing.blockSize) - trial.Among({0, 0, 5});
-    const Tensor weights =
-        Integers(trial, {scales[0], scales[1], packing.blockSize * packing.bits / 8}, DataType::Uint8, 0, 255);
-    trial.Check(trial.AddRandomChain(trial.network.AddBlockMatMulLayer(
-        packing, {trial.Input({trial.Among({1, 2, 3, 11}), depth}, 0.3), trial.network.AddConstantLayer(weights),
-                  trial.Constant(scales, 0.02), trial.OneIn(2) ? Producer(nullptr) : trial.Constant(scales, 9),
-                  trial.OneIn(2) ? Producer(nullptr) : trial.Constant({scales[0]})})));
   });
 }
 

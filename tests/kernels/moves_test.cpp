@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
+#include "base/numbers.h"
 #include "base/shape.h"
+#include "hosts.h"
 #include "trial.h"
 
 namespace weft::testing {
@@ -53,6 +55,28 @@ TEST(Moves, ConcatAndSplit) {
     Layer* joined = trial.network.AddConcatLayer({anyAxis()}, {input, input, input});
     return trial.network.AddSplitLayer({.axis = anyAxis(), .count = trial.Between(1, 3)}, {joined});
   });
+}
+
+TEST(Moves, GatherByIndicesThatAreAnInput) {
+  CheckMoves([](Trial& trial, Layer* input, const Shape& shape) {
+    const int64_t axis = trial.Between(0, std::ssize(shape) - 1);
+    const int64_t size = shape[static_cast<size_t>(axis)];
+    const Shape count = trial.List(static_cast<size_t>(trial.Between(0, 2)), 0, trial.OneIn(5) ? 20 : 4);
+    const DataType type = trial.OneIn(2) ? DataType::Int32 : DataType::Int64;
+    return trial.network.AddGatherLayer({axis}, {input, trial.Input(Integers(trial, count, type, -size, size - 1))});
+  });
+}
+
+TEST(Moves, GatherRefusesAnIndexOutOfRange) {
+  for (const int64_t index : {int64_t{-4}, int64_t{3}, int64_t{1} << 32}) {
+    Network network;
+    const Tensor indices = MakeTensor({.shape = {2}, .type = DataType::Int64}, Ints{0, index});
+    Layer* table = network.AddConstantLayer(Tensor::Zeros({.shape = {3, 8}}));
+    network.AddOutputLayer(0, network.AddGatherLayer({}, {table, network.AddInputLayer(0, indices.info)}));
+    Runtime runtime({CreateCpuBackend(TargetAt(0), CreateModuleCompiler())});
+    const NetworkId id = runtime.LoadNetwork(Optimize(network, {"CpuAcc"}, runtime.GetDeviceSpec()));
+    EXPECT_THROW(runtime.EnqueueWorkload(id, {{0, indices}}), Error) << index;
+  }
 }
 
 TEST(Moves, Broadcast) {

@@ -110,6 +110,15 @@ void Trial::Check(const Layer* layer) {
   }
 }
 
+DataType Trial::InputTypeOnceOptimized(const Layer& layer, size_t input) const {
+  const Runtime runtime({CreateCpuBackend(TargetAt(lastTarget.value_or(0)), CreateModuleCompiler())});
+  const OptimizedNetwork optimized = Optimize(network, {"CpuAcc"}, runtime.GetDeviceSpec());
+  const std::vector<Layer*> layers = optimized.graph.GetLayers();
+  const auto twin = std::ranges::find(layers, layer.GetGuid(), &Layer::GetGuid);
+  Require(twin != layers.end(), "the layer was replaced");
+  return (*twin)->GetSource(input)->GetTensorInfo().type;
+}
+
 void ForEachSeed(unsigned count, const std::function<void(Trial&)>& body) {
   for (unsigned seed = 0; seed < count && !::testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(Text("seed ", seed));

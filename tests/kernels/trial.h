@@ -24,6 +24,8 @@ class Trial : public Dice {
   Layer* AddRandomChain(Layer* layer);
   /// Makes each of the layer's outputs an output of the network, and compares them.
   void Check(const Layer* layer);
+  /// After a check: the type of what a layer reads, in the network as it is optimized for the last target.
+  DataType InputTypeOnceOptimized(const Layer& layer, size_t input) const;
 
   Network network;
   /// Each element may be off by this share of 1 plus its own size.

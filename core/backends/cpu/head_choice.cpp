@@ -7,6 +7,7 @@
 #include "fusion/links.h"
 #include "graph/inference.h"
 #include "layers/pad.h"
+#include "layers/product_weights.h"
 #include "layers/quantize.h"
 #include "layers/recurrent.h"
 
@@ -55,6 +56,17 @@ bool IsPackableIntegerProduct(const Layer& layer) {
          ((flags == nullptr || !flags->transposeA) && (!product.Has(2) || HasColumnBias(product)));
 }
 
+bool HasWideIndices(const Layer& gather) {
+  const DataType type = gather.GetSource(1)->GetTensorInfo().type;
+  return type == DataType::Int32 || type == DataType::Int64;
+}
+
+/// The optimizer gives a product such weights only where that kernel can take them.
+bool WidensToFloats(const Layer& product) {
+  const Operation operation(product);
+  return operation.InputType() == DataType::Float32 && HasNarrowWeights(operation);
+}
+
 /// Places along an axis are counted in floats.
 constexpr int64_t kMostPlaces = 1 << 22;
 
@@ -99,6 +111,7 @@ HeadFactory FindHeadFactory(const Layer& layer) {
   if (DefinitionOf(layer.GetType()).listMoves != nullptr) return CreateStateless<PlanMoves>;
   if (layer.GetNumOutputSlots() == 0) return nullptr;
   if (HasScalarForm(layer)) return CreateScalarHead;
+  if (layer.GetType() == LayerType::Gather) return HasWideIndices(layer) ? CreateGather : nullptr;
   if (layer.GetOutputSlot().GetTensorInfo().type != DataType::Float32 && !IsPackableIntegerProduct(layer)) {
     return nullptr;
   }
@@ -106,21 +119,19 @@ HeadFactory FindHeadFactory(const Layer& layer) {
     case LayerType::Attention:
       return CreateStateless<PlanAttention>;
     case LayerType::BlockMatMul:
-      if (const auto& block = layer.GetDescriptor().As<BlockMatMulDescriptor>();
-          block.bits == 2 || !block.levels.empty())
-        return nullptr;
       return IsChecked(layer) && HasWeights(layer, 1) && HasWeights(layer, 2) &&
                      (layer.GetSource(3) == nullptr || HasWeights(layer, 3))
                  ? CreateBlockProduct
                  : nullptr;
     case LayerType::Convolution:
     case LayerType::TransposeConvolution:
+      if (WidensToFloats(layer)) return CreateBlockProduct;
       return HasPackableFilter(layer) ? CreateConvolution : nullptr;
     case LayerType::Fourier:
       return HasFourierKernel(layer) ? CreateStateless<PlanFourier> : nullptr;
     case LayerType::FullyConnected:
     case LayerType::MatMul:
-      return CreateMatrixProduct;
+      return WidensToFloats(layer) ? CreateBlockProduct : CreateMatrixProduct;
     case LayerType::GridSample:
       return IsPlainGridSample(layer) ? CreateStateless<PlanGridSample> : nullptr;
     case LayerType::Normalization:
@@ -153,7 +164,8 @@ bool CanBeHead(const Layer& layer) {
 }
 
 bool TakesChain(const Layer& layer) {
-  return DefinitionOf(layer.GetType()).listMoves == nullptr && layer.GetNumOutputSlots() == 1 && !HasScalarForm(layer);
+  return DefinitionOf(layer.GetType()).listMoves == nullptr && layer.GetNumOutputSlots() == 1 &&
+         !HasScalarForm(layer) && (layer.GetType() != LayerType::Gather || fusion::IsChainable(layer));
 }
 
 }  // namespace weft::cpu

@@ -48,6 +48,9 @@ std::unique_ptr<Head> CreateConvolution(const Operation& operation);
 std::unique_ptr<Head> CreateMatrixProduct(const Operation& operation);
 std::unique_ptr<Head> CreateRecurrent(const Operation& operation);
 
+/// For indices of int32 or int64, which it checks before each run.
+std::unique_ptr<Head> CreateGather(const Operation& operation);
+
 /// Heads that keep nothing between bindings.
 void PlanAttention(const Operation& operation, Schedule& schedule, Outlet& outlet);
 

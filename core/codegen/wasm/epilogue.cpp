@@ -150,6 +150,11 @@ Vec Run(Function& f, const Program& program, const Vec& head, Callback<Vec(const
       // The one instruction would round small negative numbers to -0, which no integer turns into.
       return step.alpha >= 0 ? Nearest(clamped) : RoundSmall(f, clamped);
     }
+    if (step.kind == RoundToHalf) {
+      // Storing a float16 rounds it too.
+      const bool isStored = &step == &program.instructions.back() && program.resultType == DataType::Float16;
+      return isStored ? value(step.a) : RoundToHalves(f, value(step.a));
+    }
     if (step.kind == Activation) return Activate(f, step, value(step.a));
     if (step.kind == Unary) return Evaluate(f, static_cast<UnaryOperation>(step.function), value(step.a));
     return Evaluate(f, static_cast<BinaryOperation>(step.function), value(step.a), value(step.b));
@@ -210,8 +215,8 @@ void Epilogue::Finish(const std::vector<Vec>& block, const Int& row, const Int& 
       const auto readOperand = [&](const Instruction& step) {
         const Place& place = operands[static_cast<size_t>(step.a)];
         const Int address = place.address + (place.stride * (i * rowSpacing));
-        if (step.access == Access::Scalar || step.access == Access::PerRow) return LoadOneAs(address, step.type);
-        const Vec values = LoadAs(address, width, step.type);
+        if (step.access == Access::Scalar || step.access == Access::PerRow) return LoadOneAs(f, address, step.type);
+        const Vec values = LoadAs(f, address, width, step.type);
         return step.access == Access::Narrow ? values & masks[static_cast<size_t>(step.a)] : values;
       };
       const auto tableOf = [&](const Instruction& step) { return operands[static_cast<size_t>(step.a)].address; };

@@ -124,6 +124,12 @@ Vec LoadSplat(const Int& address, int elementBytes) {
 
 Vec LoadWith(SimdOp op, const Int& address) { return Vec(MemoryRead(address, op)); }
 
+Vec LoadExtended(SimdOp op, const Int& address, int width) {
+  Vec result;
+  for (int i = 0; i < width; ++i) result.parts.push_back(MemoryRead(address + (i * kVectorBytes / 2), op));
+  return result;
+}
+
 Vec LoadEach(const Int& base, const Vec& offsets) {
   Vec result;
   for (const Code& vector : offsets.parts) {

@@ -64,6 +64,8 @@ Vec Splat(const Int& value);
 Vec Load(const Int& address, int width = 1);
 /// One vector, by any instruction that reads memory.
 Vec LoadWith(SimdOp op, const Int& address);
+/// `width` vectors, by an instruction that reads 8 bytes for each.
+Vec LoadExtended(SimdOp op, const Int& address, int width);
 /// One element of 1, 2, 4 or 8 bytes, repeated to fill a vector.
 Vec LoadSplat(const Int& address, int elementBytes = kFloatBytes);
 
@@ -92,6 +94,7 @@ inline Vec IsNaN(const Vec& x) { return Apply(SimdOp::NotEqual, {&x, &x}); }
 /// On the lanes as signed integers.
 inline Vec AddIntegers(const Vec& a, const Vec& b) { return Apply(SimdOp::IntegerAdd, {&a, &b}); }
 inline Vec SubtractIntegers(const Vec& a, const Vec& b) { return Apply(SimdOp::IntegerSub, {&a, &b}); }
+inline Vec MultiplyIntegers(const Vec& a, const Vec& b) { return Apply(SimdOp::IntegerMul, {&a, &b}); }
 inline Vec ToFloats(const Vec& x) { return Apply(SimdOp::IntegerToFloat, {&x}); }
 /// Each lane holds two int16, and gets the sum of their two products.
 inline Vec DotOfPairs(const Vec& a, const Vec& b) { return Apply(SimdOp::DotOfPairs, {&a, &b}); }

@@ -110,6 +110,15 @@ void Function::If(const Int& condition, Body body) {
   Append(statements_, Op::End);
 }
 
+void Function::IfElse(const Int& condition, Body body, Body otherwise) {
+  if (const auto known = condition.AsConstant()) return Scope(*known != 0 ? body : otherwise);
+  If(condition, [&] {
+    Scope(body);
+    Append(statements_, Op::Else);
+    otherwise();
+  });
+}
+
 void Function::DoWhile(Body body, const Int& condition) {
   Append(statements_, Op::Loop, kNoResult);
   Scope(body);

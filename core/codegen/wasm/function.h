@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <type_traits>
 
@@ -91,6 +92,7 @@ class Function {
   void Scope(Body body);
 
   void If(const Int& condition, Body body);
+  void IfElse(const Int& condition, Body body, Body otherwise);
   void While(const Int& condition, Body body);
   /// Runs the body at least once.
   void DoWhile(Body body, const Int& condition);
@@ -102,6 +104,7 @@ class Function {
   void Do(const Code& statement) { statements_ += statement; }
 
   Vec Constant(float value);
+  Vec Bits(uint32_t bits) { return Constant(std::bit_cast<float>(bits)); }
   Vec DoubleConstant(double value);
   /// Ones in the first `lanes` lanes of `width` vectors, which may be none or all.
   Vec LaneMask(const Int& lanes, int width);

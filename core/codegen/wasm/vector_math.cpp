@@ -67,6 +67,15 @@ Vec Prelu(Function& f, const Vec& x, const Vec& slope) {
   return f.Select(ShiftRight(x, 31), x * slope, x);
 }
 
+Vec JoinLanes(Function& f, const Vec& values, SimdOp op) {
+  const auto join = [&](const Vec& a, const Vec& b) { return Apply(op, {&a, &b}); };
+  Vec all(values.PartCode(0));
+  for (int i = 1; i < values.Width(); ++i) all = join(all, Vec(values.PartCode(i)));
+  all = f.Let(all);
+  all = f.Let(join(all, Shuffle(all, all, {2, 3, 0, 1})));
+  return f.Let(join(all, Shuffle(all, all, {1, 0, 3, 2})));
+}
+
 std::vector<Vec> Transposed(Function& f, const std::vector<Vec>& rows, int count, int elementBytes) {
   constexpr int kHalfBytes = kVectorBytes / 2;
   const auto row = [&](size_t index) { return rows[std::min(index, rows.size() - 1)]; };

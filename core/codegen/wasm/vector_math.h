@@ -22,6 +22,9 @@ Decomposition Decompose(Function& f, const Vec& x);
 /// x, or slope * x where x is negative.
 Vec Prelu(Function& f, const Vec& x, const Vec& slope);
 
+/// Joins all lanes of all vectors, and gives the result in every lane.
+Vec JoinLanes(Function& f, const Vec& values, SimdOp op);
+
 /// The first `count` columns of a square of up to 4 rows, each at the start of its vector.
 std::vector<Vec> Transposed(Function& f, const std::vector<Vec>& rows, int count, int elementBytes = kFloatBytes);
 

@@ -99,11 +99,12 @@ Value DynamicQuantizeLstm(Node& node) {
 
 // Its scales carry the sign of each block's largest weight, so any number will do.
 Value MatMulNBits(Node& node) {
-  // It only permits less precision.
-  node.Ignore("accuracy_level");
   if (node.OptionalInput(4) != nullptr) Node::Refuse("g_idx");
-  const BlockMatMulDescriptor product{node.GetInt("bits", 4), node.GetInt("block_size")};
-  if (product.bits != 4 && product.bits != 8) Node::Refuse(Text("a weight of ", product.bits, " bits"));
+  const BlockMatMulDescriptor product{.bits = node.GetInt("bits", 4),
+                                      .blockSize = node.GetInt("block_size"),
+                                      .roundsInput = node.GetInt("accuracy_level", 0) == 4};
+  if (product.bits != 2 && product.bits != 4 && product.bits != 8)
+    Node::Refuse(Text("a weight of ", product.bits, " bits"));
   const int64_t depth = node.GetInt("K");
   const int64_t outputs = node.GetInt("N");
   Require(depth > 0 && outputs > 0 && product.blockSize > 0 && MayBeEqual(SizeAt(node.Input(), -1), depth),
@@ -113,14 +114,19 @@ Value MatMulNBits(Node& node) {
     return value != nullptr ? node.Reshape(node.Cast(value, Float32), shape) : nullptr;
   };
   Value zeroPoints = node.OptionalInput(3);
-  if (zeroPoints != nullptr && TypeOf(zeroPoints) == Uint8 && product.bits == 4) {
-    Value pairs = node.Reshape(zeroPoints, Shape{outputs, -1, 1});
-    pairs = node.Add(ConcatDescriptor{-1}, Producers{node.Binary(BinaryOperation::And, pairs, 0xf),
-                                                     node.Binary(BinaryOperation::ShiftRight, pairs, 4)});
-    zeroPoints = node.Slice(node.Reshape(pairs, Shape{outputs, -1}), 1, 0, blocks);
+  if (zeroPoints != nullptr && TypeOf(zeroPoints) == Uint8) {
+    Value bytes = node.Reshape(zeroPoints, Shape{outputs, -1, 1});
+    Producers parts;
+    for (int64_t bit = 0; bit < 8; bit += product.bits) {
+      Value shifted = bit == 0 ? bytes : node.Binary(BinaryOperation::ShiftRight, bytes, bit);
+      parts.emplace_back(node.Binary(BinaryOperation::And, shifted, (1 << product.bits) - 1));
+    }
+    zeroPoints = node.Slice(node.Reshape(node.Add(ConcatDescriptor{-1}, parts), Shape{outputs, -1}), 1, 0, blocks);
+  } else {
+    zeroPoints = floats(zeroPoints, {outputs, blocks});
   }
   const Producers inputs = {node.Cast(node.Input(), Float32), node.Reshape(node.Input(1), Shape{outputs, blocks, -1}),
-                            floats(node.Input(2), {outputs, blocks}), floats(zeroPoints, {outputs, blocks}),
+                            floats(node.Input(2), {outputs, blocks}), zeroPoints,
                             floats(node.OptionalInput(5), {outputs})};
   return node.Cast(node.Add(product, inputs), TypeOf(node.Input()));
 }

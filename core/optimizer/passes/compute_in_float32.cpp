@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -28,12 +29,30 @@ bool OnlyMatchesTypes(const Layer& layer) {
   return layer.isAuxiliary && layer.GetDescriptor() == CastDescriptor{DataType::Float16} && CanWiden(layer);
 }
 
+/// Whether a Cast to float16 is only there to suit a model's types, around weights with scales or a cache that comes
+/// as float32. What reads it may then as well have the floats, as it has those of all other layers.
+bool IsNeedlessNarrowing(const Layer& layer) {
+  if (layer.GetDescriptor() != CastDescriptor{DataType::Float16} || !CanWiden(layer)) return false;
+  Value floats = layer.GetSource(0);
+  if (TypeOf(floats) != DataType::Float32 || OnlyReaderOf(*floats) == nullptr) return false;
+  const LayerType source = floats->GetLayer().GetType();
+  if (source != LayerType::Input) return source == LayerType::BlockMatMul || source == LayerType::Dequantize;
+  return std::ranges::all_of(layer.GetOutputSlot().GetConnections(), [](const InputSlot* reader) {
+    return reader->GetLayer().GetType() == LayerType::Concat || reader->GetLayer().GetType() == LayerType::Shape;
+  });
+}
+
 }  // namespace
 
 void ComputeInFloat32(Network& network) {
   std::unordered_set<const OutputSlot*> widened;
   std::unordered_map<Value, Value> converted;
   for (Layer* layer : network.GetLayers()) {
+    if (IsNeedlessNarrowing(*layer)) {
+      widened.insert(layer->GetSource(0));
+      Replace(layer->GetOutputSlot(), layer->GetSource(0));
+      continue;
+    }
     if (OnlyMatchesTypes(*layer)) {
       layer->SetDescriptor(CastDescriptor{DataType::Float32});
       InferOutputs(*layer);

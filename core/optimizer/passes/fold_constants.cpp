@@ -3,6 +3,7 @@
 #include "base/overloaded.h"
 #include "graph/inference.h"
 #include "optimizer/passes.h"
+#include "optimizer/quantized/narrow_weights.h"
 #include "optimizer/support/constant_folder.h"
 #include "optimizer/support/rewriting.h"
 
@@ -59,7 +60,7 @@ bool ConstantFolder::Affords(const Operation& operation) {
 }
 
 bool ConstantFolder::TryToReplace(Layer& layer) {
-  if (!IsPure(layer)) return false;
+  if (!IsPure(layer) || WidensNarrowWeights(layer)) return false;
   Operation operation(layer);
   if (!std::ranges::all_of(operation.outputs, &Tensor::HasMemory)) {
     if (!std::ranges::all_of(operation.inputs, [](const Tensor* input) { return !input || input->HasMemory(); }))

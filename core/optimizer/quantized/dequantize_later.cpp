@@ -13,7 +13,8 @@ bool MovesChannels(const Layer& layer) {
          (type == LayerType::Transpose || type == LayerType::Permute || type == LayerType::Gather);
 }
 
-/// Does to a scale or a zero point what the layer does to the elements.
+}  // namespace
+
 Value MoveParameter(const Builder& builder, const Layer& layer, Value parameter) {
   if (parameter == nullptr || RankOf(parameter) == 0) return parameter;
   if (Volume(ShapeOf(parameter)) == 1) return AddFolded(builder, ReshapeDescriptor{}, {parameter});
@@ -26,8 +27,6 @@ Value MoveParameter(const Builder& builder, const Layer& layer, Value parameter)
   }
   return AddFolded(builder, layer.GetDescriptor(), inputs);
 }
-
-}  // namespace
 
 Value DequantizeLater(const Builder& builder, Layer& layer) {
   const std::optional<Dequantized> input = Dequantized::Of(layer.GetSource(0));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "layers/pad.h"
+#include "layers/product_weights.h"
 #include "layers/window.h"
 #include "optimizer/passes.h"
 #include "optimizer/quantized/quantized.h"
@@ -38,13 +39,14 @@ std::optional<Dequantized> QuantizeByLateZeroPoint(const Builder& builder, const
   const auto [steps, least, unusedA, unusedB] = match->variables;
   const std::optional<Dequantized> zero = Dequantized::Of(OperandOf(least, 1));
   if (!zero || RankOf(least) > 0 || zero->scale != nullptr || zero->zeroPoint != nullptr) return {};
-  const DataType given = TypeOf(zero->integers);
-  if (!IsByte(given) || ScalarOf(OperandOf(least)) != BoundsOf(given).min ||
+  // A zero point that was itself quantized may have become int16.
+  const std::optional<double> min = ScalarOf(OperandOf(least));
+  if ((min != 0 && min != INT8_MIN) || !IntegerBounds{*min, *min + UINT8_MAX}.Contains(FindBounds(zero->integers)) ||
       !BoundsOf(quantize.GetDescriptor().As<QuantizeDescriptor>()).Contains({-UINT8_MAX, UINT8_MAX})) {
     return {};
   }
   Value zeroPoint = zero->integers;
-  if (given != type)
+  if (TypeOf(zeroPoint) != type || min != BoundsOf(type).min)
     zeroPoint = builder.Add(QuantizeDescriptor{type}, {builder.Binary(Sub, builder.Scalar(BoundsOf(type).min), least)});
   return Dequantized{builder.Add(QuantizeDescriptor{type}, {steps, nullptr, zeroPoint}), nullptr, zeroPoint};
 }
@@ -118,8 +120,12 @@ Value BiasLessZeroPoint(const Builder& builder, const Layer& product, Value zero
   const Tensor& weights = product.GetSource(1)->known;
   const auto* flags = product.GetDescriptor().If<MatMulDescriptor>();
   const bool areColumnsNeighbours = flags != nullptr && !flags->transposeB;
+  const auto zero = static_cast<uint32_t>(static_cast<int32_t>(*UniformZeroPoint(product.GetSource(kWeightZeroPoint))));
+  std::ranges::fill(sums.Elements<uint32_t>(), zero * (weights.info.ElementCount() / sums.info.ElementCount()));
   if (weights.info.type == DataType::Int8) {
     SubtractWeights(weights.Elements<const int8_t>(), sums.Elements<int32_t>(), areColumnsNeighbours);
+  } else if (weights.info.type == DataType::Uint8) {
+    SubtractWeights(weights.Elements<const uint8_t>(), sums.Elements<int32_t>(), areColumnsNeighbours);
   } else {
     SubtractWeights(weights.Elements<const int16_t>(), sums.Elements<int32_t>(), areColumnsNeighbours);
   }
@@ -142,6 +148,21 @@ std::optional<PadDescriptor> PaddingOf(const Layer& convolution) {
   return pad;
 }
 
+/// Null if that can't be done.
+Value PadWithZeroPoint(const Builder& builder, PadDescriptor pad, const Dequantized& bytes) {
+  if (const std::optional<double> zero = UniformZeroPoint(bytes.zeroPoint)) {
+    pad.value = *zero;
+    return builder.Add(pad, {bytes.integers});
+  }
+  // One that is found in each run is what zeros are quantized to.
+  const Layer& quantize = bytes.integers->GetLayer();
+  if (quantize.GetDescriptor() != QuantizeDescriptor{TypeOf(bytes.integers)} || quantize.GetSource(1) != nullptr ||
+      quantize.GetSource(2) != bytes.zeroPoint) {
+    return nullptr;
+  }
+  return builder.Add(quantize.GetDescriptor(), {builder.Add(pad, {quantize.GetSource(0)}), nullptr, bytes.zeroPoint});
+}
+
 bool WouldGain(const Layer& layer) {
   if (!IsProduct(layer) || Is<LayerType::TransposeConvolution>(layer) || !HasRanks(layer)) return false;
   const Tensor* weights = ConstantOf(layer.GetSource(1));
@@ -152,7 +173,7 @@ bool WouldGain(const Layer& layer) {
   if (convolution != nullptr ? convolution->groups > 1 : shape.size() != 2) return false;
   // Two channels take one step either way.
   const int64_t depth = flags != nullptr && !flags->transposeB ? shape.front() : shape.back();
-  return depth > 2 && Volume(shape) > 0 && FindOffsetIntoInt8(*weights);
+  return depth > 2 && Volume(shape) > 0 && FindOffsetIntoInt8(*weights, ZeroPointOfWeights(Operation(layer)));
 }
 
 void MultiplyBytesIn(Network& network, Layer& product, DataType type) {
@@ -164,17 +185,16 @@ void MultiplyBytesIn(Network& network, Layer& product, DataType type) {
   Value halves = product.GetSource(0);
   const IntegerBounds bounds = FindBounds(halves);
   const bool needsZeroPoint = !BoundsOf(type).Contains(bounds);
-  // Padding must hold the zero point, and only a constant one in known places can be put there.
-  if (pads && needsZeroPoint && (!pad || bounds.max - bounds.min > UINT8_MAX)) return;
+  // Padding must hold the zero point, which can be put only in known places.
+  if (pads && needsZeroPoint && !pad) return;
   std::optional<Dequantized> bytes = NarrowToBytes(network, halves, type);
   if (!bytes) return;
 
   const Builder builder(network, product);
   const std::optional<double> zero = UniformZeroPoint(bytes->zeroPoint);
   if (pads && zero != 0) {
-    if (!pad || !zero) return;
-    pad->value = *zero;
-    bytes->integers = builder.Add(*pad, {bytes->integers});
+    bytes->integers = pad ? PadWithZeroPoint(builder, *pad, *bytes) : nullptr;
+    if (bytes->integers == nullptr) return;
     product.SetDescriptor(ConvolutionDescriptor{.strides = convolution->strides, .dilations = convolution->dilations});
   }
   Reconnect(product.GetInputSlot(2), BiasLessZeroPoint(builder, product, zero == 0 ? nullptr : bytes->zeroPoint));

@@ -6,14 +6,6 @@
 namespace weft {
 namespace {
 
-/// Whether a scale is the same along each axis of a tensor of this rank but one.
-bool VariesOnlyAlong(const OutputSlot* scale, size_t rank, size_t axis) {
-  for (size_t i = 0; scale != nullptr && i < RankOf(scale); ++i) {
-    if (ShapeOf(scale)[i] != 1 && i + rank - RankOf(scale) != axis) return false;
-  }
-  return true;
-}
-
 /// A product of 16-bit integers could overflow its sums.
 bool HasEightBits(const Dequantized& operand) {
   const DataType type = TypeOf(operand.integers);

@@ -65,6 +65,13 @@ IntegerBounds FindBounds(const OutputSlot* integers) {
   return found.min <= found.max ? found : whole;
 }
 
+bool VariesOnlyAlong(const OutputSlot* scale, size_t rank, size_t axis) {
+  for (size_t i = 0; scale != nullptr && i < RankOf(scale); ++i) {
+    if (ShapeOf(scale)[i] != 1 && i + rank - RankOf(scale) != axis) return false;
+  }
+  return true;
+}
+
 Value MultiplyScales(const Builder& builder, Value a, Value b) {
   if (a == nullptr || b == nullptr) return a != nullptr ? a : b;
   return AddFolded(builder, ElementwiseBinaryDescriptor{BinaryOperation::Mul}, {a, b});

@@ -32,8 +32,14 @@ bool OnlyMovesElements(const Layer& layer);
 /// What is sure of a tensor's integers, from the Quantize layers that they come from, or else from their type.
 IntegerBounds FindBounds(const OutputSlot* integers);
 
+/// Whether a scale is the same along each axis of a tensor of this rank but one.
+bool VariesOnlyAlong(const OutputSlot* scale, size_t rank, size_t axis);
+
 /// Multiplies two scales, where null stands for 1.
 Value MultiplyScales(const Builder& builder, Value a, Value b);
+
+/// Does to a scale or a zero point, which may be null, what the layer does to the elements.
+Value MoveParameter(const Builder& builder, const Layer& layer, Value parameter);
 
 /// Moves a Dequantize from before a layer that only moves elements to after it. Null if that can't be done.
 Value DequantizeLater(const Builder& builder, Layer& layer);

@@ -1,106 +1,169 @@
+// Products of floats and constant weights that are not packed as floats: those of a BlockMatMul, float16 and 8-bit
+// ones, and tables that are read where they lie.
 #include "codegen/wasm/kernels/block_product.h"
 
 #include <algorithm>
 
 #include "backends/cpu/heads.h"
+#include "backends/cpu/operators/convolution.h"
 #include "backends/cpu/operators/products.h"
-#include "codegen/wasm/kernels/product.h"
+#include "backends/cpu/weights/narrow_weights.h"
+#include "layers/product_weights.h"
 
 namespace weft::cpu {
 namespace {
 
-using codegen::BlockProductArguments;
-using codegen::BlockProductSpec;
+using codegen::DigitsSpec;
+using codegen::kPanelColumns;
 
-/// Up to this many rows each unpack the weights for themselves, in registers.
-constexpr int64_t kMostDirectRows = 2;
-constexpr int64_t kColumnsPerPart = int64_t{codegen::kMostPanelsPerTile} * codegen::kPanelColumns;
+/// With a count of 0 where integer products can't be used.
+DigitsSpec ChooseDigits(const codegen::WeightFormat& format, bool roundsInput, const codegen::Target& target) {
+  if (format.IsFloat() || format.hasLevels != 0 || format.zeroPointBytes == kFloatBytes || format.GroupSize() < 16)
+    return {};
+  // A dot product of bytes that is not exact for all of them takes three instructions.
+  const bool hasBytes = format.bits == 8 ? target.dotBytes == DataType::Uint8
+                                         : target.dotBytes.has_value() || (roundsInput && target.hasRelaxedSimd);
+  const int32_t count = hasBytes ? 3 : 2;
+  return {.groupSize = format.GroupSize(),
+          .weightBits = format.bits,
+          .digitBits = hasBytes ? 8 : 16,
+          .count = roundsInput ? 1 : count,
+          .sumFactor = format.zeroPointBytes == 0 ? -format.UsualZeroPoint() : -1};
+}
+
+/// Up to this many rows are quicker if each widens the weights for itself.
+int64_t MostDirectRows(const DigitsSpec& digits) {
+  if (digits.count == 1) return INT32_MAX;
+  return digits.digitBits == 8 ? 8 : 3;
+}
 
 class BlockProduct final : public Head {
  public:
-  explicit BlockProduct(const Operation& operation)
-      : operation_(&operation),
-        columns_(operation.InputShape(1)[0]),
-        blocks_(operation.InputShape(1)[1]),
-        words_(Volume(operation.InputShape(1), 1) / kFloatBytes) {
-    const auto& descriptor = operation.As<BlockMatMulDescriptor>();
-    spec_ = {.bits = Narrow(descriptor.bits), .blockSize = Narrow(descriptor.blockSize), .blocks = Narrow(blocks_)};
-    weights_ =
-        Pack(Tensor::ViewOf({.shape = {columns_, words_}}, operation.Input(1).Data()), {words_, columns_, 1, words_});
-
-    const std::span<const float> scales = operation.Input(2).Elements<float>();
-    const auto usualZero = static_cast<float>(1 << (spec_.bits - 1));
-    const float* zeros = operation.Has(3) ? operation.Input(3).Elements<float>().data() : nullptr;
-    std::vector<float> pairs;
-    pairs.reserve(2 * scales.size());
-    for (size_t i = 0; i < scales.size(); ++i)
-      pairs.insert(pairs.end(), {scales[i], -scales[i] * (zeros != nullptr ? zeros[i] : usualZero)});
-    scales_ =
-        Pack(Tensor::ViewOf({.shape = {std::ssize(pairs)}}, pairs.data()), {2 * blocks_, columns_, 1, 2 * blocks_});
-
-    packedWeights = {&weights_, &scales_};
-    copiedConstants = {&operation.Input(1), &operation.Input(2)};
-    if (operation.Has(3)) copiedConstants.push_back(&operation.Input(3));
+  explicit BlockProduct(const Operation& operation) : operation_(&operation), weights_(operation) {
+    const auto* block = operation.descriptor.If<BlockMatMulDescriptor>();
+    roundsInput_ = block != nullptr && block->roundsInput;
+    hasBias_ = block == nullptr && HasColumnBias(operation);
+    packedWeights = {&weights_.packed, &weights_.parameters};
+    if (weights_.unpackedPanels == 0) copiedConstants.push_back(&operation.Input(1));
+    for (const size_t input : {size_t{3}, block != nullptr ? 2 : kWeightZeroPoint}) {
+      if (operation.Has(input)) copiedConstants.push_back(&operation.Input(input));
+    }
   }
 
   void Plan(Schedule& schedule, Outlet& outlet) const override {
-    const Shape& shape = operation_->InputShape();
-    const Matrix input{AddressOf(operation_->Input()), Volume(shape, 0, shape.size() - 1), shape.back(), shape.back(),
-                       IsFixed(*operation_, 0)};
-    const Sink sink = outlet.Open(columns_, /*areColumnsFixed=*/true);
-    if (input.rows <= kMostDirectRows && input.depth == PanelDepth()) return MultiplyDirectly(schedule, input, sink);
-
-    const int64_t laneFloats = PanelDepth() * kColumnsPerPart;
-    const Address scratch = schedule.Scratch(laneFloats * schedule.CountThreads());
-    if (schedule.IsMeasuring()) return;
-    const Kernel* unpack = schedule.KernelFor(spec_);
-    schedule.ForEachLane(DivideRoundingUp(columns_, kColumnsPerPart), schedule.CountThreads(),
-                         [&](int64_t lane, int64_t first, int64_t end) {
-                           for (int64_t column = first * kColumnsPerPart; column < end * kColumnsPerPart;
-                                column += kColumnsPerPart) {
-                             BlockProductArguments arguments = PartFrom(column);
-                             arguments.unpacked = Skip(scratch, lane * laneFloats);
-                             schedule.Call(unpack, arguments);
-                             schedule.Barrier(laneFloats / 3);
-                             ScheduleProduct(schedule, input, {arguments.unpacked, arguments.columns, PanelDepth()},
-                                             sink.From(0, column));
-                           }
-                         });
+    const WindowedImage image = InputImage(schedule);
+    const Sink sink = outlet.Open(weights_.columns, /*areColumnsFixed=*/true);
+    const DigitsSpec digits = ChooseDigits(weights_.format, roundsInput_, schedule.GetTarget());
+    const bool isMatrix = operation_->descriptor.Type() != LayerType::Convolution || KeepsEveryPixel(*operation_);
+    if (isMatrix && image.x.output <= MostDirectRows(digits) && image.channels == weights_.format.Depth() &&
+        image.channels % codegen::kLanes == 0 && !HasNarrowOperand(sink)) {
+      MultiplyDirectly(schedule, image.x.output, digits, sink);
+    } else {
+      MultiplyWidened(schedule, image, sink);
+    }
   }
 
  private:
-  int64_t PanelDepth() const { return blocks_ * spec_.blockSize; }
-
-  BlockProductArguments PartFrom(int64_t column) const {
-    return {.weights = Skip(AddressOf(weights_), column * words_),
-            .scales = Skip(AddressOf(scales_), column * 2 * blocks_),
-            .columns = Narrow(std::min(columns_ - column, kColumnsPerPart))};
+  WindowedImage InputImage(Schedule& schedule) const {
+    if (operation_->descriptor.Type() == LayerType::Convolution) return ImageToConvolve(schedule, *operation_);
+    const int64_t rows = Volume(operation_->OutputShape()) / weights_.columns;
+    return {.address = AddressOf(operation_->Input()),
+            .x = {.input = rows, .output = rows},
+            .channels = Volume(operation_->InputShape()) / rows,
+            .isWidthFixed = IsFixed(*operation_, 0)};
   }
 
-  void MultiplyDirectly(Schedule& schedule, const Matrix& input, const Sink& sink) const {
-    if (schedule.IsMeasuring()) return;
-    BlockProductSpec spec = spec_;
-    spec.multiplies = 1;
-    const Kernel* kernel = schedule.KernelFor(spec, sink.program);
-    for (int64_t column = 0; column < columns_; column += kColumnsPerPart) {
-      BlockProductArguments arguments = PartFrom(column);
-      for (int64_t row = 0; row < input.rows; ++row) {
-        arguments.input = Skip(input.address, row * input.stride);
-        arguments.destination = sink.At(row, column);
-        schedule.Call(kernel, arguments);
-      }
+  Address BiasAt(int64_t column) const { return hasBias_ ? BiasOf(*operation_, column) : 0; }
+
+  /// Where the run of panels that are laid out like this one ends, or `limit` if that is sooner.
+  int64_t EndOfRun(int64_t panel, int64_t limit) const {
+    return std::min(limit, panel < weights_.unpackedPanels ? weights_.unpackedPanels : weights_.CountPanels());
+  }
+
+  /// Writes the rows as the kernel reads them, if that is not as they are.
+  Address PrepareRows(Schedule& schedule, int64_t rows, const codegen::BlockProductSpec& spec) const {
+    const int64_t rowBytes = spec.PreparedRowBytes();
+    if (rowBytes == 0) return 0;
+    const int32_t depth = spec.weights.Depth();
+    const bool hasDigits = spec.digits.count > 0;
+    const Address prepared = schedule.Scratch(rows * rowBytes / kFloatBytes);
+    const Kernel* kernel =
+        hasDigits ? schedule.KernelFor(spec.digits) : schedule.KernelFor(codegen::ScalingSpec{depth});
+    for (int64_t row = 0; row < rows; row += RowsPerCall(depth)) {
+      const int64_t count = std::min(rows - row, RowsPerCall(depth)) * (hasDigits ? depth / spec.digits.groupSize : 1);
+      schedule.Call(kernel, codegen::PreparingArguments{Skip(AddressOf(operation_->Input()), row * depth),
+                                                        Skip(prepared, row * rowBytes, 1), Narrow(count)});
     }
-    schedule.Barrier(input.rows * input.depth * columns_ / 3);
+    schedule.Barrier(2 * rows * depth);
+    return prepared;
+  }
+
+  void MultiplyDirectly(Schedule& schedule, int64_t rows, const DigitsSpec& digits, const Sink& sink) const {
+    constexpr int64_t kRowsPerCall = 16;
+    constexpr int kStreams = codegen::kMostPanelsPerTile;
+    const codegen::WeightFormat& format = weights_.format;
+    codegen::BlockProductSpec spec{.weights = format, .digits = digits, .hasBias = hasBias_ ? 1 : 0};
+    const Address prepared = PrepareRows(schedule, rows, spec);
+    if (schedule.IsMeasuring()) return;
+    const int64_t panelsPerCall =
+        ColumnsPerCall(weights_.columns, format.ColumnBytes(), rows, schedule.CountThreads()) / kPanelColumns;
+    const int64_t wholePanels = weights_.columns / kPanelColumns;
+    for (int64_t panel = 0; panel < weights_.CountPanels();) {
+      const int64_t most = std::max<int64_t>(EndOfRun(panel, std::min(panel + panelsPerCall, wholePanels)) - panel, 1);
+      // Floats wait for memory, which gives more to several long streams than to one. Integers wait for arithmetic.
+      const int streams = format.IsFloat() && most >= kStreams ? kStreams : 1;
+      const int64_t column = panel * kPanelColumns;
+      spec.weights = weights_.FormatAt(panel);
+      spec.streams = streams;
+      spec.columns = Narrow(std::min<int64_t>(weights_.columns - column, kPanelColumns));
+      const Kernel* kernel = schedule.KernelFor(spec, sink.program);
+      for (int64_t row = 0; row < rows; row += kRowsPerCall) {
+        schedule.Call(
+            kernel, codegen::BlockProductArguments{.weights = weights_.AddressesAt(panel),
+                                                   .panels = Narrow(most / streams),
+                                                   .input = Skip(AddressOf(operation_->Input()), row * format.Depth()),
+                                                   .prepared = Skip(prepared, row * spec.PreparedRowBytes(), 1),
+                                                   .rows = Narrow(std::min(rows - row, kRowsPerCall)),
+                                                   .bias = BiasAt(column),
+                                                   .destination = sink.At(row, column)});
+      }
+      panel += most - (most % streams);
+    }
+    schedule.Barrier(rows * format.Depth() * weights_.columns / 6);
+  }
+
+  void MultiplyWidened(Schedule& schedule, const WindowedImage& image, const Sink& sink) const {
+    const int64_t depth = weights_.format.Depth();
+    const int64_t threads = schedule.CountThreads();
+    int64_t partColumns = std::min(ColumnsPerCall(weights_.columns, depth * kFloatBytes, /*pixels=*/2, threads),
+                                   RoundUp(DivideRoundingUp(weights_.columns, threads), kPanelColumns));
+    if (HasNarrowOperand(sink)) partColumns = RoundUp(weights_.columns, kPanelColumns);
+    const Address scratch = schedule.Scratch(depth * partColumns * threads);
+    if (schedule.IsMeasuring()) return;
+    const auto multiplyPart = [&](int64_t column, Address floats) {
+      const int64_t columns = std::min(weights_.columns - column, partColumns);
+      const int64_t end = DivideRoundingUp(column + columns, kPanelColumns);
+      for (int64_t panel = column / kPanelColumns; panel < end; panel = EndOfRun(panel, end)) {
+        schedule.Call(schedule.KernelFor(codegen::WideningSpec{weights_.FormatAt(panel)}),
+                      codegen::WideningArguments{weights_.AddressesAt(panel), Narrow(EndOfRun(panel, end) - panel),
+                                                 Skip(floats, ((panel * kPanelColumns) - column) * depth)});
+      }
+      schedule.Barrier(columns * depth / 3);
+      ScheduleConvolution(schedule, image, image.channels,
+                          {.address = floats, .columns = columns, .depth = depth, .bias = BiasAt(column)},
+                          sink.From(0, column));
+    };
+    schedule.ForEachLane(DivideRoundingUp(weights_.columns, partColumns), threads,
+                         [&](int64_t lane, int64_t first, int64_t end) {
+                           for (int64_t part = first; part < end; ++part)
+                             multiplyPart(part * partColumns, Skip(scratch, lane * depth * partColumns));
+                         });
   }
 
   const Operation* operation_;
-  int64_t columns_;
-  int64_t blocks_;
-  /// Of packed weights, in one column.
-  int64_t words_;
-  BlockProductSpec spec_{};
-  Tensor weights_;
-  Tensor scales_;
+  NarrowWeights weights_;
+  bool roundsInput_;
+  bool hasBias_;
 };
 
 }  // namespace

@@ -10,11 +10,6 @@
 namespace weft::cpu {
 namespace {
 
-bool KeepsEveryPixel(const Operation& operation, const Filter& filter) {
-  return filter.Taps() == 1 && std::ranges::max(filter.strides) == 1 &&
-         HasZeroPads(operation.As<ConvolutionDescriptor>());
-}
-
 class DirectConvolution final : public Head {
  public:
   DirectConvolution(const Operation& operation, const Filter& filter)
@@ -22,8 +17,7 @@ class DirectConvolution final : public Head {
         form_(filter.form),
         depth_(filter.depth),
         groups_(filter.groups),
-        groupOutputs_(filter.outputs / filter.groups),
-        isPointwise_(KeepsEveryPixel(operation, filter)) {
+        groupOutputs_(filter.outputs / filter.groups) {
     for (int64_t group = 0; filter.isConstant && group < groups_; ++group) {
       packed_.push_back(filter.Pack(group * groupOutputs_, groupOutputs_));
     }
@@ -31,17 +25,7 @@ class DirectConvolution final : public Head {
   }
 
   void Plan(Schedule& schedule, Outlet& outlet) const override {
-    WindowedImage image = ImageOf(*operation_);
-    image.areChannelsFixed = true;
-    if (isPointwise_) {
-      const int64_t pixels = image.batch * image.z.input * image.y.input * image.x.input;
-      image = {.address = image.address,
-               .x = {.input = pixels, .output = pixels},
-               .channels = image.channels,
-               .isWidthFixed = IsFixed(*operation_, 0),
-               .elementBytes = image.elementBytes};
-    }
-    PadWideEdges(schedule, image, 0);
+    WindowedImage image = ImageToConvolve(schedule, *operation_);
     const Sink sink = outlet.Open(operation_->OutputShape().back(), /*areColumnsFixed=*/true);
     const int64_t steps = form_.CountSteps(depth_);
     const int64_t depth = image.CountTaps() * steps;
@@ -66,7 +50,6 @@ class DirectConvolution final : public Head {
   int64_t depth_;
   int64_t groups_;
   int64_t groupOutputs_;
-  bool isPointwise_;
   /// For each group, if the weights are constant.
   std::vector<Tensor> packed_;
 };
@@ -82,7 +65,7 @@ std::unique_ptr<Head> ChooseMethod(const Operation& operation, const Filter& fil
   if (filter.depth == 1 && filter.outputs == 1 && filter.strides.back() == 1) {
     return CreateOneChannelConvolution(operation, filter);
   }
-  if (filter.groups == 1 && KeepsEveryPixel(operation, filter)) {
+  if (filter.groups == 1 && KeepsEveryPixel(operation)) {
     if (auto sparse = CreateSparseProduct(operation, {filter.depth, filter.outputs, 1, filter.depth})) return sparse;
   }
   if (auto winograd = CreateWinogradConvolution(operation, filter)) return winograd;
@@ -121,6 +104,28 @@ Tensor Filter::Pack(int64_t first, int64_t count, Ints taps) const {
   if (taps.empty()) taps = AllAxes(static_cast<size_t>(Taps()));
   for (int64_t& tap : taps) tap = ((first * Taps()) + tap) * depth;
   return cpu::Pack(*weights, {depth, count, 1, Taps() * depth}, taps, form);
+}
+
+bool KeepsEveryPixel(const Operation& operation) {
+  const Shape& filter = operation.layer->GetSource(1)->GetTensorInfo().shape;
+  const auto& convolution = operation.As<ConvolutionDescriptor>();
+  return Volume(filter, 1, filter.size() - 1) == 1 && HasZeroPads(convolution) &&
+         std::ranges::count(convolution.strides, 1) == std::ssize(convolution.strides);
+}
+
+WindowedImage ImageToConvolve(Schedule& schedule, const Operation& operation) {
+  WindowedImage image = ImageOf(operation);
+  image.areChannelsFixed = true;
+  if (KeepsEveryPixel(operation)) {
+    const int64_t pixels = image.batch * image.z.input * image.y.input * image.x.input;
+    image = {.address = image.address,
+             .x = {.input = pixels, .output = pixels},
+             .channels = image.channels,
+             .isWidthFixed = IsFixed(operation, 0),
+             .elementBytes = image.elementBytes};
+  }
+  PadWideEdges(schedule, image, 0);
+  return image;
 }
 
 Address BiasOf(const Operation& operation, int64_t firstOutput) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/cpu/heads.h"
+#include "backends/cpu/operators/image.h"
 #include "backends/cpu/weights/packing.h"
 
 namespace weft::cpu {
@@ -28,6 +29,10 @@ struct Filter {
   /// The panels for `count` outputs from `first` on, with the given taps, or with all.
   Tensor Pack(int64_t first, int64_t count, Ints taps = {}) const;
 };
+
+bool KeepsEveryPixel(const Operation& operation);
+/// The input of a Convolution, for the product kernel. All its pixels are one row if the layer keeps every one.
+WindowedImage ImageToConvolve(Schedule& schedule, const Operation& operation);
 
 /// 0 if the convolution has no bias.
 Address BiasOf(const Operation& operation, int64_t firstOutput = 0);

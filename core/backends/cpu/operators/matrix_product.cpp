@@ -2,6 +2,7 @@
 #include "backends/cpu/operators/moves.h"
 #include "backends/cpu/operators/products.h"
 #include "backends/cpu/operators/sparse.h"
+#include "backends/cpu/weights/narrow_weights.h"
 #include "layers/mat_mul.h"
 
 namespace weft::cpu {
@@ -144,8 +145,11 @@ std::unique_ptr<Head> CreateMatrixProduct(const Operation& operation) {
   const std::optional<StridedMatrix> weights = WeightsOf(operation);
   const auto* flags = operation.descriptor.If<MatMulDescriptor>();
   std::unique_ptr<Head> head;
-  if (weights && weights->depth > 0 && (flags == nullptr || !flags->transposeA))
+  if (weights && weights->depth > 0 && (flags == nullptr || !flags->transposeA)) {
     head = CreateSparseProduct(operation, *weights);
+    if (!head && operation.InputType() == DataType::Float32 && AreReadInPlace(operation))
+      return CreateBlockProduct(operation);
+  }
   if (!head) head = std::make_unique<MatrixProductHead>(operation);
   if (weights) head->copiedConstants.push_back(&operation.Input(1));
   return head;

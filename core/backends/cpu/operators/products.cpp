@@ -18,25 +18,25 @@ constexpr int64_t kWeightBytesPerCall = 160 << 10;
 constexpr int64_t kStreamedBytesPerCall = 4 << 20;
 constexpr int64_t kMultiplyAddsPerCall = 1 << 18;
 
-int64_t ColumnsPerCall(const Panels& weights, int64_t pixels, int64_t threads) {
-  constexpr int64_t kStep = int64_t{kMostPanelsPerTile} * kPanelColumns;
-  const int64_t bytes = weights.depth * weights.columns * kFloatBytes;
-  int64_t calls = DivideRoundingUp(bytes, kWeightBytesPerCall);
-  if (pixels == 1) calls = std::min(calls, RoundUp(DivideRoundingUp(bytes, kStreamedBytesPerCall), threads));
-  return RoundUp(DivideRoundingUp(weights.columns, std::max<int64_t>(calls, 1)), kStep);
-}
-
 int32_t PanelMultiple(const Panels& weights) {
   const int64_t whole = weights.columns / kPanelColumns;
   if (!weights.areColumnsFixed) return 1;
   return whole == 0 ? 0 : Narrow(std::gcd(whole, kMostPanelsPerTile));
 }
 
+}  // namespace
+
+int64_t ColumnsPerCall(int64_t columns, int64_t columnBytes, int64_t pixels, int64_t threads) {
+  constexpr int64_t kStep = int64_t{kMostPanelsPerTile} * kPanelColumns;
+  const int64_t bytes = columns * columnBytes;
+  int64_t calls = DivideRoundingUp(bytes, kWeightBytesPerCall);
+  if (pixels == 1) calls = std::min(calls, RoundUp(DivideRoundingUp(bytes, kStreamedBytesPerCall), threads));
+  return RoundUp(DivideRoundingUp(columns, std::max<int64_t>(calls, 1)), kStep);
+}
+
 bool HasNarrowOperand(const Sink& sink) {
   return std::ranges::count(sink.operands, codegen::Access::Narrow, &Sink::Operand::access) > 0;
 }
-
-}  // namespace
 
 void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t depth, const Panels& weights,
                          const Sink& sink) {
@@ -45,7 +45,8 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
       schedule.GetTarget(), weights.areColumnsFixed ? weights.columns : kPanelColumns, weights.form.input);
   const codegen::RowPlan row = codegen::PlanRow(image.x, tilePixels, image.isWidthFixed);
 
-  const int64_t panelBytes = weights.depth * codegen::kPanelStepBytes;
+  const int64_t panelBytes = weights.depth * weights.form.StepBytes();
+  const int64_t columnBytes = panelBytes / kPanelColumns;
   const codegen::ProductSpec spec{.row = row.spec,
                                   .depth = SpecSize(depth, weights.isDepthFixed),
                                   .pixelStride = SpecSize(image.PixelBytes(), image.areChannelsFixed),
@@ -57,13 +58,14 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
                                   .lastPanelColumns = Narrow(weights.columns % kPanelColumns),
                                   .hasBias = weights.bias != 0 ? 1 : 0,
                                   .inputType = static_cast<int32_t>(weights.form.input),
-                                  .hasOffset = weights.form.offset != 0 ? 1 : 0};
+                                  .hasOffset = weights.form.offset != 0 ? 1 : 0,
+                                  .stepBytes = weights.form.StepBytes()};
   const Kernel* kernel = schedule.KernelFor(spec, sink.program);
 
-  // A narrow operand ends at a column that the kernel counts from the first.
   const int64_t columnsPerCall =
-      HasNarrowOperand(sink) ? weights.columns
-                             : ColumnsPerCall(weights, image.CountLines() * image.x.output, schedule.CountThreads());
+      HasNarrowOperand(sink)
+          ? weights.columns
+          : ColumnsPerCall(weights.columns, columnBytes, image.CountLines() * image.x.output, schedule.CountThreads());
   const int64_t workPerPixel = std::max<int64_t>(weights.depth * std::min(columnsPerCall, weights.columns), 1);
   const bool hasEdges = row.spec.head + row.spec.tail > 0;
   const int64_t pixelsPerCall =
@@ -72,24 +74,25 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
   for (int64_t column = 0; column < weights.columns; column += columnsPerCall) {
     const int64_t columns = std::min(weights.columns - column, columnsPerCall);
     for (int64_t line = 0; line < image.CountLines(); ++line) {
-      const int64_t tapRowBytes = image.x.kernel * depth * codegen::kPanelStepBytes;
+      const int64_t tapRowBytes = image.x.kernel * depth * weights.form.StepBytes();
       const WindowedImage::TapRows taps = image.TapRowsAt(line, tapRowBytes);
       const Address firstTapRow = Skip(weights.address, taps.first * tapRowBytes, 1);
       for (int64_t x = 0; x < image.x.output; x += pixelsPerCall) {
-        schedule.Call(kernel, codegen::ProductArguments{
-                                  .input = Skip(taps.input, x * image.x.stride * image.channels, image.elementBytes),
-                                  .weights = Skip(firstTapRow, column * weights.depth),
-                                  .offsets = Skip(firstTapRow, RoundUp(weights.columns, kPanelColumns) * weights.depth),
-                                  .bias = Skip(weights.bias, column),
-                                  .middlePixels = Narrow(std::min(row.middlePixels - x, pixelsPerCall)),
-                                  .wholeColumns = Narrow(columns - (columns % kPanelColumns)),
-                                  .panelsPerStream = Narrow(columns / kPanelColumns / kMostPanelsPerTile),
-                                  .hasLastPanel = Narrow(columns % kPanelColumns),
-                                  .tapRows = taps.arguments,
-                                  .depth = Narrow(depth),
-                                  .pixelStride = Narrow(image.PixelBytes()),
-                                  .panelStride = Narrow(panelBytes),
-                                  .destination = sink.At((line * image.x.output) + x, column)});
+        schedule.Call(kernel,
+                      codegen::ProductArguments{
+                          .input = Skip(taps.input, x * image.x.stride * image.channels, image.elementBytes),
+                          .weights = Skip(firstTapRow, column * columnBytes, 1),
+                          .offsets = Skip(firstTapRow, RoundUp(weights.columns, kPanelColumns) * columnBytes, 1),
+                          .bias = Skip(weights.bias, column),
+                          .middlePixels = Narrow(std::min(row.middlePixels - x, pixelsPerCall)),
+                          .wholeColumns = Narrow(columns - (columns % kPanelColumns)),
+                          .panelsPerStream = Narrow(columns / kPanelColumns / kMostPanelsPerTile),
+                          .hasLastPanel = Narrow(columns % kPanelColumns),
+                          .tapRows = taps.arguments,
+                          .depth = Narrow(depth),
+                          .pixelStride = Narrow(image.PixelBytes()),
+                          .panelStride = Narrow(panelBytes),
+                          .destination = sink.At((line * image.x.output) + x, column)});
       }
     }
   }

@@ -6,6 +6,11 @@
 
 namespace weft::cpu {
 
+/// How many columns of weights one call should take: a multiple of 32.
+int64_t ColumnsPerCall(int64_t columns, int64_t columnBytes, int64_t pixels, int64_t threads);
+/// Such an operand ends at a column that the kernel counts from the first, so each call must take all the columns.
+bool HasNarrowOperand(const Sink& sink);
+
 /// Convolves the first `depth` steps of each pixel.
 void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t depth, const Panels& weights,
                          const Sink& sink);

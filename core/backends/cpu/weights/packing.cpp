@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "codegen/wasm/kernels/product.h"
+#include "layers/product_weights.h"
 #include "layers/quantize.h"
 
 namespace weft::cpu {
@@ -98,18 +99,34 @@ class Packer {
   Weight offset_;
 };
 
+/// Keeps the low byte of each int16. Returns where the next go.
+uint32_t* Halve(std::span<const uint32_t> steps, uint32_t* to) {
+  using Halves [[gnu::aligned(1), gnu::may_alias]] = uint16_t __attribute__((vector_size(codegen::kPanelStepBytes)));
+  using Bytes [[gnu::aligned(1), gnu::may_alias]] = uint8_t __attribute__((vector_size(codegen::kVectorBytes)));
+  for (size_t i = 0; i < steps.size(); i += kPanelColumns, to += kLanes)
+    *reinterpret_cast<Bytes*>(to) = __builtin_convertvector(*reinterpret_cast<const Halves*>(&steps[i]), Bytes);
+  return to;
+}
+
 template <class Weight, class Packed>
-void PackAs(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets, int16_t offset, uint32_t* to) {
-  const Packer<Weight, Packed> packer(matrix, offset);
+void PackAs(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets, WeightForm form, uint32_t* to) {
+  std::vector<uint32_t> wide(form.isHalved ? static_cast<size_t>(form.CountSteps(matrix.depth) * kPanelColumns) : 0);
+  const auto packTap = [&](const Packer<Weight, Packed>& packer, const Weight* from, size_t columns) {
+    to = form.isHalved ? Halve({wide.data(), packer.PackTap(from, columns, wide.data())}, to)
+                       : packer.PackTap(from, columns, to);
+  };
+  // Bytes come with their zero point still in them, so it is enough to make them signed.
+  const int16_t ofBytes = weights.info.type == DataType::Uint8 ? INT8_MIN : 0;
+  const Packer<Weight, Packed> packer(matrix, sizeof(Weight) == 1 ? ofBytes : form.offset);
   for (int64_t first = 0; first < matrix.columns; first += kPanelColumns) {
     const auto columns = static_cast<size_t>(std::min<int64_t>(matrix.columns - first, kPanelColumns));
     const Weight* panel = reinterpret_cast<const Weight*>(weights.Data()) + (first * matrix.columnStride);
-    for (const int64_t tap : tapOffsets) to = packer.PackTap(panel + tap, columns, to);
+    for (const int64_t tap : tapOffsets) packTap(packer, panel + tap, columns);
   }
-  if (offset == 0) return;
-  const auto same = static_cast<Weight>(offset);
+  if (form.offset == 0) return;
+  const auto same = static_cast<Weight>(form.offset);
   const Packer<Weight, Packed> repeater({.depth = matrix.depth}, 0);
-  for (size_t i = 0; i < tapOffsets.size(); ++i) to = repeater.PackTap(&same, kPanelColumns, to);
+  for (size_t i = 0; i < tapOffsets.size(); ++i) packTap(repeater, &same, kPanelColumns);
 }
 
 }  // namespace
@@ -118,12 +135,16 @@ int64_t StridedMatrix::PackedFloats() const { return depth * RoundUp(columns, kP
 
 std::optional<WeightForm> WeightForm::Of(const Operation& product) {
   const DataType input = product.InputType();
-  if (!IsByte(input)) return WeightForm{input};
   const Tensor& weights = product.Input(1);
+  const bool isHalved = input == DataType::Int16 && IsByte(weights.info.type) && weights.HasMemory() &&
+                        IsWorthKeepingNarrow(weights.info.shape);
+  if (!IsByte(input) && !isHalved) return WeightForm{input};
   if (!weights.HasMemory()) return {};
-  const std::optional<int16_t> offset = FindOffsetIntoInt8(weights);
-  return offset ? std::optional(WeightForm{input, *offset}) : std::nullopt;
+  const std::optional<int16_t> offset = FindOffsetIntoInt8(weights, ZeroPointOfWeights(product));
+  return offset ? std::optional(WeightForm{input, *offset, isHalved}) : std::nullopt;
 }
+
+int32_t WeightForm::StepBytes() const { return codegen::kPanelStepBytes / (isHalved ? 2 : 1); }
 
 int64_t WeightForm::CountSteps(int64_t depth) const {
   return DivideRoundingUp(depth * static_cast<int64_t>(SizeOf(input)), codegen::kFloatBytes);
@@ -131,13 +152,14 @@ int64_t WeightForm::CountSteps(int64_t depth) const {
 
 Tensor Pack(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets, WeightForm form) {
   const int64_t columns = RoundUp(matrix.columns, kPanelColumns) + (form.offset != 0 ? kPanelColumns : 0);
-  Tensor panels({.shape = {columns, std::ssize(tapOffsets), form.CountSteps(matrix.depth)}});
+  Tensor panels({.shape = {columns / kPanelColumns, std::ssize(tapOffsets), form.CountSteps(matrix.depth),
+                           form.StepBytes() / codegen::kFloatBytes}});
   panels.Allocate();
-  const bool areBytes = weights.info.type == DataType::Int8;
+  const bool areBytes = IsByte(weights.info.type);
   auto pack = PackAs<uint32_t, uint32_t>;
   if (form.input == DataType::Int16) pack = areBytes ? PackAs<int8_t, uint16_t> : PackAs<int16_t, uint16_t>;
   if (IsByte(form.input)) pack = areBytes ? PackAs<int8_t, uint8_t> : PackAs<int16_t, uint8_t>;
-  pack(weights, matrix, tapOffsets, form.offset, panels.Elements<uint32_t>().data());
+  pack(weights, matrix, tapOffsets, form, panels.Elements<uint32_t>().data());
   return panels;
 }
 

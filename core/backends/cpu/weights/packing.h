@@ -17,17 +17,21 @@ struct StridedMatrix {
   int64_t PackedFloats() const;
 };
 
-/// Packed weights are as wide as the input that they multiply.
+/// Packed weights are as wide as the input that they multiply, but for large ones of 8 bits, which stay so.
 struct WeightForm {
   DataType input = DataType::Float32;
   /// Taken from each weight, so that it fits in a byte. Unless it is 0, a panel of it follows the others.
   int16_t offset = 0;
+  /// Whether the input is int16 and the weights are int8.
+  bool isHalved = false;
 
   /// For a product's weights. Nothing if they must be bytes, and aren't constant or don't fit.
   static std::optional<WeightForm> Of(const Operation& product);
 
   /// The steps of four bytes that this many input channels take.
   int64_t CountSteps(int64_t depth) const;
+  /// Of a panel.
+  int32_t StepBytes() const;
 };
 
 /// Each tap is a matrix that starts at one of the offsets.

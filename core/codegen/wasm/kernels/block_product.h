@@ -1,30 +1,50 @@
-// Products with weights of 4 or 8 bits that stay packed. A panel is laid out as those of the product kernel, with
-// 32 bits of a column in each step.
+// Products with weights that stay narrow. Few rows each widen them for themselves, in registers. For many, a few
+// panels at a time are written out as floats, for the product kernel.
 #pragma once
 
-#include "codegen/wasm/function.h"
-#include "codegen/wasm/program.h"
+#include "codegen/wasm/kernels/narrow_weights.h"
+#include "codegen/wasm/kernels/prepared_rows.h"
 
 namespace weft::codegen {
 
 struct BlockProductSpec {
-  int32_t bits;
-  int32_t blockSize;
-  int32_t blocks;
-  /// Whether it multiplies one row of the input by the weights. If not, it writes them out as panels of floats.
-  int32_t multiplies;
+  WeightFormat weights;
+  /// With a count of 0, it multiplies floats.
+  DigitsSpec digits;
+  /// How many panels it goes down side by side.
+  int32_t streams;
+  /// Of each panel, how many are stored.
+  int32_t columns;
+  int32_t hasBias;
+
+  int32_t PreparedRowBytes() const;
 };
 
 struct BlockProductArguments {
-  Address weights;
-  /// Panels with two steps for each block: what a weight is multiplied by, and what is then added.
-  Address scales;
+  WeightAddresses weights;
+  /// In each stream.
+  int32_t panels;
+  /// Rows with no gaps between them.
   Address input;
-  Address unpacked;
-  int32_t columns;
+  /// The same as digits, or scaled for float16.
+  Address prepared;
+  int32_t rows;
+  Address bias;
   Destination destination;
 };
 
 void Emit(Function& f, const BlockProductSpec& spec, const Program& program);
+
+struct WideningSpec {
+  WeightFormat weights;
+};
+
+struct WideningArguments {
+  WeightAddresses weights;
+  int32_t panels;
+  Address floats;
+};
+
+void Emit(Function& f, const WideningSpec& spec, const Program& program);
 
 }  // namespace weft::codegen

@@ -44,7 +44,13 @@ void CopyRuns(Function& f, const CopySpec& spec) {
   f.Repeat(Function::Argument(&Arguments::outerCount), [&] {
     const IntVariable from = f.Let(outerFrom);
     const IntVariable to = f.Let(outerTo);
+    const IntVariable index = f.Let(spec.indexBytes != 0 ? Function::Argument(&Arguments::indices) : 0);
     f.Repeat(Function::Argument(&Arguments::innerCount), [&] {
+      if (spec.indexBytes != 0) {
+        const Int wrap = (LoadInt(index) < 0) * Function::Argument(&Arguments::outerFromStride);
+        from.Set(outerFrom + wrap + (LoadInt(index) * fromStride));
+        index.Advance(spec.indexBytes);
+      }
       CopyRun(f, spec, from, to, bytes);
       from.Advance(fromStride);
       to.Advance(toStride);

@@ -23,6 +23,8 @@ struct CopySpec {
   /// For a transposition: each loop's count, or 4 if it is more.
   int32_t outerBlock;
   int32_t innerBlock;
+  /// 4 or 8, if a list of indices says which step along the inner loop each run is copied from.
+  int32_t indexBytes;
 };
 
 struct CopyArguments {
@@ -36,6 +38,8 @@ struct CopyArguments {
   int32_t innerCount;
   int32_t innerFromStride;
   int32_t innerToStride;
+  /// Negative ones count back from the start of the outer loop's next step.
+  Address indices;
 };
 
 void Emit(Function& f, const CopySpec& spec, const Program& program);

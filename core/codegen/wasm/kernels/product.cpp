@@ -60,7 +60,7 @@ class Block {
   }
 
   void AddTapRows(const Int& firstInput, const Int& firstWeights) {
-    const Int tapBytes = Depth() * kPanelStepBytes;
+    const Int tapBytes = Depth() * spec_.stepBytes;
     const TapRows rows{.arguments = Function::AddressOfArgument(&Arguments::tapRows),
                        .rows = spec_.tapRows,
                        .planes = spec_.tapPlanes,
@@ -99,7 +99,7 @@ class Block {
     f_.Repeat(count, [&] {
       AddRun(input, weights, reads, Depth());
       input.Advance(pixelStride * spec_.row.dilation);
-      weights.Advance(Depth() * kPanelStepBytes);
+      weights.Advance(Depth() * spec_.stepBytes);
     });
   }
 
@@ -113,13 +113,18 @@ class Block {
     const auto turn = [&](int count) {
       AddSteps(input, weights, reads, count);
       input.Advance(count * kFloatBytes);
-      weights.Advance(count * kPanelStepBytes);
+      weights.Advance(count * spec_.stepBytes);
     };
     const Int rest = steps & (perTurn - 1);
     const Int end = f_.Let(input + ((steps - rest) * kFloatBytes));
     f_.If(steps >= perTurn, [&] { f_.DoWhile([&] { turn(perTurn); }, Differs(input, end)); });
     if (known) return AddSteps(input, weights, reads, *known % perTurn);
     f_.Repeat(rest, [&] { turn(1); });
+  }
+
+  Vec LoadStep(const Int& weights) const {
+    if (spec_.stepBytes == kPanelStepBytes) return Load(weights, Width());
+    return LoadExtended(SimdOp::Load8x8Signed, weights, Width());
   }
 
   Vec AddProducts(const Vec& pixel, const Vec& factors, const Vec& sum) const {
@@ -136,8 +141,7 @@ class Block {
       f_.Scope([&] {
         std::vector<Vec> pixels(reads.size());
         for (int panel = 0; panel < panels_; ++panel) {
-          const Vec factors =
-              f_.Let(Load(panelWeights[static_cast<size_t>(panel)] + (step * kPanelStepBytes), Width()));
+          const Vec factors = f_.Let(LoadStep(panelWeights[static_cast<size_t>(panel)] + (step * spec_.stepBytes)));
           for (size_t pixel = 0; pixel < reads.size(); ++pixel) {
             const std::optional<Int>& read = reads[pixel];
             if (!read) continue;

@@ -32,6 +32,8 @@ struct ProductSpec {
   int32_t inputType;
   /// Whether each weight is stored less an offset, so that it fits in a byte.
   int32_t hasOffset;
+  /// Of a panel: kPanelStepBytes, or half of that where the weights for int16 are int8.
+  int32_t stepBytes;
 };
 
 struct ProductArguments {

@@ -1,0 +1,69 @@
+#include <algorithm>
+
+#include "backends/cpu/heads.h"
+#include "codegen/wasm/kernels/copy.h"
+#include "layers/indexing.h"
+
+namespace weft::cpu {
+namespace {
+
+class Gather final : public Head {
+ public:
+  explicit Gather(const Operation& operation) : operation_(&operation) {}
+
+  void Plan(Schedule& schedule, Outlet& /*outlet*/) const override {
+    // With nothing to pick from, every index is refused before the run.
+    if (schedule.IsMeasuring() || AxisSize() == 0) return;
+    const Shape& shape = operation_->InputShape();
+    const auto elementBytes = static_cast<int64_t>(SizeOf(operation_->InputType()));
+    const size_t indexBytes = SizeOf(operation_->InputType(1));
+    const int64_t parts = Volume(shape, 0, Axis());
+    const int64_t count = Volume(operation_->InputShape(1));
+    const int64_t sliceBytes = Volume(shape, Axis() + 1) * elementBytes;
+    const Kernel* kernel =
+        schedule.KernelFor(codegen::CopySpec{.kind = codegen::CopyKind::Runs,
+                                             .elementBytes = Narrow(elementBytes),
+                                             .runBytes = SpecSize(sliceBytes, sliceBytes < codegen::kVectorBytes),
+                                             .indexBytes = static_cast<int32_t>(indexBytes)});
+    const int64_t slicesPerCall = RowsPerCall(sliceBytes / kFloatBytes);
+    const int64_t partsPerCall = DivideRoundingUp(slicesPerCall, count);
+    for (int64_t part = 0; part < parts; part += partsPerCall) {
+      for (int64_t slice = 0; slice < count; slice += slicesPerCall) {
+        schedule.Call(kernel, codegen::CopyArguments{
+                                  .from = Skip(AddressOf(operation_->Input()), part * AxisSize() * sliceBytes, 1),
+                                  .to = Skip(AddressOf(operation_->Output()), ((part * count) + slice) * sliceBytes, 1),
+                                  .runBytes = Narrow(sliceBytes),
+                                  .outerCount = Narrow(std::min(parts - part, partsPerCall)),
+                                  .outerFromStride = Narrow(AxisSize() * sliceBytes),
+                                  .outerToStride = Narrow(count * sliceBytes),
+                                  .innerCount = Narrow(std::min(count - slice, slicesPerCall)),
+                                  .innerFromStride = Narrow(sliceBytes),
+                                  .innerToStride = Narrow(sliceBytes),
+                                  .indices = Skip(AddressOf(operation_->Input(1)), slice, indexBytes)});
+      }
+    }
+    schedule.Barrier(parts * count * (2 + (sliceBytes / 8)));
+  }
+
+  void CheckInputs() const override {
+    const Tensor& indices = operation_->Input(1);
+    const int64_t size = AxisSize();
+    if (indices.info.type == DataType::Int32) {
+      for (const int32_t index : indices.Elements<const int32_t>()) ResolveIndex(index, size);
+    } else {
+      for (const int64_t index : indices.Elements<const int64_t>()) ResolveIndex(index, size);
+    }
+  }
+
+ private:
+  size_t Axis() const { return ResolveAxis(operation_->As<GatherDescriptor>().axis, operation_->InputShape().size()); }
+  int64_t AxisSize() const { return operation_->InputShape()[Axis()]; }
+
+  const Operation* operation_;
+};
+
+}  // namespace
+
+std::unique_ptr<Head> CreateGather(const Operation& operation) { return std::make_unique<Gather>(operation); }
+
+}  // namespace weft::cpu
