@@ -44,6 +44,11 @@ void Body::AddOutputs(const Values& values, const Names& names) {
   }
 }
 
+const PackedSource* Body::SourceOf(Value value) const {
+  const auto found = packedSources.find(value);
+  return found != packedSources.end() ? &found->second : nullptr;
+}
+
 Network Body::Finish() {
   CatchUpWithCaptures();
   // Such as weights that only subgraphs read, which have Constant layers of their own.

@@ -1,7 +1,9 @@
 #pragma once
 
-#include "formats/common/composer.h"
+#include <unordered_map>
+
 #include "formats/onnx/message.h"
+#include "formats/onnx/packed_integers.h"
 
 namespace weft::onnx {
 
@@ -24,7 +26,11 @@ class Body {
   /// Call it once all subgraphs that share the captured list have been read.
   Network Finish();
 
+  /// Null unless the tensor comes of packed integers.
+  const PackedSource* SourceOf(Value value) const;
+
   Network network;
+  std::unordered_map<Value, PackedSource> packedSources;
 
  private:
   Value AddInputLayer(size_t id, const TensorInfo& info, std::string_view name);

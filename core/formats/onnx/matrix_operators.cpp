@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "formats/onnx/block_weights.h"
 #include "formats/onnx/einsum.h"
 #include "formats/onnx/operators.h"
 
@@ -23,15 +24,22 @@ Value Gemm(Node& node) {
     return factor == 1 ? term : node.Times(term, factor);
   };
   Value bias = beta != 0 && node.NonEmptyInput(2) != nullptr ? scaled(node.Input(2), beta) : nullptr;
-  if (alpha == 1 && !hasFractions) return node.Add(product, node.Input(0), node.Input(1), bias);
-  Value result = scaled(node.Add(product, node.Input(0), node.Input(1)), alpha);
+  Value packed =
+      product.transposeA ? nullptr : MultiplyByPacked(node, node.Input(0), node.Input(1), product.transposeB);
+  if (packed == nullptr && alpha == 1 && !hasFractions) return node.Add(product, node.Input(0), node.Input(1), bias);
+  Value result = scaled(packed != nullptr ? packed : node.Add(product, node.Input(0), node.Input(1)), alpha);
   return node.Cast(bias != nullptr ? node.Plus(result, bias) : result, type);
+}
+
+Value MatMul(Node& node) {
+  Value packed = MultiplyByPacked(node, node.Input(0), node.Input(1), false);
+  return packed != nullptr ? packed : node.Add(MatMulDescriptor{}, node.Input(0), node.Input(1));
 }
 
 constexpr Lowering kLowerings[] = {
     {"Einsum", Einsum},
     {"Gemm", Gemm},
-    {"MatMul", [](Node& node) { return node.Add(MatMulDescriptor{}, node.Input(0), node.Input(1)); }},
+    {"MatMul", MatMul},
 };
 
 }  // namespace

@@ -10,12 +10,6 @@ namespace {
 
 using enum ComparisonOperation;
 
-void RefuseInputsFrom(const Node& node, size_t first) {
-  for (size_t i = first; i < node.inputs.size(); ++i) {
-    if (node.OptionalInput(i) != nullptr) Node::Refuse(Text("input ", i));
-  }
-}
-
 void RefuseFlag(Node& node, std::string_view name) {
   if (node.GetInt(name, 0) > 0) Node::Refuse(name);
 }
@@ -82,7 +76,7 @@ Value Attend(Node& node, const Values& parts, Value paddingMask, Value newKeys) 
 }
 
 Value Attention(Node& node) {
-  RefuseInputsFrom(node, 6);
+  node.RefuseInputsFrom(6);
   RefuseFlag(node, "do_rotary");
   RefuseFlag(node, "past_present_share_buffer");
   node.Ignore("rotary_embedding_dim");
@@ -101,7 +95,7 @@ Value Attention(Node& node) {
 }
 
 Value MultiHeadAttention(Node& node) {
-  RefuseInputsFrom(node, 8);
+  node.RefuseInputsFrom(8);
   if (node.OptionalInput(2) == nullptr) Node::Refuse("a packed query, key or value");
   Values parts = {node.Input(0), node.Input(1), node.Input(2)};
   for (size_t i = 0; i < parts.size(); ++i) {
@@ -152,7 +146,7 @@ void RotateTokens(Node& node, Values& parts, Value positions, Value total) {
 }
 
 Value GroupQueryAttention(Node& node) {
-  RefuseInputsFrom(node, 12);
+  node.RefuseInputsFrom(12);
   RefuseFlag(node, "qk_output");
   const Ints heads = {node.GetInt("num_heads"), node.GetInt("kv_num_heads"), node.GetInt("kv_num_heads")};
   Values parts = node.OptionalInput(1) != nullptr ? Values{node.Input(0), node.Input(1), node.Input(2)}
@@ -192,7 +186,11 @@ Value GroupQueryAttention(Node& node) {
     sinks = SinkForBlindQueries(node, DataType::Float32);
   AttentionDescriptor attention = DescriptorOf(node, isCausal);
   attention.softcap = node.GetReal("softcap", 0);
-  return JoinHeads(node, node.Add(attention, Producers{parts[0], parts[1], parts[2], mask, sinks}));
+  Value result =
+      node.Transpose(node.Add(attention, Producers{parts[0], parts[1], parts[2], mask, sinks}), {0, 2, 1, 3});
+  // With the query's own sizes, the optimizer sees that the next layer has the same positions, and shares them.
+  return node.Reshape(result,
+                      node.Join({node.Sizes(node.Input(), 0, 2), node.Times(node.Size(parts[2], 3), heads[0])}));
 }
 
 constexpr Lowering kLowerings[] = {

@@ -48,6 +48,12 @@ Value Node::NonEmptyInput(size_t index) const {
   return input != nullptr && Volume(input->GetTensorInfo().shape) != 0 ? input : nullptr;
 }
 
+void Node::RefuseInputsFrom(size_t first) const {
+  for (size_t i = first; i < inputs.size(); ++i) {
+    if (inputs[i] != nullptr) Refuse(Text("input ", i));
+  }
+}
+
 Value Node::ListInput(size_t index, std::string_view attribute, int64_t since) {
   if (Opset() >= since) return OptionalInput(index);
   Require(OptionalInput(index) == nullptr, "before opset ", since, ", '", attribute,

@@ -13,8 +13,10 @@ namespace weft::onnx {
 // clang-format off
 #define WEFT_ONNX_LOWERINGS(X) \
   X(Attention)                 \
+  X(BlockWeight)               \
   X(ControlFlow)               \
   X(Elementwise)               \
+  X(Expert)                    \
   X(Image)                     \
   X(Indexing)                  \
   X(Loss)                      \

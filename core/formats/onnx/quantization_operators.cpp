@@ -1,5 +1,6 @@
 #include "formats/onnx/operators.h"
 #include "formats/onnx/quantizing.h"
+#include "formats/onnx/scope.h"
 #include "formats/onnx/windows.h"
 #include "graph/quantizing.h"
 
@@ -39,27 +40,45 @@ Value ZeroPointOf(Node& node, DataType type, std::string_view tensor) {
   return Spread(node, zeroPoint);
 }
 
+/// Integers of under 8 bits take a byte each.
+QuantizeDescriptor DescribeQuantize(Node& node) {
+  Value zeroPoint = node.OptionalInput(2);
+  const PackedSource* source = node.GetScope().GetBody().SourceOf(zeroPoint);
+  const std::optional<Packing> asked = PackingOf(node.GetInt("output_dtype", 0));
+  if (const std::optional<Packing> packing = source != nullptr ? source->packing : asked)
+    return {packing->UnpackedType(), static_cast<double>(packing->Lowest()), static_cast<double>(packing->Highest())};
+  return {node.GetType("output_dtype", zeroPoint != nullptr ? TypeOf(zeroPoint) : Uint8)};
+}
+
 Value QuantizeLinear(Node& node) {
   // It only bears on 8-bit floats.
   node.Ignore("saturate");
   const DataType precision =
       node.GetType("precision", IsFloat(TypeOf(node.Input(1))) ? TypeOf(node.Input(1)) : Float32);
-  const DataType type = node.GetType("output_dtype", node.OptionalInput(2) != nullptr ? TypeOf(node.Input(2)) : Uint8);
+  const QuantizeDescriptor quantize = DescribeQuantize(node);
   Value x = node.Cast(node.Input(), precision);
   Value scale = Spread(node, ScaleAt(node, 1, node.OutputName()));
   if (precision != Float32) x = node.Cast(node.Over(x, node.Cast(std::exchange(scale, nullptr), precision)), Float32);
-  Value integers = node.Add(QuantizeDescriptor{type}, x, scale, ZeroPointOf(node, type, node.OutputName()));
+  Value integers = node.Add(quantize, x, scale, ZeroPointOf(node, quantize.type, node.OutputName()));
   return node.GetInt("block_size", 0) > 0 ? integers : Declare(node, integers, 1, node.GetInt("axis", 1));
 }
 
 Value DequantizeLinear(Node& node) {
   Value x = node.Input();
-  Value scale = Spread(node, ScaleAt(node, 1, x->name));
+  Body& body = node.GetScope().GetBody();
+  const PackedSource* source = body.SourceOf(x);
+  // Packed weights' scales carry the sign of each block's largest weight.
+  Value scale = Spread(node, source != nullptr ? node.Cast(node.Input(1), Float32) : ScaleAt(node, 1, x->name));
   Value real = node.Add(DequantizeDescriptor{}, x, scale, ZeroPointOf(node, TypeOf(x), x->name));
   if (x->GetLayer().GetType() == LayerType::Input && node.GetInt("block_size", 0) <= 0) {
     Declare(node, x, 1, node.GetInt("axis", 1));
   }
-  return node.Cast(real, node.GetType("output_dtype", TypeOf(node.Input(1))));
+  real = node.Cast(real, node.GetType("output_dtype", TypeOf(node.Input(1))));
+  if (source != nullptr) {
+    body.packedSources[real] = {source->packing,       source->bytes,          node.Input(1),
+                                node.OptionalInput(2), node.GetInt("axis", 1), node.GetInt("block_size", 0)};
+  }
+  return real;
 }
 
 Value DynamicQuantizeLinear(Node& node) {

@@ -95,6 +95,10 @@ Value Scope::Find(std::string_view name) {
     if (found == scope->entries_.end()) continue;
     Entry& entry = found->second;
     if (!entry.refusal.empty()) Node::Refuse(entry.refusal);
+    if (entry.initializer && !entry.isSparse && (entry.value == nullptr || scope != this)) {
+      if (const std::optional<Packing> packing = PackingOf(entry.initializer->GetInt(tensor_field::Type)))
+        return ReadPacked(name, *entry.initializer, *packing);
+    }
     if (entry.value == nullptr && entry.initializer) {
       const Tensor tensor = entry.isSparse ? ReadSparseTensor(*entry.initializer, *model_->files, model_->expansion)
                                            : ReadTensor(*entry.initializer, *model_->files);
@@ -107,6 +111,18 @@ Value Scope::Find(std::string_view name) {
     return entries_[name].value = imported;
   }
   FailAsDamaged("nothing gives the tensor '", name, "'");
+}
+
+// Each graph that reads it gets the bytes, since an outer graph could pass on only the unpacked integers.
+Value Scope::ReadPacked(std::string_view name, Message initializer, Packing packing) {
+  const Composer composer(body_->network, std::string(name));
+  Value bytes = composer.Constant(ReadStoredTensor(initializer, *model_->files));
+  if (outer_ != nullptr) model_->expansion.ChargeBytes(initializer.ByteCount());
+  Value integers = UnpackAll(composer, bytes, packing, initializer.GetInts(tensor_field::Dims));
+  integers->name = name;
+  body_->packedSources[integers] = {packing, bytes};
+  entries_[name] = {.value = integers, .initializer = initializer};
+  return integers;
 }
 
 void Scope::ReadNode(Message message) {

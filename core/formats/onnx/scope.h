@@ -46,6 +46,7 @@ class Scope {
   Values Call(Node& node, Message function);
   void Publish(const Node& node, Message message);
   Value Find(std::string_view name);
+  Value ReadPacked(std::string_view name, Message initializer, Packing packing);
 
   Model* model_;
   Body* body_;

@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "base/shape.h"
+#include "formats/onnx/packed_integers.h"
 #include "graph/operation.h"
 #include "layers/quantize.h"
 
@@ -54,7 +55,12 @@ void RequireCount(Message tensor, const TensorInfo& info, size_t count, size_t e
 
 /// A tensor's elements as the file holds them.
 TensorInfo StoredInfoOf(Message tensor) {
-  return InfoOf(tensor, tensor_field::Dims, tensor.GetInt(tensor_field::Type));
+  constexpr int64_t kUint8 = 2;
+  const int64_t type = tensor.GetInt(tensor_field::Type);
+  const std::optional<Packing> packing = PackingOf(type);
+  TensorInfo info = InfoOf(tensor, tensor_field::Dims, packing ? kUint8 : type);
+  if (packing) info.shape = {DivideRoundingUp(Volume(info.shape), packing->PerByte())};
+  return info;
 }
 
 int64_t ExternalOffsetOf(Message tensor) { return ParseCount(ExternalEntry(tensor, "offset").value_or("")); }
@@ -171,6 +177,11 @@ void WantIfExternal(Message tensor, common::ModelFiles& files) {
 }
 
 Tensor ReadTensor(Message message, const common::ModelFiles& files) {
+  ToDataType(message.GetInt(tensor_field::Type));
+  return ReadStoredTensor(message, files);
+}
+
+Tensor ReadStoredTensor(Message message, const common::ModelFiles& files) {
   const TensorInfo info = StoredInfoOf(message);
   if (const std::optional<std::string> location = ExternalFileOf(message)) {
     return ReadExternal(message, info, *location, files);

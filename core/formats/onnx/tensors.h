@@ -17,6 +17,8 @@ void WantIfExternal(Message tensor, common::ModelFiles& files);
 
 /// Elements that were set apart as they arrived are shared, and the rest are copied.
 Tensor ReadTensor(Message message, const common::ModelFiles& files);
+/// The same, but integers of under 8 bits come as a list of their bytes, and are not refused.
+Tensor ReadStoredTensor(Message message, const common::ModelFiles& files);
 Tensor ReadSparseTensor(Message sparse, const common::ModelFiles& files, common::Expansion& expansion);
 
 }  // namespace weft::onnx

@@ -22,11 +22,11 @@ def parse(text, opset=18):
     return onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : {opset}, "local" : 1]>\n{text}')
 
 
-def model_for(body, feed, constants="", open=(), outputs="y", opset=23):
-    """Nodes in ONNX's text form, with inputs like those of a feed. Every size is open in the inputs that `open` names."""
+def model_for(body, feed, constants="", open=None, outputs="y", opset=23):
+    """Nodes in ONNX's text form, with inputs like those of a feed. `open` lists the open axes of some."""
 
     def port(name, x):
-        sizes = ", ".join("?" if name in open else str(size) for size in x.shape)
+        sizes = ", ".join("?" if axis in (open or {}).get(name, []) else str(size) for axis, size in enumerate(x.shape))
         kind = {"float32": "float", "float64": "double"}.get(x.dtype.name, x.dtype.name)
         return f"{kind}[{sizes}] {name}" if sizes else f"{kind} {name}"
 

@@ -15,10 +15,10 @@ def nearest_resizing():
         line = lambda count: np.arange(1, count + 1, dtype=np.float32)
         pairs = [(a, b) for a, b in random.integers(2, 100, (40, 2)) if a != b]
         feeds = [{"x": line(a), "n": np.int64([b])} | region for a, b in pairs]
-        check(f"nearest by sizes, {settings}", model_for(f'y = Resize<{settings}>(x, region, "", n)', feeds[0], open=["x"], opset=19), *feeds)
+        check(f"nearest by sizes, {settings}", model_for(f'y = Resize<{settings}>(x, region, "", n)', feeds[0], open={"x": [0]}, opset=19), *feeds)
         if mode != "align_corners":
             feeds = [{"x": line(choose(60, 63, 90)), "s": np.float32([s])} | region for s in [1 / 3, 2 / 3, 1 / 7, 0.1, 0.3, 0.6, 0.7, 1.1, 1.2, 5 / 3]]
-            check(f"nearest by scales, {settings}", model_for(f"y = Resize<{settings}>(x, region, s)", feeds[0], open=["x"], opset=19), *feeds)
+            check(f"nearest by scales, {settings}", model_for(f"y = Resize<{settings}>(x, region, s)", feeds[0], open={"x": [0]}, opset=19), *feeds)
     for scale in [1 / 3, 0.6, 0.7, 1.1, 5 / 3]:
         feed = {"x": line(90)}
         check(f"nearest by {scale} in opset 10", model_for("y = Resize(x, s)", feed, f"<float[1] s = {{{scale}}}>", opset=10), feed)
@@ -89,7 +89,7 @@ def shapes():
     for target, *cases in [("b, two, n", (0, 0), (3, 4)), ("n, rest", (3, 0), (3, 4)), ("n, b, two", (0, 0), (2, 3))]:
         feeds = [{"x": floats(*case, 2)} for case in cases]
         body = f"{sizes}  t = Concat<axis = 0>({target})  y = Reshape(x, t)  z = Shape(y)"
-        check(f"a computed 0 in {target}", model_for(body, feeds[0], numbers, open=["x"], outputs="y, z"), *feeds)
+        check(f"a computed 0 in {target}", model_for(body, feeds[0], numbers, open={"x": [0, 1]}, outputs="y, z"), *feeds)
 
     for dtype, end in [(np.int64, 2**63 - 1), (np.int64, 2**31 - 1), (np.int32, 2**31 - 1), (np.int64, 2**31)]:
         feeds = [{"x": floats(5, 6), "a": dtype([3, 1]), "b": dtype([end, end]), "axes": dtype([0, 1]), "by": dtype(by)} for by in [[-1, 2], [1, -2]]]
