@@ -1,5 +1,6 @@
 #include "layers/product_weights.h"
 
+#include "base/float16.h"
 #include "base/numbers.h"
 #include "layers/quantize.h"
 
@@ -42,6 +43,15 @@ void CheckWeightParameters(const Operation& product) {
 Reals ReadWeights(const Operation& product) {
   if (!product.Has(kWeightScale) && !product.Has(kWeightZeroPoint)) return Read<double>(product.Input(1));
   return DequantizeElements(product.Input(1), product.inputs[kWeightScale], product.inputs[kWeightZeroPoint]);
+}
+
+Tensor WeightsAsFloats(const Operation& product) {
+  const Tensor& weights = product.Input(1);
+  if (!HasNarrowWeights(product)) return weights;
+  if (weights.info.type != DataType::Float16) return MakeTensor({.shape = weights.info.shape}, ReadWeights(product));
+  const Tensor floats = Tensor::Zeros({.shape = weights.info.shape});
+  WidenFloat16(weights.Elements<const uint16_t>(), floats.Elements<float>().data());
+  return floats;
 }
 
 size_t OutputAxisOfWeights(const Layer& product) {

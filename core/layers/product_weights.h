@@ -11,6 +11,9 @@ inline constexpr size_t kWeightZeroPoint = 4;
 
 /// Whether they are float16 for a float32 input, or have a scale or a zero point.
 bool HasNarrowWeights(const Operation& product);
+inline bool WidensToFloats(const Operation& product) {
+  return product.InputType() == DataType::Float32 && HasNarrowWeights(product);
+}
 
 /// For LayerDefinition::inferTypes. `inferPlain` is for products that have neither integer sums nor narrow weights.
 void InferProductTypes(Operation& product, void (*inferPlain)(Operation&));
@@ -22,6 +25,7 @@ inline const Tensor* ZeroPointOfWeights(const Operation& product) {
 
 /// The numbers that they stand for.
 Reals ReadWeights(const Operation& product);
+Tensor WeightsAsFloats(const Operation& product);
 
 /// For a MatMul, its weights must be one matrix.
 size_t OutputAxisOfWeights(const Layer& product);

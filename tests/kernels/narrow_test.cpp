@@ -140,6 +140,23 @@ TEST(Narrow, ConvolutionWithWeightsThatStayNarrow) {
   });
 }
 
+TEST(Narrow, LargeFiltersGoToWinogradsPointsInEachRun) {
+  ForEachSeed(12, [](Trial& trial) {
+    const DataType type = trial.OneOf({Float32, Float32, Float16, Int8});
+    const int64_t side = type == Float32 ? 128 : 244;
+    const Shape shape = trial.OneIn(2) ? Shape{side + 1, 3, 3, side} : Shape{side + 1, 1, 11, side};
+    const Shape image = {1, shape[1] == 1 ? 1 : 5, shape[1] == 1 ? 40 : 8, side};
+    Layer* input = trial.Input(trial.OneIn(6) ? Shape{1, 1, 1, side} : image, 0.1);
+    input->GetOutputSlot().SetTensorInfo({.shape = {1, kOpen, kOpen, side}});
+    Layer* weights = Widen(trial, Weights(trial, shape, type), shape, 0, type);
+    Layer* product =
+        trial.network.AddConvolutionLayer({.padding = Padding::Same}, {input, weights, trial.Constant({shape[0]})});
+    trial.tolerance = 1e-4;
+    trial.Check(product);
+    EXPECT_EQ(trial.InputTypeOnceOptimized(*product, 1), type);
+  });
+}
+
 TEST(Narrow, ATiedTableIsReadByItsGatherAndItsProduct) {
   ForEachSeed(12, [](Trial& trial) {
     Network& network = trial.network;

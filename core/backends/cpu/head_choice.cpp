@@ -7,7 +7,6 @@
 #include "fusion/links.h"
 #include "graph/inference.h"
 #include "layers/pad.h"
-#include "layers/product_weights.h"
 #include "layers/quantize.h"
 #include "layers/recurrent.h"
 
@@ -59,12 +58,6 @@ bool IsPackableIntegerProduct(const Layer& layer) {
 bool HasWideIndices(const Layer& gather) {
   const DataType type = gather.GetSource(1)->GetTensorInfo().type;
   return type == DataType::Int32 || type == DataType::Int64;
-}
-
-/// The optimizer gives a product such weights only where that kernel can take them.
-bool WidensToFloats(const Layer& product) {
-  const Operation operation(product);
-  return operation.InputType() == DataType::Float32 && HasNarrowWeights(operation);
 }
 
 /// Places along an axis are counted in floats.
@@ -125,13 +118,12 @@ HeadFactory FindHeadFactory(const Layer& layer) {
                  : nullptr;
     case LayerType::Convolution:
     case LayerType::TransposeConvolution:
-      if (WidensToFloats(layer)) return CreateBlockProduct;
       return HasPackableFilter(layer) ? CreateConvolution : nullptr;
     case LayerType::Fourier:
       return HasFourierKernel(layer) ? CreateStateless<PlanFourier> : nullptr;
     case LayerType::FullyConnected:
     case LayerType::MatMul:
-      return WidensToFloats(layer) ? CreateBlockProduct : CreateMatrixProduct;
+      return CreateMatrixProduct;
     case LayerType::GridSample:
       return IsPlainGridSample(layer) ? CreateStateless<PlanGridSample> : nullptr;
     case LayerType::Normalization:

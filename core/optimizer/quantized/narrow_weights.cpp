@@ -57,22 +57,14 @@ bool IsLargeConstant(const OutputSlot* slot) {
   return ConstantOf(slot) != nullptr && IsWorthKeepingNarrow(ShapeOf(slot));
 }
 
-/// Winograd's method needs floats, and is worth more than their memory.
-bool MayUseWinograd(const ConvolutionDescriptor& convolution, const Shape& filter) {
-  const auto isOne = [](int64_t stride) { return stride == 1; };
-  return Volume(filter, 1, filter.size() - 1) > 1 && std::ranges::all_of(convolution.strides, isOne);
-}
-
 bool CanTakeOver(const Layer& product, const Widening& widening) {
   if (!IsProduct(product) || product.GetNumInputSlots() <= kWeightScale || !HasRanks(product)) return false;
   if (!IsLargeConstant(widening.narrow)) return false;
   const Shape& shape = ShapeOf(widening.narrow);
   const auto* flags = product.GetDescriptor().If<MatMulDescriptor>();
   if (flags != nullptr && (flags->transposeA || shape.size() != 2)) return false;
-  if (const auto* convolution = product.GetDescriptor().If<ConvolutionDescriptor>()) {
-    if (convolution->groups > 1 || shape.size() > 5) return false;
-    if (widening.result == Float32 && MayUseWinograd(*convolution, shape)) return false;
-  }
+  const auto* convolution = product.GetDescriptor().If<ConvolutionDescriptor>();
+  if (convolution != nullptr && (convolution->groups > 1 || shape.size() > 5)) return false;
   if (widening.result == Int16)
     return FindOffsetIntoInt8(widening.narrow->known, ConstantOf(widening.zeroPoint)).has_value();
   return std::ranges::all_of(std::array{widening.scale, widening.zeroPoint}, [&](Value parameter) {

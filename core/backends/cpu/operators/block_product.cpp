@@ -8,7 +8,6 @@
 #include "backends/cpu/operators/convolution.h"
 #include "backends/cpu/operators/products.h"
 #include "backends/cpu/weights/narrow_weights.h"
-#include "layers/product_weights.h"
 
 namespace weft::cpu {
 namespace {
@@ -39,15 +38,10 @@ int64_t MostDirectRows(const DigitsSpec& digits) {
 
 class BlockProduct final : public Head {
  public:
-  explicit BlockProduct(const Operation& operation) : operation_(&operation), weights_(operation) {
+  explicit BlockProduct(const Operation& operation) : operation_(&operation), weights_(operation, *this) {
     const auto* block = operation.descriptor.If<BlockMatMulDescriptor>();
     roundsInput_ = block != nullptr && block->roundsInput;
     hasBias_ = block == nullptr && HasColumnBias(operation);
-    packedWeights = {&weights_.packed, &weights_.parameters};
-    if (weights_.unpackedPanels == 0) copiedConstants.push_back(&operation.Input(1));
-    for (const size_t input : {size_t{3}, block != nullptr ? 2 : kWeightZeroPoint}) {
-      if (operation.Has(input)) copiedConstants.push_back(&operation.Input(input));
-    }
   }
 
   void Plan(Schedule& schedule, Outlet& outlet) const override {
@@ -74,11 +68,6 @@ class BlockProduct final : public Head {
   }
 
   Address BiasAt(int64_t column) const { return hasBias_ ? BiasOf(*operation_, column) : 0; }
-
-  /// Where the run of panels that are laid out like this one ends, or `limit` if that is sooner.
-  int64_t EndOfRun(int64_t panel, int64_t limit) const {
-    return std::min(limit, panel < weights_.unpackedPanels ? weights_.unpackedPanels : weights_.CountPanels());
-  }
 
   /// Writes the rows as the kernel reads them, if that is not as they are.
   Address PrepareRows(Schedule& schedule, int64_t rows, const codegen::BlockProductSpec& spec) const {
@@ -109,7 +98,8 @@ class BlockProduct final : public Head {
         ColumnsPerCall(weights_.columns, format.ColumnBytes(), rows, schedule.CountThreads()) / kPanelColumns;
     const int64_t wholePanels = weights_.columns / kPanelColumns;
     for (int64_t panel = 0; panel < weights_.CountPanels();) {
-      const int64_t most = std::max<int64_t>(EndOfRun(panel, std::min(panel + panelsPerCall, wholePanels)) - panel, 1);
+      const int64_t most =
+          std::max<int64_t>(weights_.EndOfRun(panel, std::min(panel + panelsPerCall, wholePanels)) - panel, 1);
       // Floats wait for memory, which gives more to several long streams than to one. Integers wait for arithmetic.
       const int streams = format.IsFloat() && most >= kStreams ? kStreams : 1;
       const int64_t column = panel * kPanelColumns;
@@ -142,13 +132,7 @@ class BlockProduct final : public Head {
     if (schedule.IsMeasuring()) return;
     const auto multiplyPart = [&](int64_t column, Address floats) {
       const int64_t columns = std::min(weights_.columns - column, partColumns);
-      const int64_t end = DivideRoundingUp(column + columns, kPanelColumns);
-      for (int64_t panel = column / kPanelColumns; panel < end; panel = EndOfRun(panel, end)) {
-        schedule.Call(schedule.KernelFor(codegen::WideningSpec{weights_.FormatAt(panel)}),
-                      codegen::WideningArguments{weights_.AddressesAt(panel), Narrow(EndOfRun(panel, end) - panel),
-                                                 Skip(floats, ((panel * kPanelColumns) - column) * depth)});
-      }
-      schedule.Barrier(columns * depth / 3);
+      weights_.ScheduleWidening(schedule, column, columns, floats);
       ScheduleConvolution(schedule, image, image.channels,
                           {.address = floats, .columns = columns, .depth = depth, .bias = BiasAt(column)},
                           sink.From(0, column));

@@ -5,6 +5,7 @@
 #include "backends/cpu/operators/products.h"
 #include "backends/cpu/operators/sparse.h"
 #include "layers/pad.h"
+#include "layers/product_weights.h"
 #include "layers/quantize.h"
 
 namespace weft::cpu {
@@ -134,6 +135,10 @@ Address BiasOf(const Operation& operation, int64_t firstOutput) {
 
 std::unique_ptr<Head> CreateConvolution(const Operation& operation) {
   const Filter filter(operation);
+  if (WidensToFloats(operation)) {
+    std::unique_ptr<Head> winograd = CreateWinogradConvolution(operation, filter);
+    return winograd ? std::move(winograd) : CreateBlockProduct(operation);
+  }
   std::unique_ptr<Head> head = ChooseMethod(operation, filter);
   if (filter.isConstant) head->copiedConstants.push_back(&operation.Input(1));
   return head;

@@ -4,6 +4,7 @@
 #include "backends/cpu/operators/sparse.h"
 #include "backends/cpu/weights/narrow_weights.h"
 #include "layers/mat_mul.h"
+#include "layers/product_weights.h"
 
 namespace weft::cpu {
 namespace {
@@ -142,6 +143,7 @@ class MatrixProductHead final : public Head {
 }  // namespace
 
 std::unique_ptr<Head> CreateMatrixProduct(const Operation& operation) {
+  if (WidensToFloats(operation)) return CreateBlockProduct(operation);
   const std::optional<StridedMatrix> weights = WeightsOf(operation);
   const auto* flags = operation.descriptor.If<MatMulDescriptor>();
   std::unique_ptr<Head> head;

@@ -6,7 +6,9 @@
 
 #include "backends/cpu/operators/products.h"
 #include "backends/cpu/operators/winograd_repair.h"
+#include "backends/cpu/weights/narrow_weights.h"
 #include "codegen/wasm/kernels/product.h"
+#include "layers/product_weights.h"
 
 namespace weft::cpu {
 namespace {
@@ -230,50 +232,72 @@ class WinogradConvolution final : public Head {
  public:
   WinogradConvolution(const Operation& operation, const Filter& filter, const WinogradMethod& method, Tensor panels,
                       Tensor gains)
-      : operation_(&operation),
-        method_(method),
-        weights_(TransformWeights(filter, panels, method)),
-        plainWeights_(std::move(panels)),
-        gains_(std::move(gains)) {
+      : operation_(&operation), filter_(filter), gains_(std::move(gains)) {
+    if (HasNarrowWeights(operation)) {
+      narrowWeights_.emplace(operation, *this);
+      return;
+    }
+    if (!ShouldTransformInEachRun(operation, filter, method)) {
+      method_ = method;
+      weights_ = TransformWeights(filter, panels, method);
+    }
+    plainWeights_ = std::move(panels);
     packedWeights = {&weights_, &plainWeights_};
   }
 
   void Plan(Schedule& schedule, Outlet& outlet) const override {
+    const Sink sink = outlet.Open(filter_.outputs, /*areColumnsFixed=*/true);
+    const Panels plain{
+        .address = narrowWeights_ ? narrowWeights_->ScheduleWidening(schedule) : AddressOf(plainWeights_),
+        .columns = filter_.outputs,
+        .depth = filter_.Taps() * filter_.depth,
+        .bias = BiasOf(*operation_)};
+    const std::optional<WinogradMethod> method =
+        method_ ? method_
+                : ChooseWinogradMethod(*operation_, filter_, operation_->OutputShape(), /*transformsInEachRun=*/true);
+    if (!method)
+      return ScheduleConvolution(schedule, ImageToConvolve(schedule, *operation_), filter_.depth, plain, sink);
+
     const WindowedImage image = ImageOf(*operation_);
-    const int64_t outputs = operation_->OutputShape().back();
-    Panels panels{.address = AddressOf(weights_),
-                  .columns = outputs,
-                  .depth = method_.segments * image.channels,
-                  .bias = BiasOf(*operation_)};
-    const Sink sink = outlet.Open(outputs, /*areColumnsFixed=*/true);
-    std::vector<WinogradPlan> lanes = {{schedule, method_, image, panels, sink}};
+    Panels panels = plain;
+    panels.address = method_ ? AddressOf(weights_) : ScheduleTransform(schedule, filter_, plain.address, *method);
+    panels.depth = method->segments * image.channels;
+    std::vector<WinogradPlan> lanes = {{schedule, *method, image, panels, sink}};
     // Threads take blocks if there are enough, and otherwise share each block's points.
     const int64_t tiles = lanes.front().CountTiles();
     const int64_t count = tiles >= lanes.front().BlockTiles() * schedule.CountThreads() ? schedule.CountThreads() : 1;
-    while (std::ssize(lanes) < count) lanes.emplace_back(schedule, method_, image, panels, sink);
+    while (std::ssize(lanes) < count) lanes.emplace_back(schedule, *method, image, panels, sink);
     if (!schedule.IsMeasuring()) {
       schedule.ForEachLane(tiles, count, [&](int64_t lane, int64_t first, int64_t end) {
         lanes[static_cast<size_t>(lane)].ListCalls(first, end);
       });
     }
-    panels.address = AddressOf(plainWeights_);
-    ScheduleRepair(schedule, method_, image, gains_, panels, sink);
+    ScheduleRepair(schedule, *method, image, gains_, plain, sink);
   }
 
  private:
   const Operation* operation_;
-  WinogradMethod method_;
+  Filter filter_;
+  /// If it is settled at load, with the weights at its points.
+  std::optional<WinogradMethod> method_;
   Tensor weights_;
+  /// One of these two.
   Tensor plainWeights_;
+  std::optional<NarrowWeights> narrowWeights_;
   Tensor gains_;
 };
 
 }  // namespace
 
 std::unique_ptr<Head> CreateWinogradConvolution(const Operation& operation, const Filter& filter) {
-  const std::optional<WinogradMethod> method = ChooseWinogradMethod(operation, filter);
-  if (!method) return nullptr;
-  const Tensor panels = filter.Pack(0, filter.outputs);
+  const std::optional<WinogradMethod> method = ChooseWinogradMethod(
+      operation, filter, operation.layer->GetOutputSlot().GetTensorInfo().shape, /*transformsInEachRun=*/false);
+  // Narrow weights are padded to whole words, which the panels here must not be.
+  if (!method || (HasNarrowWeights(operation) && filter.depth % codegen::kLanes != 0)) return nullptr;
+  const Tensor floats = WeightsAsFloats(operation);
+  Filter wide = filter;
+  wide.weights = &floats;
+  const Tensor panels = wide.Pack(0, filter.outputs);
   const std::optional<Tensor> gains = FindChannelGains(filter, panels);
   return gains ? std::make_unique<WinogradConvolution>(operation, filter, *method, panels, *gains) : nullptr;
 }

@@ -1,4 +1,4 @@
-// What is settled at load for a convolution by Winograd's method: how many points, and the weights at them.
+// What is settled for a convolution by Winograd's method: how many points, and the weights at them.
 #pragma once
 
 #include <algorithm>
@@ -37,10 +37,17 @@ struct WinogradMethod {
   int64_t Points() const { return int64_t{y.points} * x.points; }
 };
 
-/// Nothing where the method doesn't apply or wouldn't be faster.
-std::optional<WinogradMethod> ChooseWinogradMethod(const Operation& operation, const Filter& filter);
+/// Nothing where the method doesn't apply or wouldn't be faster, for an output of this shape.
+std::optional<WinogradMethod> ChooseWinogradMethod(const Operation& operation, const Filter& filter,
+                                                   const Shape& output, bool transformsInEachRun);
+
+/// Weights are up to 4 times the size at the points. Whether it is better to take them there in each run than to keep
+/// that.
+bool ShouldTransformInEachRun(const Operation& operation, const Filter& filter, const WinogradMethod& method);
 
 /// From the filter's own panels, those of each point in turn.
 Tensor TransformWeights(const Filter& filter, const Tensor& panels, const WinogradMethod& method);
+/// The same in each run, into scratch memory.
+Address ScheduleTransform(Schedule& schedule, const Filter& filter, Address panels, const WinogradMethod& method);
 
 }  // namespace weft::cpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/numbers.h"
+#include "codegen/wasm/kernels/block_product.h"
 #include "layers/product_weights.h"
 
 namespace weft::cpu {
@@ -106,7 +107,7 @@ bool AreReadInPlace(const Operation& product) {
          std::ranges::any_of(product.layer->GetSource(1)->GetConnections(), gathers);
 }
 
-NarrowWeights::NarrowWeights(const Operation& product)
+NarrowWeights::NarrowWeights(const Operation& product, Head& owner)
     : original(&product.Input(1)), format(FormatOf(product)), columns(MatrixOf(product).columns) {
   if (AreReadInPlace(product)) unpackedPanels = std::max<int64_t>((columns / kPanelColumns) - 1, 0);
   StridedMatrix rest = MatrixOf(product);
@@ -119,6 +120,16 @@ NarrowWeights::NarrowWeights(const Operation& product)
   packed = Pack(Tensor::ViewOf({.type = type}, first), rest, {0}, {.input = type});
   if (!format.IsFloat()) parameters = PackParameters(product, format, columns);
   if (format.hasLevels != 0) levels = MakeTensor({.shape = {std::ssize(block->levels)}}, block->levels);
+
+  owner.packedWeights = {&packed, &parameters};
+  if (unpackedPanels == 0) owner.copiedConstants.push_back(original);
+  for (const size_t input : {size_t{3}, block != nullptr ? 2 : kWeightZeroPoint}) {
+    if (product.Has(input)) owner.copiedConstants.push_back(&product.Input(input));
+  }
+}
+
+int64_t NarrowWeights::EndOfRun(int64_t panel, int64_t limit) const {
+  return std::min(limit, panel < unpackedPanels ? unpackedPanels : CountPanels());
 }
 
 WeightFormat NarrowWeights::FormatAt(int64_t panel) const {
@@ -133,6 +144,24 @@ codegen::WeightAddresses NarrowWeights::AddressesAt(int64_t panel) const {
                                           : Skip(AddressOf(packed), (panel - unpackedPanels) * panelBytes, 1),
           .parameters = Skip(AddressOf(parameters), panel * format.blocks * format.ParameterBytes(), 1),
           .levels = AddressOf(levels)};
+}
+
+void NarrowWeights::ScheduleWidening(Schedule& schedule, int64_t first, int64_t count, Address floats) const {
+  const int64_t end = DivideRoundingUp(first + count, kPanelColumns);
+  for (int64_t panel = first / kPanelColumns; panel < end;) {
+    const int64_t next = EndOfRun(panel, std::min(end, panel + RowsPerCall(format.Depth())));
+    schedule.Call(schedule.KernelFor(codegen::WideningSpec{FormatAt(panel)}),
+                  codegen::WideningArguments{AddressesAt(panel), Narrow(next - panel),
+                                             Skip(floats, ((panel * kPanelColumns) - first) * format.Depth())});
+    panel = next;
+  }
+  schedule.Barrier(count * format.Depth() / 3);
+}
+
+Address NarrowWeights::ScheduleWidening(Schedule& schedule) const {
+  const Address floats = schedule.Scratch(CountPanels() * kPanelColumns * format.Depth());
+  ScheduleWidening(schedule, 0, columns, floats);
+  return floats;
 }
 
 }  // namespace weft::cpu

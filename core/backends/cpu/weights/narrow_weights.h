@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/cpu/scheduling/schedule.h"
+#include "backends/cpu/heads.h"
 #include "backends/cpu/weights/packing.h"
 #include "codegen/wasm/kernels/narrow_weights.h"
 
@@ -11,11 +11,19 @@ bool AreReadInPlace(const Operation& product);
 
 /// A product's constant weights, as the block product kernel reads them.
 struct NarrowWeights {
-  explicit NarrowWeights(const Operation& product);
+  /// Tells the head that owns it what it has packed, and so must stay where it is.
+  NarrowWeights(const Operation& product, Head& owner);
 
   int64_t CountPanels() const { return DivideRoundingUp(columns, codegen::kPanelColumns); }
+  /// Where the run of panels that are laid out like this one ends, or `limit` if that is sooner.
+  int64_t EndOfRun(int64_t panel, int64_t limit) const;
   codegen::WeightFormat FormatAt(int64_t panel) const;
   codegen::WeightAddresses AddressesAt(int64_t panel) const;
+
+  /// Writes some columns out as the product kernel's panels of floats.
+  void ScheduleWidening(Schedule& schedule, int64_t first, int64_t count, Address floats) const;
+  /// The same for all, into scratch memory.
+  Address ScheduleWidening(Schedule& schedule) const;
 
   const Tensor* original;
   codegen::WeightFormat format{};

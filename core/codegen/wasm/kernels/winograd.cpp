@@ -64,6 +64,21 @@ std::vector<Vec> ToPoints(Function& f, const std::vector<Vec>& inputs) {
   return results;
 }
 
+std::vector<Vec> FilterToPoints(Function& f, const WinogradSpec& spec, const std::vector<Vec>& taps) {
+  std::vector<Vec> results;
+  for (int point = 0; point < spec.points; ++point) {
+    Vec sum;
+    int tap = 0;
+    for (const Vec& weights : taps) {
+      const double factor = WinogradFilterFactor(spec.points, spec.taps, point, tap++);
+      if (factor == 0) continue;
+      sum = sum.Width() > 0 ? Adder(f).Add(sum, factor, weights) : weights * f.Constant(static_cast<float>(factor));
+    }
+    results.push_back(f.Let(sum.Width() > 0 ? sum : Zero(), taps.front().Width()));
+  }
+  return results;
+}
+
 /// Output i is the sum of each point's value times the point to the power i.
 std::vector<Vec> FromPoints(Function& f, const std::vector<Vec>& values, int outputs, int stored) {
   const Adder adder(f);
@@ -106,13 +121,16 @@ void Emit(Function& f, const WinogradSpec& spec, const Program& program) {
       const Int place = f.Let(offset + chunk.ByteOffset());
       const Int first = f.Let(LoadInt(sources) + place);
       std::vector<Vec> values;
-      for (int i = 0; i < spec.points; ++i) {
+      for (int i = 0; i < (spec.taps > 0 ? spec.stored : spec.points); ++i) {
         const bool isListed = spec.sourceStride == kArgument;
         values.push_back(f.Let(
             Load(isListed ? LoadInt(sources + (i * int{sizeof(Address)})) + place : first + (i * spec.sourceStride))));
       }
-      if (spec.points > 1)
+      if (spec.taps > 0) {
+        values = FilterToPoints(f, spec, values);
+      } else if (spec.points > 1) {
         values = spec.outputs == 0 ? ToPoints(f, values) : FromPoints(f, values, spec.outputs, spec.stored);
+      }
       epilogue.Finish(values, row, column + chunk.column, chunk.lanes, spec.rowSpacing);
     });
     offset.Advance(Function::Argument(&Arguments::sourceStep));

@@ -1,6 +1,6 @@
 // Winograd's method gets m outputs of an r-tap filter from n = m + r - 1 multiplies, by evaluating both as polynomials
-// at the points 0, 1, -1, 2, -2, 1/2, -1/2 (the first n - 1 of them) and at infinity. This kernel takes activations to
-// those points and back, along one axis.
+// at the points 0, 1, -1, 2, -2, 1/2, -1/2 (the first n - 1 of them) and at infinity. This kernel takes activations and
+// filters to those points, and results back, along one axis.
 #pragma once
 
 #include "codegen/wasm/function.h"
@@ -26,6 +26,9 @@ struct WinogradSpec {
   int32_t columns;
   /// How many rows apart the results go.
   int32_t rowSpacing = 1;
+  /// Unless it is 0, what goes to the points is a filter of this many taps, of which all but the first `stored` are
+  /// zeros.
+  int32_t taps = 0;
 };
 
 struct WinogradArguments {
