@@ -44,7 +44,7 @@ val EndModelFile(Address handle) {
 }
 
 Address Parse(Address handle, const val& customOperators, const val& choices) {
-  ParseOptions options;
+  ParseOptions options{.exposesVariables = choices["exposesVariables"].isTrue()};
   for (const std::string& name : ToKeys(customOperators, "the custom operators")) {
     options.customOperators[name] = ToCustomOperator(customOperators[name]);
   }

@@ -22,6 +22,12 @@ struct NetworkHandle {
 
 /// An input or output in the present run. web/src/model/ports.ts reads and writes these in place.
 struct PortRecord {
+  /// What a run does with the port.
+  enum class Use : uint32_t { Elements, Handle, State };
+
+  Use use = Use::Elements;
+  /// Of the elements, or of an input's KeptTensor. For an output's handle, 1 more than the index of the input that it
+  /// lengthens, or 0.
   uint32_t address = 0;
   uint32_t elementCount = 0;
   uint32_t rank = 0;
@@ -34,7 +40,7 @@ struct ModelHandle {
   /// The inputs, then the outputs.
   std::vector<PortRecord> records;
   /// Kept between runs, so that a run allocates nothing.
-  std::vector<Shape> inputShapes;
+  std::vector<Feed> feeds;
   std::vector<LayerProfile> meanProfile;
   size_t profiledRuns = 0;
 

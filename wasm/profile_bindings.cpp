@@ -2,6 +2,7 @@
 
 #include "handles.h"
 #include "inspection/json.h"
+#include "runtime/reports.h"
 #include "values.h"
 #include "weft/inspection.h"
 
@@ -10,13 +11,13 @@ namespace {
 
 void EnableProfiling(Address handle, bool enabled) {
   auto& model = At<ModelHandle>(handle);
-  model.executor->EnableProfiling(enabled);
+  TheRuntime().EnableProfiling(model.id, enabled);
   model.profiledRuns = 0;
 }
 
 void KeepProfile(Address handle) {
   auto& model = At<ModelHandle>(handle);
-  AddToMean(model.meanProfile, model.profiledRuns++, model.executor->GetProfile());
+  AddToMean(model.meanProfile, model.profiledRuns++, ProfileOf(*model.executor));
 }
 
 val MeanProfile(Address handle) {
@@ -24,7 +25,7 @@ val MeanProfile(Address handle) {
   val profile = val::object();
   profile.set("layers", FromJson(ToJson(mean)));
   profile.set("chromeTrace", FromString(ToChromeTrace(mean)));
-  const Executor::MemoryUse use = At<ModelHandle>(handle).executor->GetMemoryUse();
+  const MemoryUse use = MemoryUseOf(*At<ModelHandle>(handle).executor);
   profile.set("memory", FromJson(json::Object({{"weightBytes", json::Integer(use.weightBytes)},
                                                {"workingBytes", json::Integer(use.workingBytes)},
                                                {"heapBytes", json::Integer(emscripten_get_heap_size())}})));

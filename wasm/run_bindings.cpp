@@ -1,52 +1,99 @@
-// The two calls of a run. They are plain exports, since an Embind call costs more than a small network does.
+// The calls of a run. They are plain exports, since an Embind call costs more than a small network does.
 #include <emscripten/emscripten.h>
 
 #include <algorithm>
 
 #include "binding.h"
 #include "handles.h"
+#include "values.h"
 
 namespace weft::js {
 namespace {
 
-void Record(const std::vector<Executor::Port>& ports, PortRecord* record) {
-  for (const Executor::Port& port : ports) {
-    const TensorInfo& info = port.tensor->info;
-    record->elementCount = info.ElementCount();
-    record->address = record->elementCount > 0 ? AddressOf(port.tensor->Data()) : 0;
-    record->rank = info.shape.size();
-    std::ranges::copy(info.shape, record->shape.begin());
-    ++record;
-  }
+using Use = PortRecord::Use;
+
+void RecordElements(const Tensor& tensor, PortRecord& record) {
+  record.elementCount = tensor.info.ElementCount();
+  record.address = record.elementCount > 0 ? AddressOf(tensor.Data()) : 0;
 }
 
 void StartRun(ModelHandle* model) {
-  for (size_t i = 0; i < model->inputShapes.size(); ++i) {
-    const PortRecord& record = model->records[i];
-    model->inputShapes[i].assign(record.shape.begin(), record.shape.begin() + static_cast<ptrdiff_t>(record.rank));
+  Executor& executor = *model->executor;
+  const PortRecord* record = model->records.data();
+  for (Feed& feed : model->feeds) {
+    feed.isMissing = record->use == Use::State;
+    feed.tensor = record->use == Use::Handle ? &At<KeptTensor>(record->address).Get() : nullptr;
+    feed.shape.assign(record->shape.begin(), record->shape.begin() + static_cast<ptrdiff_t>(record->rank));
+    ++record;
   }
-  model->executor->Start(model->inputShapes);
-  Record(model->executor->Inputs(), model->records.data());
+  for (const Port& output : executor.Outputs()) executor.Keep(output, record++->use != Use::Elements);
+  executor.Start(model->feeds);
+  for (size_t i = 0; i < model->feeds.size(); ++i) {
+    if (model->feeds[i].tensor == nullptr) RecordElements(*executor.Inputs()[i].tensor, model->records[i]);
+  }
 }
 
 bool AdvanceRun(ModelHandle* model, int32_t work) {
+  Executor& executor = *model->executor;
   int64_t budget = work > 0 ? work : Executor::kUnlimited;
-  if (!model->executor->Advance(budget)) return false;
-  Record(model->executor->Outputs(), model->records.data() + model->inputShapes.size());
+  if (executor.Advance(budget) != Progress::Done) return false;
+  PortRecord* record = model->records.data() + model->feeds.size();
+  for (const Port& output : executor.Outputs()) {
+    if (record->use == Use::Elements) RecordElements(executor.Read(output), *record);
+    if (record->use == Use::Handle) {
+      const Port* past = executor.FindPastOf(output);
+      record->address = past != nullptr ? static_cast<uint32_t>(past - executor.Inputs().data()) + 1 : 0;
+    }
+    record->rank = output.tensor->info.shape.size();
+    std::ranges::copy(output.tensor->info.shape, record->shape.begin());
+    ++record;
+  }
   return true;
+}
+
+KeptTensor* TakeOutput(ModelHandle* model, size_t index) {
+  return model->executor->Take(model->executor->Outputs()[index]).release();
+}
+
+void FinishRun(ModelHandle* model, bool advancesState) { model->executor->Finish(advancesState); }
+
+void ResetState(Address handle) { At<ModelHandle>(handle).executor->ResetState(); }
+
+val ReadTensor(Address handle) {
+  const Tensor& tensor = At<KeptTensor>(handle).Get();
+  if (tensor.Room().empty()) return FromTensor(tensor);
+  Tensor dense(tensor.info);
+  dense.Allocate();
+  Move{tensor.info.shape, Whole(tensor), Whole(dense)}.Execute();
+  return FromTensor(dense);
 }
 
 }  // namespace
 
 extern "C" {
 
-/// Takes the inputs' shapes from their records, and leaves their addresses there.
+/// Takes the inputs' shapes and handles from their records, and leaves there the addresses of those to fill.
 EMSCRIPTEN_KEEPALIVE void WeftStartRun(ModelHandle* model) { Guarded<StartRun>::Call(model); }
 
 /// Does about this many multiply-adds, or all if it is 0. At the end it fills the outputs' records and returns true.
 EMSCRIPTEN_KEEPALIVE bool WeftAdvanceRun(ModelHandle* model, int32_t work) {
   return Guarded<AdvanceRun>::Call(model, work);
 }
+
+EMSCRIPTEN_KEEPALIVE KeptTensor* WeftTakeOutput(ModelHandle* model, size_t index) {
+  return Guarded<TakeOutput>::Call(model, index);
+}
+
+EMSCRIPTEN_KEEPALIVE void WeftFreeTensor(const KeptTensor* tensor) { delete tensor; }
+
+EMSCRIPTEN_KEEPALIVE void WeftFinishRun(ModelHandle* model, bool advancesState) {
+  Guarded<FinishRun>::Call(model, advancesState);
+}
+}
+
+EMSCRIPTEN_BINDINGS(run) {
+  Export<ResetState>("resetState");
+  Export<ReadTensor>("readTensor");
 }
 
 }  // namespace weft::js

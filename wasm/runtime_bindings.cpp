@@ -53,16 +53,27 @@ OptimizerOptions ToOptimizerOptions(const val& debug) {
   return {.debug = debug.isTrue()};
 }
 
-Address LoadNetwork(Address handle, bool consume, const val& backends, const val& debug) {
+StateOptions ToStateOptions(const val& state) {
+  StateOptions options{.isAutomatic = state.isString() && state.as<std::string>() == "auto"};
+  if (options.isAutomatic || state.isUndefined()) return options;
+  if (state.isString()) FailForValue(state, "the option 'state'", "'auto' or an object");
+  for (const std::string& input : ToKeys(state, "the option 'state'"))
+    options.pairs[input] = ToString(state[FromString(input)], Text("the state '", input, "'"));
+  return options;
+}
+
+Address LoadNetwork(Address handle, bool consume, const val& backends, const val& debug, const val& state) {
   Network& network = At<NetworkHandle>(handle).network;
   Runtime& runtime = TheRuntime();
   const std::vector<BackendId> preferences = ToStrings(backends, "the option 'backends'");
   const OptimizerOptions options = ToOptimizerOptions(debug);
+  const StateOptions stateOptions = ToStateOptions(state);
   auto model = std::make_unique<ModelHandle>();
   model->id = runtime.LoadNetwork(
-      Optimize(consume ? std::move(network) : network.Clone(), preferences, runtime.GetDeviceSpec(), options));
+      Optimize(consume ? std::move(network) : network.Clone(), preferences, runtime.GetDeviceSpec(), options),
+      stateOptions);
   model->executor = &runtime.GetExecutor(model->id);
-  model->inputShapes.resize(model->executor->Inputs().size());
+  model->feeds.resize(model->executor->Inputs().size());
   model->records.resize(model->executor->Inputs().size() + model->executor->Outputs().size());
   return AddressOf(model.release());
 }
@@ -72,9 +83,9 @@ void UnloadNetwork(Address handle) {
   delete &At<ModelHandle>(handle);
 }
 
-std::string PortsToJson(const std::vector<Executor::Port>& ports) {
+std::string PortsToJson(const std::vector<Port>& ports) {
   std::vector<std::string> items;
-  for (const Executor::Port& port : ports) {
+  for (const Port& port : ports) {
     json::Members members = json::MembersOf(port.info);
     members.emplace(members.begin(), "name", json::String(port.key));
     members.emplace_back("bindingId", json::Integer(port.bindingId));
@@ -85,8 +96,12 @@ std::string PortsToJson(const std::vector<Executor::Port>& ports) {
 
 val DescribeModel(Address handle) {
   const auto& model = At<ModelHandle>(handle);
+  std::vector<std::string> state;
+  for (const State::Link& link : model.executor->GetState().Links())
+    state.push_back(json::Strings({link.input->key, link.output->key}));
   return FromJson(json::Object({{"inputs", PortsToJson(model.executor->Inputs())},
                                 {"outputs", PortsToJson(model.executor->Outputs())},
+                                {"state", json::Array(state)},
                                 {"records", json::Integer(AddressOf(model.records.data()))},
                                 {"maxRank", json::Integer(kMaxRank)}}));
 }

@@ -2,6 +2,8 @@
 
 namespace weft {
 
+bool DependsOnHost(const BackendId& id) { return id == "CpuAcc"; }
+
 bool IsRunByExecutor(const Layer& layer) {
   const LayerDefinition& definition = DefinitionOf(layer.GetType());
   return definition.compute == nullptr && definition.listMoves == nullptr;

@@ -6,24 +6,33 @@
 #include <span>
 #include <vector>
 
+#include "base/memory.h"
 #include "graph/operation.h"
 #include "weft/optimize.h"
 
 namespace weft {
 
-/// Runs one partition. The executor calls Prepare and then Bind whenever shapes change, and Execute in every run.
+enum class Progress : uint8_t {
+  Done,
+  /// The budget is used up.
+  Paused,
+  /// For a device. Asking again helps only once that has got further.
+  Waiting,
+};
+
+/// Runs one partition. The executor calls Prepare whenever its shapes change, Bind after that or whenever its tensors
+/// move, and Execute in every run.
 class Workload {
  public:
   virtual ~Workload() = default;
 
   /// The operations' shapes are final. Returns the bytes of scratch memory that Execute needs.
   virtual int64_t Prepare() { return 0; }
-  /// The tensors' addresses are final too.
-  virtual void Bind(std::byte* /*scratch*/) {}
+  /// The tensors' places are final too.
+  virtual void Bind(const Tensor& /*scratch*/) {}
   virtual void Execute() = 0;
-  /// A workload that can pause only starts in Execute. This carries on until it is done, and returns true, or until it
-  /// has used up the budget.
-  virtual bool Continue(int64_t& /*budget*/) { return true; }
+  /// A workload that can pause or wait only starts in Execute, and carries on here.
+  virtual Progress Continue(int64_t& /*budget*/) { return Progress::Done; }
   /// Frees what it holds for the present shapes. It will be bound again before it is executed.
   virtual void Unbind() {}
 
@@ -52,13 +61,18 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual BackendId GetId() const = 0;
-  /// The 8-bit type, if any, whose products are quicker here than those of int16.
-  virtual std::optional<DataType> GetQuickBytes() const { return {}; }
+  /// Runs passes of its own, after the common ones, if it is the most preferred backend.
+  virtual void Lower(Network& /*network*/) const {}
+  /// Memory for tensors, with no defined contents.
+  virtual std::shared_ptr<Buffer> Allocate(int64_t bytes) const { return AllocateHostBuffer(bytes); }
   /// The layers, from `first` on and in order, that the backend would run as one workload. None if it can't run that
   /// layer. Only the last one's outputs may be read by other layers.
   virtual std::vector<Layer*> Claim(Layer& first, const FreePosition& positionOf) const = 0;
   virtual std::unique_ptr<WorkloadFactory> CreateWorkloadFactory() const = 0;
 };
+
+/// Whether it is a backend that only some hosts have. A list of preferences passes over it on the others.
+bool DependsOnHost(const BackendId& id);
 
 /// Layers that the executor handles itself, on behalf of any backend: boundaries, constants, views and control flow.
 bool IsRunByExecutor(const Layer& layer);

@@ -8,6 +8,18 @@
 #include "base/shape.h"
 
 namespace weft {
+namespace {
+
+class HostBuffer final : public Buffer {
+ public:
+  HostBuffer(std::shared_ptr<std::byte> memory, int64_t size)
+      : Buffer(memory.get(), size), memory_(std::move(memory)) {}
+
+ private:
+  std::shared_ptr<std::byte> memory_;
+};
+
+}  // namespace
 
 std::shared_ptr<std::byte> AllocateBytes(int64_t count) {
   // Not aligned_alloc, which asks for more than it keeps, so that a freed weight's hole would never fit its like.
@@ -18,14 +30,8 @@ std::shared_ptr<std::byte> AllocateBytes(int64_t count) {
   return {owner, owner.get() + ((0 - reinterpret_cast<uintptr_t>(memory)) % kAlignment)};
 }
 
-std::byte* ReusableBuffer::Reserve(int64_t count) {
-  if (count > capacity_) {
-    memory_.reset();
-    capacity_ = -1;
-    memory_ = AllocateBytes(count);
-    capacity_ = count;
-  }
-  return memory_.get();
+std::shared_ptr<Buffer> AllocateHostBuffer(int64_t bytes) {
+  return std::make_shared<HostBuffer>(AllocateBytes(bytes), bytes);
 }
 
 }  // namespace weft

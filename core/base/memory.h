@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <memory>
 
+#include "weft/buffer.h"
+
 namespace weft {
 
 /// A cache line.
@@ -13,16 +15,7 @@ inline constexpr size_t kAlignment = 64;
 /// at the last element. Throws OutOfMemory with the size.
 std::shared_ptr<std::byte> AllocateBytes(int64_t count);
 
-/// Memory that is kept from one use to the next, and only grows.
-class ReusableBuffer {
- public:
-  /// Growing loses the contents.
-  std::byte* Reserve(int64_t count);
-  std::byte* Data() const { return memory_.get(); }
-
- private:
-  std::shared_ptr<std::byte> memory_;
-  int64_t capacity_ = -1;
-};
+/// On such memory.
+std::shared_ptr<Buffer> AllocateHostBuffer(int64_t bytes);
 
 }  // namespace weft

@@ -22,7 +22,7 @@ void CopyRow(std::byte* to, ptrdiff_t toStep, const std::byte* from, ptrdiff_t f
 
 }  // namespace
 
-Move::Side Whole(const Tensor& tensor) { return {.tensor = &tensor, .strides = StridesOf(tensor.info.shape)}; }
+Move::Side Whole(const Tensor& tensor) { return {.tensor = &tensor, .strides = StridesOf(tensor.LaidOutShape())}; }
 
 Move Move::Simplified() const {
   LoopNest loops{.sizes = sizes, .strides = {from.strides, to.strides}};
@@ -33,8 +33,13 @@ Move Move::Simplified() const {
           .ownedSource = ownedSource};
 }
 
+bool Move::IsIdle() const {
+  return Volume(sizes) == 0 ||
+         (from.tensor->Data() == to.tensor->Data() && from.offset == to.offset && from.strides == to.strides);
+}
+
 void Move::Execute() const {
-  if (Volume(sizes) == 0) return;
+  if (IsIdle()) return;
   Move move = Simplified();
   const size_t size = SizeOf(to.tensor->info.type);
   const auto address = [&](const Side& side, const Ints& row) {

@@ -24,6 +24,8 @@ struct Move {
 
   /// The same move in as few loops as possible, and at least one.
   Move Simplified() const;
+  /// Whether it moves nothing, or each element onto itself, as for a cache that grows in place.
+  bool IsIdle() const;
   void Execute() const;
 };
 

@@ -67,16 +67,37 @@ void Tensor::Allocate() {
 void Tensor::Place(std::byte* address) {
   owner_.reset();
   data_ = address;
+  buffer_ = nullptr;
+  offset_ = 0;
+  room_.clear();
+}
+
+void Tensor::Place(Buffer& buffer, int64_t offset, const Shape& room) {
+  owner_.reset();
+  data_ = buffer.Data() + offset;
+  buffer_ = &buffer;
+  offset_ = offset;
+  room_ = room;
+}
+
+void Tensor::PlaceLike(const Tensor& other) {
+  owner_.reset();
+  data_ = other.data_;
+  buffer_ = other.buffer_;
+  offset_ = other.offset_;
+  room_ = other.room_;
 }
 
 void Tensor::ShareMemoryOf(const Tensor& other) {
-  owner_ = other.owner_;
-  data_ = other.data_;
+  std::shared_ptr<std::byte> owner = other.owner_;
+  PlaceLike(other);
+  owner_ = std::move(owner);
 }
 
 std::span<std::byte> Tensor::Bytes() const {
   const size_t count = info.ByteCount();
   if (data_ == nullptr && count > 0) Fail(ErrorCode::MemoryValidation, "the tensor ", info, " has no memory");
+  if (!room_.empty()) Fail(ErrorCode::MemoryValidation, "the tensor ", info, " is not dense");
   return {data_, count};
 }
 

@@ -87,12 +87,17 @@ AttentionLayout::Strides LogicalStrides(const Shape& shape, const Ints& permutat
   return {strides[Batch], strides[Head], strides[Row], strides[Column]};
 }
 
+/// A cache's spare room is read too, so that its strides hold for the copy.
+Reals ReadWithRoom(const Tensor& tensor) {
+  return Read<double>(Tensor::ViewOf({.shape = tensor.LaidOutShape(), .type = tensor.info.type}, tensor.Data()));
+}
+
 void Compute(Operation& operation) {
   const AttentionLayout layout = AttentionLayoutOf(operation);
   const auto& attention = operation.As<AttentionDescriptor>();
   const Reals queries = Read<double>(operation.Input(0));
-  const Reals keys = Read<double>(operation.Input(1));
-  const Reals values = Read<double>(operation.Input(2));
+  const Reals keys = ReadWithRoom(operation.Input(1));
+  const Reals values = ReadWithRoom(operation.Input(2));
   const Reals mask = operation.Has(3) ? Read<double>(operation.Input(3)) : Reals{0};
   const Reals sinks = operation.Has(4) ? Read<double>(operation.Input(4)) : Reals{-kInfinity};
   const bool isDouble = operation.InputType() == DataType::Float64;
@@ -148,7 +153,7 @@ AttentionLayout AttentionLayoutOf(const Operation& operation) {
   const Shape value = LogicalShape(operation, 2);
   const int64_t groups = std::max<int64_t>({LogicalShape(operation, 1)[Head], value[Head], 1});
   const auto stridesOf = [&](size_t input) {
-    return LogicalStrides(operation.InputShape(input), PermutationOfInput(operation, input));
+    return LogicalStrides(operation.Input(input).LaidOutShape(), PermutationOfInput(operation, input));
   };
   int64_t reach = value[Row];
   if (attention.causal != CausalMask::None) reach = attention.causal == CausalMask::End ? value[Row] - query[Row] : 0;

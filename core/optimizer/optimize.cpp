@@ -48,12 +48,12 @@ Backends FindBackends(const std::vector<BackendId>& ids, const DeviceSpec& devic
     const auto found = std::ranges::find(supported, id);
     if (found != supported.end()) {
       backends.push_back(deviceSpec.backends[static_cast<size_t>(found - supported.begin())]);
-    } else if (id != "CpuAcc") {
-      // CpuAcc is passed over where the host lacks it, so that one list of preferences serves every host.
+    } else if (!DependsOnHost(id)) {
       Fail(ErrorCode::InvalidArgument, "there is no backend '", id, "' here, only ", Join(supported));
     }
   }
-  if (backends.empty()) Fail(ErrorCode::InvalidArgument, "there is no backend 'CpuAcc' here, only ", Join(supported));
+  if (backends.empty())
+    Fail(ErrorCode::InvalidArgument, "there is no backend '", ids[0], "' here, only ", Join(supported));
   return backends;
 }
 
@@ -70,10 +70,10 @@ OptimizedNetwork OptimizeFor(Network network, const Backends& backends, const Op
     RemoveDeadLayers(network);
   }
   network.Sort();
-  if (const std::optional<DataType> bytes = backends.front()->GetQuickBytes()) MultiplyBytes(network, *bytes);
+  backends.front()->Lower(network);
   origins.Finish(network);
 
-  OptimizedNetwork optimized{.graph = std::move(network)};
+  OptimizedNetwork optimized{.graph = std::move(network), .backend = backends.front()};
   optimized.partitions = AssignBackends(optimized.graph, backends);
   for (OptimizedNetwork::Partition& partition : optimized.partitions) {
     for (const Subgraph* subgraph : SubgraphsOf(*partition.layers.front())) {

@@ -3,21 +3,72 @@
 #include <algorithm>
 
 #include "base/memory.h"
-#include "base/shape.h"
 
 namespace weft {
+namespace {
 
-// The lowest gap that fits, which keeps the working set small and so in the cache.
-int64_t ArenaPlanner::Place(int64_t bytes, size_t firstStep, size_t lastStep) {
-  if (bytes == 0) return 0;
-  const int64_t size = RoundUp(bytes, kAlignment);
-  std::erase_if(live_, [&](const Buffer& buffer) { return buffer.lastStep < firstStep; });
-  int64_t start = 0;
-  auto next = live_.begin();
-  for (; next != live_.end() && next->start - start < size; ++next) start = next->end;
-  live_.insert(next, {start, start + size, lastStep});
-  totalBytes_ = std::max(totalBytes_, start + size);
-  return start;
+/// What has grown, such as a decoder's mask, gets up to this much more, so that the next tokens move nothing.
+constexpr int64_t kMostSpareBytes = 1 << 16;
+
+class Arena {
+ public:
+  /// Takes the lowest gap that fits, which keeps the working set small and so in the cache. Blocks must be placed in
+  /// the order of their first steps.
+  int64_t Place(int64_t size, size_t firstStep, size_t lastStep) {
+    if (size == 0) return 0;
+    std::erase_if(live_, [&](const Block& block) { return block.lastStep < firstStep; });
+    int64_t start = 0;
+    auto next = live_.begin();
+    for (; next != live_.end() && next->start - start < size; ++next) start = next->end;
+    live_.insert(next, {start, start + size, lastStep});
+    totalBytes = std::max(totalBytes, start + size);
+    return start;
+  }
+
+  int64_t totalBytes = 0;
+
+ private:
+  struct Block {
+    int64_t start;
+    int64_t end;
+    size_t lastStep;
+  };
+
+  /// Sorted by start.
+  std::vector<Block> live_;
+};
+
+int64_t Reserve(Storage& storage) {
+  if (FitsItsPlace(storage)) return storage.reservedBytes;
+  const int64_t needed = storage.neededBytes;
+  const bool creeps = needed > storage.reservedBytes && needed <= 2 * storage.reservedBytes;
+  return storage.reservedBytes = RoundUp(needed + (creeps ? std::min(needed / 2, kMostSpareBytes) : 0), kAlignment);
+}
+
+}  // namespace
+
+bool FitsItsPlace(const Storage& storage) {
+  const int64_t spare = storage.reservedBytes - storage.neededBytes;
+  return spare >= 0 && spare < std::min(storage.neededBytes, kMostSpareBytes) + int64_t{kAlignment};
+}
+
+void PlanPlaces(Stage& stage, std::span<Step> steps) {
+  Arena arena;
+  int64_t carriedBytes = 0;
+  for (size_t index = stage.firstStep; const Step& step : steps) {
+    // Every input is live from the start, since all are filled before the first step.
+    const size_t firstUse = step.FirstLayer().GetType() == LayerType::Input ? 0 : index;
+    for (Storage* output : step.outputs) {
+      if (!output->IsPlanned()) continue;
+      const int64_t bytes = Reserve(*output);
+      output->offset = output->kind == Storage::Kind::Carried ? std::exchange(carriedBytes, carriedBytes + bytes)
+                                                              : arena.Place(bytes, firstUse, output->lastStep);
+    }
+    if (step.workload) step.scratch->offset = arena.Place(Reserve(*step.scratch), index, index);
+    ++index;
+  }
+  stage.arenaBytes = arena.totalBytes;
+  stage.carriedBytes = carriedBytes;
 }
 
 }  // namespace weft

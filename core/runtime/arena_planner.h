@@ -1,28 +1,14 @@
+// Gives a stage's tensors and scratch memory their offsets, so that those which are never needed together share bytes.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <vector>
+#include "runtime/plan.h"
 
 namespace weft {
 
-/// Gives offsets in one block of memory to buffers that are each needed for a stretch of steps.
-class ArenaPlanner {
- public:
-  /// Buffers must be placed in the order of their first steps.
-  int64_t Place(int64_t bytes, size_t firstStep, size_t lastStep);
-  int64_t TotalBytes() const { return totalBytes_; }
+/// Whether the bytes that it needs now are close enough to those reserved for it that its place can stay.
+bool FitsItsPlace(const Storage& storage);
 
- private:
-  struct Buffer {
-    int64_t start;
-    int64_t end;
-    size_t lastStep;
-  };
-
-  /// Sorted by start.
-  std::vector<Buffer> live_;
-  int64_t totalBytes_ = 0;
-};
+/// Reserves what each one needs, and sets the stage's totals.
+void PlanPlaces(Stage& stage, std::span<Step> steps);
 
 }  // namespace weft

@@ -16,7 +16,7 @@ T OnlyValue(const Tensor& tensor) {
 
 /// Allocates nothing while the shape stays the same.
 void PointAt(Tensor& tensor, const Shape& shape, std::byte* data) {
-  if (tensor.info.shape != shape) tensor.info.shape = shape;
+  tensor.info.shape = shape;
   tensor.info.hasRank = true;
   tensor.Place(data);
 }
@@ -24,11 +24,11 @@ void PointAt(Tensor& tensor, const Shape& shape, std::byte* data) {
 /// A loaded subgraph. It keeps its binding while its arguments keep their shapes and addresses.
 struct Callee {
   explicit Callee(Executor& subgraph) : executor(&subgraph), results(subgraph.Outputs().size()) {
-    for (const Executor::Port& port : subgraph.Outputs()) results[static_cast<size_t>(port.bindingId)] = &port;
+    for (const Port& port : subgraph.Outputs()) results[static_cast<size_t>(port.bindingId)] = &port;
   }
 
   Executor* executor;
-  std::vector<const Executor::Port*> results;
+  std::vector<const Port*> results;
 };
 
 class IfWorkload final : public Workload {
@@ -41,13 +41,14 @@ class IfWorkload final : public Workload {
     taken_->executor->StartOn(arguments_);
   }
 
-  bool Continue(int64_t& budget) override {
-    if (!taken_->executor->Advance(budget)) return false;
+  Progress Continue(int64_t& budget) override {
+    if (const Progress progress = taken_->executor->Advance(budget); progress != Progress::Done) return progress;
     for (size_t i = 0; i < taken_->results.size(); ++i) {
       const Tensor& result = *taken_->results[i]->tensor;
-      PointAt(operation_->Output(i), result.info.shape, result.Data());
+      PointAt(operation_->Output(i), result.info.shape, nullptr);
+      operation_->Output(i).PlaceLike(result);
     }
-    return true;
+    return Progress::Done;
   }
 
  private:
@@ -124,14 +125,15 @@ class LoopWorkload final : public Workload {
     for (size_t i = 0; i < carried_.size(); ++i) carried_[i].Assign(operation_->Input(i + 2));
   }
 
-  bool Continue(int64_t& budget) override {
+  Progress Continue(int64_t& budget) override {
     // A body may have no workload to charge, and an endless loop must still pause.
     constexpr int64_t kChargePerRound = 1000;
     for (; Round() < count_ && Condition(); budget -= kChargePerRound) {
-      if (budget <= 0) return false;
+      if (budget <= 0) return Progress::Paused;
       if (!isInsideRound_) body_.executor->StartOn(arguments_);
-      isInsideRound_ = !body_.executor->Advance(budget);
-      if (isInsideRound_) return false;
+      const Progress progress = body_.executor->Advance(budget);
+      isInsideRound_ = progress != Progress::Done;
+      if (isInsideRound_) return progress;
       FinishRound();
     }
     for (size_t i = 0; i < results_.size(); ++i) {
@@ -142,7 +144,7 @@ class LoopWorkload final : public Workload {
         PointAt(operation_->Output(i), EmptyStackOf(body_.results[i + 1]->info), round_.Data());
       }
     }
-    return true;
+    return Progress::Done;
   }
 
   void Unbind() override {

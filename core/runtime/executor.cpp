@@ -1,9 +1,6 @@
 #include "runtime/executor.h"
 
-#include <algorithm>
 #include <chrono>
-
-#include "runtime/executor_parts.h"
 
 namespace weft {
 namespace {
@@ -12,12 +9,10 @@ double NowMs() {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-void CheckInputShape(const Executor::Port& port, const Shape& shape) {
-  const TensorInfo given{.shape = shape, .type = port.info.type};
-  if (!given.IsFixed() || !MayBeEqual(given, port.info)) {
-    Fail(ErrorCode::InvalidInput, "the input '", port.key, "' must be ", port.info, ", but has the shape ", shape);
-  }
-  CheckLimits(given);
+const Plan& Load(Plan& plan, OptimizedNetwork& network, const std::shared_ptr<ExecutionContext>& context) {
+  LoadSteps(plan, network, context);
+  PlanSteps(plan);
+  return plan;
 }
 
 }  // namespace
@@ -30,7 +25,9 @@ class Executor::RunGuard {
   RunGuard& operator=(const RunGuard&) = delete;
   ~RunGuard() {
     executor_->isAdvancing_ = false;
-    if (hasFailed) executor_->Unbind();
+    if (!hasFailed) return;
+    executor_->Unbind();
+    executor_->context_->held.clear();
   }
 
   bool hasFailed = true;
@@ -39,51 +36,78 @@ class Executor::RunGuard {
   Executor* executor_;
 };
 
-void Executor::Start(std::span<const Shape> inputShapes) {
+Executor::Executor(OptimizedNetwork network, const StateOptions& state)
+    : Executor(std::make_unique<OptimizedNetwork>(std::move(network)), state) {}
+
+Executor::Executor(std::unique_ptr<OptimizedNetwork> network, const StateOptions& state)
+    : Executor(*network, std::make_shared<ExecutionContext>(), state) {
+  ownedNetwork_ = std::move(network);
+}
+
+Executor::Executor(OptimizedNetwork& subgraph, std::shared_ptr<ExecutionContext> context, const StateOptions& state)
+    : network_(&subgraph),
+      context_(std::move(context)),
+      binder_(plan_, *context_),
+      state_(Load(plan_, subgraph, context_), state) {
+  for (const State::Link& link : state_.Links()) Keep(*link.output, true);
+}
+
+Executor::~Executor() = default;
+
+void Executor::Keep(const Port& output, bool isKept) {
+  if (isKept == output.isKept || (!isKept && state_.IsOutput(output))) return;
+  plan_.outputs[static_cast<size_t>(&output - plan_.outputs.data())].isKept = isKept;
+  haveKeptChanged_ = true;
+}
+
+void Executor::Start(std::span<Feed> feeds) {
   if (isAdvancing_) Fail(ErrorCode::InvalidState, "a model can't be run from inside its own run");
-  if (inputShapes.size() != inputs_.size()) {
-    Fail(ErrorCode::InvalidInput, "expected ", inputs_.size(), " inputs, but got ", inputShapes.size());
+  if (feeds.size() != plan_.inputs.size())
+    Fail(ErrorCode::InvalidInput, "expected ", plan_.inputs.size(), " inputs, but got ", feeds.size());
+  Finish(/*advancesState=*/false);
+  state_.Supply(feeds);
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    const Feed& feed = feeds[i];
+    if (feed.tensor != nullptr && !feed.isMissing && KeptTensor::CanShare(*feed.tensor))
+      context_->held.push_back(std::make_unique<KeptTensor>(*feed.tensor));
+    binder_.SetInput(plan_.inputs[i], feed.GetShape(), feed.tensor);
   }
-  isStarted_ = false;
-  for (size_t i = 0; i < inputs_.size(); ++i) SetInputShape(inputs_[i], inputShapes[i]);
   for (const auto& [backend, factory] : context_->factories) {
     if (factory->Trim()) Unbind();
+  }
+  if (context_->isProfiling) {
+    ++context_->timedRuns;
+    context_->runStartMs = NowMs();
   }
   RunGuard guard(*this);
   Rewind();
   guard.hasFailed = false;
-  if (!context_->isProfiling) return;
-  ++context_->timedRuns;
-  context_->runStartMs = NowMs();
 }
 
 void Executor::StartOn(std::span<const Tensor* const> inputs) {
-  for (const Port& port : inputs_) {
-    const Tensor& input = *inputs[static_cast<size_t>(port.bindingId)];
-    SetInputShape(port, input.info.shape);
-    if (port.tensor->Data() == input.Data()) continue;
-    boundStages_ = 0;
-    port.tensor->Place(input.Data());
+  for (const Port& port : plan_.inputs) {
+    const Tensor* input = inputs[static_cast<size_t>(port.bindingId)];
+    binder_.SetInput(port, input->info.shape, input);
   }
   Rewind();
 }
 
-void Executor::SetInputShape(const Port& port, const Shape& shape) {
-  TensorInfo& info = port.tensor->info;
-  if (boundStages_ > 0 && info.shape == shape) return;
-  CheckInputShape(port, shape);
-  boundStages_ = 0;
-  info = {.shape = shape, .type = info.type};
-}
-
 void Executor::Rewind() {
-  EnterStage(0);
+  if (std::exchange(haveKeptChanged_, false)) binder_.UpdateKept();
+  binder_.Enter(plan_.stages[stage_ = 0]);
   nextStep_ = 0;
   isInsideStep_ = false;
   isStarted_ = true;
 }
 
-bool Executor::RunStep(Step& step, int64_t& budget) {
+void Executor::Unbind() {
+  binder_.Unbind();
+  for (const Step& step : plan_.steps) {
+    for (const auto& subgraph : step.subgraphs) subgraph->Unbind();
+  }
+}
+
+Progress Executor::RunStep(Step& step, int64_t& budget) {
   const bool isProfiling = context_->isProfiling;
   const double startMs = isProfiling ? NowMs() : 0;
   if (!isInsideStep_) {
@@ -96,59 +120,69 @@ bool Executor::RunStep(Step& step, int64_t& budget) {
     step.workload->Execute();
     budget -= step.charge;
   }
-  isInsideStep_ = !step.workload->Continue(budget);
+  const Progress progress = step.workload->Continue(budget);
+  isInsideStep_ = progress != Progress::Done;
   const Operation& last = step.operations.back();
   if (!isInsideStep_ && last.Definition().allocatesOutputs) CheckOutputs(last, /*areFinal=*/true);
   if (isProfiling) step.durationMs += NowMs() - startMs;
-  return !isInsideStep_;
+  return progress;
 }
 
-bool Executor::Advance(int64_t& budget) {
+Progress Executor::Advance(int64_t& budget) {
   if (!isStarted_ || isAdvancing_) Fail(ErrorCode::InvalidState, "there is no run to carry on with");
   RunGuard guard(*this);
   // It stays unset if a step throws, which ends the run.
   isStarted_ = false;
-  for (; nextStep_ < steps_.size(); ++nextStep_) {
-    if (nextStep_ == stages_[stage_].endStep) EnterStage(stage_ + 1);
-    Step& step = steps_[nextStep_];
+  Progress progress = Progress::Done;
+  for (; nextStep_ < plan_.steps.size(); ++nextStep_) {
+    if (nextStep_ == plan_.stages[stage_].endStep) binder_.Enter(plan_.stages[++stage_]);
+    Step& step = plan_.steps[nextStep_];
     if (!step.workload) continue;
     try {
-      if (budget <= 0 || !RunStep(step, budget)) {
-        isStarted_ = true;
-        break;
-      }
+      progress = budget > 0 ? RunStep(step, budget) : Progress::Paused;
     } catch (const Error& error) {
       if (step.FirstLayer().GetType() == LayerType::Debug) throw;
       BlameInputs(step.FirstLayer(), error);
     }
+    if (progress != Progress::Done) break;
   }
   guard.hasFailed = false;
-  return !isStarted_;
+  isStarted_ = progress != Progress::Done;
+  return progress;
 }
 
-std::vector<LayerProfile> Executor::GetProfile() const {
-  std::vector<LayerProfile> profile;
-  for (const Step& step : steps_) {
-    const Layer& main = step.partition->GetMainLayer();
-    if (step.timedRun != context_->timedRuns || main.GetType() == LayerType::Debug) continue;
-    profile.push_back({.name = main.GetName(),
-                       .type = main.GetType(),
-                       .backend = step.partition->GetBackendId(),
-                       .fused = step.partition->GetFusedNames(),
-                       .startMs = step.startMs,
-                       .durationMs = step.durationMs,
-                       .multiplyAdds = step.multiplyAdds * step.timesRun,
-                       .bytes = step.bytes * step.timesRun,
-                       .layerGuid = main.GetGuid()});
-    const size_t own = profile.size() - 1;
-    for (const auto& subgraph : step.subgraphs) {
-      for (LayerProfile& inner : subgraph->GetProfile()) {
-        profile[own].durationMs = std::max(profile[own].durationMs - inner.durationMs, 0.0);
-        profile.push_back(std::move(inner));
-      }
-    }
+const Tensor& Executor::Read(const Port& output) {
+  if (output.tensor->Room().empty()) return *output.tensor;
+  return context_->held.emplace_back(KeptTensor::CopyOf(*output.tensor, *plan_.backend))->Get();
+}
+
+std::unique_ptr<KeptTensor> Executor::Take(const Port& output) const {
+  return KeptTensor::Of(*output.tensor, *plan_.backend);
+}
+
+const Port* Executor::FindPastOf(const Port& output) const {
+  const Tensor* past = output.tensor;
+  for (const auto& [shorter, buffer] : context_->lengthened) {
+    if (buffer == output.tensor->GetBuffer()) past = shorter;
   }
-  return profile;
+  for (const Port& input : plan_.inputs) {
+    const bool isSame = input.tensor->GetBuffer() == past->GetBuffer() && input.tensor->info.shape == past->info.shape;
+    if (isSame && input.storage->isElsewhere) return &input;
+  }
+  return nullptr;
+}
+
+void Executor::Finish(bool advancesState) {
+  isStarted_ = false;
+  context_->lengthened.clear();
+  if (advancesState) state_.Advance();
+  context_->held.clear();
+}
+
+void Executor::ResetState() {
+  if (isAdvancing_) Fail(ErrorCode::InvalidState, "a model's state can't be reset from inside its own run");
+  Finish(/*advancesState=*/false);
+  state_.Reset();
 }
 
 }  // namespace weft

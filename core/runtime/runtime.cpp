@@ -4,30 +4,33 @@
 
 #include "backends/reference/reference_backend.h"
 #include "runtime/executor.h"
+#include "runtime/reports.h"
 
 namespace weft {
 namespace {
 
-const Executor::Port& FindPort(const std::vector<Executor::Port>& ports, BindingId binding, const char* side,
-                               ErrorCode code) {
-  const auto port = std::ranges::find(ports, binding, &Executor::Port::bindingId);
+const Port& FindPort(const std::vector<Port>& ports, BindingId binding, const char* side, ErrorCode code) {
+  const auto port = std::ranges::find(ports, binding, &Port::bindingId);
   if (port == ports.end()) Fail(code, "the network has no ", side, " with the binding id ", binding);
   return *port;
 }
 
-std::vector<Shape> CheckInputs(const std::vector<Executor::Port>& ports, const BoundTensors& inputs) {
+std::vector<Feed> CheckInputs(const std::vector<Port>& ports, const BoundTensors& inputs) {
   for (const auto& [binding, tensor] : inputs) FindPort(ports, binding, "input", ErrorCode::InvalidInput);
-  std::vector<Shape> shapes;
-  for (const Executor::Port& port : ports) {
+  std::vector<Feed> feeds;
+  for (const Port& port : ports) {
     const auto input = inputs.find(port.bindingId);
-    if (input == inputs.end()) Fail(ErrorCode::InvalidInput, "the input '", port.key, "' is missing");
+    if (input == inputs.end()) {
+      feeds.push_back({.isMissing = true});
+      continue;
+    }
     const TensorInfo& given = input->second.info;
     if (given.type != port.info.type) {
       Fail(ErrorCode::InvalidInput, "the input '", port.key, "' must be ", port.info, ", but is ", given);
     }
-    shapes.push_back(given.shape);
+    feeds.push_back({given.shape});
   }
-  return shapes;
+  return feeds;
 }
 
 }  // namespace
@@ -38,8 +41,8 @@ Runtime::Runtime(std::vector<std::shared_ptr<const Backend>> backends) : deviceS
 
 Runtime::~Runtime() = default;
 
-NetworkId Runtime::LoadNetwork(OptimizedNetwork network) {
-  networks_.emplace(nextId_, std::make_unique<Executor>(std::move(network)));
+NetworkId Runtime::LoadNetwork(OptimizedNetwork network, const StateOptions& state) {
+  networks_.emplace(nextId_, std::make_unique<Executor>(std::move(network), state));
   return nextId_++;
 }
 
@@ -68,12 +71,17 @@ BoundTensors Runtime::EnqueueWorkload(NetworkId network, const BoundTensors& inp
   Executor& executor = GetExecutor(network);
   for (const auto& [binding, tensor] : outputs)
     FindPort(executor.Outputs(), binding, "output", ErrorCode::InvalidInput);
-  executor.Start(CheckInputs(executor.Inputs(), inputs));
-  for (const Executor::Port& port : executor.Inputs()) CopyTensorContents(inputs.at(port.bindingId), *port.tensor);
+  std::vector<Feed> feeds = CheckInputs(executor.Inputs(), inputs);
+  executor.Start(feeds);
+  for (const Port& port : executor.Inputs()) {
+    if (const auto input = inputs.find(port.bindingId); input != inputs.end())
+      CopyTensorContents(input->second, *port.tensor);
+  }
   int64_t budget = Executor::kUnlimited;
-  executor.Advance(budget);
+  while (executor.Advance(budget) != Progress::Done) budget = Executor::kUnlimited;
 
-  for (const Executor::Port& port : executor.Outputs()) {
+  for (const Port& port : executor.Outputs()) {
+    if (port.isKept && !outputs.contains(port.bindingId)) continue;
     const TensorInfo& info = port.tensor->info;
     const auto [output, isNew] = outputs.try_emplace(port.bindingId, info);
     if (isNew) output->second.Allocate();
@@ -81,16 +89,22 @@ BoundTensors Runtime::EnqueueWorkload(NetworkId network, const BoundTensors& inp
       Fail(ErrorCode::InvalidInput, "the output '", port.key, "' is ", info, ", but was given ", output->second.info);
     }
   }
-  for (const Executor::Port& port : executor.Outputs()) CopyTensorContents(*port.tensor, outputs.at(port.bindingId));
+  for (const Port& port : executor.Outputs()) {
+    if (const auto output = outputs.find(port.bindingId); output != outputs.end())
+      CopyTensorContents(executor.Read(port), output->second);
+  }
+  executor.Finish(/*advancesState=*/true);
   return outputs;
 }
+
+void Runtime::ResetState(NetworkId network) { GetExecutor(network).ResetState(); }
 
 void Runtime::RegisterDebugCallback(NetworkId network, DebugCallback callback) {
   GetExecutor(network).Context().debugCallback = std::move(callback);
 }
 
-void Runtime::EnableProfiling(NetworkId network, bool enabled) { GetExecutor(network).EnableProfiling(enabled); }
+void Runtime::EnableProfiling(NetworkId network, bool enabled) { GetExecutor(network).Context().isProfiling = enabled; }
 
-std::vector<LayerProfile> Runtime::GetProfile(NetworkId network) const { return GetExecutor(network).GetProfile(); }
+std::vector<LayerProfile> Runtime::GetProfile(NetworkId network) const { return ProfileOf(GetExecutor(network)); }
 
 }  // namespace weft

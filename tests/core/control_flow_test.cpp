@@ -41,7 +41,8 @@ Network Doubling() {
 }
 
 void StartDoubling(Executor& executor, int64_t count) {
-  executor.Start(std::vector<Shape>{{}, {2}});
+  std::vector<Feed> feeds = {{}, {.shape = {2}}};
+  executor.Start(feeds);
   CopyTensorContents(Count(count), *executor.Inputs()[0].tensor);
   CopyTensorContents(Floats({2}, {1, 3}), *executor.Inputs()[1].tensor);
 }
@@ -104,11 +105,11 @@ TEST(ControlFlow, LoopPausesAnywhereAndCanBeAbandoned) {
   Executor& executor = runtime.GetExecutor(Load(runtime, Doubling()));
   StartDoubling(executor, INT64_MAX);
   int64_t budget = 100'000;
-  EXPECT_FALSE(executor.Advance(budget));
+  EXPECT_EQ(executor.Advance(budget), Progress::Paused);
 
   StartDoubling(executor, 10);
   int pauses = 0;
-  for (budget = 1; !executor.Advance(budget); budget = 1) ++pauses;
+  for (budget = 1; executor.Advance(budget) != Progress::Done; budget = 1) ++pauses;
   EXPECT_GE(pauses, 10);
   EXPECT_EQ(*executor.Outputs()[0].tensor, Floats({2}, {1024, 3072}));
 }

@@ -89,7 +89,8 @@ TEST(Diamond, GetsItsBuffersAndAWorkloadForEveryLayer) {
   Runtime runtime;
   const NetworkId id = Load(runtime, network);
   Executor& executor = runtime.GetExecutor(id);
-  executor.Start(std::vector<Shape>{{3, 5}});
+  std::vector<Feed> feeds = {{.shape = {3, 5}}};
+  executor.Start(feeds);
   EXPECT_TRUE(executor.Inputs().at(0).tensor->HasMemory());
   EXPECT_TRUE(executor.Outputs().at(0).tensor->HasMemory());
 

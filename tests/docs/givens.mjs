@@ -1,7 +1,7 @@
 // The files and variables that the examples take for granted.
 import { cpSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { npmModules, pypiFiles } from '../../wasm/toolchain/packages.mjs';
+import { npmModules, pypiFiles, runPython } from '../../wasm/toolchain/packages.mjs';
 import { root } from '../../wasm/toolchain/process.mjs';
 import { faceModel } from '../browser/face-model.mjs';
 import { decode, readCases } from '../node/onnx-support.mjs';
@@ -20,6 +20,11 @@ export function supplyFiles(app) {
   const write = (name, content) => writeFileSync(path.join(app, name), content);
   for (const { name, model } of readCases('../../docs/models.py', ['ai-edge-litert==2.4.1']))
     write(name, decode(model));
+  const decoder = path.join(app, 'decoder');
+  runPython(
+    ['onnx==1.21.0', 'onnxruntime==1.32.0', 'numpy==2.4.6'],
+    [path.join(root, 'tests/ort/decoder.py'), decoder],
+  );
   write('scaled.onnx', unknownOperator());
   write('main.js', "export { load } from 'weftnn';");
   symlinkSync(path.join(modules, '@huggingface'), path.join(app, 'node_modules/@huggingface'));

@@ -55,13 +55,13 @@ class HastyBackend final : public Backend {
 };
 
 void Run(Executor& executor, int64_t openSize) {
-  std::vector<Shape> shapes;
-  for (const Executor::Port& port : executor.Inputs()) {
-    Shape& shape = shapes.emplace_back(port.info.hasRank ? port.info.shape : Shape{kOpen, kOpen});
+  std::vector<Feed> feeds;
+  for (const Port& port : executor.Inputs()) {
+    Shape& shape = feeds.emplace_back(port.info.hasRank ? port.info.shape : Shape{kOpen, kOpen}).shape;
     std::ranges::replace(shape, kOpen, openSize);
   }
-  executor.Start(shapes);
-  for (const Executor::Port& port : executor.Inputs()) {
+  executor.Start(feeds);
+  for (const Port& port : executor.Inputs()) {
     if (port.tensor->info.ElementCount() > kMostWork) return;
     // Small whole numbers pass as sizes, indices and scales.
     Ints values(port.tensor->info.ElementCount());
@@ -69,8 +69,8 @@ void Run(Executor& executor, int64_t openSize) {
     Write(*port.tensor, values);
   }
   int64_t budget = kMostWork;
-  if (!executor.Advance(budget)) return;
-  for (const Executor::Port& port : executor.Outputs()) Tensor::CopyOf(port.tensor->info, port.tensor->Bytes());
+  if (executor.Advance(budget) != Progress::Done) return;
+  for (const Port& port : executor.Outputs()) Tensor::CopyOf(port.tensor->info, port.tensor->Bytes());
 }
 
 void LoadAndRun(const Network& network, const std::vector<BackendId>& backends, size_t variant) {
@@ -84,7 +84,7 @@ void LoadAndRun(const Network& network, const std::vector<BackendId>& backends, 
   Executor& executor =
       runtime.GetExecutor(runtime.LoadNetwork(Optimize(network, backends, runtime.GetDeviceSpec(), options)));
   AllowCodedErrors([&] { Run(executor, static_cast<int64_t>(1 + (variant % 4))); });
-  const auto isFixed = [](const Executor::Port& port) { return port.info.IsFixed(); };
+  const auto isFixed = [](const Port& port) { return port.info.IsFixed(); };
   if (!std::ranges::all_of(executor.Inputs(), isFixed)) Run(executor, variant % 5 == 0 ? 0 : 8);
 }
 

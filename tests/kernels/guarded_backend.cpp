@@ -40,7 +40,7 @@ class GuardedWorkload final : public Workload {
     return 0;
   }
 
-  void Bind(std::byte* /*scratch*/) override {
+  void Bind(const Tensor& /*scratch*/) override {
     copies_.clear();
     std::set<const Tensor*> inputs;
     for (const Operation& operation : operations_) inputs.insert(operation.inputs.begin(), operation.inputs.end());
@@ -49,7 +49,7 @@ class GuardedWorkload final : public Workload {
       if (input != nullptr && input->HasMemory()) Redirect(const_cast<Tensor&>(*input), /*isOutput=*/false);
     }
     for (Tensor* output : operations_.back().outputs) Redirect(*output, /*isOutput=*/true);
-    inner_->Bind(scratch_.Data());
+    inner_->Bind(Tensor::ViewOf({}, scratch_.Data()));
     for (const Copy& copy : copies_) copy.tensor->ShareMemoryOf(copy.original);
   }
 
@@ -60,7 +60,7 @@ class GuardedWorkload final : public Workload {
       if (!copy.isOutput) std::ranges::copy(copy.original.Bytes(), copy.buffer.Data());
     }
     inner_->Execute();
-    for (int64_t budget = 0; !inner_->Continue(budget);) budget = 0;
+    for (int64_t budget = 0; inner_->Continue(budget) != Progress::Done;) budget = 0;
     Require(scratch_.AreGuardsIntact(), "wrote outside the scratch memory");
     for (Copy& copy : copies_) {
       const std::span<std::byte> bytes = copy.original.Bytes();
@@ -111,7 +111,7 @@ class GuardedBackend final : public Backend {
   explicit GuardedBackend(std::shared_ptr<const Backend> inner) : inner_(std::move(inner)) {}
 
   BackendId GetId() const override { return inner_->GetId(); }
-  std::optional<DataType> GetQuickBytes() const override { return inner_->GetQuickBytes(); }
+  void Lower(Network& network) const override { inner_->Lower(network); }
   std::vector<Layer*> Claim(Layer& first, const FreePosition& positionOf) const override {
     return inner_->Claim(first, positionOf);
   }

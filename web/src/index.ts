@@ -14,6 +14,7 @@ export type { Inputs, OutputArrays, Results } from './model/signature.js';
 export type { Network } from './network/network.js';
 export type { ParseOptions, Progress } from './loading/parse.js';
 export type { ProfileOptions } from './model/profiling.js';
+export type { TensorHandle } from './tensors/handle.js';
 export { dequantize, quantize } from './tensors/quantization.js';
 export { type LoadOptions, type Runtime, createRuntime } from './loading/runtime.js';
 export type { Source } from './sources/source.js';

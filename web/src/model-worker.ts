@@ -12,18 +12,23 @@ import {
   type Reply,
   type Request,
   type RunRequest,
+  type SentHandle,
   buffersIn,
+  isSentHandle,
   sendError,
+  swapHandles,
 } from './remote/protocol.js';
 import { loadHere } from './loading/runtime.js';
 import { receiveSource } from './remote/sources.js';
 import { Downloads } from './sources/downloads.js';
 import { readFailure } from './sources/open-file.js';
+import { TensorHandle } from './tensors/handle.js';
 
 type Emit = (event: unknown) => void;
 
 const parent = parentLink();
 const unfinished = new Map<number, AbortController>();
+const handles = new Map<number, TensorHandle>();
 let model: Model;
 /** One call at a time, so that each debug event is known to belong to it. */
 let queue = Promise.resolve();
@@ -49,15 +54,34 @@ async function load({ source, externalData, wasm, operatorsUrl, options }: LoadR
     // Nothing need stop them, since a failure ends this worker.
     downloads: new Downloads(),
   });
-  const { inputs, outputs, backends, threads, threadsReason } = model;
+  const { inputs, outputs, state, backends, threads, threadsReason } = model;
   const [graph, dot] = [model.toJSON(), model.toDot()];
   const isDebugged = reportsTensors(options.debug);
-  return { inputs, outputs, backends, threads, threadsReason, graph, dot, isDebugged } satisfies ModelFacts;
+  return { inputs, outputs, state, backends, threads, threadsReason, graph, dot, isDebugged } satisfies ModelFacts;
 }
 
-function run({ method, args, options, wantsDebugEvents }: RunRequest, emit: Emit, signal: AbortSignal) {
+async function run({ method, args, options, wantsDebugEvents }: RunRequest, emit: Emit, signal: AbortSignal) {
   model.registerDebugCallback(wantsDebugEvents ? emit : null);
-  return (model[method] as (...args: unknown[]) => Promise<unknown>)(...args, { ...options, signal });
+  args[0] = swapHandles(args[0] as object, isSentHandle, ({ handle }: SentHandle) => handles.get(handle));
+  const value = await (model[method] as (...args: unknown[]) => Promise<object>)(...args, { ...options, signal });
+  return method === 'run' ? swapHandles(value, (result) => result instanceof TensorHandle, sendHandle) : value;
+}
+
+function sendHandle(handle: TensorHandle): SentHandle {
+  handles.set(handle.id, handle);
+  return { handle: handle.id, shape: handle.shape, type: handle.type };
+}
+
+function answer(request: Request, emit: Emit, signal: AbortSignal): unknown {
+  if ('load' in request) return load(request.load, emit);
+  if ('run' in request) return run(request.run, emit, signal);
+  if ('read' in request) return handles.get(request.read)?.read();
+  if ('resetState' in request) model.resetState();
+  if ('free' in request) {
+    handles.get(request.free)?.dispose();
+    handles.delete(request.free);
+  }
+  return undefined;
 }
 
 parent.listen((message) => {
@@ -77,7 +101,7 @@ parent.listen((message) => {
   unfinished.set(id, controller);
   queue = queue.then(async () => {
     try {
-      const value = await ('load' in request ? load(request.load, emit) : run(request.run, emit, controller.signal));
+      const value = await answer(request, emit, controller.signal);
       reply({ value }, buffersIn(value));
     } catch (error) {
       reply({ failure: sendError(error) });

@@ -3,6 +3,7 @@
 #include "backends/cpu/head_choice.h"
 #include "backends/cpu/workload.h"
 #include "fusion/claim.h"
+#include "optimizer/passes.h"
 
 namespace weft {
 namespace {
@@ -31,7 +32,9 @@ class CpuAcc final : public Backend {
       : target_(target), compiler_(std::move(compiler)), threads_(std::move(threads)) {}
 
   BackendId GetId() const override { return "CpuAcc"; }
-  std::optional<DataType> GetQuickBytes() const override { return target_.dotBytes; }
+  void Lower(Network& network) const override {
+    if (target_.dotBytes) MultiplyBytes(network, *target_.dotBytes);
+  }
   std::vector<Layer*> Claim(Layer& first, const FreePosition& positionOf) const override {
     const auto runsInHead = [](const fusion::Chain& chain, int64_t columns) {
       return cpu::FuseIntoHead(chain, columns).has_value();

@@ -22,12 +22,12 @@ class KernelWorkload final : public Workload {
     Plan(nullptr);
     return schedule_.ScratchBytes();
   }
-  void Bind(std::byte* scratch) override { Plan(scratch); }
+  void Bind(const Tensor& scratch) override { Plan(scratch.Data()); }
   void Execute() override {
     if (head_ && hasResults_) head_->CheckInputs();
     schedule_.Rewind();
   }
-  bool Continue(int64_t& budget) override { return schedule_.Continue(budget); }
+  Progress Continue(int64_t& budget) override { return schedule_.Continue(budget) ? Progress::Done : Progress::Paused; }
   void Unbind() override { schedule_.Clear(); }
 
  private:

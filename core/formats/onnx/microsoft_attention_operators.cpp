@@ -119,13 +119,10 @@ Value StartOfTokens(const Node& node, Value last, Value count) {
   return node.Binary(BinaryOperation::Maximum, node.Minus(last, node.Minus(count, 1)), 0);
 }
 
-/// Writes new keys or values into a copy of the cache, which grows to `total` if it is shorter.
-Value UpdateCache(const Node& node, Value cache, Value recent, Value positions, Value total) {
-  if (cache == nullptr) cache = node.Slice(recent, 2, 0, 0);
-  Value missing = node.Binary(BinaryOperation::Maximum, node.Minus(total, node.Size(cache, 2)), 0);
-  Value grown = node.Add(PadDescriptor{.axes = {2}}, cache, nullptr, missing);
-  Value indices = node.Add(BroadcastDescriptor{{1, SizeAt(recent, 1), 1, 1}}, positions);
-  return node.Add(ScatterDescriptor{.axis = 2}, grown, indices, recent);
+/// Writes new keys or values into the cache, which grows to `total` if it is shorter.
+Value UpdateCache(const Node& node, Value cache, Value recent, Value starts, Value total) {
+  return node.Add(UpdateCacheDescriptor{},
+                  Producers{cache != nullptr ? cache : node.Slice(recent, 2, 0, 0), recent, starts, total});
 }
 
 /// Turns the queries and the new keys, of which there are as many or none.
@@ -159,11 +156,10 @@ Value GroupQueryAttention(Node& node) {
   Value positions = node.Plus(StartOfTokens(node, last, count), node.Count(count));
   RotateTokens(node, parts, positions, total);
   // A layer that shares another's cache brings no keys of its own.
-  Value starts = StartOfTokens(node, last, node.Size(parts[1], 2));
+  Value starts = node.Reshape(StartOfTokens(node, last, node.Size(parts[1], 2)), Shape{-1});
   const auto spread = [&](Value rows) { return node.Add(UnsqueezeDescriptor{{1, 3}}, rows); };
-  Value places = spread(node.Plus(starts, node.Count(node.Size(parts[1], 2))));
   for (const size_t i : {1, 2})
-    node.SetOutput(i, parts[i] = UpdateCache(node, node.OptionalInput(i + 2), parts[i], places, total));
+    node.SetOutput(i, parts[i] = UpdateCache(node, node.OptionalInput(i + 2), parts[i], starts, total));
 
   const bool isCausal = node.GetFlag("causal", true);
   const int64_t window = node.GetInt("local_window_size", -1);

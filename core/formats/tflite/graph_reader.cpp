@@ -150,6 +150,25 @@ std::vector<Value> GraphReader::LowerParts(Node node, const std::string& kind, c
   return results;
 }
 
+// They hold floats, whatever their type in the file, so that all start from zeros.
+Ints GraphReader::ExposeVariables(Node& node, const Ints& inputs) {
+  Ints exposed;
+  for (size_t i = 0; i < inputs.size() && options_->exposesVariables; ++i) {
+    const int64_t index = inputs[i];
+    if (index == -1 || node.inputs[i] != nullptr) continue;
+    if (depth_ > 0) Fail(ErrorCode::Unsupported, "a variable of a subgraph can't be kept as state");
+    Value& latest = variables_[index];
+    if (latest == nullptr) {
+      const auto id = static_cast<BindingId>(std::ssize(inputs_) + index);
+      latest =
+          &network_->AddInputLayer(id, {.shape = InfoOf(TensorAt(index)).shape}, Text("past.", index))->GetOutputSlot();
+    }
+    node.inputs[i] = latest;
+    exposed.push_back(index);
+  }
+  return exposed;
+}
+
 void GraphReader::AddOperator(const Operator& entry) {
   const std::string kind = KindOf(entry);
   const Ints inputs = ToInts(entry.inputs());
@@ -170,7 +189,12 @@ void GraphReader::AddOperator(const Operator& entry) {
     }
     for (const int64_t index : outputs) node.outputInfos.push_back(InfoOf(TensorAt(index)));
     if (FindLowering(kind) != nullptr) DequantizeOperands(node, kind, node.inputTensors, outputTensors);
+    const Ints variables = ExposeVariables(node, inputs);
     std::vector<Value> results = LowerParts(node, kind, inputs, outputs);
+    for (size_t i = 0; i < variables.size() && results.size() > outputs.size(); ++i) {
+      variables_[variables[i]] = results[outputs.size()];
+      results.erase(results.begin() + std::ssize(outputs));
+    }
     Require(results.size() == outputs.size(), "it must have ", results.size(), " outputs, but has ", outputs.size());
     for (size_t i = 0; i < results.size(); ++i) {
       const DataType type = InfoOf(TensorAt(outputs[i])).type;

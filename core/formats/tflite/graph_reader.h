@@ -23,6 +23,8 @@ class GraphReader : public Graphs {
   void AddOperators();
   /// Adds a constant when it is first read.
   Value ValueAt(int64_t index);
+  /// With ParseOptions::exposesVariables, the last value of each variable tensor, by its index.
+  const std::map<int64_t, Value>& Variables() const { return variables_; }
 
   std::vector<Value> Inline(int64_t graph, Network* network, const std::vector<Value>& arguments) const override;
   bool PassesOn(int64_t graph, size_t position) const override;
@@ -36,6 +38,9 @@ class GraphReader : public Graphs {
   std::vector<Value> Lower(const Node& node, const std::string& kind) const;
   /// A complex tensor is kept as two real ones. Returns the real parts.
   std::vector<Value> LowerParts(Node node, const std::string& kind, const Ints& inputs, const Ints& outputs);
+  /// Gives the node its variables, if they are exposed, and returns their indices. Its last results are their new
+  /// values.
+  Ints ExposeVariables(Node& node, const Ints& inputs);
   void AddOperator(const Operator& entry);
 
   File* file_;
@@ -48,6 +53,7 @@ class GraphReader : public Graphs {
   /// For each tensor of the graph, null until it is defined.
   std::vector<Value> values_;
   std::map<int64_t, Value> imaginaryParts_;
+  std::map<int64_t, Value> variables_;
 };
 
 }  // namespace weft::tflite

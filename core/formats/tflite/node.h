@@ -57,7 +57,7 @@ class Node : public Composer {
 
   Value Activate(Activation activation, Value input) const;
 
-  /// A state is null. The imaginary part of a complex input follows its real part.
+  /// A variable is null, unless it is exposed. The imaginary part of a complex input follows its real part.
   std::vector<Value> inputs;
   std::vector<const TensorEntry*> inputTensors;
   std::span<const std::byte> customOptions;

@@ -7,7 +7,7 @@
 namespace weft::tflite {
 namespace {
 
-Value SequenceLstm(const Node& node) {
+std::vector<Value> SequenceLstm(const Node& node) {
   constexpr size_t kHidden = 18;
   constexpr size_t kCell = 19;
   const auto& options = node.GetOptions<SequenceLstmOptions>();
@@ -28,7 +28,14 @@ Value SequenceLstm(const Node& node) {
   if (TypeOf(*node.inputTensors[kCell]) == DataType::Int16) {
     for (const double scale : stepsOf(kCell, DataType::Int16).scales) lstm.LimitCell(scale);
   }
-  return common::RunLstm(node, lstm, node.Input(), node.OptionalInput(kHidden), node.OptionalInput(kCell))[2];
+  const std::vector<Value> last =
+      common::RunLstm(node, lstm, node.Input(), node.OptionalInput(kHidden), node.OptionalInput(kCell));
+  std::vector<Value> results = {last[2]};
+  for (const size_t state : {kHidden, kCell}) {
+    if (!node.inputTensors[state]->is_variable() || node.OptionalInput(state) == nullptr) continue;
+    results.push_back(node.Reshape(last[state - kHidden], node.InputShape(state)));
+  }
+  return results;
 }
 
 Value ReverseSequence(const Node& node) {
@@ -58,7 +65,7 @@ constexpr Lowering kLowerings[] = {
     {"REAL", [](const Node& node) { return node.Input(0); }},
     {"REVERSE_SEQUENCE", ReverseSequence},
     {"RFFT2D", nullptr, RealFourier},
-    {"UNIDIRECTIONAL_SEQUENCE_LSTM", SequenceLstm},
+    {"UNIDIRECTIONAL_SEQUENCE_LSTM", nullptr, SequenceLstm},
 };
 
 }  // namespace

@@ -84,6 +84,8 @@ Network ReadMainGraph(File& file, const ParseOptions& options) {
   for (size_t i = 0; i < outputs.size(); ++i) {
     network.AddOutputLayer(static_cast<BindingId>(i), reader.ValueAt(outputs[i]), keys[i]);
   }
+  for (const auto& [index, value] : reader.Variables())
+    network.AddOutputLayer(static_cast<BindingId>(std::ssize(outputs) + index), value, Text("present.", index));
   return network;
 }
 

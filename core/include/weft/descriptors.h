@@ -518,4 +518,13 @@ struct UnsqueezeDescriptor {
   WEFT_FIELDS(axes)
 };
 
+/// Lengthens a cache with zeros along `axis` until it has `length` entries, and writes the recent ones into it. They go
+/// at one of `starts` for each index of the first axis, or at the only one.
+struct UpdateCacheDescriptor {
+  int64_t axis = 2;
+  Ints starts;
+  int64_t length = 0;
+  WEFT_FIELDS(axis, starts, length)
+};
+
 }  // namespace weft

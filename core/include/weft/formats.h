@@ -24,6 +24,9 @@ struct ParseOptions {
   /// Other shapes than the usual ones for a TFLite model's inputs, by name. Only the dimensions that the file leaves
   /// open may differ, and kOpen leaves one to each run.
   std::map<std::string, Shape> inputShapes;
+  /// Makes each variable tensor of a TFLite model an input "past.INDEX" and an output "present.INDEX", to keep as
+  /// state.
+  bool exposesVariables = false;
 
   /// Null if there is none.
   std::shared_ptr<const CustomOperator> FindCustomOperator(const std::string& name) const;

@@ -54,7 +54,8 @@
   X(Transpose)                  \
   X(TransposeConvolution)       \
   X(Unique)                     \
-  X(Unsqueeze)
+  X(Unsqueeze)                  \
+  X(UpdateCache)
 
 #define WEFT_LAYERS(X) X(Input) X(Output) X(Constant) X(Debug) WEFT_OPERATOR_LAYERS(X)
 // clang-format on

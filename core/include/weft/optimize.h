@@ -51,6 +51,8 @@ struct OptimizedNetwork {
   Network graph;
   /// In the order in which they run.
   std::vector<Partition> partitions;
+  /// The most preferred one, in whose buffers the tensors lie.
+  std::shared_ptr<const Backend> backend;
 };
 
 /// Each layer goes to the first of `backends` that supports it.

@@ -42,6 +42,14 @@ struct LayerProfile {
   LayerGuid layerGuid;
 };
 
+/// Which outputs stay inside a network, as inputs of its next run.
+struct StateOptions {
+  /// The output's name for each such input's.
+  std::map<std::string, std::string> pairs;
+  /// Also pairs each input whose name starts with "past_key_values" or "past" with the output that has "present" there.
+  bool isAutomatic = false;
+};
+
 class Runtime {
  public:
   /// CpuRef is always there, after the given backends.
@@ -52,14 +60,17 @@ class Runtime {
 
   const DeviceSpec& GetDeviceSpec() const { return deviceSpec_; }
 
-  NetworkId LoadNetwork(OptimizedNetwork network);
+  NetworkId LoadNetwork(OptimizedNetwork network, const StateOptions& state = {});
   void UnloadNetwork(NetworkId network);
 
   TensorInfo GetInputTensorInfo(NetworkId network, BindingId binding) const;
   TensorInfo GetOutputTensorInfo(NetworkId network, BindingId binding) const;
 
-  /// Runs the network to its end and returns every output. Those in `outputs` are written to the caller's memory.
+  /// Runs the network to its end and returns every output but the state. Those in `outputs` are written to the caller's
+  /// memory. An input that is state may be left out.
   BoundTensors EnqueueWorkload(NetworkId network, const BoundTensors& inputs, BoundTensors outputs = {});
+  /// The next run starts from zeros and empty caches, as the first did.
+  void ResetState(NetworkId network);
 
   /// Replaces any earlier callback. What it throws ends that run and reaches the caller.
   void RegisterDebugCallback(NetworkId network, DebugCallback callback);

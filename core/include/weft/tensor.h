@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "weft/buffer.h"
 #include "weft/enumeration.h"
 #include "weft/limits.h"
 
@@ -76,11 +77,22 @@ class Tensor {
   void Allocate();
   /// Points the handle at memory that something else owns, or at none.
   void Place(std::byte* address);
+  void Place(Buffer& buffer, int64_t offset, const Shape& room = {});
+  /// Points it at the other's place. Unlike ShareMemoryOf, this doesn't keep that memory alive.
+  void PlaceLike(const Tensor& other);
   void ShareMemoryOf(const Tensor& other);
+
+  /// Null unless the runtime has placed it.
+  Buffer* GetBuffer() const { return buffer_; }
+  int64_t Offset() const { return offset_; }
+  /// Empty if the elements are dense. A cache that can grow lies at the start of a larger tensor, of this shape.
+  const Shape& Room() const { return room_; }
+  /// The shape that its strides follow from.
+  const Shape& LaidOutShape() const { return room_.empty() ? info.shape : room_; }
 
   bool HasMemory() const { return data_ != nullptr; }
   std::byte* Data() const { return data_; }
-  /// Throws if the handle has no memory.
+  /// Throws if the handle has no memory, or is not dense.
   std::span<std::byte> Bytes() const;
   template <class T>
   std::span<T> Elements() const {
@@ -96,6 +108,9 @@ class Tensor {
  private:
   std::byte* data_ = nullptr;
   std::shared_ptr<std::byte> owner_;
+  Buffer* buffer_ = nullptr;
+  int64_t offset_ = 0;
+  Shape room_;
 };
 
 using CopyFunction = std::function<void(void* destination, const void* source, size_t bytes)>;

@@ -82,6 +82,9 @@ def lstm(steps, form="float", clip=0, coupled=False, peepholes=False, projected=
     # A hybrid LSTM's activations are rounded to 8 bits there, and not here.
     within = {"float": None, "hybrid": 0.02, "int8": 1}[form]
     g.check(f"LSTM {form} {steps} {clip} {coupled} {peepholes} {projected} {normalized}", BUILTIN, within=within)
+    if steps < 10 and not normalized:
+        runs = [(g.feed, g.run(BUILTIN, times)) for times in [1, 2, 3]]
+        emit(f"LSTM with state {form} {steps} {clip} {coupled} {peepholes} {projected}", g, runs, within=within, options={"state": "auto"})
 
 
 def lstms():

@@ -73,12 +73,13 @@ class Graph:
         builder.Finish(self.model.Pack(builder), b"TFL3")
         return bytes(builder.Output())
 
-    def run(self, kernels=OpResolverType.BUILTIN_REF):
+    def run(self, kernels=OpResolverType.BUILTIN_REF, times=1):
         interpreter = Interpreter(model_content=self.SerializeToString(), experimental_op_resolver_type=kernels)
         interpreter.allocate_tensors()
-        for index, array in zip(self.graph.inputs, self.feed.values()):
-            interpreter.set_tensor(index, array)
-        interpreter.invoke()
+        for _ in range(times):
+            for index, array in zip(self.graph.inputs, self.feed.values()):
+                interpreter.set_tensor(index, array)
+            interpreter.invoke()
         # It can't hand over a tensor that came out empty.
         read = lambda port: np.zeros(port["shape"], port["dtype"]) if 0 in port["shape"] else interpreter.get_tensor(port["index"])
         return {port["name"]: read(port) for port in interpreter.get_output_details()}

@@ -11,6 +11,8 @@ export type Address = number;
 export interface ModelDescription {
   inputs: PortInfo[];
   outputs: PortInfo[];
+  /** The names of an input and of its output. */
+  state: [string, string][];
   records: Address;
   maxRank: number;
 }
@@ -74,7 +76,7 @@ export interface Bindings {
   getTaskBoard(): Address;
   compileTaskLoop(): void;
   isSmall(model: Address): boolean;
-  loadNetwork(network: Address, consume: boolean, backends: unknown, debug: unknown): Address;
+  loadNetwork(network: Address, consume: boolean, backends: unknown, debug: unknown, state: unknown): Address;
   unloadNetwork(model: Address): void;
   describeModel(model: Address): ModelDescription;
   modelToJson(model: Address): Graph;
@@ -82,6 +84,11 @@ export interface Bindings {
 
   _WeftStartRun(model: Address): void;
   _WeftAdvanceRun(model: Address, work: number): number;
+  _WeftTakeOutput(model: Address, index: number): Address;
+  _WeftFinishRun(model: Address, advancesState: boolean): void;
+  _WeftFreeTensor(tensor: Address): void;
+  readTensor(tensor: Address): Tensor;
+  resetState(model: Address): void;
 
   enableProfiling(model: Address, enabled: boolean): void;
   keepProfile(model: Address): void;
@@ -97,7 +104,7 @@ export interface Bindings {
   parse(
     receiver: Address,
     customOperators: Record<string, CustomOperator>,
-    choices: { signature: string | undefined; inputShapes: object },
+    choices: { signature: string | undefined; inputShapes: object; exposesVariables: boolean },
   ): Address;
 
   createNetwork(): Address;

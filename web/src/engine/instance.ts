@@ -5,7 +5,8 @@ import { createHost } from './host.js';
 import { startCore } from './instantiate.js';
 import type { Downloads } from '../sources/downloads.js';
 import type { Source } from '../sources/source.js';
-import type { TensorData } from '../tensors/tensor.js';
+import type { HandleHome } from '../tensors/handle.js';
+import type { Tensor, TensorData } from '../tensors/tensor.js';
 import type { Threads } from './threads.js';
 
 export interface RuntimeOptions {
@@ -30,7 +31,7 @@ const abandoned = new FinalizationRegistry<Threads>((threads) => {
 });
 
 /** One instance of the core, with a memory of its own. Every call into it goes through here. */
-export class Instance {
+export class Instance implements HandleHome {
   #bindings: Bindings | undefined;
   #whyClosed = '';
   #depth = 0;
@@ -99,6 +100,14 @@ export class Instance {
     return () => {
       if (this.#finalizers.unregister(owned)) this.#destroy(owned);
     };
+  }
+
+  readTensor(address: Address): Tensor {
+    return this.call((core) => core.readTensor(address));
+  }
+
+  freeTensor(address: Address): void {
+    this.#bindings?._WeftFreeTensor(address);
   }
 
   /** Wasm memory never shrinks, so only dropping the instance gives it back. */

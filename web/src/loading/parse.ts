@@ -69,7 +69,7 @@ async function passOn(instance: Instance, receiver: Address, index: number, file
 export async function parseSource(
   starting: Promise<Instance>,
   source: Source,
-  options: Taken<ParseOptions>,
+  options: Taken<ParseOptions & { state?: unknown }>,
   callbacks: KeptCallbacks,
 ): Promise<Address> {
   const { customOperators = {}, downloads, externalData = {}, inputShapes = {}, signal, signature } = options;
@@ -90,7 +90,13 @@ export async function parseSource(
       await passOn(instance, receiver, index, asWeights(file, location), options);
     }
     throwIfAborted(signal);
-    return instance.call((core) => core.parse(receiver, Object.fromEntries(operators), { signature, inputShapes }));
+    return instance.call((core) =>
+      core.parse(receiver, Object.fromEntries(operators), {
+        signature,
+        inputShapes,
+        exposesVariables: options.state === 'auto',
+      }),
+    );
   } catch (error) {
     if (!(error instanceof WeftError) || error.code !== 'invalid-model' || !model.facts.location) throw error;
     throw new WeftError(error.code, `${model.facts.name}: ${error.message}`);

@@ -19,10 +19,12 @@ export interface LoadOptions extends ParseOptions {
   debug?: boolean | readonly string[];
   /** The most threads to use. By default, all that the runtime has. */
   threads?: number;
+  /** Outputs that stay inside as the next run's inputs: the output's name for each input's. 'auto' finds the usual ones. */
+  state?: 'auto' | Readonly<Record<string, string>>;
 }
 
 const RUNTIME_OPTIONS = ['relaxedSimd', 'wasm'];
-const MODEL_OPTIONS = ['backends', 'debug', 'threads'];
+const MODEL_OPTIONS = ['backends', 'debug', 'state', 'threads'];
 export const LOAD_OPTIONS = [...MODEL_OPTIONS, ...RUNTIME_OPTIONS, ...PARSE_OPTIONS];
 
 /** A smaller file is likely to hold a model that is too small for threads. */
@@ -71,7 +73,7 @@ async function createModel(
   { consume, ownsInstance, callbacks }: { consume: boolean; ownsInstance: boolean; callbacks: KeptCallbacks },
 ): Promise<Model> {
   const { backends: preferred = ['CpuAcc', 'CpuRef'], debug = false } = options;
-  const address = instance.call((core) => core.loadNetwork(network, consume, preferred, debug));
+  const address = instance.call((core) => core.loadNetwork(network, consume, preferred, debug, options.state));
   const runner = new Runner(instance, address, new Set(callbacks));
   const backends = preferred.filter((id) => instance.backends.includes(id));
   const isDebugged = reportsTensors(debug);

@@ -5,13 +5,15 @@ import type { Graph } from '../engine/graph.js';
 import { type ProfileOptions, profile } from './profiling.js';
 import type { Runner } from './runner.js';
 import type { DebugEvent, Finding, PortInfo, Profile } from '../engine/reports.js';
-import type { Inputs, OutputArrays, Results } from './signature.js';
+import type { Inputs, OutputArrays, Results, Signature } from './signature.js';
 import type { TensorLike } from '../tensors/tensor.js';
 import type { ThreadCount } from '../engine/threads.js';
 
-export interface RunOptions {
+export interface RunOptions<Kept extends string = string> {
   /** Arrays to fill, by output name, in place of new ones. Each must have its output's type and length. */
   outputs?: OutputArrays;
+  /** Outputs to leave inside the runtime, and to return as handles. */
+  keep?: readonly Kept[];
   signal?: AbortSignal;
 }
 
@@ -22,8 +24,16 @@ interface ModelTraits {
   ownsInstance: boolean;
 }
 
-const RUN_OPTIONS = ['outputs', 'signal'];
-const RUN_SYNC_OPTIONS = ['outputs'];
+const RUN_OPTIONS = ['outputs', 'keep', 'signal'];
+const RUN_SYNC_OPTIONS = ['outputs', 'keep'];
+
+/** A checked copy, since the caller may change the options before the run ends. */
+export function readRunOptions(options: RunOptions, signature: Signature): RunOptions {
+  checkOptions(options, RUN_OPTIONS);
+  signature.checkWishes(options);
+  const { outputs, keep, signal } = options;
+  return { outputs: outputs && { ...outputs }, keep: keep?.slice(), signal };
+}
 
 /** By a member, since a model in a worker has another class. */
 export function isModel(value: unknown): value is Model {
@@ -34,6 +44,8 @@ export function isModel(value: unknown): value is Model {
 export class Model {
   readonly inputs: readonly PortInfo[];
   readonly outputs: readonly PortInfo[];
+  /** For each input that is state, the output that becomes it. */
+  readonly state: Readonly<Record<string, string>>;
   /** The backends that it may use, by preference: those asked for that this host has. */
   readonly backends: readonly string[];
   /** The number of threads that a run may use. */
@@ -46,8 +58,9 @@ export class Model {
 
   /** @internal */
   constructor(runner: Runner, traits: ModelTraits) {
-    this.inputs = runner.description.inputs;
-    this.outputs = runner.description.outputs;
+    this.inputs = runner.ends.inputs;
+    this.outputs = runner.ends.outputs;
+    this.state = runner.ends.state;
     this.backends = traits.backends;
     this.threads = traits.threads.count;
     runner.useThreads(this.threads);
@@ -58,20 +71,22 @@ export class Model {
   }
 
   /** Runs queue, and a long one lets the event loop turn. The inputs may be reused as soon as this returns. */
-  async run(inputs: Inputs, options?: RunOptions): Promise<Results> {
-    const runner = this.#runner;
-    const given = this.#checkRunOptions(options, RUN_OPTIONS);
-    // The caller may point these names at other arrays before the run ends.
-    const outputs = given && { ...given };
-    const signal = options?.signal;
-    const read = () => runner.call(() => runner.ports.readOutputs(outputs));
-    return runner.schedule(inputs, signal, (tensors) => runner.execute(tensors, signal)?.then(read) ?? read());
+  async run<Kept extends string = never>(inputs: Inputs, options: RunOptions<Kept> = {}): Promise<Results<Kept>> {
+    const wishes = readRunOptions(options, this.#runner.ports.signature);
+    return this.#runner.run(inputs, wishes, wishes.signal) as Results<Kept> | Promise<Results<Kept>>;
   }
 
-  runSync(inputs: Inputs, options?: Pick<RunOptions, 'outputs'>): Results {
-    const outputs = this.#checkRunOptions(options, RUN_SYNC_OPTIONS);
-    this.#runner.executeSync(inputs);
-    return this.#runner.ports.readOutputs(outputs);
+  runSync<Kept extends string = never>(inputs: Inputs, options?: Omit<RunOptions<Kept>, 'signal'>): Results<Kept> {
+    if (options !== undefined) {
+      checkOptions(options, RUN_SYNC_OPTIONS);
+      this.#runner.ports.signature.checkWishes(options);
+    }
+    return this.#runner.runSync(inputs, options) as Results<Kept>;
+  }
+
+  /** The runs that are called after this start from zeros and empty caches, as the first did. */
+  resetState(): void {
+    this.#runner.resetState();
   }
 
   /** Runs the model and times each layer. */
@@ -149,12 +164,5 @@ export class Model {
   /** Frees the model's memory now, and ends its unfinished runs. A model that becomes unreachable is freed too. */
   dispose(): void {
     this.#runner.dispose(this.#ownsInstance);
-  }
-
-  #checkRunOptions(options: RunOptions | undefined, known: readonly string[]): OutputArrays | undefined {
-    if (options === undefined) return undefined;
-    checkOptions(options, known);
-    if (options.outputs !== undefined) this.#runner.ports.signature.checkOutputArrays(options.outputs);
-    return options.outputs;
   }
 }

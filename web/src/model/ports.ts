@@ -1,15 +1,30 @@
-import type { Address, ModelDescription } from '../engine/bindings.js';
+// The loops here go by index, and make no closures, so that a streaming run leaves no garbage.
 import { WeftError } from '../base/errors.js';
+import type { Address, Bindings } from '../engine/bindings.js';
 import type { Instance } from '../engine/instance.js';
-import { type Inputs, type NamedPort, type OutputArrays, type Results, Signature } from './signature.js';
 import { copyArray, copyElements } from '../tensors/copies.js';
+import { TensorHandle } from '../tensors/handle.js';
 import { ARRAYS, type Tensor, type TensorData } from '../tensors/tensor.js';
+import {
+  type Ends,
+  type Feed,
+  type Inputs,
+  type NamedPort,
+  Signature,
+  type Wishes,
+  arrayFor,
+  isData,
+} from './signature.js';
 
-// The words of a PortRecord in wasm/handles.h.
-const ADDRESS = 0;
-const LENGTH = 1;
-const RANK = 2;
-const SHAPE = 3;
+// The words of a PortRecord in wasm/handles.h, and the values of its first.
+const USE = 0;
+const ADDRESS = 1;
+const LENGTH = 2;
+const RANK = 3;
+const SHAPE = 4;
+const AS_ELEMENTS = 0;
+const AS_HANDLE = 1;
+const AS_STATE = 2;
 
 interface Port extends NamedPort {
   /** The index of its record's first word. */
@@ -18,12 +33,15 @@ interface Port extends NamedPort {
   readonly index: number;
 }
 
+export type AnyResults = Record<string, Tensor | TensorHandle>;
+
 /** A loaded model's inputs and outputs, which are written and read in place in the heap. */
 export class Ports {
   readonly signature: Signature;
   readonly #instance: Instance;
   readonly #inputs: Port[];
   readonly #outputs: Port[];
+  readonly #model: Address;
   readonly #address: Address;
   readonly #maxRank: number;
   /** Every name is an own property of a copy, so that even an output called `__proto__` can be assigned. */
@@ -31,51 +49,115 @@ export class Ports {
   /** Of the records, and then of each port's elements. */
   readonly #views: TensorData[];
 
-  constructor(instance: Instance, model: Address, { inputs, outputs, records, maxRank }: ModelDescription) {
+  constructor(instance: Instance, model: Address, ends: Ends, records: Address, maxRank: number) {
     let count = 0;
     const place = (port: NamedPort) => ({ ...port, record: count * (SHAPE + maxRank), index: ++count });
-    this.signature = new Signature({ inputs, outputs });
+    this.signature = new Signature(ends, instance);
     this.#instance = instance;
     this.#inputs = this.signature.inputs.map(place);
     this.#outputs = this.signature.outputs.map(place);
     this.#views = instance.viewCacheOf(model);
+    this.#model = model;
     this.#address = records;
     this.#maxRank = maxRank;
-    this.#blankResults = Object.fromEntries(outputs.map(({ name }) => [name, undefined]));
+    const shown = this.#outputs.filter(({ isState }) => !isState);
+    this.#blankResults = Object.fromEntries(shown.map(({ info }) => [info.name, undefined]));
   }
 
-  /** The tensors in the order of the inputs. */
-  checkInputs(inputs: Inputs): Tensor[] {
-    const tensors = this.signature.checkInputs(inputs);
-    const port = this.#inputs.find((_, i) => (tensors[i] as Tensor).shape.length > this.#maxRank);
-    if (port) throw new WeftError('limit-exceeded', `${port.what} is over the limit of ${this.#maxRank} axes`);
-    return tensors;
+  checkInputs(inputs: Inputs, reused?: Feed[]): Feed[] {
+    const feeds = this.signature.checkInputs(inputs, reused);
+    for (let i = 0; i < feeds.length; i++) {
+      if ((feeds[i]?.shape.length ?? 0) <= this.#maxRank) continue;
+      throw new WeftError('limit-exceeded', `${this.#inputs[i]?.what} is over the limit of ${this.#maxRank} axes`);
+    }
+    return feeds;
   }
 
-  writeShapes(tensors: readonly Tensor[]): void {
+  writeRecords(feeds: readonly Feed[], { outputs, keep }: Wishes): void {
     const words = this.#records();
-    this.#inputs.forEach(({ record }, i) => {
-      const { shape } = tensors[i] as Tensor;
+    for (let i = 0; i < feeds.length; i++) {
+      const { record } = this.#inputs[i] as Port;
+      const feed = feeds[i];
+      words[record + USE] = isData(feed) ? AS_ELEMENTS : feed ? AS_HANDLE : AS_STATE;
+      if (feed instanceof TensorHandle) words[record + ADDRESS] = feed.id;
+      if (!isData(feed)) continue;
+      const { shape } = feed;
       words[record + RANK] = shape.length;
       for (let axis = 0; axis < shape.length; axis++) words[record + SHAPE + axis] = shape[axis] as number;
-    });
+    }
+    for (let i = 0; i < this.#outputs.length; i++) {
+      const port = this.#outputs[i] as Port;
+      const isHidden = port.isState && !arrayFor(port, outputs);
+      words[port.record + USE] = keep?.includes(port.info.name) ? AS_HANDLE : isHidden ? AS_STATE : AS_ELEMENTS;
+    }
   }
 
-  writeElements(tensors: readonly Tensor[]): void {
-    this.#inputs.forEach((port, i) => {
-      copyElements(this.#viewOf(port), (tensors[i] as Tensor).data);
-    });
+  writeElements(feeds: readonly Feed[]): void {
+    for (let i = 0; i < feeds.length; i++) {
+      const feed = feeds[i];
+      if (isData(feed)) copyElements(this.#viewOf(this.#inputs[i] as Port), feed.data);
+    }
   }
 
-  readOutputs(arrays: OutputArrays | undefined): Results {
-    const results: Results = { ...this.#blankResults };
-    for (const port of this.#outputs) {
+  /** Gives back `earlier` if new results would be the same as those, in the same arrays. */
+  readOutputs(core: Bindings, { outputs, keep }: Wishes, earlier?: AnyResults): AnyResults {
+    const reuses = earlier !== undefined && !keep?.length && this.#areSame(earlier, outputs);
+    const results: AnyResults = reuses ? earlier : { ...this.#blankResults };
+    for (let i = 0; i < this.#outputs.length; i++) {
+      const port = this.#outputs[i] as Port;
+      const use = this.#records()[port.record + USE];
+      if (use === AS_STATE) continue;
       const { name, type } = port.info;
-      const result = { data: this.#viewOf(port), shape: this.#shapeOf(port), type } as Tensor;
-      result.data = Signature.fillOwnArray(port, result, arrays) ?? copyArray(result.data, type);
-      results[name] = result;
+      if (port.isState && !reuses)
+        Object.defineProperty(results, name, { writable: true, enumerable: true, configurable: true });
+      if (use === AS_HANDLE) {
+        results[name] = this.#takeHandle(core, port, i);
+        continue;
+      }
+      const own = arrayFor(port, outputs);
+      const shape = reuses ? (earlier[name] as Tensor).shape : this.#shapeOf(port);
+      const data = own ? Signature.fill(port, own, this.#viewOf(port), shape) : copyArray(this.#viewOf(port), type);
+      if (!reuses) results[name] = { data, shape, type } as Tensor;
     }
     return results;
+  }
+
+  /** Whether the caller's own arrays take all the results. */
+  areAllIn({ outputs }: Wishes): boolean {
+    for (let i = 0; i < this.#outputs.length; i++) {
+      const port = this.#outputs[i] as Port;
+      if (!port.isState && !arrayFor(port, outputs)) return false;
+    }
+    return true;
+  }
+
+  #takeHandle(core: Bindings, port: Port, index: number): TensorHandle {
+    const shape = this.#shapeOf(port);
+    const past = this.#inputs[(this.#records()[port.record + ADDRESS] as number) - 1];
+    const handle = new TensorHandle(
+      this.#instance,
+      core._WeftTakeOutput(this.#model, index) >>> 0,
+      shape,
+      port.info.type,
+    );
+    handle.pastName = past?.info.name;
+    return handle;
+  }
+
+  #areSame(earlier: AnyResults, arrays: Wishes['outputs']): boolean {
+    const words = this.#records();
+    for (let i = 0; i < this.#outputs.length; i++) {
+      const port = this.#outputs[i] as Port;
+      const { record, info } = port;
+      const result = (Object.hasOwn(earlier, info.name) ? earlier[info.name] : undefined) as
+        Partial<Tensor> | undefined;
+      if (words[record + USE] === AS_STATE && !result) continue;
+      if (!result?.data || result.data !== arrayFor(port, arrays) || result.type !== info.type) return false;
+      const { shape } = result;
+      if (!shape || shape.length !== words[record + RANK]) return false;
+      for (let axis = 0; axis < shape.length; axis++) if (shape[axis] !== words[record + SHAPE + axis]) return false;
+    }
+    return true;
   }
 
   // When the memory grows, its old views become empty.

@@ -1,9 +1,8 @@
 import { checkCount, checkOptions } from '../base/errors.js';
-import type { Inputs } from './signature.js';
+import { type Inputs, copyFeed } from './signature.js';
 import type { Profile } from '../engine/reports.js';
 import { isPauseDue, pause } from '../base/pauses.js';
 import type { Runner } from './runner.js';
-import { copyTensor } from '../tensors/copies.js';
 
 export interface ProfileOptions {
   /** The times are the means over this many runs. 1 by default. */
@@ -16,7 +15,7 @@ export async function profile(runner: Runner, inputs: Inputs, options: ProfileOp
   const { runs = 1, signal } = options;
   checkCount(runs, "the option 'runs'");
   return runner.schedule(inputs, signal, async (given) => {
-    const tensors = given.map(copyTensor);
+    const tensors = given.map(copyFeed);
     runner.call((core, model) => core.enableProfiling(model, true));
     try {
       for (let i = 0, lastPause = Date.now(); i < runs; i++) {

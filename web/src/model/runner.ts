@@ -1,24 +1,26 @@
 import { throwIfAborted, unlessAborted } from '../base/abort.js';
-import type { Address, Bindings, ModelDescription } from '../engine/bindings.js';
+import type { Address, Bindings } from '../engine/bindings.js';
 import { type KeptCallbacks, lendWeakly } from '../base/callbacks.js';
 import type { DebugEvent } from '../engine/reports.js';
 import { WeftError } from '../base/errors.js';
 import type { Instance } from '../engine/instance.js';
-import type { Inputs } from './signature.js';
+import { type Ends, type Feed, type Inputs, type Wishes, copyFeed, isData } from './signature.js';
 import { isPauseDue, pause } from '../base/pauses.js';
-import { Ports } from './ports.js';
-import { copyTensor } from '../tensors/copies.js';
-import type { Tensor } from '../tensors/tensor.js';
+import { type AnyResults, Ports } from './ports.js';
+import { TensorHandle } from '../tensors/handle.js';
 import { ThreadTrials } from './thread-trials.js';
 
 /** The multiply-adds between looks at the clock: few enough for the reference kernels. */
 const WORK_PER_STEP = 4_000_000;
 const ALL_WORK = 0;
+const NO_WISHES: Wishes = {};
+const NO_FEEDS: Feed[] = [];
+const NO_DATA = new Uint8Array();
 
 /** Runs a loaded network, one job at a time. */
 export class Runner {
   readonly ports: Ports;
-  readonly description: ModelDescription;
+  readonly ends: Ends;
   readonly #instance: Instance;
   readonly #address: Address;
   readonly #free: () => void;
@@ -29,6 +31,26 @@ export class Runner {
   #isAdvancing = false;
   /** Settles when the last job in the queue has. */
   #queue: Promise<void> | undefined;
+  /** What `runSync` reuses from one call to the next, so as to make no garbage. */
+  readonly #syncFeeds: Feed[] = [];
+  #syncResults: AnyResults | undefined;
+
+  // The calls into the core, and their arguments. Closures that were made for each run would be garbage too.
+  #feeds: readonly Feed[] = NO_FEEDS;
+  #wishes = NO_WISHES;
+  #work = ALL_WORK;
+  #earlier: AnyResults | undefined;
+  readonly #startRun = (core: Bindings) => {
+    this.ports.writeRecords(this.#feeds, this.#wishes);
+    core._WeftStartRun(this.#address);
+    this.ports.writeElements(this.#feeds);
+  };
+  readonly #advanceRun = (core: Bindings) => core._WeftAdvanceRun(this.#address, this.#work) !== 0;
+  readonly #finishRun = (core: Bindings) => {
+    const results = this.ports.readOutputs(core, this.#wishes, this.#earlier);
+    core._WeftFinishRun(this.#address, true);
+    return results;
+  };
 
   constructor(
     instance: Instance,
@@ -38,8 +60,9 @@ export class Runner {
     this.#free = instance.own(this, address, 'unloadNetwork');
     this.#instance = instance;
     this.#address = address;
-    this.description = this.call((core) => core.describeModel(address));
-    this.ports = new Ports(instance, address, this.description);
+    const { inputs, outputs, state, records, maxRank } = this.call((core) => core.describeModel(address));
+    this.ends = { inputs, outputs, state: Object.fromEntries(state) };
+    this.ports = new Ports(instance, address, this.ends, records, maxRank);
   }
 
   get isUsable(): boolean {
@@ -58,38 +81,63 @@ export class Runner {
   }
 
   call<T>(action: (core: Bindings, model: Address) => T): T {
-    if (this.#isDisposed) throw new WeftError('invalid-state', 'the model has been disposed');
-    return this.#instance.call((core) => action(core, this.#address));
+    return this.#open().call((core) => action(core, this.#address));
   }
 
   /** Does the job at once if the model is idle. Otherwise it waits its turn, with a copy of the inputs. */
-  schedule<T>(inputs: Inputs, signal: AbortSignal | undefined, job: (tensors: Tensor[]) => T | Promise<T>) {
-    const tensors = this.#admit(inputs);
+  schedule<T>(inputs: Inputs, signal: AbortSignal | undefined, job: (feeds: Feed[]) => T | Promise<T>) {
+    const feeds = this.#admit(inputs);
     throwIfAborted(signal);
     const ahead = this.#queue;
-    const copies = ahead && tensors.map(copyTensor);
-    const result = ahead ? ahead.then(() => job(copies as Tensor[])) : job(tensors);
+    const copies = ahead ? feeds.map(copyFeed) : feeds;
+    const result = ahead ? ahead.then(() => job(copies)) : job(feeds);
     if (!(result instanceof Promise)) return result;
-    const leave = () => {
-      if (this.#queue === queue) this.#queue = undefined;
-    };
-    const queue = (this.#queue = result.then(leave, leave));
-    return ahead ? unlessAborted(result, signal) : result;
+    const handles = feeds.filter((feed) => feed instanceof TensorHandle).map((handle) => handle.retain());
+    this.#enqueue(result, handles);
+    // Once it has started, only the job can tell whether it was aborted before it changed the state.
+    return ahead ? unlessAborted(ahead, signal).then(() => result) : result;
   }
 
-  /** For a job. Returns a promise only if the run is long enough to need pauses. */
-  execute(tensors: readonly Tensor[], signal: AbortSignal | undefined): Promise<void> | undefined {
+  /** For a job. It leaves the state as it is, and returns a promise only if the run is long enough to need pauses. */
+  execute(feeds: readonly Feed[], signal: AbortSignal | undefined, wishes = NO_WISHES): Promise<void> | undefined {
     throwIfAborted(signal);
-    this.#start(tensors);
+    this.#start(feeds, wishes);
     return this.#advanceForAWhile(signal) ? undefined : this.#finishWithPauses(signal);
   }
 
-  executeSync(inputs: Inputs): void {
-    const tensors = this.#admit(inputs);
-    if (this.#queue)
-      throw new WeftError('invalid-state', "runSync can't start until the model's other runs have ended");
-    this.#start(tensors);
+  run(inputs: Inputs, wishes: Wishes, signal: AbortSignal | undefined): AnyResults | Promise<AnyResults> {
+    const finish = () => this.#finish(wishes);
+    return this.schedule(inputs, signal, (feeds) => this.execute(feeds, signal, wishes)?.then(finish) ?? finish());
+  }
+
+  runSync(inputs: Inputs, wishes = NO_WISHES): AnyResults {
+    const feeds = this.#admit(inputs, this.#syncFeeds);
+    try {
+      if (this.#queue)
+        throw new WeftError('invalid-state', "runSync can't start until the model's other runs have ended");
+      this.#start(feeds, wishes);
+    } finally {
+      // They must not keep the caller's tensors alive.
+      for (let i = 0; i < feeds.length; i++) {
+        const feed = feeds[i];
+        if (isData(feed)) feed.data = NO_DATA;
+        else feeds[i] = undefined;
+      }
+    }
     this.#advance(ALL_WORK);
+    const results = this.#finish(wishes, this.#syncResults);
+    this.#syncResults = wishes.outputs && !wishes.keep && this.ports.areAllIn(wishes) ? results : undefined;
+    return results;
+  }
+
+  /** Takes its turn among the runs. */
+  resetState(): void {
+    const reset = () => {
+      this.call((core, model) => core.resetState(model));
+    };
+    this.#open();
+    if (this.#queue && !this.#isAdvancing) this.#enqueue(this.#queue.then(reset), []);
+    else reset();
   }
 
   dispose(withInstance: boolean): void {
@@ -99,38 +147,64 @@ export class Runner {
     this.#free();
   }
 
-  #admit(inputs: Inputs): Tensor[] {
+  #open(): Instance {
     if (this.#isDisposed) throw new WeftError('invalid-state', 'the model has been disposed');
-    if (this.#isAdvancing) throw new WeftError('invalid-state', "a model can't be run from inside its own run");
-    return this.ports.checkInputs(inputs);
+    return this.#instance;
   }
 
-  #start(tensors: readonly Tensor[]): void {
-    this.#trials?.beginRun(tensors);
+  #enqueue(job: Promise<unknown>, retained: TensorHandle[]): void {
+    const leave = () => {
+      for (const handle of retained) handle.release();
+      if (this.#queue === queue) this.#queue = undefined;
+    };
+    const queue = (this.#queue = job.then(leave, leave));
+  }
+
+  #admit(inputs: Inputs, reused?: Feed[]): Feed[] {
+    this.#open();
+    if (this.#isAdvancing) throw new WeftError('invalid-state', "a model can't be run from inside its own run");
+    return this.ports.checkInputs(inputs, reused);
+  }
+
+  #start(feeds: readonly Feed[], wishes: Wishes): void {
+    this.#trials?.beginRun(feeds);
     // Starting may call a custom operator's shape function.
     this.#isAdvancing = true;
+    this.#feeds = feeds;
+    this.#wishes = wishes;
     try {
-      this.call((core, model) => {
-        this.ports.writeShapes(tensors);
-        core._WeftStartRun(model);
-        this.ports.writeElements(tensors);
-      });
+      this.#open().call(this.#startRun);
     } finally {
       this.#isAdvancing = false;
+      this.#feeds = NO_FEEDS;
+      this.#wishes = NO_WISHES;
     }
   }
 
   #advance(work: number): boolean {
     this.#isAdvancing = true;
+    this.#work = work;
     // This may be inside a callback of another model's run.
     const outer = this.#instance.threads.allow(this.#trials?.threads ?? 1);
     try {
-      const isDone = this.call((core, model) => core._WeftAdvanceRun(model, work)) !== 0;
+      const isDone = this.#open().call(this.#advanceRun);
       if (isDone) this.#trials?.endRun();
       return isDone;
     } finally {
       this.#instance.threads.allow(outer);
       this.#isAdvancing = false;
+    }
+  }
+
+  /** The state advances last, once nothing else can fail. */
+  #finish(wishes: Wishes, earlier?: AnyResults): AnyResults {
+    this.#wishes = wishes;
+    this.#earlier = earlier;
+    try {
+      return this.#open().call(this.#finishRun);
+    } finally {
+      this.#wishes = NO_WISHES;
+      this.#earlier = undefined;
     }
   }
 

@@ -2,79 +2,131 @@ import { WeftError, isRecord, wrongKind } from '../base/errors.js';
 import type { PortInfo } from '../engine/reports.js';
 import { toTensor } from '../tensors/checks.js';
 import { copyElements, copyTensor } from '../tensors/copies.js';
+import { type HandleHome, TensorHandle } from '../tensors/handle.js';
 import { type Tensor, type TensorData, type TensorLike, formatInfo, viewAs } from '../tensors/tensor.js';
 
-export type Inputs = Readonly<Record<string, TensorLike>>;
-export type Results = Record<string, Tensor>;
+export type Inputs = Readonly<Record<string, TensorLike | TensorHandle>>;
+/** `Kept` are the names in the option `keep`. */
+export type Results<Kept extends string = never> = Record<string, Tensor> & Record<Kept, TensorHandle>;
 export type OutputArrays = Readonly<Record<string, ArrayBufferView>>;
+
+/** An input once it is checked. One that is left to the state is undefined. */
+export type Feed = Tensor | TensorHandle | undefined;
+
+/** What a run is to do with its outputs. */
+export interface Wishes {
+  outputs?: OutputArrays | undefined;
+  keep?: readonly string[] | undefined;
+}
 
 export interface NamedPort {
   readonly info: PortInfo;
   /** For messages. */
   readonly what: string;
+  readonly isState: boolean;
 }
 
-function checkNames(given: unknown, ports: readonly NamedPort[], side: string): void {
-  if (!isRecord(given)) {
-    const example = `{ ${ports.map(({ info }) => `'${info.name}': ...`).join(', ')} }`;
-    throw wrongKind(`the ${side}s`, `an object such as ${example}`, given, 'invalid-input');
-  }
-  let position = 0;
-  for (const name in given) {
-    if (ports[position++]?.info.name === name || ports.some(({ info }) => info.name === name)) continue;
-    const names = ports.map(({ info }) => `'${info.name}'`).join(', ');
-    throw new WeftError('invalid-input', `the model has no ${side} '${name}'${names && `, only ${names}`}`);
-  }
+export interface Ends extends Record<'inputs' | 'outputs', readonly PortInfo[]> {
+  state: Readonly<Record<string, string>>;
 }
 
-/** Checks what a user gives to a run against a model's inputs and outputs. */
+export const isData = (feed: Feed): feed is Tensor => feed !== undefined && !(feed instanceof TensorHandle);
+
+/** A handle needs no copy, since it never changes. */
+export const copyFeed = (feed: Feed): Feed => (isData(feed) ? copyTensor(feed) : feed);
+
+export const arrayFor = ({ info }: NamedPort, arrays: OutputArrays | undefined): TensorData | undefined =>
+  arrays && Object.hasOwn(arrays, info.name) ? viewAs(arrays[info.name], info.type) : undefined;
+
+/** Checks what a user gives to a run against a model's inputs and outputs. Valid ones make no garbage. */
 export class Signature {
   readonly inputs: readonly NamedPort[];
   readonly outputs: readonly NamedPort[];
+  readonly #names: Record<'input' | 'output', Set<string>>;
+  readonly #home: HandleHome;
 
-  constructor({ inputs, outputs }: Record<'inputs' | 'outputs', readonly PortInfo[]>) {
-    const toPorts = (infos: readonly PortInfo[], side: string) =>
-      infos.map((info) => ({ info: { ...info, shape: [...info.shape] }, what: `the ${side} '${info.name}'` }));
-    this.inputs = toPorts(inputs, 'input');
-    this.outputs = toPorts(outputs, 'output');
+  constructor({ inputs, outputs, state }: Ends, home: HandleHome) {
+    const toPorts = (infos: readonly PortInfo[], side: string, stateNames: string[]) =>
+      infos.map((info) => ({
+        info: { ...info, shape: [...info.shape] },
+        what: `the ${side} '${info.name}'`,
+        isState: stateNames.includes(info.name),
+      }));
+    const namesOf = (infos: readonly PortInfo[]) => new Set(infos.map(({ name }) => name));
+    this.inputs = toPorts(inputs, 'input', Object.keys(state));
+    this.outputs = toPorts(outputs, 'output', Object.values(state));
+    this.#names = { input: namesOf(inputs), output: namesOf(outputs) };
+    this.#home = home;
   }
 
-  /** The tensors in the order of the inputs. */
-  checkInputs(inputs: Inputs): Tensor[] {
-    checkNames(inputs, this.inputs, 'input');
-    return this.inputs.map(({ info, what }) => {
+  /** The feeds in the order of the inputs. It reuses the list, and the objects in it, if it is given one. */
+  checkInputs(inputs: Inputs, feeds: Feed[] = []): Feed[] {
+    this.#checkNames(inputs, 'input');
+    for (let i = 0; i < this.inputs.length; i++) {
+      const { info, what, isState } = this.inputs[i] as NamedPort;
       const value = Object.hasOwn(inputs, info.name) ? inputs[info.name] : undefined;
-      if (value === undefined) throw new WeftError('invalid-input', `${what}, ${formatInfo(info)}, is missing`);
-      return toTensor(value, what, info);
-    });
-  }
-
-  copyInputs(inputs: Inputs): Record<string, Tensor> {
-    const tensors = this.checkInputs(inputs);
-    return Object.fromEntries(this.inputs.map(({ info }, i) => [info.name, copyTensor(tensors[i] as Tensor)]));
-  }
-
-  checkOutputArrays(arrays: OutputArrays): void {
-    checkNames(arrays, this.outputs, 'output');
-    for (const { info, what } of this.outputs) {
-      if (Object.hasOwn(arrays, info.name) && !viewAs(arrays[info.name], info.type)) {
-        throw wrongKind(`the array for ${what}`, `a typed array of ${info.type}`, arrays[info.name], 'invalid-input');
+      if (value instanceof TensorHandle) {
+        value.check(this.#home, what);
+        if (value.type !== info.type) throw wrongKind(`the type of ${what}`, info.type, value.type, 'invalid-input');
+        feeds[i] = value;
+      } else if (value !== undefined) {
+        const earlier = feeds[i];
+        feeds[i] = toTensor(value, what, info, isData(earlier) ? earlier : undefined);
+      } else if (isState) {
+        feeds[i] = undefined;
+      } else {
+        throw new WeftError('invalid-input', `${what}, ${formatInfo(info)}, is missing`);
       }
     }
+    return feeds;
   }
 
-  /** Copies a result into the user's array for that output and returns it, if there is one. */
-  static fillOwnArray(
-    { info, what }: NamedPort,
-    result: Tensor,
-    arrays: OutputArrays | undefined,
-  ): TensorData | undefined {
-    const own = arrays && Object.hasOwn(arrays, info.name) ? viewAs(arrays[info.name], info.type) : undefined;
-    if (own && own.length !== result.data.length) {
-      const problem = `of ${result.data.length} elements, but its array holds ${own.length}`;
-      throw new WeftError('invalid-input', `${what} is ${formatInfo(result)}, ${problem}`);
+  copyInputs(inputs: Inputs): Record<string, Tensor | TensorHandle> {
+    const entries = this.checkInputs(inputs).map((feed, i) => [this.inputs[i]?.info.name, copyFeed(feed)] as const);
+    return Object.fromEntries(entries.filter(([, feed]) => feed)) as Record<string, Tensor | TensorHandle>;
+  }
+
+  checkWishes({ outputs, keep }: Wishes): void {
+    if (outputs !== undefined) {
+      this.#checkNames(outputs, 'output');
+      for (let i = 0; i < this.outputs.length; i++) {
+        const port = this.outputs[i] as NamedPort;
+        const { name, type } = port.info;
+        if (Object.hasOwn(outputs, name) && !arrayFor(port, outputs))
+          throw wrongKind(`the array for ${port.what}`, `a typed array of ${type}`, outputs[name], 'invalid-input');
+      }
     }
-    if (own) copyElements(own, result.data);
+    if (keep === undefined) return;
+    if (!Array.isArray(keep)) throw wrongKind("the option 'keep'", 'an array of names', keep);
+    for (const name of keep as string[]) {
+      this.#checkName(name, 'output');
+      if (outputs && Object.hasOwn(outputs, name))
+        throw new WeftError('invalid-argument', `the output '${name}' can't be in both 'keep' and 'outputs'`);
+    }
+  }
+
+  /** Copies a result's elements into the user's array for it. */
+  static fill({ what, info }: NamedPort, own: TensorData, data: TensorData, shape: number[]): TensorData {
+    if (own.length !== data.length) {
+      const problem = `of ${data.length} elements, but its array holds ${own.length}`;
+      throw new WeftError('invalid-input', `${what} is ${formatInfo({ shape, type: info.type })}, ${problem}`);
+    }
+    copyElements(own, data);
     return own;
+  }
+
+  #checkNames(given: unknown, side: 'input' | 'output'): void {
+    if (!isRecord(given)) {
+      const example = `{ ${Array.from(this.#names[side], (name) => `'${name}': ...`).join(', ')} }`;
+      throw wrongKind(`the ${side}s`, `an object such as ${example}`, given, 'invalid-input');
+    }
+    for (const name in given) this.#checkName(name, side);
+  }
+
+  #checkName(name: string, side: 'input' | 'output'): void {
+    const known = side === 'input' ? this.#names.input : this.#names.output;
+    if (known.has(name)) return;
+    const names = Array.from(known, (each) => `'${each}'`).join(', ');
+    throw new WeftError('invalid-input', `the model has no ${side} '${name}'${names && `, only ${names}`}`);
   }
 }

@@ -1,4 +1,4 @@
-import type { Tensor } from '../tensors/tensor.js';
+import { type Feed, isData } from './signature.js';
 
 /** Of each kind in a trial. The fastest counts, as the first finds its data in the wrong caches. */
 const RUNS = 3;
@@ -6,6 +6,8 @@ const RUNS = 3;
 const LONGEST_MS = 2;
 const MOST_RUNS_BETWEEN_TRIALS = 512;
 const CLEAR_GAIN = 0.95;
+
+const addLength = (sum: number, feed: Feed) => sum + (isData(feed) ? feed.data.length : 0);
 
 /**
  * Finds out, now and then, whether a short run is faster on one thread. That depends on how far apart the cores are and
@@ -27,8 +29,8 @@ export class ThreadTrials {
     this.threads = this.#chosen = threads;
   }
 
-  beginRun(inputs: readonly Tensor[]): void {
-    const elements = inputs.reduce((sum, { data }) => sum + data.length, 0);
+  beginRun(inputs: readonly Feed[]): void {
+    const elements = inputs.reduce(addLength, 0);
     // What was found out holds for one size.
     if (elements !== this.#elements) {
       this.#elements = elements;

@@ -1,9 +1,18 @@
 /* eslint-disable @typescript-eslint/no-namespace -- Programs name onnxruntime's types as `InferenceSession.FeedsType`. */
-import { type Model, type PortInfo, type Source, type TensorLike, WeftError, load } from '../index.js';
+import {
+  type Model,
+  type PortInfo,
+  type Source,
+  type TensorHandle,
+  type TensorLike,
+  WeftError,
+  load,
+} from '../index.js';
 import { invalid, isObject } from './errors.js';
 import type * as options from './options.js';
 import { toLoadOptions, toSignal } from './options.js';
-import { Tensor, type TensorFields } from './tensor.js';
+import { Stores, type Version, areEqual } from './kept.js';
+import { Tensor, type TensorFields, keptTensor, versionOf } from './tensor.js';
 
 export declare namespace InferenceSession {
   type SessionOptions = options.SessionOptions;
@@ -25,6 +34,7 @@ export declare namespace InferenceSession {
 
 type Feeds = InferenceSession.FeedsType;
 type Fetches = InferenceSession.FetchesType;
+type Fetch = readonly [name: string, own: TensorFields | null];
 type Results = Promise<InferenceSession.ReturnType>;
 
 export interface InferenceSession {
@@ -53,6 +63,9 @@ export interface InferenceSessionFactory {
 const isTensor = (value: unknown): value is TensorFields => isObject(value) && 'dims' in value && 'type' in value;
 const badRun = (problem: string) => new WeftError('invalid-input', problem);
 
+/** Any other result is nearly always read, and then a copy at once costs least. */
+const isCache = ({ name }: PortInfo) => name.startsWith('present');
+
 type Overrides = ReadonlyMap<string, number>;
 
 function describePort({ name, type, shape }: PortInfo, overrides: Overrides): InferenceSession.ValueMetadata {
@@ -80,31 +93,66 @@ class Session implements InferenceSession {
   /** onnxruntime's private field, through which transformers.js 2 and 3 free a session. */
   readonly handler;
 
-  constructor(model: Model, overrides: Overrides) {
+  constructor(model: Model, overrides: Overrides, isInWorker: boolean) {
     this.inputNames = model.inputs.map(({ name }) => name);
     this.outputNames = model.outputs.map(({ name }) => name);
     this.inputMetadata = model.inputs.map((port) => describePort(port, overrides));
     this.outputMetadata = model.outputs.map((port) => describePort(port, overrides));
     const ports = new Map(model.inputs.map((port) => [port.name, port]));
     const outputNames = [...this.outputNames];
+    // A tensor's data is read synchronously, which a worker doesn't allow.
+    const caches = isInWorker ? [] : model.outputs.filter(isCache).map(({ name }) => name);
+    const stores = new Stores();
+    const unfinished = new Set<Results>();
 
-    this.run = async (feeds: Feeds, second?: Fetches | options.RunOptions, third?: options.RunOptions): Results => {
-      if (!isObject(feeds) || isTensor(feeds)) throw badRun('the feeds must be an object of tensors, by input name');
-      const fetches = toFetches(second, outputNames);
-      const signal = toSignal((fetches || second === undefined ? third : (second as options.RunOptions)) ?? {});
-      const inputs = Object.entries(feeds).map(
-        ([name, feed]) => [name, toInput(name, feed, ports.get(name), overrides)] as const,
-      );
-      const results = await model.run(Object.fromEntries(inputs), signal && { signal });
+    const runOnce = async (feeds: Feeds, fetches: readonly Fetch[], signal: AbortSignal | undefined): Results => {
+      const lent = new Map<string | undefined, Version>();
+      const inputs = Object.entries(feeds).map(([name, feed]) => {
+        checkFeed(name, feed, ports.get(name), overrides);
+        const version = versionOf(feed);
+        const handle = version && areEqual(feed.dims, version.shape) ? stores.handleOf(version) : undefined;
+        if (handle) lent.set(name, version!);
+        return [name, handle ?? toInput(feed, ports.get(name))] as const;
+      });
+      const results = await model.run(Object.fromEntries(inputs), { keep: caches, signal });
+      const kept = new Map<string, Tensor>();
+      for (const name of caches) {
+        const handle = results[name] as TensorHandle;
+        kept.set(name, keptTensor(handle.type, stores.add(handle, lent.get(handle.pastName))));
+      }
+      stores.endRun();
       return Object.fromEntries(
-        (fetches ?? outputNames.map((name) => [name, null] as const)).map(([name, own]) => {
+        fetches.map(([name, own]) => {
           const { type, data, shape } = results[name]!;
-          const result = new Tensor(type, data, shape);
+          const result = kept.get(name) ?? new Tensor(type, data, shape);
           return [name, own ? fill(name, own, result) : result];
         }),
       );
     };
-    this.release = () => Promise.resolve(model.dispose());
+
+    this.run = async (feeds: Feeds, second?: Fetches | options.RunOptions, third?: options.RunOptions): Results => {
+      if (!isObject(feeds) || isTensor(feeds)) throw badRun('the feeds must be an object of tensors, by input name');
+      const asked = toFetches(second, outputNames);
+      const signal = toSignal((asked || second === undefined ? third : (second as options.RunOptions)) ?? {});
+      const fetches = asked ?? outputNames.map((name) => [name, null] as const);
+      const results = runOnce(feeds, fetches, signal);
+      if (caches.length > 0) unfinished.add(results);
+      try {
+        return await results;
+      } catch (error) {
+        // Caches that nothing uses any more may be in the way. The next run then has their room.
+        if (error instanceof WeftError && error.code === 'out-of-memory') stores.moveOut();
+        throw error;
+      } finally {
+        unfinished.delete(results);
+      }
+    };
+    this.release = async () => {
+      // The caches must outlive the session, and a run that has ended may not have handed its own over yet.
+      while (unfinished.size > 0) await Promise.allSettled(unfinished);
+      stores.moveOut();
+      model.dispose();
+    };
     this.handler = { dispose: this.release };
   }
 
@@ -116,6 +164,7 @@ class Session implements InferenceSession {
     return new Session(
       await load(range.length ? slice(source as ArrayBuffer, ...range) : source, loadOptions),
       overrides,
+      loadOptions?.worker === true,
     );
   }
 
@@ -124,7 +173,7 @@ class Session implements InferenceSession {
 }
 
 /** Each output that is asked for, with the tensor to fill; or nothing, if the argument is the run's options. */
-function toFetches(given: unknown, names: string[]): (readonly [string, TensorFields | null])[] | undefined {
+function toFetches(given: unknown, names: string[]): Fetch[] | undefined {
   const entries = Array.isArray(given)
     ? given.map((name: string) => [name, null] as const)
     : Object.entries(given ?? {});
@@ -142,9 +191,9 @@ function toFetches(given: unknown, names: string[]): (readonly [string, TensorFi
   return entries as [string, TensorFields | null][];
 }
 
-function toInput(name: string, feed: unknown, port: PortInfo | undefined, overrides: Overrides): TensorLike {
+function checkFeed(name: string, feed: unknown, port: PortInfo | undefined, overrides: Overrides): void {
   if (!isTensor(feed)) throw badRun(`the input '${name}' must be a Tensor`);
-  const { type, data, dims } = feed;
+  const { dims } = feed;
   port?.shape.forEach((dimension, axis) => {
     const size = overrides.get(dimension as string);
     if (size === undefined || size === dims[axis]) return;
@@ -152,6 +201,9 @@ function toInput(name: string, feed: unknown, port: PortInfo | undefined, overri
       `the input '${name}' is [${dims.join(', ')}], but freeDimensionOverrides makes '${dimension}' ${size}`,
     );
   });
+}
+
+function toInput({ type, data, dims }: TensorFields, port: PortInfo | undefined): TensorLike {
   // onnxruntime takes one element of any rank for a scalar, and `new Tensor(type, [x])` has one axis.
   const isScalar = port?.shape.length === 0 && port.hasRank !== false && data.length === 1;
   return { type, data, shape: isScalar ? [] : dims } as TensorLike;

@@ -2,6 +2,7 @@
 import { WeftError } from '../index.js';
 import { ARRAYS as CORE_ARRAYS, type TensorArrays, typeOfArray } from '../tensors/tensor.js';
 import { invalid, unsupported } from './errors.js';
+import { type Version, readVersion } from './kept.js';
 
 const ARRAYS = { ...CORE_ARRAYS, int4: Uint8Array, uint4: Uint8Array };
 
@@ -149,6 +150,38 @@ class CpuTensor {
       toImageData: { value: images },
     });
   }
+}
+
+const versions = new WeakMap<object, Version>();
+
+/** What a tensor stands for, as long as its data has been neither read nor replaced. */
+export const versionOf = (tensor: object): Version | undefined => versions.get(tensor);
+
+const KEPT = Symbol('kept');
+
+/** An own, enumerable property, so that a tensor which is posted to a worker takes its data along. */
+const DATA_ON_DEMAND: PropertyDescriptor & ThisType<CpuTensor & { [KEPT]: () => CpuTensor }> = {
+  configurable: true,
+  enumerable: true,
+  get() {
+    const tensor = this[KEPT]();
+    return (tensor.cpuData = toData(tensor.type, readVersion(versions.get(tensor)!)));
+  },
+  set(value: unknown) {
+    const tensor = this[KEPT]();
+    versions.delete(tensor);
+    Object.defineProperty(tensor, 'cpuData', { value, writable: true });
+  },
+};
+
+export function keptTensor(type: Tensor.Type, version: Version): Tensor {
+  const tensor = Object.create(CpuTensor.prototype) as CpuTensor;
+  const size = version.shape.reduce((a, b) => a * b, 1);
+  Object.assign(tensor, { type, dims: [...version.shape], size, location: 'cpu' });
+  // A closure, since `this` may be a framework's reactive proxy.
+  Object.defineProperty(tensor, KEPT, { value: () => tensor });
+  versions.set(Object.defineProperty(tensor, 'cpuData', DATA_ON_DEMAND), version);
+  return tensor as unknown as Tensor;
 }
 
 export const Tensor = CpuTensor as unknown as TensorConstructor;

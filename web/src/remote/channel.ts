@@ -2,18 +2,22 @@ import { throwIfAborted, unlessAborted } from '../base/abort.js';
 import { WeftError, messageOf } from '../base/errors.js';
 import { type WorkerLink, startWorker } from '../engine/link.js';
 import { type Numbered, type Reply, type Request, receiveError } from './protocol.js';
+import type { HandleHome } from '../tensors/handle.js';
+import type { Tensor } from '../tensors/tensor.js';
 
 interface Call {
   resolve(value: unknown): void;
   reject(error: unknown): void;
-  onEvent(event: unknown): void;
+  onEvent: ((event: never) => void) | undefined;
 }
 
 interface CallOptions {
-  transfer: (ArrayBuffer | MessagePort)[];
-  signal: AbortSignal | undefined;
+  transfer?: (ArrayBuffer | MessagePort)[];
+  signal?: AbortSignal | undefined;
+  /** For a call that leaves something behind. Only the worker can tell whether it was aborted before that. */
+  waitsForWorker?: boolean;
   /** What it throws fails the call. */
-  onEvent: (event: never) => void;
+  onEvent?: (event: never) => void;
 }
 
 /** Long enough for a slow network, since a load can't go on without this worker. */
@@ -22,7 +26,8 @@ const START_TIMEOUT_MS = 30_000;
 const cannotStart = (problem: string) => new WeftError('unsupported', `can't start the model's worker: ${problem}`);
 
 /** Calls to one model's worker. */
-export class Channel {
+export class Channel implements HandleHome {
+  readonly isRemote = true;
   readonly #worker: WorkerLink;
   readonly #calls = new Map<number, Call>();
   readonly #startTimer: ReturnType<typeof setTimeout>;
@@ -56,7 +61,7 @@ export class Channel {
     if (this.#whyClosed) throw new WeftError(this.#whyClosed.code, this.#whyClosed.message);
   }
 
-  async call<T>(request: Request, { transfer, signal, onEvent }: CallOptions): Promise<T> {
+  async call<T>(request: Request, { transfer, signal, waitsForWorker, onEvent }: CallOptions = {}): Promise<T> {
     this.checkOpen();
     throwIfAborted(signal);
     const id = ++this.#lastId;
@@ -68,16 +73,35 @@ export class Channel {
       });
     }
     this.#worker.hold(true);
+    const abort = () => {
+      if (!this.#whyClosed) this.#worker.post({ abort: true, id });
+    };
+    signal?.addEventListener('abort', abort);
     try {
       const reply = new Promise((resolve, reject) => this.#calls.set(id, { resolve, reject, onEvent }));
-      return (await unlessAborted(reply, signal)) as T;
+      return (await (waitsForWorker ? reply : unlessAborted(reply, signal))) as T;
     } catch (error) {
-      if (!this.#whyClosed) this.#worker.post({ abort: true, id });
+      abort();
+      throwIfAborted(signal);
       throw error;
     } finally {
+      signal?.removeEventListener('abort', abort);
       this.#calls.delete(id);
       this.#worker.hold(this.#calls.size > 0);
     }
+  }
+
+  /** For a request that has no answer. */
+  tell(request: Request): void {
+    if (!this.#whyClosed) this.#worker.post({ ...request, id: ++this.#lastId });
+  }
+
+  readTensor(id: number): Promise<Tensor> {
+    return this.call({ read: id });
+  }
+
+  freeTensor(id: number): void {
+    this.tell({ free: id });
   }
 
   /** Ends the worker, and fails every call with this error. */
@@ -95,7 +119,7 @@ export class Channel {
     clearTimeout(this.#startTimer);
     const call = this.#calls.get(reply.id);
     try {
-      if ('event' in reply) call?.onEvent(reply.event);
+      if ('event' in reply) call?.onEvent?.(reply.event as never);
       else if ('value' in reply) call?.resolve(reply.value);
       else call?.reject(receiveError(reply.failure));
     } catch (error) {

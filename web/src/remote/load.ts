@@ -38,6 +38,7 @@ async function describeLoad(source: Source, options: WorkerLoadOptions, sender: 
     externalData = {},
     inputShapes,
     signature,
+    state,
   } = options;
   const operatorsUrl = findOperators(customOperators);
   const files = Object.entries(externalData);
@@ -46,7 +47,7 @@ async function describeLoad(source: Source, options: WorkerLoadOptions, sender: 
     externalData: await Promise.all(files.map(async ([name, file]) => [name, await sender.send(file)] as const)),
     wasm: wasm === undefined || wasm instanceof WebAssembly.Module ? wasm : await sender.send(wasm),
     operatorsUrl,
-    options: { backends, debug, inputShapes, relaxedSimd, signature, threads },
+    options: { backends, debug, inputShapes, relaxedSimd, signature, state, threads },
   };
 }
 

@@ -2,11 +2,13 @@ import { type Tolerance, checkDebugCallback, copyExpected } from '../model/debug
 import { WeftError, checkOptions } from '../base/errors.js';
 import type { Graph } from '../engine/graph.js';
 import type { DebugEvent, Finding, PortInfo, Profile } from '../engine/reports.js';
-import { type Model, type RunOptions, isModel } from '../model/model.js';
+import { type Model, type RunOptions, isModel, readRunOptions } from '../model/model.js';
 import type { ProfileOptions } from '../model/profiling.js';
 import type { Channel } from './channel.js';
-import { type ModelFacts, type RunMethod, buffersIn } from './protocol.js';
-import { type Inputs, type Results, Signature } from '../model/signature.js';
+import { type ModelFacts, type RunMethod, type SentHandle, buffersIn, isSentHandle, swapHandles } from './protocol.js';
+import { type Inputs, type Results, Signature, arrayFor } from '../model/signature.js';
+import { copyArray } from '../tensors/copies.js';
+import { TensorHandle } from '../tensors/handle.js';
 import type { Tensor } from '../tensors/tensor.js';
 
 interface Abortable {
@@ -19,10 +21,14 @@ const abandoned = new FinalizationRegistry<Channel>((channel) => {
   channel.close(disposed());
 });
 
+/** A handle keeps its model, and so the worker, alive. */
+const owners = new WeakMap<TensorHandle, RemoteModel>();
+
 /** Stands in for a Model that lives in a worker. */
 export class RemoteModel implements Pick<Model, keyof Model> {
   readonly inputs: readonly PortInfo[];
   readonly outputs: readonly PortInfo[];
+  readonly state: Readonly<Record<string, string>>;
   readonly backends: readonly string[];
   readonly threads: number;
   readonly threadsReason: string | undefined;
@@ -34,30 +40,48 @@ export class RemoteModel implements Pick<Model, keyof Model> {
   constructor(channel: Channel, facts: ModelFacts) {
     this.inputs = facts.inputs;
     this.outputs = facts.outputs;
+    this.state = facts.state;
     this.backends = facts.backends;
     this.threads = facts.threads;
     this.threadsReason = facts.threadsReason;
     this.#channel = channel;
     this.#facts = facts;
-    this.#signature = new Signature(facts);
+    this.#signature = new Signature(facts, channel);
     abandoned.register(this, channel);
   }
 
-  async run(inputs: Inputs, options: RunOptions = {}): Promise<Results> {
-    checkOptions(options, ['outputs', 'signal']);
-    const { outputs: given, signal } = options;
-    if (given !== undefined) this.#signature.checkOutputArrays(given);
-    const outputs = given && { ...given };
-    const results = await this.#call<Results>('run', inputs, [], { signal });
-    for (const port of outputs ? this.#signature.outputs : []) {
+  async run<Kept extends string = never>(inputs: Inputs, options: RunOptions<Kept> = {}): Promise<Results<Kept>> {
+    const { outputs, keep, signal } = readRunOptions(options, this.#signature);
+    const hasState = this.#signature.outputs.some(({ isState }) => isState);
+    const owns = this.#signature.outputs.flatMap((port) => {
+      const own = arrayFor(port, outputs);
+      return own ? [{ port, own }] : [];
+    });
+    // With stand-ins for them, the worker finds an array of the wrong length before the state advances.
+    const standIns = hasState
+      ? Object.fromEntries(owns.map(({ port: { info }, own }) => [info.name, copyArray(own, info.type)]))
+      : undefined;
+    const sent = { outputs: standIns, keep, signal };
+    const received = await this.#call<object>('run', inputs, [], sent, hasState || keep !== undefined);
+    const results = swapHandles(received, isSentHandle, ({ handle, shape, type }: SentHandle) => {
+      const result = new TensorHandle(this.#channel, handle, [...shape], type);
+      owners.set(result, this);
+      return result;
+    }) as Results<Kept>;
+    for (const { port, own } of owns) {
       const result = results[port.info.name] as Tensor;
-      result.data = Signature.fillOwnArray(port, result, outputs) ?? result.data;
+      result.data = Signature.fill(port, own, result.data, result.shape);
     }
     return results;
   }
 
-  runSync(): Results {
+  runSync(): never {
     throw new WeftError('invalid-state', 'runSync is not possible for a model in a worker: use run');
+  }
+
+  resetState(): void {
+    this.#channel.checkOpen();
+    this.#channel.tell({ resetState: true });
   }
 
   profile(inputs: Inputs, options: ProfileOptions = {}): Promise<Profile> {
@@ -105,15 +129,25 @@ export class RemoteModel implements Pick<Model, keyof Model> {
     this.#channel.close(disposed());
   }
 
-  async #call<T>(method: RunMethod, inputs: Inputs, more: unknown[], given: Abortable): Promise<T> {
+  async #call<T>(
+    method: RunMethod,
+    inputs: Inputs,
+    more: unknown[],
+    given: Abortable,
+    waitsForWorker = false,
+  ): Promise<T> {
     // The worker checks the names.
     checkOptions(given, Object.keys(Object(given) as object));
     const { signal, ...options } = given;
     this.#channel.checkOpen();
-    const copies = this.#signature.copyInputs(inputs);
+    const copies = swapHandles(
+      this.#signature.copyInputs(inputs),
+      (input) => input instanceof TensorHandle,
+      ({ id }: TensorHandle) => ({ handle: id }),
+    );
     const run = { method, args: [copies, ...more], options, wantsDebugEvents: this.#debugCallback !== null };
     // By holding this object, the handler also keeps the worker from being ended in the middle of the call.
     const onEvent = (event: DebugEvent) => this.#debugCallback?.(event);
-    return this.#channel.call({ run }, { transfer: buffersIn(copies), signal, onEvent });
+    return this.#channel.call({ run }, { transfer: buffersIn(copies), signal, waitsForWorker, onEvent });
   }
 }

@@ -4,6 +4,7 @@ import type { Graph } from '../engine/graph.js';
 import type { RuntimeOptions } from '../engine/instance.js';
 import type { Model } from '../model/model.js';
 import type { LoadOptions } from '../loading/runtime.js';
+import type { TensorHandle } from '../tensors/handle.js';
 import type { SentSource } from './sources.js';
 
 export interface LoadRequest {
@@ -13,12 +14,15 @@ export interface LoadRequest {
   operatorsUrl: string | undefined;
   options: Pick<
     LoadOptions & RuntimeOptions,
-    'backends' | 'debug' | 'inputShapes' | 'relaxedSimd' | 'signature' | 'threads'
+    'backends' | 'debug' | 'inputShapes' | 'relaxedSimd' | 'signature' | 'state' | 'threads'
   >;
 }
 
 /** All that a model tells without waiting. */
-export interface ModelFacts extends Pick<Model, 'inputs' | 'outputs' | 'backends' | 'threads' | 'threadsReason'> {
+export interface ModelFacts extends Pick<
+  Model,
+  'inputs' | 'outputs' | 'state' | 'backends' | 'threads' | 'threadsReason'
+> {
   graph: Graph;
   dot: string;
   isDebugged: boolean;
@@ -34,7 +38,18 @@ export interface RunRequest {
   wantsDebugEvents: boolean;
 }
 
-export type Request = { load: LoadRequest } | { run: RunRequest } | { abort: true };
+/** A handle, by the number that the worker gave it. */
+export interface SentHandle extends Pick<TensorHandle, 'shape' | 'type'> {
+  handle: number;
+}
+
+export type Request =
+  | { load: LoadRequest }
+  | { run: RunRequest }
+  | { read: number }
+  | { free: number }
+  | { resetState: true }
+  | { abort: true };
 export type Reply = { event: unknown } | { value: unknown } | { failure: SentError };
 export type Numbered<T> = T & { id: number };
 
@@ -55,6 +70,18 @@ export function sendError(error: unknown): SentError {
 export function receiveError(error: SentError): unknown {
   return 'code' in error ? new WeftError(error.code, error.message, error) : error.thrown;
 }
+
+/** The same tensors by name, with those that are handles turned into their form for the other side. */
+export function swapHandles<From, To>(
+  tensors: object,
+  isHandle: (tensor: object) => boolean,
+  swap: (handle: From) => To,
+): Record<string, unknown> {
+  const entries = Object.entries(tensors) as [string, object][];
+  return Object.fromEntries(entries.map(([name, tensor]) => [name, isHandle(tensor) ? swap(tensor as From) : tensor]));
+}
+
+export const isSentHandle = (tensor: object): boolean => 'handle' in tensor;
 
 /** The buffers of all the arrays in a value, which nothing else may be using. */
 export function buffersIn(value: unknown): ArrayBuffer[] {

@@ -59,15 +59,19 @@ function toData(elements: unknown, type: DataType, what: string, code: ErrorCode
 function shapeFromLength(info: Readonly<TensorInfo>, length: number): number[] | undefined {
   let fixed = 1;
   let openCount = 0;
-  for (const size of info.shape) {
+  for (let axis = 0; axis < info.shape.length; axis++) {
+    const size = info.shape[axis];
     if (isOpen(size)) openCount++;
     else fixed *= size as number;
   }
   if (openCount === 0) return info.hasRank !== false && fixed === length ? (info.shape as number[]) : undefined;
   const rest = length / fixed;
-  if (!Number.isInteger(rest) || (openCount > 1 && rest !== 1)) return undefined;
-  return info.shape.map((size) => (isOpen(size) ? rest : (size as number)));
+  return Number.isInteger(rest) && (openCount === 1 || rest === 1) ? fillOpen(info, rest) : undefined;
 }
+
+// Apart, since a function with a closure allocates in every call.
+const fillOpen = ({ shape }: Readonly<TensorInfo>, rest: number) =>
+  shape.map((size) => (isOpen(size) ? rest : (size as number)));
 
 const MAX_SIZE = 2 ** 31 - 1;
 
@@ -75,7 +79,8 @@ function toShape(given: unknown, length: number, what: string, code: ErrorCode):
   if (!isList(given)) throw wrongKind(`the shape of ${what}`, 'an array', given, code);
   const shape = Array.isArray(given) ? (given as unknown[]) : Array.from(given);
   let count = 1;
-  for (const size of shape) {
+  for (let axis = 0; axis < shape.length; axis++) {
+    const size: unknown = shape[axis];
     if (typeof size !== 'number' || !Number.isInteger(size) || size < 0 || size > MAX_SIZE) {
       throw wrongKind(`a dimension of ${what}`, `a whole number from 0 to ${MAX_SIZE}`, size, code);
     }
@@ -87,11 +92,18 @@ function toShape(given: unknown, length: number, what: string, code: ErrorCode):
   return shape as number[];
 }
 
+function assemble(data: TensorData, shape: number[], type: DataType, reused: Tensor | undefined): Tensor {
+  if (!reused) return { data, shape, type } as Tensor;
+  reused.data = data;
+  reused.shape = shape;
+  return reused;
+}
+
 /**
  * Checks what a user gave for a tensor. The result may share its arrays with the value and with `expected`.
- * With no `expected`, a plain array is float32 and a bare one has one axis.
+ * With no `expected`, a plain array is float32 and a bare one has one axis. It fills in `reused`, if that is given.
  */
-export function toTensor(value: unknown, what: string, expected?: Readonly<TensorInfo>): Tensor {
+export function toTensor(value: unknown, what: string, expected?: Readonly<TensorInfo>, reused?: Tensor): Tensor {
   const code = expected ? 'invalid-input' : 'invalid-argument';
   const whole = isRecord(value) && 'data' in value ? value : undefined;
   const elements = whole ? whole.data : value;
@@ -100,7 +112,7 @@ export function toTensor(value: unknown, what: string, expected?: Readonly<Tenso
     throw wrongKind(`the type of ${what}`, expected?.type ?? `one of ${Object.keys(ARRAYS).join(', ')}`, type, code);
   }
   const data = toData(elements, type, what, code);
-  if (whole?.shape !== undefined) return { data, shape: toShape(whole.shape, data.length, what, code), type } as Tensor;
+  if (whole?.shape !== undefined) return assemble(data, toShape(whole.shape, data.length, what, code), type, reused);
   if (whole && 'dims' in whole) throw new WeftError(code, `${what} has 'dims', but a tensor's sizes are its 'shape'`);
 
   const isScalar = typeof elements !== 'object';
@@ -108,7 +120,7 @@ export function toTensor(value: unknown, what: string, expected?: Readonly<Tenso
     return { data, shape: isScalar ? [] : [data.length], type } as Tensor;
   }
   const shape = shapeFromLength(expected, data.length);
-  if (shape) return { data, shape, type } as Tensor;
+  if (shape) return assemble(data, shape, type, reused);
   const isFixed = expected.hasRank !== false && !expected.shape.some(isOpen);
   const problem = isFixed
     ? `of ${(expected.shape as number[]).reduce((a, b) => a * b, 1)} elements, but holds ${data.length}`

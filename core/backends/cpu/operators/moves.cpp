@@ -124,6 +124,7 @@ void ScheduleFill(Schedule& schedule, float value, Address to, int64_t count) {
 void PlanMoves(const Operation& operation, Schedule& schedule, Outlet& /*outlet*/) {
   if (schedule.IsMeasuring()) return;
   for (const Move& move : operation.Definition().listMoves(operation)) {
+    if (move.IsIdle()) continue;
     const size_t size = SizeOf(move.to.tensor->info.type);
     const bool isOwned = move.from.tensor == move.ownedSource.get();
     const Address source = isOwned ? schedule.Table(move.ownedSource->Bytes()) : AddressOf(*move.from.tensor);

@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "graph/inference.h"
+#include "layers/control_flow.h"
+#include "runtime/executor.h"
+#include "runtime/executor_workloads.h"
+
+namespace weft {
+namespace {
+
+/// Descriptors would otherwise keep alive the weights that workloads pack.
+void DropWeights(Layer& layer) {
+  if (layer.GetType() == LayerType::Constant) return layer.SetDescriptor(ConstantDescriptor{});
+  for (Subgraph* subgraph : SubgraphsOf(layer)) {
+    *subgraph = std::make_shared<Network>((*subgraph)->Clone());
+    for (Layer* inner : (*subgraph)->GetLayers()) {
+      DropWeights(*inner);
+      for (size_t i = 0; i < inner->GetNumOutputSlots(); ++i) inner->GetOutputSlot(i).known.Place(nullptr);
+    }
+  }
+}
+
+void CreateSteps(Plan& plan, OptimizedNetwork& network) {
+  using enum Storage::Kind;
+  std::unordered_map<const Tensor*, Storage*> storageOf;
+  plan.steps.reserve(network.partitions.size());
+  for (OptimizedNetwork::Partition& partition : network.partitions) {
+    const size_t index = plan.steps.size();
+    Step& step = plan.steps.emplace_back(Step{.partition = &partition});
+    step.operations.reserve(partition.layers.size());
+    for (Layer* layer : partition.layers) {
+      const bool isConstant = layer->GetType() == LayerType::Constant;
+      DropWeights(*layer);
+      Operation& operation = step.operations.emplace_back(*layer);
+
+      for (size_t slot = 0; slot < operation.inputs.size(); ++slot) {
+        if (!operation.Has(slot)) continue;
+        Storage* input = storageOf.at(operation.inputs[slot]);
+        operation.inputs[slot] = &input->tensor;
+        if (input->kind == Fused) continue;
+        step.inputs.push_back(input);
+        if (SignatureOf(layer->GetType()).At(slot).field) step.shapeSources.push_back(input);
+      }
+
+      Storage::Kind kind = layer == partition.layers.back() ? Planned : Fused;
+      if (operation.Definition().isView) kind = View;
+      if (operation.Definition().allocatesOutputs) kind = Late;
+      if (partition.runsAtBinding) kind = Early;
+      if (isConstant) kind = Constant;
+      for (Tensor*& output : operation.outputs) {
+        Storage& storage = plan.storage.emplace_back(Storage{*output, kind, nullptr, index, index});
+        storage.owner = kind == View ? step.inputs.front()->owner : &storage;
+        storageOf[output] = &storage;
+        output->Place(nullptr);
+        output = &storage.tensor;
+        if (kind != Fused) step.outputs.push_back(&storage);
+      }
+    }
+
+    const Layer& layer = step.FirstLayer();
+    if (layer.GetType() != LayerType::Input && layer.GetType() != LayerType::Output) continue;
+    const bool isInput = layer.GetType() == LayerType::Input;
+    Storage* storage = (isInput ? step.outputs : step.inputs).front();
+    (isInput ? plan.inputs : plan.outputs)
+        .push_back({BindingIdOf(layer), KeyOf(layer), storage->tensor.info, &storage->tensor, storage});
+  }
+}
+
+// Each constant is freed as soon as all its readers have packed it, so that the weights are never held twice over.
+void CreateWorkloads(Plan& plan, const std::shared_ptr<ExecutionContext>& context) {
+  std::unordered_map<const Tensor*, size_t> readers;
+  for (const Step& step : plan.steps) {
+    for (const Storage* input : step.inputs) ++readers[&input->tensor];
+  }
+  for (Step& step : plan.steps) {
+    if (step.partition->runsAtBinding) continue;
+    for (OptimizedNetwork& subgraph : step.partition->subgraphs) {
+      step.subgraphs.push_back(std::make_unique<Executor>(subgraph, context));
+    }
+    step.workload = IsRunByExecutor(step.FirstLayer())
+                        ? CreateExecutorWorkload(step.operations.front(), step.subgraphs, *context)
+                        : context->FactoryFor(step.partition->backend).CreateWorkload(step.operations);
+    if (!step.workload) continue;
+    step.scratch = &plan.storage.emplace_back();
+    for (const Tensor* copied : step.workload->copiedConstants) {
+      if (--readers[copied] > 0) continue;
+      for (Storage* input : step.inputs) {
+        if (&input->tensor == copied) input->tensor.Place(nullptr);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+WorkloadFactory& ExecutionContext::FactoryFor(const std::shared_ptr<const Backend>& backend) {
+  for (const auto& [owner, factory] : factories) {
+    if (owner == backend) return *factory;
+  }
+  return *factories.emplace_back(backend, backend->CreateWorkloadFactory()).second;
+}
+
+void LoadSteps(Plan& plan, OptimizedNetwork& network, const std::shared_ptr<ExecutionContext>& context) {
+  plan.backend = network.backend;
+  CreateSteps(plan, network);
+  CreateWorkloads(plan, context);
+}
+
+}  // namespace weft

@@ -1,0 +1,166 @@
+// A loaded network as data. Loading and planning fill it in once, the binder keeps it fitted to the inputs, and the
+// executor walks it.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backends/backend.h"
+#include "runtime/kept_tensor.h"
+#include "weft/runtime.h"
+
+namespace weft {
+
+class Executor;
+
+/// What a loaded network shares with its subgraphs.
+struct ExecutionContext {
+  WorkloadFactory& FactoryFor(const std::shared_ptr<const Backend>& backend);
+
+  std::vector<std::pair<std::shared_ptr<const Backend>, std::unique_ptr<WorkloadFactory>>> factories;
+  DebugCallback debugCallback;
+  /// What the present run reads or writes outside the arenas, so that nothing frees it meanwhile.
+  std::vector<std::unique_ptr<KeptTensor>> held;
+  /// The kept caches that it has lengthened, and the buffers that they went into.
+  std::vector<std::pair<const Tensor*, const Buffer*>> lengthened;
+
+  bool isProfiling = false;
+  /// How many runs were timed, and when the last of them began.
+  int64_t timedRuns = 0;
+  double runStartMs = 0;
+};
+
+/// A reading of the binder's clock, which ticks at each change. 0 is never.
+using Moment = int64_t;
+
+/// The tensor of one output slot, or a step's scratch memory.
+struct Storage {
+  enum class Kind : uint8_t {
+    Constant,
+    /// Computed at binding, into memory of its own.
+    Early,
+    /// Placed in the arena.
+    Planned,
+    /// The same, but read after its stage, and so placed in that stage's own buffer.
+    Carried,
+    /// Shares the memory of `owner`.
+    View,
+    /// Placed by its workload in each run, when the shape is known.
+    Late,
+    /// Inside a partition: it has a shape, but no memory.
+    Fused,
+  };
+
+  bool IsPlanned() const { return kind == Kind::Planned || kind == Kind::Carried; }
+
+  Tensor tensor;
+  Kind kind = Kind::Planned;
+  /// The one whose memory it uses: itself, unless it is a view.
+  Storage* owner = nullptr;
+  size_t firstStep = 0;
+  size_t lastStep = 0;
+  /// Whether all its readers can follow the strides of a tensor with spare room.
+  bool allowsRoom = true;
+
+  /// Whether it will outlive this run.
+  bool isKept = false;
+  /// Whether it needs no planned place in this run: an input that is read where it lies, or a cache that grows.
+  bool isElsewhere = false;
+  int64_t offset = 0;
+  int64_t neededBytes = 0;
+  int64_t reservedBytes = 0;
+
+  /// When its shape changed, or values that binding reads; and when its place did.
+  Moment changedAt = 0;
+  Moment movedAt = 0;
+  /// Its shape and place since then.
+  Tensor seen;
+};
+
+/// One partition.
+struct Step {
+  OptimizedNetwork::Partition* partition;
+  std::vector<Operation> operations;
+  /// What it reads from other steps, and of that what decides shapes.
+  std::vector<Storage*> inputs;
+  std::vector<Storage*> shapeSources;
+  std::vector<Storage*> outputs;
+  /// Of an If or Loop, in the order of its fields.
+  std::vector<std::unique_ptr<Executor>> subgraphs;
+  /// Both are null if there is nothing to do in a run.
+  std::unique_ptr<Workload> workload;
+  Storage* scratch = nullptr;
+  /// Set if its output is an input of the network, lengthened along this axis.
+  std::optional<size_t> cacheAxis;
+
+  Moment inferredAt = 0;
+  Moment boundAt = 0;
+  int64_t multiplyAdds = 0;
+  int64_t bytes = 0;
+  /// What it takes from the budget of a run.
+  int64_t charge = 0;
+
+  /// The timed run that the rest is of, and how often the step ran in it.
+  int64_t timedRun = -1;
+  int64_t timesRun = 0;
+  double startMs = 0;
+  double durationMs = 0;
+
+  const Layer& FirstLayer() const { return *partition->layers.front(); }
+};
+
+/// Steps whose shapes are all known before the first of them runs. Most networks are one stage.
+struct Stage {
+  /// A tensor of an earlier stage whose values decide shapes here.
+  struct Decider {
+    Storage* storage;
+    std::vector<std::byte> seenBytes;
+  };
+
+  size_t firstStep;
+  size_t endStep;
+  std::vector<Decider> deciders;
+  /// The Late tensors of the stage before.
+  std::vector<Storage*> lateInputs;
+
+  Moment boundAt = 0;
+  std::shared_ptr<Buffer> carried;
+  /// How much it uses of the arena, of that buffer, and of its caches' buffers.
+  int64_t arenaBytes = 0;
+  int64_t carriedBytes = 0;
+  int64_t cacheBytes = 0;
+};
+
+/// An input or output of the network.
+struct Port {
+  BindingId bindingId;
+  /// The layer's name, or its binding id if it has none.
+  std::string key;
+  /// As the network has it, open dimensions included.
+  TensorInfo info;
+  /// In the present run.
+  Tensor* tensor;
+  Storage* storage;
+  /// Whether an output will outlive the run.
+  bool isKept = false;
+};
+
+struct Plan {
+  std::deque<Storage> storage;
+  std::vector<Step> steps;
+  std::vector<Stage> stages;
+  /// In the order of the network's layers.
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  /// The one whose buffers hold the tensors.
+  std::shared_ptr<const Backend> backend;
+};
+
+/// Makes a step of each partition, and takes the network's weights into the workloads.
+void LoadSteps(Plan& plan, OptimizedNetwork& network, const std::shared_ptr<ExecutionContext>& context);
+/// Works out what no input can change: the stages, how long each tensor lives, and which ones are caches.
+void PlanSteps(Plan& plan);
+
+}  // namespace weft
