@@ -80,6 +80,11 @@ std::vector<Scaling> ScalingsOf(const Operation& operation) {
     }
   }
   if (resize.aspect != ResizeAspect::Stretch && !resize.sizes.empty()) KeepAspect(scalings, axes, resize.aspect);
+  // PyTorch and onnxruntime copy an image whose scales are too near 1 to change its size.
+  const auto keepsSize = [](const Scaling& scaling) { return scaling.input == scaling.output; };
+  if (!hasRegion && (resize.antialias || std::ranges::all_of(scalings, keepsSize))) {
+    for (Scaling& scaling : scalings) scaling.scale = keepsSize(scaling) ? 1 : scaling.scale;
+  }
   return scalings;
 }
 

@@ -172,7 +172,7 @@ Value MultiplyByPacked(const Node& node, Value input, Value weights, bool isTran
   Value zeroPoints = source->zeroPoint;
   if (zeroPoints == nullptr && !source->packing.isSigned) zeroPoints = node.Fill(node.Sizes(source->scale), 0, Uint8);
   if (zeroPoints != nullptr)
-    zeroPoints = node.Cast(perBlock(node.Minus(zeroPoints, source->packing.Lowest())), Float32);
+    zeroPoints = node.Cast(perBlock(node.Minus(zeroPoints, source->packing.Lowest())), Uint8);
   const Producers inputs = {node.Cast(input, Float32), node.Constant(repacked),
                             node.Cast(perBlock(source->scale), Float32), zeroPoints};
   return node.Cast(node.Add(BlockMatMulDescriptor{source->packing.bits, blockSize}, inputs), TypeOf(input));

@@ -28,7 +28,7 @@ Values StackBlocks(Node& node, const Slots& slots, BlockMatMulDescriptor& produc
   const Shape perBlock = {experts, SizeAt(weights, 1), blocks};
   Value zeroPoints = node.OptionalInput(slots.zeroPoints);
   if (zeroPoints != nullptr) {
-    zeroPoints = node.Slice(Unpack(node, zeroPoints, {bits, false}, Float32), -1, 0,
+    zeroPoints = node.Slice(Unpack(node, zeroPoints, {bits, false}, Uint8), -1, 0,
                             RankOf(zeroPoints) == 3 ? blocks : perBlock[1]);
     zeroPoints = node.Reshape(zeroPoints, perBlock);
   }

@@ -27,6 +27,22 @@ void CheckKernelShape(Node& node, Value weights) {
   Require(fits, "kernel_shape, ", kernel, ", doesn't fit the weights, ", weights->GetTensorInfo());
 }
 
+/// With SAME padding and a window shorter than its stride, onnxruntime's output ends where the last window does.
+Value DropUnreachedEnds(const Node& node, const TransposeConvolutionDescriptor& convolution, Value weights,
+                        Value result) {
+  if (convolution.padding == Padding::Explicit || !convolution.outputSize.empty()) return result;
+  for (size_t i = 0; i < convolution.strides.size(); ++i) {
+    const auto entry = [&](const Ints& list, int64_t fallback) { return i < list.size() ? list[i] : fallback; };
+    const auto axis = static_cast<int64_t>(i) + 1;
+    const int64_t kernel = SizeAt(weights, axis);
+    if (kernel == kOpen) continue;
+    const int64_t span = CheckedAdd(CheckedMultiply(kernel - 1, entry(convolution.dilations, 1)), 1);
+    const int64_t reach = CheckedAdd(span, entry(convolution.outputPadding, 0));
+    if (reach < convolution.strides[i]) result = node.Slice(result, axis, 0, reach - convolution.strides[i]);
+  }
+  return result;
+}
+
 Value ConvTranspose(Node& node) {
   Value weights = node.Input(1);
   const int64_t rank = RankOf(weights);
@@ -44,8 +60,8 @@ Value ConvTranspose(Node& node) {
   weights = node.Reshape(weights, node.Join({convolution.groups, -1, node.Sizes(weights, 1)}));
   weights = node.ChannelsLast(weights, rank + 1);
   weights = node.Reshape(weights, node.Join({-1, node.Sizes(weights, 2)}));
-  return node.ChannelsFirst(
-      node.Add(convolution, node.ChannelsLast(node.Input(), rank), weights, node.OptionalInput(2)), rank);
+  Value result = node.Add(convolution, node.ChannelsLast(node.Input(), rank), weights, node.OptionalInput(2));
+  return node.ChannelsFirst(DropUnreachedEnds(node, convolution, weights, result), rank);
 }
 
 PoolingDescriptor ReadPooling(Node& node, PoolingFunction function) {

@@ -91,6 +91,13 @@ def shapes():
         body = f"{sizes}  t = Concat<axis = 0>({target})  y = Reshape(x, t)  z = Shape(y)"
         check(f"a computed 0 in {target}", model_for(body, feeds[0], numbers, open={"x": [0, 1]}, outputs="y, z"), *feeds)
 
+    image = {"x": floats(1, 2, 4, 6), "w": floats(2, 3, 1, 2), "b": floats(3)}
+    for padding in ["SAME_UPPER", "SAME_LOWER"]:
+        check("windows shorter than their stride", model_for(f'y = ConvTranspose<auto_pad = "{padding}", strides = [3, 3]>(x, w, b)', image), image)
+    for antialias, scales in [(0, "1.1, 1.1"), (0, "1.1, 2"), (1, "1.1, 2")]:
+        model = model_for(f'y = Resize<mode = "linear", antialias = {antialias}>(x, "", s)', image, f"<float[4] s = {{1, 1, {scales}}}>")
+        check(f"scales of {scales} that keep a size", model, image)
+
     for dtype, end in [(np.int64, 2**63 - 1), (np.int64, 2**31 - 1), (np.int32, 2**31 - 1), (np.int64, 2**31)]:
         feeds = [{"x": floats(5, 6), "a": dtype([3, 1]), "b": dtype([end, end]), "axes": dtype([0, 1]), "by": dtype(by)} for by in [[-1, 2], [1, -2]]]
         check(f"Slice to {end}", model_for("y = Slice(x, a, b, axes, by)", feeds[0]), *feeds)
