@@ -72,7 +72,7 @@ Address LoadNetwork(Address handle, bool consume, const val& backends, const val
   model->id = runtime.LoadNetwork(
       Optimize(consume ? std::move(network) : network.Clone(), preferences, runtime.GetDeviceSpec(), options),
       stateOptions);
-  model->executor = &runtime.GetExecutor(model->id);
+  model->executor = &ExecutorOf(runtime, model->id);
   model->feeds.resize(model->executor->Inputs().size());
   model->records.resize(model->executor->Inputs().size() + model->executor->Outputs().size());
   return AddressOf(model.release());

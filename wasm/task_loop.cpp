@@ -1,5 +1,6 @@
 #include "task_loop.h"
 
+#include "base/text.h"
 #include "codegen/wasm/atomics.h"
 
 namespace weft {
@@ -48,6 +49,22 @@ void EmitDrain(Function& f, const Int& lane, const TaskBoard& board) {
 }
 
 }  // namespace
+
+std::string DescribeTaskBoard() {
+  constexpr size_t kWord = sizeof(int32_t);
+  // clang-format off
+  return Text(R"({"TAG_UNIT":)", kTagUnit,
+              R"(,"MAX_THREADS":)", kMaxThreads,
+              R"(,"UNFINISHED":)", offsetof(TaskBoard, unfinished) / kWord,
+              R"(,"ALLOWED":)", offsetof(TaskBoard, allowed) / kWord,
+              R"(,"WORK":)", offsetof(TaskBoard, work) / kWord,
+              R"(,"LANES":)", offsetof(TaskBoard, lanes) / kWord,
+              R"(,"LANE_WORDS":)", sizeof(Lane) / kWord,
+              R"(,"CLAIMS":)", offsetof(Lane, claims) / kWord,
+              R"(,"TAG":)", offsetof(Lane, tag) / kWord,
+              R"(,"IS_ASLEEP":)", offsetof(Lane, isAsleep) / kWord, "}");
+  // clang-format on
+}
 
 void EmitWork(Function& f, const TaskBoard& board, int threads) {
   const IntVariable lane = f.Let(OwnLane());

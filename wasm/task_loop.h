@@ -1,8 +1,8 @@
 // The generated code by which threads share a phase's tasks, and the memory that they share it through.
-// web/src/engine/thread-board.ts has the same layout.
 #pragma once
 
 #include <array>
+#include <string>
 
 #include "backends/cpu/scheduling/thread_pool.h"
 #include "codegen/wasm/function.h"
@@ -41,6 +41,9 @@ struct TaskBoard {
   /// The first is the caller's.
   std::array<Lane, kMaxThreads> lanes;
 };
+
+/// What the workers' script needs of the above, as JSON. The build makes TypeScript constants of it.
+std::string DescribeTaskBoard();
 
 /// Given a lane, does its tasks and then any that are left in the others.
 void EmitWork(codegen::Function& f, const TaskBoard& board, int threads);

@@ -1,5 +1,6 @@
 // What the built core says of its layers, together with the comments on their descriptors.
 import { readFileSync, readdirSync } from 'node:fs';
+import { startBuiltCore } from './built-core.mjs';
 
 /**
  * @typedef {object} Field
@@ -17,19 +18,6 @@ import { readFileSync, readdirSync } from 'node:fs';
 
 const root = new URL('../', import.meta.url);
 
-/** @returns {Promise<LayerEntry[]>} */
-async function askCore() {
-  const { default: createCore } = await import(new URL('dist/core.js', root).href);
-  const module = await WebAssembly.compile(readFileSync(new URL('dist/core.wasm', root)));
-  const core = await createCore({
-    instantiateWasm(/** @type {WebAssembly.Imports} */ imports, /** @type {Function} */ receive) {
-      receive(new WebAssembly.Instance(module, imports), module);
-      return {};
-    },
-  });
-  return core.layerCatalogue();
-}
-
 /**
  * The `///` lines above the first line that matches.
  * @param {string} text
@@ -46,7 +34,8 @@ export async function readCatalogue() {
   const headers = readdirSync(folder).map((file) => readFileSync(new URL(file, folder), 'utf8'));
   const text = headers.join('\n').replaceAll('\r', '');
 
-  const layers = await askCore();
+  /** @type {LayerEntry[]} */
+  const layers = (await startBuiltCore()).layerCatalogue();
   /** @type {Map<string, EnumerationEntry>} */
   const enumerations = new Map();
   for (const layer of layers) {

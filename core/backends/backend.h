@@ -53,14 +53,11 @@ class WorkloadFactory {
   virtual bool Trim() { return false; }
 };
 
-class Backend {
+class Backend::Implementation : public Backend {
  public:
   /// A layer's place in the network's order, or nothing if it can't join a partition any more.
   using FreePosition = std::function<std::optional<size_t>(const Layer&)>;
 
-  virtual ~Backend() = default;
-
-  virtual BackendId GetId() const = 0;
   /// Runs passes of its own, after the common ones, if it is the most preferred backend.
   virtual void Lower(Network& /*network*/) const {}
   /// Memory for tensors, with no defined contents.
@@ -70,6 +67,11 @@ class Backend {
   virtual std::vector<Layer*> Claim(Layer& first, const FreePosition& positionOf) const = 0;
   virtual std::unique_ptr<WorkloadFactory> CreateWorkloadFactory() const = 0;
 };
+
+/// Nothing else can construct a Backend.
+inline const Backend::Implementation& ImplementationOf(const Backend& backend) {
+  return static_cast<const Backend::Implementation&>(backend);
+}
 
 /// Whether it is a backend that only some hosts have. A list of preferences passes over it on the others.
 bool DependsOnHost(const BackendId& id);

@@ -26,10 +26,10 @@ std::unordered_set<const Layer*> FindShapeArithmetic(const std::vector<Layer*>& 
 }
 
 Partition FindPartition(Layer& layer, const std::vector<std::shared_ptr<const Backend>>& backends,
-                        const Backend::FreePosition& positionOf) {
+                        const Backend::Implementation::FreePosition& positionOf) {
   if (IsRunByExecutor(layer)) return {.layers = {&layer}, .backend = backends.front()};
   for (const auto& backend : backends) {
-    std::vector<Layer*> layers = backend->Claim(layer, positionOf);
+    std::vector<Layer*> layers = ImplementationOf(*backend).Claim(layer, positionOf);
     if (!layers.empty()) return {.layers = std::move(layers), .backend = backend};
   }
   return {};

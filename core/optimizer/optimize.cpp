@@ -70,7 +70,7 @@ OptimizedNetwork OptimizeFor(Network network, const Backends& backends, const Op
     RemoveDeadLayers(network);
   }
   network.Sort();
-  backends.front()->Lower(network);
+  ImplementationOf(*backends.front()).Lower(network);
   origins.Finish(network);
 
   OptimizedNetwork optimized{.graph = std::move(network), .backend = backends.front()};

@@ -190,7 +190,7 @@ void Binder::Reserve(std::shared_ptr<Buffer>& buffer, int64_t bytes) {
   if (buffer && buffer->Size() >= bytes) return;
   ++now_;
   buffer.reset();
-  buffer = plan_->backend->Allocate(bytes);
+  buffer = ImplementationOf(*plan_->backend).Allocate(bytes);
 }
 
 void Binder::Bind(Stage& stage, std::span<Step> steps) {

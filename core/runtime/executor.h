@@ -73,4 +73,7 @@ class Executor {
   bool isAdvancing_ = false;
 };
 
+/// For hosts that fill the inputs in place, or run a network a part at a time.
+Executor& ExecutorOf(const Runtime& runtime, NetworkId network);
+
 }  // namespace weft

@@ -30,8 +30,8 @@ std::unique_ptr<KeptTensor> KeptTensor::CopyOf(const Tensor& tensor, const Backe
 }
 
 std::unique_ptr<KeptTensor> KeptTensor::Allocate(const TensorInfo& info, const Backend& backend, const Shape& room) {
-  const std::shared_ptr<Buffer> buffer =
-      backend.Allocate(Volume(room.empty() ? info.shape : room) * static_cast<int64_t>(SizeOf(info.type)));
+  const std::shared_ptr<Buffer> buffer = ImplementationOf(backend).Allocate(Volume(room.empty() ? info.shape : room) *
+                                                                            static_cast<int64_t>(SizeOf(info.type)));
   Tensor tensor(info);
   tensor.Place(*buffer, 0, room);
   return std::make_unique<KeptTensor>(tensor);

@@ -98,7 +98,7 @@ WorkloadFactory& ExecutionContext::FactoryFor(const std::shared_ptr<const Backen
   for (const auto& [owner, factory] : factories) {
     if (owner == backend) return *factory;
   }
-  return *factories.emplace_back(backend, backend->CreateWorkloadFactory()).second;
+  return *factories.emplace_back(backend, ImplementationOf(*backend).CreateWorkloadFactory()).second;
 }
 
 void LoadSteps(Plan& plan, OptimizedNetwork& network, const std::shared_ptr<ExecutionContext>& context) {

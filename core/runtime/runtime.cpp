@@ -35,40 +35,49 @@ std::vector<Feed> CheckInputs(const std::vector<Port>& ports, const BoundTensors
 
 }  // namespace
 
-Runtime::Runtime(std::vector<std::shared_ptr<const Backend>> backends) : deviceSpec_{std::move(backends)} {
+struct Runtime::Internals {
+  static const Internals& Of(const Runtime& runtime) { return *runtime.internals_; }
+
+  std::map<NetworkId, std::unique_ptr<Executor>> networks;
+  NetworkId nextId = 0;
+};
+
+Executor& ExecutorOf(const Runtime& runtime, NetworkId network) {
+  const auto& networks = Runtime::Internals::Of(runtime).networks;
+  const auto entry = networks.find(network);
+  if (entry == networks.end()) Fail(ErrorCode::InvalidArgument, "no network with the id ", network, " is loaded");
+  return *entry->second;
+}
+
+Runtime::Runtime(std::vector<std::shared_ptr<const Backend>> backends)
+    : deviceSpec_{std::move(backends)}, internals_(std::make_unique<Internals>()) {
   deviceSpec_.backends.push_back(ReferenceBackend());
 }
 
 Runtime::~Runtime() = default;
 
 NetworkId Runtime::LoadNetwork(OptimizedNetwork network, const StateOptions& state) {
-  networks_.emplace(nextId_, std::make_unique<Executor>(std::move(network), state));
-  return nextId_++;
+  internals_->networks.emplace(internals_->nextId, std::make_unique<Executor>(std::move(network), state));
+  return internals_->nextId++;
 }
 
 void Runtime::UnloadNetwork(NetworkId network) {
-  if (GetExecutor(network).IsAdvancing()) {
+  if (ExecutorOf(*this, network).IsAdvancing()) {
     Fail(ErrorCode::InvalidState, "a model can't be unloaded from inside its own run");
   }
-  networks_.erase(network);
-}
-
-Executor& Runtime::GetExecutor(NetworkId network) const {
-  const auto entry = networks_.find(network);
-  if (entry == networks_.end()) Fail(ErrorCode::InvalidArgument, "no network with the id ", network, " is loaded");
-  return *entry->second;
+  internals_->networks.erase(network);
 }
 
 TensorInfo Runtime::GetInputTensorInfo(NetworkId network, BindingId binding) const {
-  return FindPort(GetExecutor(network).Inputs(), binding, "input", ErrorCode::InvalidArgument).info;
+  return FindPort(ExecutorOf(*this, network).Inputs(), binding, "input", ErrorCode::InvalidArgument).info;
 }
 
 TensorInfo Runtime::GetOutputTensorInfo(NetworkId network, BindingId binding) const {
-  return FindPort(GetExecutor(network).Outputs(), binding, "output", ErrorCode::InvalidArgument).info;
+  return FindPort(ExecutorOf(*this, network).Outputs(), binding, "output", ErrorCode::InvalidArgument).info;
 }
 
 BoundTensors Runtime::EnqueueWorkload(NetworkId network, const BoundTensors& inputs, BoundTensors outputs) {
-  Executor& executor = GetExecutor(network);
+  Executor& executor = ExecutorOf(*this, network);
   for (const auto& [binding, tensor] : outputs)
     FindPort(executor.Outputs(), binding, "output", ErrorCode::InvalidInput);
   std::vector<Feed> feeds = CheckInputs(executor.Inputs(), inputs);
@@ -97,14 +106,16 @@ BoundTensors Runtime::EnqueueWorkload(NetworkId network, const BoundTensors& inp
   return outputs;
 }
 
-void Runtime::ResetState(NetworkId network) { GetExecutor(network).ResetState(); }
+void Runtime::ResetState(NetworkId network) { ExecutorOf(*this, network).ResetState(); }
 
 void Runtime::RegisterDebugCallback(NetworkId network, DebugCallback callback) {
-  GetExecutor(network).Context().debugCallback = std::move(callback);
+  ExecutorOf(*this, network).Context().debugCallback = std::move(callback);
 }
 
-void Runtime::EnableProfiling(NetworkId network, bool enabled) { GetExecutor(network).Context().isProfiling = enabled; }
+void Runtime::EnableProfiling(NetworkId network, bool enabled) {
+  ExecutorOf(*this, network).Context().isProfiling = enabled;
+}
 
-std::vector<LayerProfile> Runtime::GetProfile(NetworkId network) const { return ProfileOf(GetExecutor(network)); }
+std::vector<LayerProfile> Runtime::GetProfile(NetworkId network) const { return ProfileOf(ExecutorOf(*this, network)); }
 
 }  // namespace weft

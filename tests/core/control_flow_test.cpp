@@ -102,7 +102,7 @@ TEST(ControlFlow, LoopCarriesAndStacks) {
 
 TEST(ControlFlow, LoopPausesAnywhereAndCanBeAbandoned) {
   Runtime runtime;
-  Executor& executor = runtime.GetExecutor(Load(runtime, Doubling()));
+  Executor& executor = ExecutorOf(runtime, Load(runtime, Doubling()));
   StartDoubling(executor, INT64_MAX);
   int64_t budget = 100'000;
   EXPECT_EQ(executor.Advance(budget), Progress::Paused);

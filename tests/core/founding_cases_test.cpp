@@ -88,7 +88,7 @@ TEST(Diamond, GetsItsBuffersAndAWorkloadForEveryLayer) {
 
   Runtime runtime;
   const NetworkId id = Load(runtime, network);
-  Executor& executor = runtime.GetExecutor(id);
+  Executor& executor = ExecutorOf(runtime, id);
   std::vector<Feed> feeds = {{.shape = {3, 5}}};
   executor.Start(feeds);
   EXPECT_TRUE(executor.Inputs().at(0).tensor->HasMemory());

@@ -38,7 +38,7 @@ class SlowWorkload final : public Workload {
   bool hasWaited_ = false;
 };
 
-class SlowBackend final : public Backend {
+class SlowBackend final : public Backend::Implementation {
  public:
   explicit SlowBackend(Device& device) : device_(&device) {}
 
@@ -47,7 +47,7 @@ class SlowBackend final : public Backend {
   std::shared_ptr<Buffer> Allocate(int64_t bytes) const override {
     if (device_->allocationsLeft-- <= 0) Fail(ErrorCode::OutOfMemory, "the device is full");
     ++device_->allocations;
-    return Backend::Allocate(bytes);
+    return Implementation::Allocate(bytes);
   }
   std::unique_ptr<WorkloadFactory> CreateWorkloadFactory() const override {
     return std::make_unique<Factory>(*device_);
@@ -100,7 +100,7 @@ TEST_F(StateOnADevice, ANewTokenBindsOnlyWhatReadsTheCacheAndAllocatesNothing) {
 }
 
 TEST_F(StateOnADevice, ARunSaysWhenItWaits) {
-  Executor& executor = runtime.GetExecutor(id);
+  Executor& executor = ExecutorOf(runtime, id);
   std::vector<Feed> feeds = {{token.info.shape, &token}, {.isMissing = true}, {.isMissing = true}};
   executor.Start(feeds);
   int waits = 0;

@@ -30,7 +30,7 @@ class SerialPool final : public ThreadPool {
 };
 
 /// CpuRef, which refuses to bind a layer that would take long.
-class HastyBackend final : public Backend {
+class HastyBackend final : public Backend::Implementation {
  public:
   BackendId GetId() const override { return "Hasty"; }
   std::vector<Layer*> Claim(Layer& first, const FreePosition& /*positionOf*/) const override { return {&first}; }
@@ -82,7 +82,7 @@ void LoadAndRun(const Network& network, const std::vector<BackendId>& backends, 
        std::make_shared<HastyBackend>()});
   const OptimizerOptions options{.debug = variant % 7 == 0};
   Executor& executor =
-      runtime.GetExecutor(runtime.LoadNetwork(Optimize(network, backends, runtime.GetDeviceSpec(), options)));
+      ExecutorOf(runtime, runtime.LoadNetwork(Optimize(network, backends, runtime.GetDeviceSpec(), options)));
   AllowCodedErrors([&] { Run(executor, static_cast<int64_t>(1 + (variant % 4))); });
   const auto isFixed = [](const Port& port) { return port.info.IsFixed(); };
   if (!std::ranges::all_of(executor.Inputs(), isFixed)) Run(executor, variant % 5 == 0 ? 0 : 8);

@@ -106,17 +106,17 @@ class GuardedFactory final : public WorkloadFactory {
   int runs_ = 0;
 };
 
-class GuardedBackend final : public Backend {
+class GuardedBackend final : public Backend::Implementation {
  public:
   explicit GuardedBackend(std::shared_ptr<const Backend> inner) : inner_(std::move(inner)) {}
 
   BackendId GetId() const override { return inner_->GetId(); }
-  void Lower(Network& network) const override { inner_->Lower(network); }
+  void Lower(Network& network) const override { ImplementationOf(*inner_).Lower(network); }
   std::vector<Layer*> Claim(Layer& first, const FreePosition& positionOf) const override {
-    return inner_->Claim(first, positionOf);
+    return ImplementationOf(*inner_).Claim(first, positionOf);
   }
   std::unique_ptr<WorkloadFactory> CreateWorkloadFactory() const override {
-    return std::make_unique<GuardedFactory>(inner_->CreateWorkloadFactory());
+    return std::make_unique<GuardedFactory>(ImplementationOf(*inner_).CreateWorkloadFactory());
   }
 
  private:

@@ -7,7 +7,11 @@ import { root } from '../../wasm/toolchain/process.mjs';
 
 /** '.' has the entry points. */
 const FOLDERS = 'base tensors sources engine network model loading remote . image ort esbuild cli'.split(' ');
-const GENERATED_FOR = { 'generated/descriptors.ts': 'engine', 'generated/layers.ts': 'network' };
+const GENERATED_FOR = {
+  'generated/descriptors.ts': 'engine',
+  'generated/layers.ts': 'network',
+  'generated/task-board.ts': 'engine',
+};
 
 const source = path.join(root, 'web/src');
 const rankOf = (file) => FOLDERS.indexOf(GENERATED_FOR[file] ?? (file.includes('/') ? file.split('/')[0] : '.'));

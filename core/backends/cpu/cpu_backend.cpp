@@ -26,7 +26,7 @@ class CpuFactory final : public WorkloadFactory {
   std::shared_ptr<ThreadPool> threads_;
 };
 
-class CpuAcc final : public Backend {
+class CpuAcc final : public Backend::Implementation {
  public:
   CpuAcc(const codegen::Target& target, std::shared_ptr<ModuleCompiler> compiler, std::shared_ptr<ThreadPool> threads)
       : target_(target), compiler_(std::move(compiler)), threads_(std::move(threads)) {}

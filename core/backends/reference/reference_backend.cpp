@@ -20,7 +20,7 @@ class ReferenceFactory final : public WorkloadFactory {
   }
 };
 
-class CpuRef final : public Backend {
+class CpuRef final : public Backend::Implementation {
  public:
   BackendId GetId() const override { return "CpuRef"; }
   std::vector<Layer*> Claim(Layer& first, const FreePosition& /*positionOf*/) const override { return {&first}; }

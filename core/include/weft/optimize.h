@@ -4,13 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "weft/backend.h"
 #include "weft/network.h"
 
 namespace weft {
-
-class Backend;
-
-using BackendId = std::string;
 
 /// The backends that a Runtime has.
 struct DeviceSpec {

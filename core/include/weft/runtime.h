@@ -10,8 +10,6 @@
 
 namespace weft {
 
-class Executor;
-
 using NetworkId = int;
 using BoundTensors = std::map<BindingId, Tensor>;
 
@@ -80,13 +78,12 @@ class Runtime {
   /// Of the last run that was timed.
   std::vector<LayerProfile> GetProfile(NetworkId network) const;
 
-  /// For hosts that fill the inputs in place, or run a network a part at a time.
-  Executor& GetExecutor(NetworkId network) const;
+  /// The loaded networks. It is not installed.
+  struct Internals;
 
  private:
   DeviceSpec deviceSpec_;
-  std::map<NetworkId, std::unique_ptr<Executor>> networks_;
-  NetworkId nextId_ = 0;
+  std::unique_ptr<Internals> internals_;
 };
 
 }  // namespace weft

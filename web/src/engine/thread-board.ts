@@ -1,19 +1,11 @@
 // What the caller's thread and its workers say to each other.
+import { LANES, LANE_WORDS, MAX_THREADS } from '../generated/task-board.js';
 import type { Address } from './bindings.js';
 
-// The words of a TaskBoard in wasm/task_loop.h, and of each of its lanes.
-export const UNFINISHED = 0;
-export const ALLOWED = 1;
-export const WORK = 2;
-export const CLAIMS = 0;
-export const TAG = 1;
-export const IS_ASLEEP = 2;
-
-export const TAG_UNIT = 1 << 16;
-export const MAX_THREADS = 64;
+export * from '../generated/task-board.js';
 
 /** The index of a lane's first word on the board. */
-export const laneOf = (thread: number) => 32 * (1 + thread);
+export const laneOf = (thread: number) => LANES + thread * LANE_WORDS;
 
 export const viewBoard = (memory: WebAssembly.Memory, address: Address) =>
   new Int32Array(memory.buffer, address, laneOf(MAX_THREADS));
