@@ -30,6 +30,8 @@ val StartRuntime(bool allowRelaxedSimd, bool hasSharedMemory, int threads) {
 
 Address GetTaskBoard() { return AddressOf(&PoolSlot()->Board()); }
 
+val TaskBoardLayout() { return FromJson(DescribeTaskBoard()); }
+
 void CompileTaskLoop() { PoolSlot()->CompileTaskLoop(*CreateModuleCompiler()); }
 
 /// Whether a run is sure to be over in about the time that it takes to wake a worker.
@@ -117,6 +119,7 @@ Runtime& TheRuntime() { return *RuntimeSlot(); }
 EMSCRIPTEN_BINDINGS(runtime) {
   Export<StartRuntime>("startRuntime");
   Export<GetTaskBoard>("getTaskBoard");
+  Export<TaskBoardLayout>("taskBoardLayout");
   Export<CompileTaskLoop>("compileTaskLoop");
   Export<IsSmall>("isSmall");
   Export<LoadNetwork>("loadNetwork");
