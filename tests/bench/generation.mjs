@@ -19,7 +19,7 @@ const scripts = path.join(import.meta.dirname, 'generation');
 export const GENERATION_OPTIONS = {
   exports: { type: 'string' },
   dtype: { type: 'string', default: 'fp32,q8,fp16,q4' },
-  part: { type: 'string', default: 'text' },
+  part: { type: 'string', default: 'text,step' },
   tokens: { type: 'string', default: '480' },
   alone: { type: 'boolean' },
 };

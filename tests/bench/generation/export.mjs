@@ -6,6 +6,8 @@ import { run, toStderr } from '../../../wasm/toolchain/process.mjs';
 
 const REPOSITORY = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 const EXPORTER = [
+  // Without it, Optimum writes a tied weight twice.
+  'accelerate==1.16.0',
   'optimum-onnx==0.1.0',
   'transformers==4.57.6',
   'onnx==1.24.0',
