@@ -1,4 +1,4 @@
-// Runs one suite, passing it the remaining arguments, or every suite when none is named.
+// Runs one suite, passing it the remaining arguments, or every suite when none is named. `quick` is a selection.
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { build, runTool, sanitizerEnvironment } from '../wasm/toolchain/cmake.mjs';
@@ -37,7 +37,10 @@ const suites = {
 
   fuzz: (args) => node('tests/fuzz/run.mjs', ...args),
 
-  install: () => runAgainstInstall('tests/install', 'example'),
+  install() {
+    runAgainstInstall('tests/install', 'example');
+    runAgainstInstall('tests/install/headers', 'headers');
+  },
 
   kernels: (args) => wasmProgram('kernel_tests', ['--gtest_brief=1', ...args]),
 
@@ -58,8 +61,22 @@ const suites = {
   package: (args) => nodeTests('tests/package', args),
 };
 
+/** Those in tests/node that take a few seconds at most, and download no model. */
+const QUICK_NODE_TESTS =
+  `arguments custom-operator debugging layer-reference load network onnx-conformance onnx-operators
+  onnx-reader quantization run tflite tflite-operators weft-files`.split(/\s+/);
+
+/** Everything here uses the one development build, so an edit is compiled once. */
+function quickTests() {
+  node('wasm/toolchain/build.mjs', '--dev');
+  suites.kernels([]);
+  suites.random(['0', '50']);
+  suites.node(QUICK_NODE_TESTS.map((name) => `tests/node/${name}.test.mjs`));
+}
+
 await main(async () => {
   const [name, ...args] = process.argv.slice(2);
+  if (name === 'quick') return quickTests();
   if (name) {
     if (!Object.hasOwn(suites, name)) throw new Error(`The suites are: ${Object.keys(suites).join(', ')}`);
     return suites[name](args);
