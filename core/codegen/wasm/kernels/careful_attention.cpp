@@ -123,7 +123,7 @@ void Emit(Function& f, const CarefulAttentionSpec& spec, const Program& /*progra
     const VecVariable sum = f.Let(Zero());
     ForEachChunk(f, Function::Argument(&Arguments::valueFeatures), 1,
                  [&](const Chunk& chunk) { sum.Set(sum + LoadPart(f, result, chunk)); });
-    f.If(AnyOf(IsNaN(sum - sum)), [&] { Query(f, spec, row).Attend(result); });
+    f.If(AnyOf(IsNaN(sum * Zero())), [&] { Query(f, spec, row).Attend(result); });
     row.Advance(1);
   });
 }
