@@ -47,7 +47,9 @@ Shape BroadcastQuery(const Operation& operation) {
 void InferTypes(Operation& operation) {
   const DataType type = operation.InputType();
   Require(IsFloat(type), "the query must hold floats, but is ", operation.Input().info);
-  for (size_t input = 1; input < operation.inputs.size(); ++input) {
+  const bool hasNarrowCache = type == DataType::Float32 && operation.InputType(1) == DataType::Float16 &&
+                              operation.InputType(2) == DataType::Float16;
+  for (size_t input = hasNarrowCache ? 3 : 1; input < operation.inputs.size(); ++input) {
     if (!operation.Has(input) || (input >= 3 && operation.InputType(input) == DataType::Float32)) continue;
     Require(operation.InputType(input) == type, "input ", input, " must be ", type, " like the query, but is ",
             operation.InputType(input));

@@ -38,6 +38,7 @@ constexpr void (*kPasses[])(Network&) = {
     // The passes above would fold its whole numbers and their scales together.
     Requantize,
     WidenTransposeConvolutions,
+    KeepCachesNarrow,
 };
 
 Backends FindBackends(const std::vector<BackendId>& ids, const DeviceSpec& deviceSpec) {

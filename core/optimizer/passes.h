@@ -75,6 +75,10 @@ void ConvolveBeforeUpsampling(Network& network);
 /// for each tap.
 void WidenTransposeConvolutions(Network& network);
 
+/// Has a float16 cache grow, and be read by attention, as float16, where ComputeInFloat32 would widen all of it in each
+/// run.
+void KeepCachesNarrow(Network& network);
+
 /// Gives integer products bytes of this type for an input, in place of int16, and takes the zero point out of the bias.
 void MultiplyBytes(Network& network, DataType type);
 

@@ -89,24 +89,27 @@ TEST(Product, AttentionWithMasksSinksAndStrayNans) {
                                   .valuePermutation = anyOrder(),
                                   .outputPermutation = anyOrder()};
     if (trial.OneIn(3)) attention.scale = 1;
-    const auto input = [&](const Shape& shape, const Ints& order) {
+    const DataType cacheType = trial.OneIn(3) ? DataType::Float16 : DataType::Float32;
+    const auto input = [&](const Shape& shape, const Ints& order, DataType type = DataType::Float32) {
       const Tensor tensor = trial.RandomTensor(Permuted(shape, InvertPermutation(order)));
       const std::span<float> elements = tensor.Elements<float>();
       if (trial.OneIn(3)) elements[static_cast<size_t>(trial.Between(0, std::ssize(elements) - 1))] = std::nanf("");
-      return trial.Input(tensor);
+      const Producer given = trial.Input(MakeTensor({.shape = tensor.info.shape, .type = type}, Read<double>(tensor)));
+      return Producer(trial.network.AddCastLayer({DataType::Float32}, {given}));
     };
     const int64_t batch = trial.Between(1, 2);
     const int64_t keyBatch = trial.OneIn(4) ? 1 : batch;
     const int64_t groups = trial.Among({1, 2, 5});
     const int64_t queries = trial.Among({1, trial.Between(1, 70)});
     const bool isLongContext = queries == 1 && trial.OneIn(8);
-    const Shape scores = {batch, groups * trial.Between(1, 2), queries, trial.Between(1, isLongContext ? 1500 : 70)};
+    const Shape scores = {batch, groups * trial.Between(1, queries == 1 ? 9 : 2), queries,
+                          trial.Between(1, isLongContext ? 1500 : 70)};
     const int64_t mostFeatures = isLongContext ? 90 : 20;
     const int64_t features = trial.Between(1, mostFeatures);
     Producers inputs = {
         input({batch, scores[1], scores[2], features}, attention.queryPermutation),
-        input({keyBatch, groups, scores[3], features}, attention.keyPermutation),
-        input({keyBatch, groups, scores[3], trial.Between(1, mostFeatures)}, attention.valuePermutation)};
+        input({keyBatch, groups, scores[3], features}, attention.keyPermutation, cacheType),
+        input({keyBatch, groups, scores[3], trial.Between(1, mostFeatures)}, attention.valuePermutation, cacheType)};
     if (trial.OneIn(2)) {
       const Tensor mask = trial.RandomTensor(trial.Shrunk(scores));
       const float fill = std::array{-kInfinity, -3e38F, -1e12F}.at(static_cast<size_t>(trial.Between(0, 2)));

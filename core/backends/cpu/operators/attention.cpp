@@ -6,6 +6,7 @@
 
 #include "backends/cpu/heads.h"
 #include "backends/cpu/operators/products.h"
+#include "codegen/wasm/kernels/cache_product.h"
 #include "codegen/wasm/kernels/careful_attention.h"
 #include "codegen/wasm/kernels/lines.h"
 #include "codegen/wasm/kernels/product.h"
@@ -21,27 +22,46 @@ constexpr int64_t kMostTilesPerBlock = 8;
 /// Less than any score, other than 0, that adding a replacing mask can give.
 constexpr float kLargestPlainScore = 1e22F;
 
-Address Locate(Address tensor, const AttentionLayout::Strides& strides, int64_t batch, int64_t head, int64_t row = 0) {
-  return Skip(tensor, (batch * strides.batch) + (head * strides.head) + (row * strides.row));
+Address Locate(Address tensor, const AttentionLayout::Strides& strides, int64_t batch, int64_t head, int64_t row = 0,
+               size_t elementBytes = kFloatBytes) {
+  return Skip(tensor, (batch * strides.batch) + (head * strides.head) + (row * strides.row), elementBytes);
+}
+
+/// A decoder's step has one query in each head. Those of a group become the rows of one head, which all see the same
+/// keys and so share the reading of them.
+AttentionLayout AsStep(AttentionLayout layout) {
+  layout.keys = layout.reach = layout.CountVisibleKeys(0);
+  // A block of rows has only one sink.
+  if (layout.sinkStride != 0) return layout;
+  layout.queries = std::exchange(layout.headsPerGroup, 1);
+  layout.heads /= layout.queries;
+  for (AttentionLayout::Strides* strides : {&layout.query, &layout.mask, &layout.output})
+    strides->row = std::exchange(strides->head, strides->head * layout.queries);
+  return layout;
 }
 
 class AttentionPlan {
  public:
-  AttentionPlan(const Operation& operation, Schedule& schedule, Address output)
+  AttentionPlan(const Operation& operation, const AttentionLayout& layout, Schedule& schedule, Address output)
       : operation_(operation),
         schedule_(schedule),
-        layout_(AttentionLayoutOf(operation)),
+        packs_(layout.queries > 1),
+        layout_(packs_ ? layout : AsStep(layout)),
         output_(output),
-        keys_{layout_.features, layout_.keys, 1, layout_.key.row},
-        values_{layout_.keys, layout_.valueFeatures, layout_.value.row, 1},
+        cacheBytes_(SizeOf(operation.InputType(1))),
+        keys_{layout_.features, layout_.keys, 1, IsNarrow() ? layout_.features : layout_.key.row},
+        values_{layout_.keys, layout_.valueFeatures, IsNarrow() ? layout_.valueFeatures : layout_.value.row, 1},
         scoreStride_(RoundUp(layout_.keys, codegen::kPanelColumns)),
         isFixed_(IsFixed(operation, 0) && IsFixed(operation, 1) && !IsCausal()) {
-    const int64_t tile = codegen::ProductTilePixels(schedule.GetTarget(), codegen::kPanelColumns);
-    blockRows_ = tile * std::clamp<int64_t>(kScoresPerBlock / (tile * std::max<int64_t>(scoreStride_, 1)), 2,
-                                            kMostTilesPerBlock);
-    if (Packs()) {
+    if (packs_) {
+      const int64_t tile = codegen::ProductTilePixels(schedule.GetTarget(), codegen::kPanelColumns);
+      blockRows_ = tile * std::clamp<int64_t>(kScoresPerBlock / (tile * std::max<int64_t>(scoreStride_, 1)), 2,
+                                              kMostTilesPerBlock);
       packedKeys_ = schedule.Scratch(keys_.PackedFloats());
       packedValues_ = schedule.Scratch(values_.PackedFloats());
+      if (IsNarrow()) widened_ = schedule.Scratch(layout_.keys * std::max(layout_.features, layout_.valueFeatures));
+    } else {
+      blockRows_ = DivideRoundingUp(layout_.queries, DivideRoundingUp(layout_.queries, codegen::kMostCacheProductRows));
     }
     scores_ = schedule.Scratch(blockRows_ * scoreStride_);
     reciprocals_ = schedule.Scratch(blockRows_);
@@ -51,7 +71,7 @@ class AttentionPlan {
   int64_t CountBlocks() const { return layout_.batch * layout_.heads * BlocksPerHead(); }
 
   void ListCalls(int64_t first, int64_t end) {
-    if (IsCausal()) causalMask_ = MakeCausalMask();
+    if (IsCausal() && packs_) causalMask_ = MakeCausalMask();
     const int64_t perGroup = layout_.headsPerGroup * BlocksPerHead();
     const int64_t perBatch = layout_.heads * BlocksPerHead();
     while (first < end) {
@@ -80,13 +100,12 @@ class AttentionPlan {
       const int64_t head = index / BlocksPerHead();
       const int64_t row = index % BlocksPerHead() * blockRows_;
       const Block block{head / layout_.heads, head % layout_.heads, row, std::min(layout_.queries - row, blockRows_)};
-      if (Packs() && (index == first || (row == 0 && block.head % layout_.headsPerGroup == 0))) PackGroup(block);
+      if (packs_ && (index == first || (row == 0 && block.head % layout_.headsPerGroup == 0))) PackGroup(block);
       Attend(block);
     }
   }
 
-  /// A decoder's one query reads each key and value once, so it reads them where they are.
-  bool Packs() const { return layout_.queries > 1; }
+  bool IsNarrow() const { return cacheBytes_ < kFloatBytes; }
   bool IsCausal() const { return operation_.As<AttentionDescriptor>().causal != CausalMask::None; }
 
   /// Not where the sequence comes before an open batch.
@@ -130,19 +149,48 @@ class AttentionPlan {
     return Locate(output_, layout_.output, block.batch, block.head, block.firstRow);
   }
   Address KeysOf(const Block& block) const {
-    return Locate(AddressOf(operation_.Input(1)), layout_.key, block.batch, block.head / layout_.headsPerGroup);
+    return Locate(AddressOf(operation_.Input(1)), layout_.key, block.batch, block.head / layout_.headsPerGroup, 0,
+                  cacheBytes_);
   }
   Address ValuesOf(const Block& block) const {
-    return Locate(AddressOf(operation_.Input(2)), layout_.value, block.batch, block.head / layout_.headsPerGroup);
+    return Locate(AddressOf(operation_.Input(2)), layout_.value, block.batch, block.head / layout_.headsPerGroup, 0,
+                  cacheBytes_);
+  }
+
+  /// The keys or values of a group as floats.
+  Address Widen(Address entries, int64_t stride, int64_t features) {
+    if (!IsNarrow()) return entries;
+    Sink sink{.address = widened_, .stride = features};
+    sink.Read({entries, Access::Full, stride, DataType::Float16});
+    ScheduleProgram(schedule_, sink, layout_.keys, features);
+    return widened_;
   }
 
   void PackGroup(const Block& block) {
-    SchedulePack(schedule_, KeysOf(block), keys_, packedKeys_, isFixed_);
-    SchedulePack(schedule_, ValuesOf(block), values_, packedValues_, /*areColumnsFixed=*/true);
+    SchedulePack(schedule_, Widen(KeysOf(block), layout_.key.row, layout_.features), keys_, packedKeys_, isFixed_);
+    SchedulePack(schedule_, Widen(ValuesOf(block), layout_.value.row, layout_.valueFeatures), values_, packedValues_,
+                 /*areColumnsFixed=*/true);
   }
 
-  void MultiplyInPlace(Address vector, const UnpackedMatrix& matrix, const Sink& sink) {
-    schedule_.Barrier(ListVectorProduct(schedule_, vector, matrix, sink));
+  /// A step reads each key and value once, so it reads them where they are.
+  void MultiplyInPlace(const Block& block, bool isOfKeys, const Sink& sink) {
+    const int64_t features = isOfKeys ? layout_.features : layout_.valueFeatures;
+    const int64_t rowStride = isOfKeys ? layout_.query.row : scoreStride_;
+    const int64_t cacheStride = (isOfKeys ? layout_.key : layout_.value).row;
+    const codegen::CacheProductSpec spec{.isOfKeys = isOfKeys ? 1 : 0,
+                                         .rows = Narrow(block.rows),
+                                         .features = Narrow(features),
+                                         .isNarrow = IsNarrow() ? 1 : 0,
+                                         .rowStride = SpecSize(rowStride, isOfKeys && rowStride == features),
+                                         .cacheStride = SpecSize(cacheStride, cacheStride == features)};
+    schedule_.Call(schedule_.KernelFor(spec, sink.program),
+                   codegen::CacheProductArguments{.rows = isOfKeys ? QueriesOf(block) : scores_,
+                                                  .rowStride = Narrow(rowStride),
+                                                  .cache = isOfKeys ? KeysOf(block) : ValuesOf(block),
+                                                  .cacheStride = Narrow(cacheStride),
+                                                  .length = Narrow(layout_.keys),
+                                                  .destination = sink.At(0)});
+    schedule_.Barrier(layout_.keys * features / 2);
   }
 
   void Score(const Block& block, int64_t visible) {
@@ -165,22 +213,19 @@ class AttentionPlan {
       score = program.Binary(BinaryOperation::Add, score,
                              sink.Read({MaskOf(block), mask.column == 0 ? repeated : Access::Full, mask.row}));
     }
-    if (IsCausal()) {
+    if (IsCausal() && packs_) {
       // Adding the mask would leave a NaN in a hidden key's score.
       const int32_t mask = sink.Read({Skip(causalMask_, -block.firstRow), Access::Full, -1});
       program.Select(mask, mask, score);
     }
 
+    if (!packs_) return MultiplyInPlace(block, /*isOfKeys=*/true, sink);
     const Matrix queries{.address = QueriesOf(block),
                          .rows = block.rows,
                          .depth = layout_.features,
                          .stride = layout_.query.row,
                          .areRowsFixed = isFixed_,
                          .isStrideFixed = IsQueryStrideFixed()};
-    if (!Packs()) {
-      const StridedMatrix seen{keys_.depth, visible, keys_.depthStride, keys_.columnStride};
-      return MultiplyInPlace(queries.address, {KeysOf(block), seen, isFixed_, /*isDepthFixed=*/true}, sink);
-    }
     // Whole panels, so that one kernel serves every length. The scores past the last key are never read.
     const Panels keys{.address = packedKeys_,
                       .columns = RoundUp(visible, codegen::kPanelColumns),
@@ -207,10 +252,7 @@ class AttentionPlan {
     Sink sink{.address = ResultsOf(block), .stride = layout_.output.row, .isStrideFixed = isFixed_};
     const int32_t sum = sink.program.Head();
     sink.program.Binary(BinaryOperation::Mul, sum, sink.Read({reciprocals_, Access::PerRow}));
-    if (!Packs()) {
-      const StridedMatrix seen{visible, values_.columns, values_.depthStride, values_.columnStride};
-      return MultiplyInPlace(scores_, {ValuesOf(block), seen, /*areColumnsFixed=*/true, isFixed_}, sink);
-    }
+    if (!packs_) return MultiplyInPlace(block, /*isOfKeys=*/false, sink);
     const Matrix weights{.address = scores_,
                          .rows = block.rows,
                          .depth = visible,
@@ -227,7 +269,8 @@ class AttentionPlan {
     const codegen::CarefulAttentionSpec spec{.hasMask = operation_.Has(3) ? 1 : 0,
                                              .hasSoftcap = attention.softcap > 0 ? 1 : 0,
                                              .hasSink = operation_.Has(4) ? 1 : 0,
-                                             .isSoftmaxSafe = attention.safeSoftmax ? 1 : 0};
+                                             .isSoftmaxSafe = attention.safeSoftmax ? 1 : 0,
+                                             .isNarrow = IsNarrow() ? 1 : 0};
     schedule_.Call(schedule_.KernelFor(spec),
                    codegen::CarefulAttentionArguments{.queries = {QueriesOf(block), Narrow(layout_.query.row)},
                                                       .keys = {KeysOf(block), Narrow(layout_.key.row)},
@@ -251,8 +294,12 @@ class AttentionPlan {
 
   const Operation& operation_;
   Schedule& schedule_;
+  /// False for a step.
+  bool packs_;
   AttentionLayout layout_;
   Address output_;
+  /// Of an element of the keys and values.
+  size_t cacheBytes_;
   StridedMatrix keys_;
   StridedMatrix values_;
   int64_t scoreStride_;
@@ -261,6 +308,7 @@ class AttentionPlan {
   int64_t blockRows_;
   Address packedKeys_ = 0;
   Address packedValues_ = 0;
+  Address widened_ = 0;
   Address scores_;
   Address reciprocals_;
   Address causalMask_ = 0;
@@ -270,8 +318,9 @@ class AttentionPlan {
 
 void PlanAttention(const Operation& operation, Schedule& schedule, Outlet& outlet) {
   const Address output = outlet.OpenPlain();
+  const AttentionLayout layout = AttentionLayoutOf(operation);
   std::vector<AttentionPlan> lanes;
-  for (int64_t i = 0; i < schedule.CountThreads(); ++i) lanes.emplace_back(operation, schedule, output);
+  for (int64_t i = 0; i < schedule.CountThreads(); ++i) lanes.emplace_back(operation, layout, schedule, output);
   if (schedule.IsMeasuring()) return;
   schedule.ForEachLane(lanes.front().CountBlocks(), std::ssize(lanes), [&](int64_t lane, int64_t first, int64_t end) {
     lanes[static_cast<size_t>(lane)].ListCalls(first, end);

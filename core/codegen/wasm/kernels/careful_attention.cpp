@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "codegen/wasm/chunks.h"
+#include "codegen/wasm/conversions.h"
 #include "codegen/wasm/vector_math.h"
 
 namespace weft::codegen {
@@ -14,14 +15,14 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 Vec Number(float Arguments::* member) { return LoadSplat(Function::AddressOfArgument(member)); }
 
-Int RowOf(Function& f, Rows Arguments::* matrix, const Int& row) {
+Int RowOf(Function& f, Rows Arguments::* matrix, const Int& row, DataType type = DataType::Float32) {
   const Int rows = Function::AddressOfArgument(matrix);
-  return f.Let(LoadInt(rows) + (row * LoadInt(rows + offsetof(Rows, stride)) * kFloatBytes));
+  return f.Let(LoadInt(rows) + (row * LoadInt(rows + offsetof(Rows, stride)) * static_cast<int>(SizeOf(type))));
 }
 
 /// With zeros past the end of the row.
-Vec LoadPart(Function& f, const Int& row, const Chunk& chunk) {
-  const Vec values = Load(row + chunk.ByteOffset(), chunk.width);
+Vec LoadPart(Function& f, const Int& row, const Chunk& chunk, DataType type = DataType::Float32) {
+  const Vec values = LoadAs(f, row + (chunk.column * static_cast<int>(SizeOf(type))), chunk.width, type);
   return chunk.IsFull() ? values : values & f.LaneMask(chunk.lanes, chunk.width);
 }
 
@@ -53,10 +54,10 @@ class Query {
       const VecVariable weight = f_.Let(power(LoadSplat(key.score)) / sum);
       if (spec_.isSoftmaxSafe != 0) weight.Set(Without(weight, IsNaN(weight)));
       f_.If(AnyOf(key.isHidden & IsEqual(weight, Zero())) < 1, [&] {
-        const Int value = RowOf(f_, &Arguments::values, key.index);
+        const Int value = RowOf(f_, &Arguments::values, key.index, CacheType());
         ForEachFeature([&](const Chunk& chunk) {
           const Int address = result + chunk.ByteOffset();
-          f_.Store(address, f_.MulAdd(weight, Load(value + chunk.ByteOffset()), Load(address)), chunk.lanes);
+          f_.Store(address, f_.MulAdd(weight, LoadPart(f_, value, chunk, CacheType()), Load(address)), chunk.lanes);
         });
       });
     });
@@ -70,6 +71,8 @@ class Query {
     Vec mask;
     Vec isHidden;
   };
+
+  DataType CacheType() const { return spec_.isNarrow != 0 ? DataType::Float16 : DataType::Float32; }
 
   Vec IsAtMost(const Vec& mask, float Arguments::* bound) const {
     return f_.Let(IsLess(mask, Number(bound)) | IsEqual(mask, Number(bound)));
@@ -93,9 +96,9 @@ class Query {
   Vec Score(const Key& key) const {
     const VecVariable score = f_.Let(Zero());
     f_.If(AnyOf(IsAtMost(key.mask, &Arguments::replaces)) < 1, [&] {
-      const Int features = RowOf(f_, &Arguments::keys, key.index);
+      const Int features = RowOf(f_, &Arguments::keys, key.index, CacheType());
       ForEachChunk(f_, Function::Argument(&Arguments::features), 1, [&](const Chunk& chunk) {
-        score.Set(f_.MulAdd(LoadPart(f_, query_, chunk), LoadPart(f_, features, chunk), score));
+        score.Set(f_.MulAdd(LoadPart(f_, query_, chunk), LoadPart(f_, features, chunk, CacheType()), score));
       });
       score.Set(score + Shuffle(score, score, {2, 3, 0, 1}));
       score.Set((score + Shuffle(score, score, {1, 0, 3, 2})) * Number(&Arguments::scale));

@@ -12,6 +12,8 @@ struct CarefulAttentionSpec {
   int32_t hasSoftcap;
   int32_t hasSink;
   int32_t isSoftmaxSafe;
+  /// Whether the keys and values are float16.
+  int32_t isNarrow;
 };
 
 struct CarefulAttentionArguments {
