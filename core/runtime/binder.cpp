@@ -10,10 +10,6 @@ namespace {
 
 using enum Storage::Kind;
 
-bool IsAnyAfter(const std::vector<Storage*>& list, Moment Storage::* event, Moment moment) {
-  return std::ranges::any_of(list, [&](const Storage* storage) { return storage->*event > moment; });
-}
-
 void InferOperations(Step& step) {
   const bool isEarly = step.partition->runsAtBinding;
   step.multiplyAdds = 0;
@@ -66,18 +62,26 @@ void CheckOutputs(const Operation& operation, bool areFinal) {
   }
 }
 
-void Binder::NoticeShape(Storage& storage) {
-  if (storage.changedAt != 0 && storage.seen.info.shape == storage.tensor.info.shape) return;
-  storage.changedAt = ++now_;
-  storage.seen.info.shape = storage.tensor.info.shape;
+void Binder::MarkReaders(const Storage& storage, Need need) {
+  for (const size_t reader : storage.readers) Mark(reader, need);
 }
 
-void Binder::NoticePlace(Storage& storage) {
+void Binder::NoticeShape(Storage& storage) {
+  if (storage.seenShape == storage.tensor.info.shape) return;
+  MarkReaders(storage, Need::Inferring);
+  storage.seenShape = storage.tensor.info.shape;
+}
+
+bool Binder::NoticePlace(Storage& storage) {
   const Tensor& tensor = storage.tensor;
-  Tensor& seen = storage.seen;
-  if (seen.Data() == tensor.Data() && seen.GetBuffer() == tensor.GetBuffer() && seen.Room() == tensor.Room()) return;
-  storage.movedAt = ++now_;
-  seen.PlaceLike(tensor);
+  if (storage.seenData == tensor.Data() && storage.seenBuffer == tensor.GetBuffer() &&
+      storage.seenRoom == tensor.Room())
+    return false;
+  MarkReaders(storage, Need::Binding);
+  storage.seenRoom = tensor.Room();
+  storage.seenData = tensor.Data();
+  storage.seenBuffer = tensor.GetBuffer();
+  return true;
 }
 
 void Binder::MakeReadable(Storage& storage) {
@@ -88,25 +92,26 @@ void Binder::MakeReadable(Storage& storage) {
 
 void Binder::SetInput(const Port& port, const Shape& shape, const Tensor* lent) {
   Storage& input = *port.storage;
-  if (input.changedAt == 0 || input.seen.info.shape != shape) {
+  if (input.seenShape != shape || (!shape.empty() && shape[0] == kOpen)) {
     TensorInfo given{.shape = shape, .type = port.info.type};
     if (!given.IsFixed() || !MayBeEqual(given, port.info))
       Fail(ErrorCode::InvalidInput, "the input '", port.key, "' must be ", port.info, ", but has the shape ", shape);
     CheckLimits(given);
     input.tensor.info = std::move(given);
+    Mark(input.firstStep, Need::Binding);
     NoticeShape(input);
   }
-  if (std::exchange(input.isElsewhere, lent != nullptr) != (lent != nullptr)) ++now_;
+  if (std::exchange(input.isElsewhere, lent != nullptr) != (lent != nullptr)) Mark(input.firstStep, Need::Binding);
   if (lent == nullptr) return;
   input.tensor.PlaceLike(*lent);
   MakeReadable(input);
 }
 
 void Binder::UpdateKept() {
-  ++now_;
   for (const Port& port : plan_->outputs) port.storage->isKept = false;
   for (const Port& port : plan_->outputs) port.storage->isKept |= port.isKept && port.storage->allowsRoom;
   for (const Step& step : plan_->steps) {
+    if (step.cacheAxis) Mark(step.outputs.front()->firstStep, Need::Binding);
     if (step.FirstLayer().GetType() != LayerType::If) continue;
     for (const auto& branch : step.subgraphs) {
       for (const Port& result : branch->Outputs())
@@ -120,28 +125,58 @@ void Binder::Enter(Stage& stage) {
     NoticeShape(*late);
     MakeReadable(*late);
   }
-  for (auto& [decider, seenBytes] : stage.deciders) {
-    const std::span<const std::byte> bytes = decider->tensor.Bytes();
+  for (auto& [decider, step, seenBytes] : stage.deciders) {
+    const std::span<const std::byte> bytes = decider->Bytes();
     if (std::ranges::equal(bytes, seenBytes)) continue;
-    decider->changedAt = ++now_;
+    Mark(step, Need::Inferring);
     seenBytes.assign(bytes.begin(), bytes.end());
   }
-  // A cache's place lasts for one run only.
-  if (stage.boundAt == now_ && stage.cacheBytes == 0) return;
-  Bind(stage, std::span(plan_->steps).subspan(stage.firstStep, stage.endStep - stage.firstStep));
+  const size_t count = stage.endStep - stage.firstStep;
+  const auto isMarked = [](Need need) { return need != Need::Nothing; };
+  const bool isMarkedAnywhere = std::ranges::any_of(std::span(needs_).subspan(stage.firstStep, count), isMarked);
+  if (!isMarkedAnywhere && arena_ && stage.arenaCount == arenaCount_) return;
+
+  const bool allFit = Measure(stage) && stage.carried;
+  if (!allFit) PlanPlaces(stage, std::span(plan_->steps).subspan(stage.firstStep, count));
+  if (Reserve(arena_, stage.arenaBytes)) ++arenaCount_;
+  Reserve(stage.carried, stage.carriedBytes);
+  const bool mayAllMove = std::exchange(stage.arenaCount, arenaCount_) != arenaCount_ || !allFit;
+  for (size_t index = stage.firstStep; index < stage.endStep; ++index) {
+    if (!mayAllMove && !isMarked(needs_[index])) continue;
+    Step& step = plan_->steps[index];
+    if ((Place(step, stage) || isMarked(needs_[index])) && step.workload) step.workload->Bind(step.scratch->tensor);
+    // A cache's place lasts for one run only.
+    needs_[index] = step.cacheAxis && step.outputs.front()->isElsewhere ? Need::Binding : Need::Nothing;
+  }
   for (const auto& [backend, factory] : context_->factories) factory->FinishBinding();
-  stage.boundAt = now_;
 }
 
 void Binder::Unbind() {
-  ++now_;
   arena_.reset();
+  std::ranges::fill(needs_, Need::Inferring);
   for (Stage& stage : plan_->stages) stage.carried.reset();
   for (Storage& storage : plan_->storage) storage.reservedBytes = 0;
-  for (Step& step : plan_->steps) {
-    step.inferredAt = 0;
+  for (const Step& step : plan_->steps) {
     if (step.workload) step.workload->Unbind();
   }
+}
+
+bool Binder::Measure(Stage& stage) {
+  bool allFit = true;
+  stage.cacheBytes = 0;
+  for (size_t index = stage.firstStep; index < stage.endStep; ++index) {
+    if (needs_[index] == Need::Nothing) continue;
+    Step& step = plan_->steps[index];
+    if (needs_[index] == Need::Inferring) Infer(step);
+    if (step.cacheAxis) stage.cacheBytes += Grow(step);
+    for (Storage* output : step.outputs) {
+      if (!output->IsPlanned()) continue;
+      output->neededBytes = output->isElsewhere ? 0 : static_cast<int64_t>(output->tensor.info.ByteCount());
+      allFit = allFit && FitsItsPlace(*output);
+    }
+    allFit = allFit && (!step.workload || FitsItsPlace(*step.scratch));
+  }
+  return allFit;
 }
 
 void Binder::Infer(Step& step) {
@@ -158,7 +193,7 @@ void Binder::Infer(Step& step) {
     } else {
       for (Storage* output : step.outputs) {
         if (output->owner->kind == Early)
-          output->changedAt = ++now_;
+          MarkReaders(*output, Need::Inferring);
         else if (output->kind != Late)
           NoticeShape(*output);
       }
@@ -168,8 +203,6 @@ void Binder::Infer(Step& step) {
     EstimateCharge(step);
     step.scratch->neededBytes = step.workload->Prepare();
   }
-  step.inferredAt = now_;
-  step.boundAt = 0;
 }
 
 int64_t Binder::Grow(const Step& step) {
@@ -183,56 +216,31 @@ int64_t Binder::Grow(const Step& step) {
   auto kept = KeptTensor::Lengthen(past, present.tensor.info, *step.cacheAxis, *plan_->backend);
   present.tensor.PlaceLike(context_->held.emplace_back(std::move(kept))->Get());
   if (past != nullptr) context_->lengthened.emplace_back(past, present.tensor.GetBuffer());
-  return std::max<int64_t>(present.tensor.GetBuffer()->Size(), 1);
+  return present.tensor.GetBuffer()->Size();
 }
 
-void Binder::Reserve(std::shared_ptr<Buffer>& buffer, int64_t bytes) {
-  if (buffer && buffer->Size() >= bytes) return;
-  ++now_;
+bool Binder::Place(Step& step, const Stage& stage) {
+  bool hasMoved = false;
+  for (Storage* output : step.outputs) {
+    if (output->kind == View) {
+      output->tensor.PlaceLike(output->owner->tensor);
+    } else if (!output->IsPlanned()) {
+      continue;
+    } else if (!output->isElsewhere) {
+      output->tensor.Place(output->kind == Carried ? *stage.carried : *arena_, output->offset);
+    }
+    hasMoved = NoticePlace(*output) || hasMoved;
+  }
+  if (!step.workload) return hasMoved;
+  step.scratch->tensor.Place(*arena_, step.scratch->offset);
+  return NoticePlace(*step.scratch) || hasMoved;
+}
+
+bool Binder::Reserve(std::shared_ptr<Buffer>& buffer, int64_t bytes) {
+  if (buffer && buffer->Size() >= bytes) return false;
   buffer.reset();
   buffer = ImplementationOf(*plan_->backend).Allocate(bytes);
-}
-
-void Binder::Bind(Stage& stage, std::span<Step> steps) {
-  bool allFit = stage.carried != nullptr;
-  stage.cacheBytes = 0;
-  for (Step& step : steps) {
-    if (step.inferredAt == 0 || IsAnyAfter(step.inputs, &Storage::changedAt, step.inferredAt)) Infer(step);
-    if (step.cacheAxis) stage.cacheBytes += Grow(step);
-    for (Storage* output : step.outputs) {
-      if (!output->IsPlanned()) continue;
-      if (output->changedAt > stage.boundAt || output->isElsewhere != (output->neededBytes == 0))
-        output->neededBytes = output->isElsewhere ? 0 : static_cast<int64_t>(output->tensor.info.ByteCount());
-      allFit = allFit && FitsItsPlace(*output);
-    }
-    allFit = allFit && (!step.workload || FitsItsPlace(*step.scratch));
-  }
-  if (!allFit) PlanPlaces(stage, steps);
-  Reserve(arena_, stage.arenaBytes);
-  Reserve(stage.carried, stage.carriedBytes);
-
-  for (Step& step : steps) {
-    for (Storage* output : step.outputs) {
-      if (output->kind == View) {
-        output->tensor.PlaceLike(output->owner->tensor);
-      } else if (!output->IsPlanned()) {
-        continue;
-      } else if (!output->isElsewhere) {
-        output->tensor.Place(output->kind == Carried ? *stage.carried : *arena_, output->offset);
-      }
-      NoticePlace(*output);
-    }
-    if (!step.workload) continue;
-    step.scratch->tensor.Place(*arena_, step.scratch->offset);
-    NoticePlace(*step.scratch);
-    if (step.boundAt != 0 && step.scratch->movedAt <= step.boundAt &&
-        !IsAnyAfter(step.inputs, &Storage::movedAt, step.boundAt) &&
-        !IsAnyAfter(step.outputs, &Storage::movedAt, step.boundAt)) {
-      continue;
-    }
-    step.workload->Bind(step.scratch->tensor);
-    step.boundAt = now_;
-  }
+  return true;
 }
 
 }  // namespace weft

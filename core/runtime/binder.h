@@ -1,9 +1,10 @@
 // Fits a plan to its inputs: infers the shapes, gives each tensor a place, and has the workloads list their work.
 //
-// It does so incrementally. Each tensor notes when its shape and its place last changed, and a step is inferred or
-// bound again only if one of its tensors has changed since. A decoder's new token lengthens the caches and the mask,
-// and leaves all the other steps as they are.
+// It does so incrementally. A tensor whose shape or place changes marks the steps that read it, and only those are
+// inferred or bound again. A decoder's new token lengthens the caches and the mask, and leaves all other steps alone.
 #pragma once
+
+#include <algorithm>
 
 #include "runtime/plan.h"
 
@@ -11,7 +12,8 @@ namespace weft {
 
 class Binder {
  public:
-  Binder(Plan& plan, ExecutionContext& context) : plan_(&plan), context_(&context) {}
+  Binder(Plan& plan, ExecutionContext& context)
+      : plan_(&plan), context_(&context), needs_(plan.steps.size(), Need::Inferring) {}
 
   /// The run reads the input where `lent` lies. Without that, the input gets a place to fill.
   void SetInput(const Port& port, const Shape& shape, const Tensor* lent);
@@ -23,21 +25,33 @@ class Binder {
   void Unbind();
 
  private:
+  /// Each includes those before it.
+  enum class Need : uint8_t { Nothing, Binding, Inferring };
+
+  void Mark(size_t step, Need need) { needs_[step] = std::max(needs_[step], need); }
+  void MarkReaders(const Storage& storage, Need need);
+  /// These two mark the readers if there is a change.
   void NoticeShape(Storage& storage);
-  void NoticePlace(Storage& storage);
+  bool NoticePlace(Storage& storage);
   /// Points it at a copy if it has spare room that its readers can't deal with.
   void MakeReadable(Storage& storage);
-  void Bind(Stage& stage, std::span<Step> steps);
+  /// Infers the marked steps, and tells whether all that they need fits the places that it has.
+  bool Measure(Stage& stage);
   void Infer(Step& step);
   /// Gives the output of a step with a cache axis its place outside the arena, and returns the size of its buffer.
   int64_t Grow(const Step& step);
-  void Reserve(std::shared_ptr<Buffer>& buffer, int64_t bytes);
+  /// Points the step's tensors at their places, and tells whether any has moved.
+  bool Place(Step& step, const Stage& stage);
+  /// True if the buffer is a new one.
+  bool Reserve(std::shared_ptr<Buffer>& buffer, int64_t bytes);
 
   Plan* plan_;
   ExecutionContext* context_;
+  /// For each step. Apart from the steps, since a large model's weights push those out of the cache in each run.
+  std::vector<Need> needs_;
   /// The stages take turns in it.
   std::shared_ptr<Buffer> arena_;
-  Moment now_ = 1;
+  int64_t arenaCount_ = 0;
 };
 
 /// Holds the outputs' shapes to what the optimizer and the backends were promised.

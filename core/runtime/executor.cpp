@@ -9,7 +9,7 @@ double NowMs() {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-const Plan& Load(Plan& plan, OptimizedNetwork& network, const std::shared_ptr<ExecutionContext>& context) {
+Plan& Load(Plan& plan, OptimizedNetwork& network, const std::shared_ptr<ExecutionContext>& context) {
   LoadSteps(plan, network, context);
   PlanSteps(plan);
   return plan;
@@ -47,8 +47,8 @@ Executor::Executor(std::unique_ptr<OptimizedNetwork> network, const StateOptions
 Executor::Executor(OptimizedNetwork& subgraph, std::shared_ptr<ExecutionContext> context, const StateOptions& state)
     : network_(&subgraph),
       context_(std::move(context)),
-      binder_(plan_, *context_),
-      state_(Load(plan_, subgraph, context_), state) {
+      binder_(Load(plan_, subgraph, context_), *context_),
+      state_(plan_, state) {
   for (const State::Link& link : state_.Links()) Keep(*link.output, true);
 }
 
@@ -122,8 +122,7 @@ Progress Executor::RunStep(Step& step, int64_t& budget) {
   }
   const Progress progress = step.workload->Continue(budget);
   isInsideStep_ = progress != Progress::Done;
-  const Operation& last = step.operations.back();
-  if (!isInsideStep_ && last.Definition().allocatesOutputs) CheckOutputs(last, /*areFinal=*/true);
+  if (!isInsideStep_ && step.isLate) CheckOutputs(step.operations.back(), /*areFinal=*/true);
   if (isProfiling) step.durationMs += NowMs() - startMs;
   return progress;
 }

@@ -32,9 +32,6 @@ struct ExecutionContext {
   double runStartMs = 0;
 };
 
-/// A reading of the binder's clock, which ticks at each change. 0 is never.
-using Moment = int64_t;
-
 /// The tensor of one output slot, or a step's scratch memory.
 struct Storage {
   enum class Kind : uint8_t {
@@ -61,6 +58,8 @@ struct Storage {
   Storage* owner = nullptr;
   size_t firstStep = 0;
   size_t lastStep = 0;
+  /// The steps that read it.
+  std::vector<size_t> readers;
   /// Whether all its readers can follow the strides of a tensor with spare room.
   bool allowsRoom = true;
 
@@ -72,11 +71,11 @@ struct Storage {
   int64_t neededBytes = 0;
   int64_t reservedBytes = 0;
 
-  /// When its shape changed, or values that binding reads; and when its place did.
-  Moment changedAt = 0;
-  Moment movedAt = 0;
-  /// Its shape and place since then.
-  Tensor seen;
+  /// The shape and place that its readers know of. The shape is open before the first binding.
+  Shape seenShape = {kOpen};
+  Shape seenRoom;
+  const Buffer* seenBuffer = nullptr;
+  const std::byte* seenData = nullptr;
 };
 
 /// One partition.
@@ -92,11 +91,11 @@ struct Step {
   /// Both are null if there is nothing to do in a run.
   std::unique_ptr<Workload> workload;
   Storage* scratch = nullptr;
+  /// Whether its workload gives the outputs their shapes.
+  bool isLate = false;
   /// Set if its output is an input of the network, lengthened along this axis.
   std::optional<size_t> cacheAxis;
 
-  Moment inferredAt = 0;
-  Moment boundAt = 0;
   int64_t multiplyAdds = 0;
   int64_t bytes = 0;
   /// What it takes from the budget of a run.
@@ -113,9 +112,10 @@ struct Step {
 
 /// Steps whose shapes are all known before the first of them runs. Most networks are one stage.
 struct Stage {
-  /// A tensor of an earlier stage whose values decide shapes here.
+  /// A tensor of an earlier stage whose values decide the shapes of a step here.
   struct Decider {
-    Storage* storage;
+    const Tensor* tensor;
+    size_t step;
     std::vector<std::byte> seenBytes;
   };
 
@@ -125,7 +125,8 @@ struct Stage {
   /// The Late tensors of the stage before.
   std::vector<Storage*> lateInputs;
 
-  Moment boundAt = 0;
+  /// How many arenas there had been when it was bound.
+  int64_t arenaCount = 0;
   std::shared_ptr<Buffer> carried;
   /// How much it uses of the arena, of that buffer, and of its caches' buffers.
   int64_t arenaBytes = 0;

@@ -7,13 +7,15 @@ namespace {
 
 using enum Storage::Kind;
 
-void FindLifetimes(Plan& plan) {
+void FindReaders(Plan& plan) {
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     const Step& step = plan.steps[index];
     // A subgraph may hand back one of its inputs as a result.
     const bool isFinal = step.FirstLayer().GetType() == LayerType::Output || !step.subgraphs.empty();
-    for (const Storage* input : step.inputs)
+    for (Storage* input : step.inputs) {
+      input->readers.push_back(index);
       input->owner->lastStep = isFinal ? SIZE_MAX : std::max(input->owner->lastStep, index);
+    }
   }
 }
 
@@ -22,7 +24,7 @@ void DivideIntoStages(Plan& plan) {
   stages.push_back({.firstStep = 0});
   std::vector<Storage*> lateOutputs;
   for (size_t index = 0; index < plan.steps.size(); ++index) {
-    const Step& step = plan.steps[index];
+    Step& step = plan.steps[index];
     std::vector<Storage*> deciders = step.shapeSources;
     std::erase_if(deciders,
                   [](Storage* source) { return source->owner->kind == Constant || source->owner->kind == Early; });
@@ -31,14 +33,12 @@ void DivideIntoStages(Plan& plan) {
       stages.back().endStep = index;
       stages.push_back({.firstStep = index, .lateInputs = std::exchange(lateOutputs, {})});
     }
-    std::vector<Stage::Decider>& listed = stages.back().deciders;
     for (Storage* decider : deciders) {
       decider->owner->lastStep = SIZE_MAX;
-      if (listed.empty() || listed.back().storage != decider) listed.push_back({decider});
+      stages.back().deciders.push_back({&decider->tensor, index});
     }
-    for (Storage* output : step.outputs) {
-      if (output->kind == Late) lateOutputs.push_back(output);
-    }
+    step.isLate = !step.outputs.empty() && step.outputs.front()->kind == Late;
+    if (step.isLate) lateOutputs = step.outputs;
   }
   stages.back().endStep = plan.steps.size();
   for (size_t stage = 0, index = 0; index < stages.back().firstStep; ++index) {
@@ -85,7 +85,7 @@ void FindCaches(Plan& plan) {
 }  // namespace
 
 void PlanSteps(Plan& plan) {
-  FindLifetimes(plan);
+  FindReaders(plan);
   DivideIntoStages(plan);
   FindCaches(plan);
 }
