@@ -164,7 +164,9 @@ Value GroupQueryAttention(Node& node) {
   const bool isCausal = node.GetFlag("causal", true);
   const int64_t window = node.GetInt("local_window_size", -1);
   Require(isCausal || window < 0, "local_window_size needs causal attention");
-  Value keyCount = node.Size(parts[1], 2);
+  // All layers share the mask for the keys in use. Each has a cache of its own, which may be longer.
+  Value longest = node.Reduce(ReduceOperation::Max, node.Reshape(node.Plus(last, 1), Shape{-1}), {0});
+  Value keyCount = node.Binary(BinaryOperation::Maximum, longest, 0);
   Value newest = isCausal ? node.Binary(BinaryOperation::Minimum, positions, last) : last;
   Value isVisible = node.Compare(LessOrEqual, node.Count(keyCount), spread(newest));
   if (window >= 0) {
@@ -173,7 +175,7 @@ Value GroupQueryAttention(Node& node) {
   }
   Value bias = node.OptionalInput(10);
   Value seen = bias != nullptr ? node.Cast(ExtendMask(node, bias, keyCount), DataType::Float32) : node.Scalar(0);
-  Value mask = node.Select(isVisible, seen, kHidden);
+  Value mask = ExtendMask(node, node.Select(isVisible, seen, kHidden), node.Size(parts[1], 2));
 
   Value sinks = node.OptionalInput(11);
   if (node.GetInt("smooth_softmax", 0) > 0 && sinks == nullptr)
