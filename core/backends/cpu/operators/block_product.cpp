@@ -89,7 +89,6 @@ class BlockProduct final : public Head {
 
   void MultiplyDirectly(Schedule& schedule, int64_t rows, const DigitsSpec& digits, const Sink& sink) const {
     constexpr int64_t kRowsPerCall = 16;
-    constexpr int kStreams = codegen::kMostPanelsPerTile;
     const codegen::WeightFormat& format = weights_.format;
     codegen::BlockProductSpec spec{.weights = format, .digits = digits, .hasBias = hasBias_ ? 1 : 0};
     const Address prepared = PrepareRows(schedule, rows, spec);
@@ -100,8 +99,7 @@ class BlockProduct final : public Head {
     for (int64_t panel = 0; panel < weights_.CountPanels();) {
       const int64_t most =
           std::max<int64_t>(weights_.EndOfRun(panel, std::min(panel + panelsPerCall, wholePanels)) - panel, 1);
-      // Floats wait for memory, which gives more to several long streams than to one. Integers wait for arithmetic.
-      const int streams = format.IsFloat() && most >= kStreams ? kStreams : 1;
+      const int streams = weights_.CountStreams(most);
       const int64_t column = panel * kPanelColumns;
       spec.weights = weights_.FormatAt(panel);
       spec.streams = streams;
@@ -134,7 +132,7 @@ class BlockProduct final : public Head {
       const int64_t columns = std::min(weights_.columns - column, partColumns);
       weights_.ScheduleWidening(schedule, column, columns, floats);
       ScheduleConvolution(schedule, image, image.channels,
-                          {.address = floats, .columns = columns, .depth = depth, .bias = BiasAt(column)},
+                          {.address = floats, .columns = columns, .depth = depth, .bias = BiasAt(column), .following = weights_.StepsOf(column + columns, partColumns)},
                           sink.From(0, column));
     };
     schedule.ForEachLane(DivideRoundingUp(weights_.columns, partColumns), threads,

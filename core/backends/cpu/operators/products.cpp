@@ -17,11 +17,30 @@ constexpr int64_t kWeightBytesPerCall = 160 << 10;
 /// A single pixel reads them only once.
 constexpr int64_t kStreamedBytesPerCall = 4 << 20;
 constexpr int64_t kMultiplyAddsPerCall = 1 << 18;
+constexpr int64_t kPageBytes = 4096;
+constexpr int64_t kCacheLineBytes = 64;
 
 int32_t PanelMultiple(const Panels& weights) {
   const int64_t whole = weights.columns / kPanelColumns;
   if (!weights.areColumnsFixed) return 1;
   return whole == 0 ? 0 : Narrow(std::gcd(whole, kMostPanelsPerTile));
+}
+
+/// Whether it is a product of floats with so few rows that fetching its weights takes a good part of the time.
+bool WaitsForWeights(const WindowedImage& image, const Panels& weights) {
+  constexpr int64_t kMostRows = 128;
+  constexpr int64_t kLeastDepth = 32;
+  const bool isMatrix = image.CountTaps() == 1 && image.CountLines() == 1 && AlwaysHasOneTap(image.x);
+  return isMatrix && image.x.output <= kMostRows && weights.form.input == DataType::Float32 &&
+         weights.areColumnsFixed && weights.isDepthFixed && weights.depth >= kLeastDepth &&
+         (weights.following || weights.columns * weights.depth * kFloatBytes > 2 * kWeightBytesPerCall);
+}
+
+/// Up to this many columns of floats, or what follows them all. Even an empty range can be read at.
+ByteRange WeightsFrom(const Panels& weights, int64_t column, int64_t most) {
+  if (column < weights.columns)
+    return {Skip(weights.address, column * weights.depth), std::min(weights.columns - column, most) * weights.depth * kFloatBytes};
+  return weights.following && weights.following->bytes > 0 ? *weights.following : ByteRange{weights.address, 0};
 }
 
 }  // namespace
@@ -47,6 +66,7 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
 
   const int64_t panelBytes = weights.depth * weights.form.StepBytes();
   const int64_t columnBytes = panelBytes / kPanelColumns;
+  const bool touchesAhead = !schedule.GetTarget().hoistsLoads && WaitsForWeights(image, weights);
   const codegen::ProductSpec spec{.row = row.spec,
                                   .depth = SpecSize(depth, weights.isDepthFixed),
                                   .pixelStride = SpecSize(image.PixelBytes(), image.areChannelsFixed),
@@ -59,7 +79,8 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
                                   .hasBias = weights.bias != 0 ? 1 : 0,
                                   .inputType = static_cast<int32_t>(weights.form.input),
                                   .hasOffset = weights.form.offset != 0 ? 1 : 0,
-                                  .stepBytes = weights.form.StepBytes()};
+                                  .stepBytes = weights.form.StepBytes(),
+.touchesAhead = touchesAhead ? 1 : 0};
   const Kernel* kernel = schedule.KernelFor(spec, sink.program);
 
   const int64_t columnsPerCall =
@@ -73,6 +94,11 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
 
   for (int64_t column = 0; column < weights.columns; column += columnsPerCall) {
     const int64_t columns = std::min(weights.columns - column, columnsPerCall);
+    // The whole tiles share the touching of the next call's weights.
+    const ByteRange next = touchesAhead ? WeightsFrom(weights, column + columns, columnsPerCall) : ByteRange{};
+    const int64_t streamBytes = next.bytes / codegen::kAheadStreams / kPageBytes * kPageBytes;
+    const int64_t bytesPerTile = streamBytes / std::max<int64_t>(image.x.output / tilePixels, 1);
+    const int64_t turns = DivideRoundingUp(columns, kPanelColumns) * DivideRoundingUp(depth, codegen::kStepsPerTurn);
     for (int64_t line = 0; line < image.CountLines(); ++line) {
       const int64_t tapRowBytes = image.x.kernel * depth * weights.form.StepBytes();
       const WindowedImage::TapRows taps = image.TapRowsAt(line, tapRowBytes);
@@ -92,7 +118,10 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
                           .depth = Narrow(depth),
                           .pixelStride = Narrow(image.PixelBytes()),
                           .panelStride = Narrow(panelBytes),
-                          .destination = sink.At((line * image.x.output) + x, column)});
+                          .ahead = Skip(next.address, x / tilePixels * bytesPerTile, 1),
+.aheadStreamBytes = Narrow(streamBytes),
+.aheadBytesPerTurn = Narrow(std::min(bytesPerTile / std::max<int64_t>(turns, 1), kCacheLineBytes)),
+.destination = sink.At((line * image.x.output) + x, column)});
       }
     }
   }

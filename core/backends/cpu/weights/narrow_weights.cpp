@@ -12,6 +12,8 @@ namespace {
 using codegen::kPanelColumns;
 using codegen::WeightFormat;
 
+constexpr int kStreams = codegen::kMostPanelsPerTile;
+
 /// In the weights' elements, or in words for a BlockMatMul.
 StridedMatrix MatrixOf(const Operation& product) {
   const Shape& shape = product.InputShape(1);
@@ -132,6 +134,9 @@ int64_t NarrowWeights::EndOfRun(int64_t panel, int64_t limit) const {
   return std::min(limit, panel < unpackedPanels ? unpackedPanels : CountPanels());
 }
 
+// Floats wait for memory, which gives more to several long streams than to one. Integers wait for arithmetic.
+int NarrowWeights::CountStreams(int64_t panels) const { return format.IsFloat() && panels >= kStreams ? kStreams : 1; }
+
 WeightFormat NarrowWeights::FormatAt(int64_t panel) const {
   WeightFormat own = format;
   own.isUnpacked = panel < unpackedPanels ? 1 : 0;
@@ -146,14 +151,21 @@ codegen::WeightAddresses NarrowWeights::AddressesAt(int64_t panel) const {
           .levels = AddressOf(levels)};
 }
 
+ByteRange NarrowWeights::StepsOf(int64_t first, int64_t count) const {
+  const int64_t panel = DivideRoundingUp(first, kPanelColumns);
+  const int64_t panels = EndOfRun(panel, panel + (count / kPanelColumns)) - panel;
+  return {AddressesAt(panel).steps, panels * kPanelColumns * format.ColumnBytes()};
+}
+
 void NarrowWeights::ScheduleWidening(Schedule& schedule, int64_t first, int64_t count, Address floats) const {
   const int64_t end = DivideRoundingUp(first + count, kPanelColumns);
   for (int64_t panel = first / kPanelColumns; panel < end;) {
-    const int64_t next = EndOfRun(panel, std::min(end, panel + RowsPerCall(format.Depth())));
-    schedule.Call(schedule.KernelFor(codegen::WideningSpec{FormatAt(panel)}),
-                  codegen::WideningArguments{AddressesAt(panel), Narrow(next - panel),
+    const int64_t most = EndOfRun(panel, std::min(end, panel + RoundUp(RowsPerCall(format.Depth()), kStreams))) - panel;
+    const int streams = CountStreams(most);
+    schedule.Call(schedule.KernelFor(codegen::WideningSpec{FormatAt(panel), streams}),
+                  codegen::WideningArguments{AddressesAt(panel), Narrow(most / streams),
                                              Skip(floats, ((panel * kPanelColumns) - first) * format.Depth())});
-    panel = next;
+    panel += most - (most % streams);
   }
   schedule.Barrier(count * format.Depth() / 3);
 }

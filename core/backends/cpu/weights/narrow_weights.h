@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/cpu/heads.h"
-#include "backends/cpu/weights/packing.h"
+#include "backends/cpu/weights/panels.h"
 #include "codegen/wasm/kernels/narrow_weights.h"
 
 namespace weft::cpu {
@@ -17,8 +17,12 @@ struct NarrowWeights {
   int64_t CountPanels() const { return DivideRoundingUp(columns, codegen::kPanelColumns); }
   /// Where the run of panels that are laid out like this one ends, or `limit` if that is sooner.
   int64_t EndOfRun(int64_t panel, int64_t limit) const;
+  /// How many of these panels a call should go down side by side.
+  int CountStreams(int64_t panels) const;
   codegen::WeightFormat FormatAt(int64_t panel) const;
   codegen::WeightAddresses AddressesAt(int64_t panel) const;
+  /// Of as many of these columns as there are, and as are laid out like the first.
+  ByteRange StepsOf(int64_t first, int64_t count) const;
 
   /// Writes some columns out as the product kernel's panels of floats.
   void ScheduleWidening(Schedule& schedule, int64_t first, int64_t count, Address floats) const;

@@ -134,10 +134,12 @@ void PackAs(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapO
 int64_t StridedMatrix::PackedFloats() const { return depth * RoundUp(columns, kPanelColumns); }
 
 std::optional<WeightForm> WeightForm::Of(const Operation& product) {
+  // Widening costs a fifth of the speed where the weights are in the cache, as all of a small model's are.
+  constexpr int64_t kLeastHalved = 1 << 18;
   const DataType input = product.InputType();
   const Tensor& weights = product.Input(1);
   const bool isHalved = input == DataType::Int16 && IsByte(weights.info.type) && weights.HasMemory() &&
-                        IsWorthKeepingNarrow(weights.info.shape);
+                        (product.Has(kWeightZeroPoint) || Volume(weights.info.shape) >= kLeastHalved);
   if (!IsByte(input) && !isHalved) return WeightForm{input};
   if (!weights.HasMemory()) return {};
   const std::optional<int16_t> offset = FindOffsetIntoInt8(weights, ZeroPointOfWeights(product));

@@ -5,6 +5,11 @@
 
 namespace weft::cpu {
 
+struct ByteRange {
+  Address address;
+  int64_t bytes;
+};
+
 /// A [depth, columns] matrix in the order in which the product kernel reads it.
 struct Panels {
   Address address;
@@ -16,6 +21,8 @@ struct Panels {
   /// One value for each column, or 0 for none.
   Address bias = 0;
   WeightForm form;
+  /// For panels in scratch memory: the weights that the next ones are made from.
+  std::optional<ByteRange> following;
 };
 
 /// Packs a matrix that changes, in each run. The columns that fill up the last panel are left undefined.

@@ -184,18 +184,21 @@ void Emit(Function& f, const BlockProductSpec& spec, const Program& program) {
 }
 
 void Emit(Function& f, const WideningSpec& spec, const Program& /*program*/) {
+  const Int spacing = Function::Argument(&WideningArguments::panels);
   const IntVariable floats = f.Let(Function::Argument(&WideningArguments::floats));
+  const Int streamBytes = f.Let(spacing * (spec.weights.Depth() * kPanelStepBytes));
   const auto widen = [&](const std::vector<WeightGroup>& groups) {
-    Int first = floats;
+    int column = 0;
     for (const WeightGroup& group : groups) {
+      const Int first = f.Let(floats + (streamBytes * (column / kPanelColumns))) + (column % kPanelColumns * kFloatBytes);
       group.ForEachRow(/*areHalvesScaled=*/false,
                        [&](const Vec& weights, int row) { f.Store(first + (row * kPanelStepBytes), weights); });
-      first = first + kVectorBytes;
+      column += group.Width() * kLanes;
     }
     floats.Advance(spec.weights.GroupSize() * kPanelStepBytes);
   };
-  CountUp(f, Function::Argument(&WideningArguments::panels), [&](const Int& panel) {
-    ForEachWeightGroup(f, spec.weights, Function::AddressOfArgument(&WideningArguments::weights), panel, 1, 0, widen);
+  CountUp(f, spacing, [&](const Int& panel) {
+    ForEachWeightGroup(f, spec.weights, Function::AddressOfArgument(&WideningArguments::weights), panel, spec.streams, spacing, widen);
   });
 }
 

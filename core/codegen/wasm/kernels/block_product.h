@@ -37,10 +37,12 @@ void Emit(Function& f, const BlockProductSpec& spec, const Program& program);
 
 struct WideningSpec {
   WeightFormat weights;
+  int32_t streams;
 };
 
 struct WideningArguments {
   WeightAddresses weights;
+  /// In each stream.
   int32_t panels;
   Address floats;
 };

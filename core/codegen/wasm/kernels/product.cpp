@@ -21,6 +21,8 @@ class Block {
   Block(Function& f, const ProductSpec& spec, const Tile& tile, int panels, Int spacing, int columns)
       : f_(f), spec_(spec), tile_(tile), panels_(panels), spacing_(std::move(spacing)), columns_(columns) {}
 
+  void TouchAhead(const IntVariable& ahead) { ahead_ = &ahead; }
+
   /// What the weights' offset adds to each of a pixel's sums.
   std::vector<VecVariable> SumOffsets(const Int& input) {
     panelStarts_ = {0};
@@ -105,7 +107,7 @@ class Block {
 
   void AddRun(const Int& firstInput, const Int& firstWeights, const Reads& reads, const Int& steps) {
     const std::optional<int32_t> known = steps.AsConstant();
-    const int unrolled = known && *known < kLeastLongRun && InputType() == DataType::Float32 ? 2 : 4;
+    const int unrolled = known && *known < kLeastLongRun && InputType() == DataType::Float32 ? 2 : kStepsPerTurn;
     const int perTurn = f_.GetTarget().hoistsLoads ? 1 : unrolled;
     if (known && *known <= perTurn) return AddSteps(firstInput, firstWeights, reads, *known);
     const IntVariable input = f_.Let(firstInput);
@@ -114,6 +116,10 @@ class Block {
       AddSteps(input, weights, reads, count);
       input.Advance(count * kFloatBytes);
       weights.Advance(count * spec_.stepBytes);
+      if (ahead_ == nullptr) return;
+      const Int spacing = f_.Let(Function::Argument(&Arguments::aheadStreamBytes));
+      for (int stream = 0; stream < kAheadStreams; ++stream) f_.Let(LoadInt(*ahead_ + (spacing * stream)));
+      ahead_->Advance(Function::Argument(&Arguments::aheadBytesPerTurn));
     };
     const Int rest = steps & (perTurn - 1);
     const Int end = f_.Let(input + ((steps - rest) * kFloatBytes));
@@ -160,6 +166,7 @@ class Block {
   int panels_;
   Int spacing_;
   int columns_;
+  const IntVariable* ahead_ = nullptr;
   std::vector<Int> panelStarts_;
   std::vector<VecVariable> sums_;
 };
@@ -180,6 +187,7 @@ int ProductTilePixels(const Target& target, int64_t columns, DataType input) {
 
 void Emit(Function& f, const ProductSpec& spec, const Program& program) {
   const Epilogue epilogue(f, program, Function::AddressOfArgument(&Arguments::destination), spec.outputStride);
+  const IntVariable ahead = f.Let(spec.touchesAhead != 0 ? Function::Argument(&Arguments::ahead) : 0);
   ForEachTile(f, spec.row, Function::Argument(&Arguments::middlePixels), [&](const Tile& tile) {
     const Int pixelStride = Function::FixedOr(spec.pixelStride, &Arguments::pixelStride);
     const Int input = f.Let(Function::Argument(&Arguments::input) + (tile.firstInput * pixelStride));
@@ -188,7 +196,9 @@ void Emit(Function& f, const ProductSpec& spec, const Program& program) {
     std::vector<VecVariable> offsetSums;
     if (spec.hasOffset != 0) offsetSums = Block(f, spec, tile, 1, 1, kLanes).SumOffsets(input);
     const auto emitBlock = [&](int panels, const Int& spacing, int columns) {
-      Block(f, spec, tile, panels, spacing, columns).Emit(epilogue, input, weights, column, offsetSums);
+      Block block(f, spec, tile, panels, spacing, columns);
+      if (spec.touchesAhead != 0 && tile.pixels == spec.row.tilePixels) block.TouchAhead(ahead);
+      block.Emit(epilogue, input, weights, column, offsetSums);
     };
     const auto advance = [&](const Int& panels) {
       weights.Advance(Function::FixedOr(spec.panelStride, &Arguments::panelStride) * panels);

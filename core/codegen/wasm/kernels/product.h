@@ -13,6 +13,11 @@ inline constexpr int kPanelStepBytes = kPanelColumns * kFloatBytes;
 /// Tiles of one or two pixels cover up to this many panels at once.
 inline constexpr int kMostPanelsPerTile = 4;
 
+/// Of the inner loop, in a long run, unless the engine hoists loads.
+inline constexpr int kStepsPerTurn = 4;
+/// Each new page stalls a run of reads, and several runs share those stalls.
+inline constexpr int kAheadStreams = 4;
+
 struct ProductSpec {
   RowSpec row;
   /// The steps of one tap. A step is 4 bytes of input: a float, two int16 or four bytes.
@@ -34,6 +39,9 @@ struct ProductSpec {
   int32_t hasOffset;
   /// Of a panel: kPanelStepBytes, or half of that where the weights for int16 are int8.
   int32_t stepBytes;
+  /// Whether whole tiles touch the weights that come next, a little in each turn of their loop. WebAssembly has no
+  /// prefetch, but the processor fetches ahead of such a run of reads, while the tile's arithmetic goes on.
+  int32_t touchesAhead;
 };
 
 struct ProductArguments {
@@ -52,6 +60,9 @@ struct ProductArguments {
   int32_t depth;
   int32_t pixelStride;
   int32_t panelStride;
+  Address ahead;
+  int32_t aheadStreamBytes;
+  int32_t aheadBytesPerTurn;
   Destination destination;
 };
 
