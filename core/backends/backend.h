@@ -47,6 +47,8 @@ class WorkloadFactory {
 
   /// The operations are a partition's, and outlive the workload. Their constant inputs have memory already.
   virtual std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations) = 0;
+  /// Called once all are created, those of subgraphs too, and the executor has let go of the constants that they copy.
+  virtual void FinishLoading() {}
   /// Called once the workloads are bound, before any is executed.
   virtual void FinishBinding() {}
   /// Called before each run. True if it has dropped what earlier shapes left behind, so that all must be bound again.

@@ -42,6 +42,7 @@ Executor::Executor(OptimizedNetwork network, const StateOptions& state)
 Executor::Executor(std::unique_ptr<OptimizedNetwork> network, const StateOptions& state)
     : Executor(*network, std::make_shared<ExecutionContext>(), state) {
   ownedNetwork_ = std::move(network);
+  for (const auto& [backend, factory] : context_->factories) factory->FinishLoading();
 }
 
 Executor::Executor(OptimizedNetwork& subgraph, std::shared_ptr<ExecutionContext> context, const StateOptions& state)

@@ -97,6 +97,7 @@ class GuardedFactory final : public WorkloadFactory {
   std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations) override {
     return std::make_unique<GuardedWorkload>(inner_->CreateWorkload(operations), operations);
   }
+  void FinishLoading() override { inner_->FinishLoading(); }
   void FinishBinding() override { inner_->FinishBinding(); }
   /// Now and then it has all bound again, as after a real trim.
   bool Trim() override { return inner_->Trim() || ++runs_ % 3 == 0; }

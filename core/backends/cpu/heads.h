@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/cpu/chain_sinks.h"
+#include "backends/cpu/weights/packing.h"
 
 namespace weft::cpu {
 
@@ -40,6 +41,7 @@ class Head {
   std::vector<const Tensor*> copiedConstants;
   /// Its packed weights, which may be swapped for equal ones before it is planned.
   std::vector<Tensor*> packedWeights;
+  std::optional<PendingPack> pendingPack;
 };
 
 /// Heads that pack their weights once.

@@ -16,6 +16,7 @@ class KernelWorkload final : public Workload {
     head_ = FindHeadFactory(*first.layer)(first);
     copiedConstants = head_->copiedConstants;
     for (Tensor* packed : head_->packedWeights) weights.Share(*packed);
+    if (head_->pendingPack) weights.Defer(*std::exchange(head_->pendingPack, {}));
   }
 
   int64_t Prepare() override {

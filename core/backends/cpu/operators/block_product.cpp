@@ -132,7 +132,11 @@ class BlockProduct final : public Head {
       const int64_t columns = std::min(weights_.columns - column, partColumns);
       weights_.ScheduleWidening(schedule, column, columns, floats);
       ScheduleConvolution(schedule, image, image.channels,
-                          {.address = floats, .columns = columns, .depth = depth, .bias = BiasAt(column), .following = weights_.StepsOf(column + columns, partColumns)},
+                          {.address = floats,
+                           .columns = columns,
+                           .depth = depth,
+                           .bias = BiasAt(column),
+                           .following = weights_.StepsOf(column + columns, partColumns)},
                           sink.From(0, column));
     };
     schedule.ForEachLane(DivideRoundingUp(weights_.columns, partColumns), threads,

@@ -35,8 +35,7 @@ class MatrixProductHead final : public Head {
     }
     const std::optional<StridedMatrix> weights = WeightsOf(operation);
     if (!weights) return;
-    packed_ = Pack(operation.Input(1), *weights, {0}, form_);
-    packedWeights = {&packed_};
+    pendingPack = {operation.Input(1), *weights, form_, &packed_};
     isDepthFixed_ = areColumnsFixed_ = true;
   }
 

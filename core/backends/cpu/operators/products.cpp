@@ -39,7 +39,8 @@ bool WaitsForWeights(const WindowedImage& image, const Panels& weights) {
 /// Up to this many columns of floats, or what follows them all. Even an empty range can be read at.
 ByteRange WeightsFrom(const Panels& weights, int64_t column, int64_t most) {
   if (column < weights.columns)
-    return {Skip(weights.address, column * weights.depth), std::min(weights.columns - column, most) * weights.depth * kFloatBytes};
+    return {Skip(weights.address, column * weights.depth),
+            std::min(weights.columns - column, most) * weights.depth * kFloatBytes};
   return weights.following && weights.following->bytes > 0 ? *weights.following : ByteRange{weights.address, 0};
 }
 
@@ -80,7 +81,7 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
                                   .inputType = static_cast<int32_t>(weights.form.input),
                                   .hasOffset = weights.form.offset != 0 ? 1 : 0,
                                   .stepBytes = weights.form.StepBytes(),
-.touchesAhead = touchesAhead ? 1 : 0};
+                                  .touchesAhead = touchesAhead ? 1 : 0};
   const Kernel* kernel = schedule.KernelFor(spec, sink.program);
 
   const int64_t columnsPerCall =
@@ -104,24 +105,25 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
       const WindowedImage::TapRows taps = image.TapRowsAt(line, tapRowBytes);
       const Address firstTapRow = Skip(weights.address, taps.first * tapRowBytes, 1);
       for (int64_t x = 0; x < image.x.output; x += pixelsPerCall) {
-        schedule.Call(kernel,
-                      codegen::ProductArguments{
-                          .input = Skip(taps.input, x * image.x.stride * image.channels, image.elementBytes),
-                          .weights = Skip(firstTapRow, column * columnBytes, 1),
-                          .offsets = Skip(firstTapRow, RoundUp(weights.columns, kPanelColumns) * columnBytes, 1),
-                          .bias = Skip(weights.bias, column),
-                          .middlePixels = Narrow(std::min(row.middlePixels - x, pixelsPerCall)),
-                          .wholeColumns = Narrow(columns - (columns % kPanelColumns)),
-                          .panelsPerStream = Narrow(columns / kPanelColumns / kMostPanelsPerTile),
-                          .hasLastPanel = Narrow(columns % kPanelColumns),
-                          .tapRows = taps.arguments,
-                          .depth = Narrow(depth),
-                          .pixelStride = Narrow(image.PixelBytes()),
-                          .panelStride = Narrow(panelBytes),
-                          .ahead = Skip(next.address, x / tilePixels * bytesPerTile, 1),
-.aheadStreamBytes = Narrow(streamBytes),
-.aheadBytesPerTurn = Narrow(std::min(bytesPerTile / std::max<int64_t>(turns, 1), kCacheLineBytes)),
-.destination = sink.At((line * image.x.output) + x, column)});
+        schedule.Call(
+            kernel,
+            codegen::ProductArguments{
+                .input = Skip(taps.input, x * image.x.stride * image.channels, image.elementBytes),
+                .weights = Skip(firstTapRow, column * columnBytes, 1),
+                .offsets = Skip(firstTapRow, RoundUp(weights.columns, kPanelColumns) * columnBytes, 1),
+                .bias = Skip(weights.bias, column),
+                .middlePixels = Narrow(std::min(row.middlePixels - x, pixelsPerCall)),
+                .wholeColumns = Narrow(columns - (columns % kPanelColumns)),
+                .panelsPerStream = Narrow(columns / kPanelColumns / kMostPanelsPerTile),
+                .hasLastPanel = Narrow(columns % kPanelColumns),
+                .tapRows = taps.arguments,
+                .depth = Narrow(depth),
+                .pixelStride = Narrow(image.PixelBytes()),
+                .panelStride = Narrow(panelBytes),
+                .ahead = Skip(next.address, x / tilePixels * bytesPerTile, 1),
+                .aheadStreamBytes = Narrow(streamBytes),
+                .aheadBytesPerTurn = Narrow(std::min(bytesPerTile / std::max<int64_t>(turns, 1), kCacheLineBytes)),
+                .destination = sink.At((line * image.x.output) + x, column)});
       }
     }
   }

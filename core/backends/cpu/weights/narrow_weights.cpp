@@ -118,12 +118,14 @@ NarrowWeights::NarrowWeights(const Operation& product, Head& owner)
   // Their bits are moved as they are, as those of any type of that size would be.
   DataType type = format.bits == 8 ? DataType::Int8 : DataType::Int16;
   if (block != nullptr || format.bits == 32) type = DataType::Float32;
-  std::byte* first = original->Data() + (unpackedPanels * kPanelColumns * format.ColumnBytes());
-  packed = Pack(Tensor::ViewOf({.type = type}, first), rest, {0}, {.input = type});
+  Tensor source = *original;
+  source.info = {.type = type};
+  if (unpackedPanels > 0) source.Place(source.Data() + (unpackedPanels * kPanelColumns * format.ColumnBytes()));
+  owner.pendingPack = {source, rest, {.input = type}, &packed};
   if (!format.IsFloat()) parameters = PackParameters(product, format, columns);
   if (format.hasLevels != 0) levels = MakeTensor({.shape = {std::ssize(block->levels)}}, block->levels);
 
-  owner.packedWeights = {&packed, &parameters};
+  owner.packedWeights = {&parameters};
   if (unpackedPanels == 0) owner.copiedConstants.push_back(original);
   for (const size_t input : {size_t{3}, block != nullptr ? 2 : kWeightZeroPoint}) {
     if (product.Has(input)) owner.copiedConstants.push_back(&product.Input(input));

@@ -37,4 +37,12 @@ struct WeightForm {
 /// Each tap is a matrix that starts at one of the offsets.
 Tensor Pack(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets = {0}, WeightForm form = {});
 
+/// A matrix that is to be packed once the whole network is loaded.
+struct PendingPack {
+  Tensor weights;
+  StridedMatrix matrix;
+  WeightForm form;
+  Tensor* packed;
+};
+
 }  // namespace weft::cpu

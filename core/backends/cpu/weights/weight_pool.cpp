@@ -14,4 +14,18 @@ void WeightPool::Share(Tensor& packed) {
   if (first == packed) packed = first;
 }
 
+void WeightPool::PackPending() {
+  // Each original is freed after its last reader, and its hole takes the next one's copy.
+  std::unordered_map<const std::byte*, std::vector<PendingPack*>> readers;
+  for (PendingPack& pack : pending_) readers[pack.weights.Data()].push_back(&pack);
+  for (const PendingPack& first : pending_) {
+    for (PendingPack* pack : readers[first.weights.Data()]) {
+      *pack->packed = Pack(pack->weights, pack->matrix, {0}, pack->form);
+      pack->weights.Place(nullptr);
+      Share(*pack->packed);
+    }
+  }
+  pending_.clear();
+}
+
 }  // namespace weft::cpu

@@ -3,7 +3,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "weft/tensor.h"
+#include "backends/cpu/weights/packing.h"
 
 namespace weft::cpu {
 
@@ -13,9 +13,15 @@ class WeightPool {
   /// Points the tensor at an equal one that came earlier, if there is one.
   void Share(Tensor& packed);
 
+  /// Weights that two branches read can't be freed before both are loaded, so packing them any sooner would hold all of
+  /// them twice.
+  void Defer(PendingPack pack) { pending_.push_back(std::move(pack)); }
+  void PackPending();
+
  private:
   /// By a sample of their bytes.
   std::unordered_map<std::string, Tensor> tensors_;
+  std::vector<PendingPack> pending_;
 };
 
 }  // namespace weft::cpu

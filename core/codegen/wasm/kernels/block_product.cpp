@@ -190,7 +190,8 @@ void Emit(Function& f, const WideningSpec& spec, const Program& /*program*/) {
   const auto widen = [&](const std::vector<WeightGroup>& groups) {
     int column = 0;
     for (const WeightGroup& group : groups) {
-      const Int first = f.Let(floats + (streamBytes * (column / kPanelColumns))) + (column % kPanelColumns * kFloatBytes);
+      const Int first =
+          f.Let(floats + (streamBytes * (column / kPanelColumns))) + (column % kPanelColumns * kFloatBytes);
       group.ForEachRow(/*areHalvesScaled=*/false,
                        [&](const Vec& weights, int row) { f.Store(first + (row * kPanelStepBytes), weights); });
       column += group.Width() * kLanes;
@@ -198,7 +199,8 @@ void Emit(Function& f, const WideningSpec& spec, const Program& /*program*/) {
     floats.Advance(spec.weights.GroupSize() * kPanelStepBytes);
   };
   CountUp(f, spacing, [&](const Int& panel) {
-    ForEachWeightGroup(f, spec.weights, Function::AddressOfArgument(&WideningArguments::weights), panel, spec.streams, spacing, widen);
+    ForEachWeightGroup(f, spec.weights, Function::AddressOfArgument(&WideningArguments::weights), panel, spec.streams,
+                       spacing, widen);
   });
 }
 

@@ -98,7 +98,8 @@ void ForEachWeightGroup(Function& f, const WeightFormat& format, const Int& addr
     f.Repeat(format.blockSize / format.GroupSize(), [&] {
       constexpr int kLineBytes = 64;
       for (int stream = 0; format.isUnpacked != 0 && stream < streams; ++stream) {
-        for (int line = 0; line < groupBytes; line += kLineBytes) f.Let(LoadInt(ahead + (spacing * (stream * panelBytes)) + line));
+        for (int line = 0; line < groupBytes; line += kLineBytes)
+          f.Let(LoadInt(ahead + (spacing * (stream * panelBytes)) + line));
       }
       ahead.Advance(format.isUnpacked * groupBytes);
       body(groups);
