@@ -189,6 +189,7 @@ class AttentionPlan {
                                                   .cache = isOfKeys ? KeysOf(block) : ValuesOf(block),
                                                   .cacheStride = Narrow(cacheStride),
                                                   .length = Narrow(layout_.keys),
+                                                  .half = Narrow(layout_.keys / 2),
                                                   .destination = sink.At(0)});
     schedule_.Barrier(layout_.keys * features / 2);
   }

@@ -21,18 +21,28 @@ class CacheProduct {
         rowBytes_(f.Hold(Function::FixedOr(spec.rowStride, &Arguments::rowStride) * kFloatBytes)),
         entryBytes_(f.Hold(Function::FixedOr(spec.cacheStride, &Arguments::cacheStride) * elementBytes_)) {}
 
+  /// If the length is odd, both halves have the key in the middle.
   void ScoreKeys() const {
-    ForEachChunk(f_, Function::Argument(&Arguments::length), 1, [&](const Chunk& keys) {
-      const Int first = f_.Let(Function::Argument(&Arguments::cache) + (keys.column * entryBytes_));
-      // Lanes past the end take the last key again.
-      const auto keyAt = [&](int lane) {
-        return keys.IsFull() ? first + (entryBytes_ * lane)
-                             : Int(f_.Let(first + (entryBytes_ * Min(lane, keys.lanes - 1))));
+    const Int half = Function::Argument(&Arguments::half);
+    ForEachChunk(f_, Function::Argument(&Arguments::length) - half, 1, [&](const Chunk& keys) {
+      const auto scoreTwo = [&](int lane) {
+        std::vector<Vec> halves[2];
+        for (std::vector<Vec>& sums : halves) {
+          // Lanes past the end take the last key again.
+          const Int key = EntryAt(keys.column + Min(lane++, keys.lanes - 1));
+          sums = DotPair(key, f_.Let(key + (half * entryBytes_)));
+        }
+        for (size_t row = 0; row < halves[0].size(); ++row) halves[0][row] = AddPairs(halves[0][row], halves[1][row]);
+        return halves[0];
       };
-      const std::vector<Vec> low = DotPair(keyAt(0), keyAt(1));
-      std::vector<Vec> scores = DotPair(keyAt(2), keyAt(3));
-      for (size_t row = 0; row < scores.size(); ++row) scores[row] = AddPairs(low[row], scores[row]);
-      epilogue_.Finish(scores, 0, keys.column, keys.lanes);
+      const std::vector<Vec> low = scoreTwo(0);
+      const std::vector<Vec> high = scoreTwo(2);
+      for (const int side : {0, 1}) {
+        std::vector<Vec> scores;
+        for (size_t row = 0; row < low.size(); ++row)
+          scores.push_back(f_.Let(Shuffle(low[row], high[row], {side, side + 2, side + 4, side + 6})));
+        epilogue_.Finish(scores, 0, keys.column + (half * side), keys.lanes);
+      }
     });
   }
 
@@ -46,13 +56,13 @@ class CacheProduct {
     ForEachChunk(f_, spec_.features, 1, [&](const Chunk& features) {
       for (const Int& row : sums) f_.Store(row + features.ByteOffset(), Zero(), features.lanes);
     });
+    const Int half = Function::Argument(&Arguments::half);
     const IntVariable next = f_.Let(0);
-    for (const int count : {spec_.rows > 1 ? 2 : 4, 1}) {
-      f_.While(Function::Argument(&Arguments::length) >= next + count, [&] {
-        AddValues(sums, next, count);
-        next.Advance(count);
-      });
-    }
+    f_.Repeat(half, [&] {
+      AddValues(sums, {next, next + half});
+      next.Advance(1);
+    });
+    f_.If(Function::Argument(&Arguments::length) & 1, [&] { AddValues(sums, {half * 2}); });
     ForEachChunk(f_, spec_.features, 1, [&](const Chunk& features) {
       std::vector<Vec> block;
       for (const Int& row : sums) block.push_back(f_.Let(Load(row + features.ByteOffset())));
@@ -61,6 +71,8 @@ class CacheProduct {
   }
 
  private:
+  Int EntryAt(const Int& index) const { return f_.Let(Function::Argument(&Arguments::cache) + (index * entryBytes_)); }
+
   Vec LoadEntry(const Int& entry, const Chunk& features) const {
     return LoadAs(f_, entry + (features.column * elementBytes_), features.width,
                   spec_.isNarrow != 0 ? DataType::Float16 : DataType::Float32);
@@ -105,17 +117,18 @@ class CacheProduct {
     return halves;
   }
 
-  void AddValues(const std::vector<Int>& sums, const Int& first, int count) const {
-    const Int entries = f_.Let(Function::Argument(&Arguments::cache) + (first * entryBytes_));
+  void AddValues(const std::vector<Int>& sums, const std::vector<Int>& indices) const {
+    std::vector<Int> entries;
+    for (const Int& index : indices) entries.push_back(EntryAt(index));
     std::vector<Vec> weights;
     for (int row = 0; row < spec_.rows; ++row) {
-      const Int start = f_.Let(Function::Argument(&Arguments::rows) + (rowBytes_ * row) + (first * kFloatBytes));
-      for (int i = 0; i < count; ++i) weights.push_back(f_.Let(LoadSplat(start + (i * kFloatBytes))));
+      const Int start = f_.Let(Function::Argument(&Arguments::rows) + (rowBytes_ * row));
+      for (const Int& index : indices) weights.push_back(f_.Let(LoadSplat(start + (index * kFloatBytes))));
     }
     // With more rows, the weights leave registers for only one vector of each value.
     ForEachChunk(f_, spec_.features, spec_.rows > 3 || f_.GetTarget().hoistsLoads ? 1 : 2, [&](const Chunk& features) {
       std::vector<Vec> values;
-      for (int i = 0; i < count; ++i) values.push_back(f_.Let(LoadEntry(entries + (entryBytes_ * i), features)));
+      for (const Int& entry : entries) values.push_back(f_.Let(LoadEntry(entry, features)));
       auto weight = weights.begin();
       for (const Int& row : sums) {
         const Int address = f_.Let(row + features.ByteOffset());

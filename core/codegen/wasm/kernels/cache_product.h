@@ -1,4 +1,7 @@
 // A decoder's step: the few queries of one group of heads against a cache, which is read once, in order, where it lies.
+//
+// It takes two entries at a time, one from each half of the cache. The processor fetches ahead for two such streams,
+// where two neighbouring entries of 128 floats were read at less than half the speed.
 #pragma once
 
 #include "codegen/wasm/function.h"
@@ -27,6 +30,8 @@ struct CacheProductArguments {
   int32_t cacheStride;
   /// How many keys or values there are.
   int32_t length;
+  /// Half of that, rounded down.
+  int32_t half;
   /// Sums of values are kept in its output on the way, so that must hold floats.
   Destination destination;
 };
