@@ -53,13 +53,12 @@ void Compute(Operation& operation) {
   const LoopNest loops = product.BatchLoops();
   WithWideType(operation.InputType(), [&]<class T>(T) {
     const std::vector<T> a = Read<T>(operation.Input(0));
-    std::vector<T> b;
-    if (HasNarrowWeights(operation)) {
+    const std::vector<T> b = [&] {
+      if constexpr (std::same_as<T, double>) return ReadWeights(operation);
+      if (!HasNarrowWeights(operation)) return Read<T>(operation.Input(1));
       const Reals weights = ReadWeights(operation);
-      b.assign(weights.begin(), weights.end());
-    } else {
-      b = Read<T>(operation.Input(1));
-    }
+      return std::vector<T>(weights.begin(), weights.end());
+    }();
     std::vector<T> output = operation.Has(2) ? ReadBroadcast<T>(operation.Input(2), operation.OutputShape())
                                              : std::vector<T>(operation.Output().info.ElementCount());
     T* result = output.data();

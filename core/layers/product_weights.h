@@ -19,10 +19,6 @@ inline bool WidensToFloats(const Operation& product) {
 void InferProductTypes(Operation& product, void (*inferPlain)(Operation&));
 void CheckWeightParameters(const Operation& product);
 
-inline const Tensor* ZeroPointOfWeights(const Operation& product) {
-  return product.Has(kWeightZeroPoint) ? &product.Input(kWeightZeroPoint) : nullptr;
-}
-
 /// The numbers that they stand for.
 Reals ReadWeights(const Operation& product);
 Tensor WeightsAsFloats(const Operation& product);

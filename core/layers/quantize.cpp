@@ -107,11 +107,9 @@ IntegerBounds BoundsOf(const Tensor& integers) {
   return {static_cast<double>(std::ranges::min(rest)), static_cast<double>(std::ranges::max(rest))};
 }
 
-std::optional<int16_t> FindOffsetIntoInt8(const Tensor& weights, const Tensor* zeroPoint) {
-  auto [min, max] = IsByte(weights.info.type) ? BoundsOf(weights.info.type) : BoundsOf(weights);
-  const double zero = zeroPoint != nullptr ? Read<double>(*zeroPoint).front() : 0;
-  min -= zero;
-  max -= zero;
+std::optional<int16_t> FindOffsetIntoInt8(const Tensor& weights) {
+  if (weights.info.type == DataType::Int8) return 0;
+  const auto [min, max] = BoundsOf(weights);
   const double offset = max > INT8_MAX ? max - INT8_MAX : std::min(min - INT8_MIN, 0.0);
   if (max - min > UINT8_MAX || std::abs(offset) > INT8_MAX) return {};
   return static_cast<int16_t>(offset);

@@ -21,9 +21,8 @@ IntegerBounds BoundsOf(const QuantizeDescriptor& quantize);
 /// Of the elements of an integer tensor, which has some.
 IntegerBounds BoundsOf(const Tensor& integers);
 
-/// An int8 whose subtraction makes all of a product's constant weights int8, if there is one. Those of 8 bits may have
-/// a zero point, which is the same for all.
-std::optional<int16_t> FindOffsetIntoInt8(const Tensor& weights, const Tensor* zeroPoint);
+/// An int8 whose subtraction makes all of a product's constant weights int8, if there is one. It is 0 if it can be.
+std::optional<int16_t> FindOffsetIntoInt8(const Tensor& weights);
 
 /// What Dequantize gives. The parameters may be null.
 Reals DequantizeElements(const Tensor& integers, const Tensor* scale, const Tensor* zeroPoint);

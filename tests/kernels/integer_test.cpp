@@ -135,7 +135,7 @@ TEST(Integer, ProductsThatAreGivenBytesInPlaceOfInt16GiveTheSameBits) {
 }
 
 TEST(Integer, LargeWeightsStayBytesAndGiveTheSameBits) {
-  ForEachSeed(16, [](Trial& trial) {
+  ForEachSeed(30, [](Trial& trial) {
     Network& network = trial.network;
     const bool isConvolution = trial.OneIn(4);
     const bool isTransposed = isConvolution || trial.OneIn(2);
@@ -146,8 +146,10 @@ TEST(Integer, LargeWeightsStayBytesAndGiveTheSameBits) {
     const DataType type = trial.OneIn(2) ? DataType::Int8 : DataType::Uint8;
     const int64_t least = type == DataType::Int8 ? -128 : 0;
     Layer* weights = network.AddConstantLayer(Integers(trial, shape, type, least, least + 255));
-    const int64_t zero = least + trial.Among({128, 255, trial.Between(1, 255)});
-    Layer* zeroPoint = network.AddConstantLayer(Integers(trial, {}, type, zero, zero));
+    Shape perOutput(shape.size(), 1);
+    perOutput[isTransposed ? 0 : 1] = columns;
+    Layer* zeroPoint =
+        network.AddConstantLayer(Integers(trial, trial.OneIn(2) ? Shape{} : perOutput, type, least, least + 255));
     Layer* input = trial.FixedInput(
         Integers(trial, {1, isConvolution ? 2 : 1, trial.Among({1, 7}), depth}, DataType::Int16, -100, 155));
     // The clamp tells that bytes would do.

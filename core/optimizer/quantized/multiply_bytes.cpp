@@ -14,12 +14,6 @@ namespace {
 
 using enum BinaryOperation;
 
-IntegerBounds BoundsOfDifference(const Dequantized& parts) {
-  const IntegerBounds integers = FindBounds(parts.integers);
-  const IntegerBounds zero = parts.zeroPoint != nullptr ? FindBounds(parts.zeroPoint) : IntegerBounds{0, 0};
-  return {integers.min - zero.max, integers.max - zero.min};
-}
-
 /// The bytes that were widened to make a tensor of int16, if any.
 std::optional<Dequantized> FindWidenedBytes(Value halves, DataType type) {
   const auto* quantize = MadeBy<QuantizeDescriptor>(halves);
@@ -27,7 +21,7 @@ std::optional<Dequantized> FindWidenedBytes(Value halves, DataType type) {
   const std::optional<Dequantized> bytes = Dequantized::Of(OperandOf(halves));
   if (!bytes || TypeOf(bytes->integers) != type || bytes->scale != nullptr || !bytes->IsPerTensor()) return {};
   if (bytes->zeroPoint != nullptr && TypeOf(bytes->zeroPoint) != type) return {};
-  return BoundsOf(*quantize).Contains(BoundsOfDifference(*bytes)) ? bytes : std::nullopt;
+  return BoundsOf(*quantize).Contains(bytes->BoundsOfDifference(FindBounds(bytes->integers))) ? bytes : std::nullopt;
 }
 
 /// For the clamp that Center gives a zero point which is found in each run.
@@ -120,8 +114,12 @@ Value BiasLessZeroPoint(const Builder& builder, const Layer& product, Value zero
   const Tensor& weights = product.GetSource(1)->known;
   const auto* flags = product.GetDescriptor().If<MatMulDescriptor>();
   const bool areColumnsNeighbours = flags != nullptr && !flags->transposeB;
-  const auto zero = static_cast<uint32_t>(static_cast<int32_t>(*UniformZeroPoint(product.GetSource(kWeightZeroPoint))));
-  std::ranges::fill(sums.Elements<uint32_t>(), zero * (weights.info.ElementCount() / sums.info.ElementCount()));
+  if (Value ofWeights = product.GetSource(kWeightZeroPoint)) {
+    Ints zeros = Read<int64_t>(ofWeights->known);
+    zeros.resize(sums.info.ElementCount(), zeros.front());
+    for (int64_t& zero : zeros) zero *= Volume(weights.info.shape) / std::ssize(zeros);
+    Write(sums, zeros);
+  }
   if (weights.info.type == DataType::Int8) {
     SubtractWeights(weights.Elements<const int8_t>(), sums.Elements<int32_t>(), areColumnsNeighbours);
   } else if (weights.info.type == DataType::Uint8) {
@@ -173,7 +171,7 @@ bool WouldGain(const Layer& layer) {
   if (convolution != nullptr ? convolution->groups > 1 : shape.size() != 2) return false;
   // Two channels take one step either way.
   const int64_t depth = flags != nullptr && !flags->transposeB ? shape.front() : shape.back();
-  return depth > 2 && Volume(shape) > 0 && FindOffsetIntoInt8(*weights, ZeroPointOfWeights(Operation(layer)));
+  return depth > 2 && Volume(shape) > 0 && (IsByte(weights->info.type) || FindOffsetIntoInt8(*weights));
 }
 
 void MultiplyBytesIn(Network& network, Layer& product, DataType type) {

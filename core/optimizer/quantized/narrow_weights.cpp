@@ -30,11 +30,9 @@ struct Widening {
     if (!parts || !IsByte(TypeOf(parts->integers))) return {};
     if (parts->zeroPoint != nullptr && TypeOf(parts->zeroPoint) != TypeOf(parts->integers)) return {};
     if (quantize == nullptr) return Widening{parts->integers, parts->scale, parts->zeroPoint};
-    const std::optional<double> zero = UniformZeroPoint(parts->zeroPoint);
-    const auto [min, max] = BoundsOf(TypeOf(parts->integers));
     const bool centers = quantize->type == Int16 && parts->scale == nullptr && OperandOf(wide, 1) == nullptr &&
-                         OperandOf(wide, 2) == nullptr && zero &&
-                         BoundsOf(*quantize).Contains({min - *zero, max - *zero});
+                         OperandOf(wide, 2) == nullptr &&
+                         BoundsOf(*quantize).Contains(parts->BoundsOfDifference(BoundsOf(TypeOf(parts->integers))));
     return centers ? std::optional(Widening{parts->integers, nullptr, parts->zeroPoint, Int16}) : std::nullopt;
   }
 
@@ -65,8 +63,6 @@ bool CanTakeOver(const Layer& product, const Widening& widening) {
   if (flags != nullptr && (flags->transposeA || shape.size() != 2)) return false;
   const auto* convolution = product.GetDescriptor().If<ConvolutionDescriptor>();
   if (convolution != nullptr && (convolution->groups > 1 || shape.size() > 5)) return false;
-  if (widening.result == Int16)
-    return FindOffsetIntoInt8(widening.narrow->known, ConstantOf(widening.zeroPoint)).has_value();
   return std::ranges::all_of(std::array{widening.scale, widening.zeroPoint}, [&](Value parameter) {
     return parameter == nullptr ||
            (ConstantOf(parameter) != nullptr && VariesOnlyAlong(parameter, shape.size(), OutputAxisOfWeights(product)));

@@ -15,6 +15,11 @@ bool Dequantized::IsPerTensor() const {
 
 std::optional<double> Dequantized::ConstantScale() const { return scale != nullptr ? ScalarOf(scale) : 1; }
 
+IntegerBounds Dequantized::BoundsOfDifference(IntegerBounds bounds) const {
+  const IntegerBounds zero = zeroPoint != nullptr ? FindBounds(zeroPoint) : IntegerBounds{0, 0};
+  return {bounds.min - zero.max, bounds.max - zero.min};
+}
+
 Value Dequantized::Build(const Builder& builder) const {
   return builder.Add(DequantizeDescriptor{}, {integers, scale, zeroPoint});
 }

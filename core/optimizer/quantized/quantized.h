@@ -19,6 +19,8 @@ struct Dequantized {
   bool IsPerTensor() const;
   /// The scale, if it is one constant. A missing one is 1.
   std::optional<double> ConstantScale() const;
+  /// Of integers within these bounds, less the zero point.
+  IntegerBounds BoundsOfDifference(IntegerBounds bounds) const;
   Value Build(const Builder& builder) const;
   /// The same without the scale.
   Value WholeNumbers(const Builder& builder) const;

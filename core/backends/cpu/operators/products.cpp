@@ -80,6 +80,7 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
                                   .hasBias = weights.bias != 0 ? 1 : 0,
                                   .inputType = static_cast<int32_t>(weights.form.input),
                                   .hasOffset = weights.form.offset != 0 ? 1 : 0,
+                                  .hasColumnOffsets = weights.form.zeroPoints != nullptr ? 1 : 0,
                                   .stepBytes = weights.form.StepBytes(),
                                   .touchesAhead = touchesAhead ? 1 : 0};
   const Kernel* kernel = schedule.KernelFor(spec, sink.program);
@@ -93,6 +94,8 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
   const int64_t pixelsPerCall =
       hasEdges ? image.x.output : RoundUp(DivideRoundingUp(kMultiplyAddsPerCall, workPerPixel), tilePixels);
 
+  const Address columnOffsets =
+      Skip(weights.address, (RoundUp(weights.columns, kPanelColumns) + kPanelColumns) * columnBytes, 1);
   for (int64_t column = 0; column < weights.columns; column += columnsPerCall) {
     const int64_t columns = std::min(weights.columns - column, columnsPerCall);
     // The whole tiles share the touching of the next call's weights.
@@ -111,6 +114,7 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
                 .input = Skip(taps.input, x * image.x.stride * image.channels, image.elementBytes),
                 .weights = Skip(firstTapRow, column * columnBytes, 1),
                 .offsets = Skip(firstTapRow, RoundUp(weights.columns, kPanelColumns) * columnBytes, 1),
+                .columnOffsets = Skip(columnOffsets, column),
                 .bias = Skip(weights.bias, column),
                 .middlePixels = Narrow(std::min(row.middlePixels - x, pixelsPerCall)),
                 .wholeColumns = Narrow(columns - (columns % kPanelColumns)),

@@ -72,8 +72,8 @@ Tensor PackParameters(const Operation& product, WeightFormat& format, int64_t co
   for (size_t i = 0; i < count; ++i) {
     const float zero = zeroPoints[i] + flip;
     if (zero == usual) continue;
-    const bool isByte = zero >= 0 && zero <= UINT8_MAX && zero == static_cast<uint8_t>(zero);
-    format.zeroPointBytes = std::max(format.zeroPointBytes, isByte ? 2 : kFloatBytes);
+    const bool isWeight = zero >= 0 && zero < 2 * usual && zero == static_cast<uint8_t>(zero);
+    format.zeroPointBytes = std::max(format.zeroPointBytes, isWeight ? 2 : kFloatBytes);
   }
 
   const auto blockBytes = static_cast<size_t>(format.ParameterBytes());

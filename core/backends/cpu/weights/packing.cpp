@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/numbers.h"
 #include "codegen/wasm/kernels/product.h"
 #include "layers/product_weights.h"
 #include "layers/quantize.h"
@@ -142,7 +143,8 @@ std::optional<WeightForm> WeightForm::Of(const Operation& product) {
                         (product.Has(kWeightZeroPoint) || Volume(weights.info.shape) >= kLeastHalved);
   if (!IsByte(input) && !isHalved) return WeightForm{input};
   if (!weights.HasMemory()) return {};
-  const std::optional<int16_t> offset = FindOffsetIntoInt8(weights, ZeroPointOfWeights(product));
+  if (product.Has(kWeightZeroPoint)) return WeightForm{input, 1, isHalved, &product.Input(kWeightZeroPoint)};
+  const std::optional<int16_t> offset = FindOffsetIntoInt8(weights);
   return offset ? std::optional(WeightForm{input, *offset, isHalved}) : std::nullopt;
 }
 
@@ -154,14 +156,23 @@ int64_t WeightForm::CountSteps(int64_t depth) const {
 
 Tensor Pack(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapOffsets, WeightForm form) {
   const int64_t columns = RoundUp(matrix.columns, kPanelColumns) + (form.offset != 0 ? kPanelColumns : 0);
-  Tensor panels({.shape = {columns / kPanelColumns, std::ssize(tapOffsets), form.CountSteps(matrix.depth),
-                           form.StepBytes() / codegen::kFloatBytes}});
+  const int64_t panelWords =
+      std::ssize(tapOffsets) * form.CountSteps(matrix.depth) * form.StepBytes() / codegen::kFloatBytes;
+  const int64_t words = columns / kPanelColumns * panelWords;
+  Tensor panels({.shape = {words + (form.zeroPoints != nullptr ? columns : 0)}});
   panels.Allocate();
   const bool areBytes = IsByte(weights.info.type);
   auto pack = PackAs<uint32_t, uint32_t>;
   if (form.input == DataType::Int16) pack = areBytes ? PackAs<int8_t, uint16_t> : PackAs<int16_t, uint16_t>;
   if (IsByte(form.input)) pack = areBytes ? PackAs<int8_t, uint8_t> : PackAs<int16_t, uint8_t>;
   pack(weights, matrix, tapOffsets, form, panels.Elements<uint32_t>().data());
+  if (form.zeroPoints != nullptr) {
+    const Ints zeroPoints = Read<int64_t>(*form.zeroPoints);
+    const int flip = weights.info.type == DataType::Uint8 ? -INT8_MIN : 0;
+    const std::span<int32_t> offsets = panels.Elements<int32_t>().subspan(static_cast<size_t>(words));
+    for (size_t i = 0; i < offsets.size(); ++i)
+      offsets[i] = flip - static_cast<int32_t>(zeroPoints[std::min(i, zeroPoints.size() - 1)]);
+  }
   return panels;
 }
 

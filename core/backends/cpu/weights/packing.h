@@ -24,6 +24,9 @@ struct WeightForm {
   int16_t offset = 0;
   /// Whether the input is int16 and the weights are int8.
   bool isHalved = false;
+  /// Of 8-bit weights, one for each column or one for all. The offset is then 1, and each column's own follows its
+  /// panel.
+  const Tensor* zeroPoints = nullptr;
 
   /// For a product's weights. Nothing if they must be bytes, and aren't constant or don't fit.
   static std::optional<WeightForm> Of(const Operation& product);

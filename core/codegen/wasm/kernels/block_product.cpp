@@ -50,9 +50,15 @@ void AddDigits(Function& f, const BlockProductSpec& spec, const WeightGroup& gro
       });
     }
   });
-  Vec total = ToFloats(places.back());
-  const Vec base = f.Constant(static_cast<float>(1 << digits.digitBits));
-  for (size_t place = places.size() - 1; place-- > 0;) total = f.MulAdd(total, base, ToFloats(places[place]));
+  // Products of 8-bit weights would overflow if their places were joined as integers.
+  const bool joinsFloats = digits.weightBits == 8;
+  const Vec base = joinsFloats ? f.Constant(static_cast<float>(1 << digits.digitBits)) : Vec();
+  Vec total = joinsFloats ? ToFloats(places.back()) : places.back();
+  for (size_t place = places.size() - 1; place-- > 0;) {
+    total = joinsFloats ? f.MulAdd(total, base, ToFloats(places[place]))
+                        : AddIntegers(ShiftLeft(total, digits.digitBits), places[place]);
+  }
+  if (!joinsFloats) total = ToFloats(total);
   sum.Set(f.MulAdd(total * f.Let(LoadSplat(input + offsetof(DigitGroup, unit))), group.Scales(), sum));
 }
 

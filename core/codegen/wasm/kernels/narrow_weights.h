@@ -17,7 +17,7 @@ struct WeightFormat {
   int32_t hasLevels;
   int32_t blockSize;
   int32_t blocks;
-  /// 0 for the usual zero point, 2 for int16, or 4 for floats.
+  /// 0 for the usual zero point, 2 for int16 that are in the range of a weight, or 4 for floats.
   int32_t zeroPointBytes;
   /// Whether each column's steps are neighbours. If not, they are laid out as in the product kernel's panels.
   int32_t isUnpacked;

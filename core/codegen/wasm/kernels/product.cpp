@@ -34,13 +34,18 @@ class Block {
   void Emit(const Epilogue& epilogue, const Int& input, const Int& weights, const Int& column,
             const std::vector<VecVariable>& offsetSums) {
     for (int panel = 0; panel < panels_; ++panel) {
-      const Int bias =
-          Function::Argument(&Arguments::bias) + ((column + (spacing_ * (panel * kPanelColumns))) * kFloatBytes);
+      const Int place = (column + (spacing_ * (panel * kPanelColumns))) * kFloatBytes;
       panelStarts_.push_back(
           f_.Hold(Function::FixedOr(spec_.panelStride, &Arguments::panelStride) * (spacing_ * panel)));
-      const Vec start = f_.Let(spec_.hasBias != 0 ? Load(bias, Width()) : Zero());
+      const Vec start =
+          f_.Let(spec_.hasBias != 0 ? Load(Function::Argument(&Arguments::bias) + place, Width()) : Zero());
+      const auto startWith = [&](const Vec& offsetSum) {
+        if (spec_.hasColumnOffsets == 0) return AddIntegers(start, offsetSum);
+        return AddIntegers(
+            start, MultiplyIntegers(offsetSum, Load(Function::Argument(&Arguments::columnOffsets) + place, Width())));
+      };
       for (size_t pixel = 0; std::cmp_less(pixel, tile_.pixels); ++pixel)
-        sums_.push_back(f_.Let(offsetSums.empty() ? start : AddIntegers(start, offsetSums[pixel]), Width()));
+        sums_.push_back(f_.Let(offsetSums.empty() ? start : startWith(offsetSums[pixel]), Width()));
     }
     AddTapRows(input, weights);
     for (int panel = 0; panel < panels_; ++panel) {

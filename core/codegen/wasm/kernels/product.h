@@ -37,6 +37,8 @@ struct ProductSpec {
   int32_t inputType;
   /// Whether each weight is stored less an offset, so that it fits in a byte.
   int32_t hasOffset;
+  /// Whether that offset is also multiplied by an int32 of each column.
+  int32_t hasColumnOffsets;
   /// Of a panel: kPanelStepBytes, or half of that where the weights for int16 are int8.
   int32_t stepBytes;
   /// Whether whole tiles touch the weights that come next, a little in each turn of their loop. WebAssembly has no
@@ -50,6 +52,7 @@ struct ProductArguments {
   Address weights;
   /// A panel in which every weight is the offset.
   Address offsets;
+  Address columnOffsets;
   Address bias;
   int32_t middlePixels;
   int32_t wholeColumns;
