@@ -38,7 +38,7 @@ class KernelWorkload final : public Workload {
     hasResults_ = std::ranges::any_of(results, [](const Tensor* result) { return Volume(result->info.shape) > 0; });
     if (!hasResults_) return;
     if (!head_) {
-      if (!schedule_.IsMeasuring()) ScheduleAlone(schedule_, chain_, 0);
+      if (!schedule_.IsMeasuring()) ScheduleAlone(schedule_, chain_, Address::None);
       return;
     }
     Outlet outlet(schedule_, chain_, operations_.front().Output(), *results.front());

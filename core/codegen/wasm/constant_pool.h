@@ -7,8 +7,8 @@
 
 namespace weft::codegen {
 
-/// A place in the WebAssembly memory.
-using Address = uint32_t;
+/// A place in the WebAssembly memory. It is no number, so that an argument list can't take it for a size.
+enum class Address : uint32_t { None };
 
 inline Address AddressOf(const void* pointer) { return static_cast<Address>(reinterpret_cast<uintptr_t>(pointer)); }
 

@@ -161,7 +161,7 @@ Vec Function::DoubleConstant(double value) {
 }
 
 Vec Function::LaneMask(const Int& lanes, int width) {
-  const Int firstZero = static_cast<int32_t>(ConstantPool::MaskTable() + (ConstantPool::kMaskLanes * kFloatBytes));
+  const Int firstZero = static_cast<int32_t>(ConstantPool::MaskTable()) + (ConstantPool::kMaskLanes * kFloatBytes);
   return Load(Hold(firstZero - (lanes * kFloatBytes)), width);
 }
 

@@ -70,7 +70,8 @@ class Function {
   template <class Arguments, class Member>
   static Int AddressOfArgument(Member Arguments::* member) {
     static constexpr Arguments kSample{};
-    return ArgumentsAddress() + static_cast<int32_t>(AddressOf(&(kSample.*member)) - AddressOf(&kSample));
+    return ArgumentsAddress() + static_cast<int32_t>(reinterpret_cast<uintptr_t>(&(kSample.*member)) -
+                                                     reinterpret_cast<uintptr_t>(&kSample));
   }
   /// It is read again at each use, which leaves registers free.
   template <class Arguments, class Member>

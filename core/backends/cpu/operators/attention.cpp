@@ -139,11 +139,11 @@ class AttentionPlan {
     return Locate(AddressOf(operation_.Input(0)), layout_.query, block.batch, block.head, block.firstRow);
   }
   Address MaskOf(const Block& block) const {
-    if (!operation_.Has(3)) return 0;
+    if (!operation_.Has(3)) return Address::None;
     return Locate(AddressOf(operation_.Input(3)), layout_.mask, block.batch, block.head, block.firstRow);
   }
   Address SinkOf(const Block& block) const {
-    return operation_.Has(4) ? Skip(AddressOf(operation_.Input(4)), block.head * layout_.sinkStride) : 0;
+    return operation_.Has(4) ? Skip(AddressOf(operation_.Input(4)), block.head * layout_.sinkStride) : Address::None;
   }
   Address ResultsOf(const Block& block) const {
     return Locate(output_, layout_.output, block.batch, block.head, block.firstRow);
@@ -307,12 +307,12 @@ class AttentionPlan {
   /// Whether every block sees the same number of keys, in every run.
   bool isFixed_;
   int64_t blockRows_;
-  Address packedKeys_ = 0;
-  Address packedValues_ = 0;
-  Address widened_ = 0;
+  Address packedKeys_ = Address::None;
+  Address packedValues_ = Address::None;
+  Address widened_ = Address::None;
   Address scores_;
   Address reciprocals_;
-  Address causalMask_ = 0;
+  Address causalMask_ = Address::None;
 };
 
 }  // namespace

@@ -67,12 +67,12 @@ class BlockProduct final : public Head {
             .isWidthFixed = IsFixed(*operation_, 0)};
   }
 
-  Address BiasAt(int64_t column) const { return hasBias_ ? BiasOf(*operation_, column) : 0; }
+  Address BiasAt(int64_t column) const { return hasBias_ ? BiasOf(*operation_, column) : Address::None; }
 
   /// Writes the rows as the kernel reads them, if that is not as they are.
   Address PrepareRows(Schedule& schedule, int64_t rows, const codegen::BlockProductSpec& spec) const {
     const int64_t rowBytes = spec.PreparedRowBytes();
-    if (rowBytes == 0) return 0;
+    if (rowBytes == 0) return Address::None;
     const int32_t depth = spec.weights.Depth();
     const bool hasDigits = spec.digits.count > 0;
     const Address prepared = schedule.Scratch(rows * rowBytes / kFloatBytes);

@@ -17,8 +17,8 @@ using codegen::WindowFunction;
 struct Channelwise {
   WindowFunction function;
   bool countsPadding = false;
-  Address weights = 0;
-  Address bias = 0;
+  Address weights = Address::None;
+  Address bias = Address::None;
   /// Whether the kernel's channels are a panel's worth of neighbouring pixels, in an image of one channel.
   bool spansPixels = false;
 };
@@ -28,15 +28,16 @@ void ScheduleChannelwise(Schedule& schedule, const WindowedImage& image, const C
   const int tilePixels = codegen::ChannelwiseTilePixels(schedule.GetTarget());
   const codegen::RowPlan row = codegen::PlanRow(image.x, tilePixels, image.isWidthFixed);
   const int32_t inputStride = SpecSize(image.channels, image.areChannelsFixed);
-  const codegen::ChannelwiseSpec spec{.row = row.spec,
-                                      .function = work.function,
-                                      .channels = work.spansPixels ? codegen::kPanelColumns : inputStride,
-                                      .inputStride = inputStride,
-                                      .outputStride = sink.SpecStride(),
-                                      .tapRows = work.weights != 0 ? Narrow(image.z.kernel * image.y.kernel) : 0,
-                                      .tapPlanes = SpecSize(1, AlwaysHasOneTap(image.z)),
-                                      .countsPadding = work.countsPadding ? 1 : 0,
-                                      .paddingAfter = work.countsPadding ? Narrow(image.x.after) : 0};
+  const codegen::ChannelwiseSpec spec{
+      .row = row.spec,
+      .function = work.function,
+      .channels = work.spansPixels ? codegen::kPanelColumns : inputStride,
+      .inputStride = inputStride,
+      .outputStride = sink.SpecStride(),
+      .tapRows = work.weights != Address::None ? Narrow(image.z.kernel * image.y.kernel) : 0,
+      .tapPlanes = SpecSize(1, AlwaysHasOneTap(image.z)),
+      .countsPadding = work.countsPadding ? 1 : 0,
+      .paddingAfter = work.countsPadding ? Narrow(image.x.after) : 0};
   const Kernel* kernel = schedule.KernelFor(spec, sink.program);
   const auto countAveraged = [&](const WindowAxis& axis, int64_t output) {
     return work.function == WindowFunction::Average ? CountAveragedCells(axis, output % axis.output, work.countsPadding)

@@ -130,7 +130,7 @@ WindowedImage ImageToConvolve(Schedule& schedule, const Operation& operation) {
 }
 
 Address BiasOf(const Operation& operation, int64_t firstOutput) {
-  return operation.Has(2) ? Skip(AddressOf(operation.Input(2)), firstOutput) : 0;
+  return operation.Has(2) ? Skip(AddressOf(operation.Input(2)), firstOutput) : Address::None;
 }
 
 std::unique_ptr<Head> CreateConvolution(const Operation& operation) {

@@ -147,7 +147,7 @@ class FourierPlan {
   int64_t length_;
   /// The signals in a block.
   int64_t width_;
-  Address roots_ = 0;
+  Address roots_ = Address::None;
 };
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace weft::cpu {
 
 /// A batch of channels-last images, with a window that slides over them. One-dimensional ones have a height of 1.
 struct WindowedImage {
-  Address address = 0;
+  Address address = Address::None;
   int64_t batch = 1;
   /// Through a volume, for three spatial axes.
   WindowAxis z;

@@ -77,7 +77,7 @@ class MatrixProductHead final : public Head {
     const int64_t offset = Dot(at, batch.loops.strides[1]) * batch.right.depth * batch.right.columns;
     return Skip(AddressOf(operation_->Input(1)), offset, SizeOf(operation_->InputType(1)));
   }
-  Address Bias() const { return hasColumnBias_ ? AddressOf(operation_->Input(2)) : 0; }
+  Address Bias() const { return hasColumnBias_ ? AddressOf(operation_->Input(2)) : Address::None; }
 
   void MultiplyInPlace(Schedule& schedule, const Batch& batch, const Sink& sink) const {
     if (schedule.IsMeasuring()) return;

@@ -91,10 +91,9 @@ void ScheduleCopy(Schedule& schedule, Address from, Address to, LoopNest nest, b
   Shape counts;
   for (const Loop& loop : loops) counts.push_back(loop.count);
   const auto call = [&](int64_t source, int64_t target, int64_t outerCount, int64_t innerCount) {
-    schedule.Call(kernel,
-                  codegen::CopyArguments{from + static_cast<Address>(source), to + static_cast<Address>(target),
-                                         Narrow(runBytes), Narrow(outerCount), Narrow(outer.from), Narrow(outer.to),
-                                         Narrow(innerCount), Narrow(inner.from), Narrow(inner.to)});
+    schedule.Call(kernel, codegen::CopyArguments{Skip(from, source, 1), Skip(to, target, 1), Narrow(runBytes),
+                                                 Narrow(outerCount), Narrow(outer.from), Narrow(outer.to),
+                                                 Narrow(innerCount), Narrow(inner.from), Narrow(inner.to)});
   };
   const int64_t transposedRows = inner.from % kCacheWayBytes == 0 ? kCacheWays : kTransposedSide;
   const int64_t innerSide = isTransposition ? transposedRows : DivideRoundingUp(kBytesPerCall, runBytes);

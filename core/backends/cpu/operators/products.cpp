@@ -77,7 +77,7 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
                                   .tapPlanes = SpecSize(1, AlwaysHasOneTap(image.z)),
                                   .panelMultiple = PanelMultiple(weights),
                                   .lastPanelColumns = Narrow(weights.columns % kPanelColumns),
-                                  .hasBias = weights.bias != 0 ? 1 : 0,
+                                  .hasBias = weights.bias != Address::None ? 1 : 0,
                                   .inputType = static_cast<int32_t>(weights.form.input),
                                   .hasOffset = weights.form.offset != 0 ? 1 : 0,
                                   .hasColumnOffsets = weights.form.zeroPoints != nullptr ? 1 : 0,
@@ -153,7 +153,7 @@ int64_t ListVectorProduct(Schedule& schedule, Address vector, const UnpackedMatr
       .isTransposed = isTransposed ? 1 : 0,
       .depth = SpecSize(layout.depth, matrix.isDepthFixed),
       .columns = SpecSize(layout.columns, matrix.areColumnsFixed && layout.columns <= kStep),
-      .hasBias = matrix.bias != 0 ? 1 : 0};
+      .hasBias = matrix.bias != Address::None ? 1 : 0};
   const Kernel* kernel = schedule.KernelFor(spec, sink.program);
   const int64_t columnsPerCall = RoundUp(RowsPerCall(layout.depth / 8), kStep);
   for (int64_t column = 0; column < layout.columns; column += columnsPerCall) {

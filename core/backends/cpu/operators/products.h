@@ -35,8 +35,8 @@ struct UnpackedMatrix {
   StridedMatrix layout;
   bool areColumnsFixed;
   bool isDepthFixed;
-  /// One value for each column, or 0 for none.
-  Address bias = 0;
+  /// One value for each column, or None.
+  Address bias = Address::None;
 };
 
 /// For one row. Returns the cycles for the barrier that must follow, after as many of these as can run side by side.

@@ -25,7 +25,7 @@ struct StepInputs {
   Address fromHidden;
   Address hidden;
   /// For each sequence, whether it reaches this step. 0 if all do.
-  Address isRunning = 0;
+  Address isRunning = Address::None;
 };
 
 /// Builds a program over [batch, units].
@@ -50,7 +50,7 @@ class Formula {
 
   /// The value, but `otherwise` for sequences that don't reach this step.
   int32_t WhileRunning(int32_t value, int32_t otherwise) {
-    if (step_->isRunning == 0) return value;
+    if (step_->isRunning == Address::None) return value;
     return sink_.program.Select(sink_.Read({step_->isRunning, Access::PerRow}), value, otherwise);
   }
   int32_t Zero() { return sink_.program.Constant(0); }
@@ -147,7 +147,7 @@ class RecurrentHead final : public Head {
     const Address fromHidden = schedule.Scratch(stepFloats);
     const Address isRunning = operation_.Has(Recurrence::Lengths)
                                   ? ScheduleRunning(schedule, operation_.Input(Recurrence::Lengths), sizes)
-                                  : 0;
+                                  : Address::None;
     for (int64_t direction = 0; direction < sizes.directions && !schedule.IsMeasuring(); ++direction) {
       PlanDirection(schedule, sizes, direction, fromInputs, fromHidden, isRunning);
     }
@@ -175,8 +175,9 @@ class RecurrentHead final : public Head {
     const auto multiply = [&](const Matrix& matrix, const Tensor& panels, int64_t firstBias, int64_t columns,
                               Address to) {
       const bool hasBias = operation_.Has(Recurrence::Bias);
-      const Address bias =
-          hasBias ? Skip(AddressOf(operation_.Input(Recurrence::Bias)), (2 * direction * rows) + firstBias) : 0;
+      const Address bias = hasBias
+                               ? Skip(AddressOf(operation_.Input(Recurrence::Bias)), (2 * direction * rows) + firstBias)
+                               : Address::None;
       ScheduleProduct(schedule, matrix,
                       {.address = AddressOf(panels), .columns = columns, .depth = matrix.depth, .bias = bias},
                       {.address = to, .stride = rows, .isStrideFixed = true});
@@ -205,7 +206,7 @@ class RecurrentHead final : public Head {
       const int64_t time = isReversed ? sizes.steps - 1 - i : i;
       const Address result =
           Skip(AddressOf(operation_.Output()), ((time * sizes.directions) + direction) * stateFloats);
-      if (isRunning != 0) step.isRunning = Skip(isRunning, time * sizes.batch);
+      if (isRunning != Address::None) step.isRunning = Skip(isRunning, time * sizes.batch);
       step.fromInput = Skip(fromInputs, time * sizes.batch * rows);
       multiply(asMatrix(step.hidden), weights.hidden, rows, rows - lateRows_, fromHidden);
       if (lateRows_ > 0) {
@@ -223,7 +224,7 @@ class RecurrentHead final : public Head {
         h.Candidate(h.Sum(0));
         h.ScheduleOn(schedule);
       }
-      if (isRunning != 0) {
+      if (isRunning != Address::None) {
         ScheduleStandstill(schedule, step, result);
       } else {
         step.hidden = result;

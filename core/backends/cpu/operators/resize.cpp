@@ -39,13 +39,12 @@ void ScheduleAxis(Schedule& schedule, const ResizeAxis& axis, Address input, con
   const int64_t step = RowsPerCall(lines.inner);
   for (int64_t outer = 0; outer < lines.outer; ++outer) {
     for (int64_t row = 0; row < axis.size; row += step) {
-      schedule.Call(kernel, codegen::BlendArguments{
-                                .input = Skip(input, outer * lines.length * lines.inner),
-                                .table = table + static_cast<Address>(row * count) * Address{sizeof(codegen::BlendTap)},
-                                .taps = Narrow(count),
-                                .rows = Narrow(std::min(axis.size - row, step)),
-                                .columns = Narrow(lines.inner),
-                                .destination = sink.At((outer * axis.size) + row)});
+      schedule.Call(kernel, codegen::BlendArguments{.input = Skip(input, outer * lines.length * lines.inner),
+                                                    .table = Skip(table, row * count, sizeof(codegen::BlendTap)),
+                                                    .taps = Narrow(count),
+                                                    .rows = Narrow(std::min(axis.size - row, step)),
+                                                    .columns = Narrow(lines.inner),
+                                                    .destination = sink.At((outer * axis.size) + row)});
     }
   }
   schedule.Barrier(lines.outer * axis.size * lines.inner * count / 4);

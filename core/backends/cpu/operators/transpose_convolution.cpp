@@ -91,7 +91,7 @@ class TransposeConvolution final : public Head {
       PadWideEdges(schedule, image, 0);
       for (int64_t group = 0; group < groups_; ++group, image.address = Skip(image.address, depth_)) {
         const Panels panels{.address = taps == 0
-                                           ? 0
+                                           ? Address::None
                                            : AddressOf(weights_.at({inward.remainder, vertical.remainder,
                                                                     horizontal.remainder})[static_cast<size_t>(group)]),
                             .columns = groupOutputs_,

@@ -159,7 +159,7 @@ class WinogradPlan {
           for (int64_t point = first; point < end; ++point) {
             Panels panels = weights_;
             panels.address = Skip(weights_.address, point * pointFloats);
-            if (point != biasPoint) panels.bias = 0;
+            if (point != biasPoint) panels.bias = Address::None;
             const Matrix inputs{Skip(inputs_, point * inputStride_), tiles, weights_.depth, weights_.depth,
                                 /*areRowsFixed=*/false};
             ScheduleProduct(schedule_, inputs, panels,
@@ -225,7 +225,7 @@ class WinogradPlan {
   Address inputs_;
   Address products_;
   Address halfway_;
-  Address zeros_ = 0;
+  Address zeros_ = Address::None;
 };
 
 class WinogradConvolution final : public Head {

@@ -100,7 +100,7 @@ void ScheduleRepair(Schedule& schedule, const WinogradMethod& method, const Wind
                                  .width = Narrow(image.x.kernel),
                                  .dilation = Narrow(image.x.dilation),
                                  .mixedPixels = Narrow(map.x.kernel),
-                                 .hasBias = weights.bias != 0 ? 1 : 0};
+                                 .hasBias = weights.bias != Address::None ? 1 : 0};
   const Kernel* repair = schedule.KernelFor(spec, sink.program);
   const int64_t tapRowBytes = image.x.kernel * image.channels * codegen::kPanelStepBytes;
   for (int64_t line = 0; line < image.CountLines(); ++line) {

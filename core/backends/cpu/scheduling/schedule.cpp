@@ -37,13 +37,13 @@ bool Schedule::Continue(int64_t& budget) {
 }
 
 Address Schedule::Scratch(int64_t floats) {
-  const Address address = codegen::AddressOf(scratch_) + static_cast<Address>(scratchBytes_);
+  const Address address = Skip(codegen::AddressOf(scratch_), scratchBytes_, 1);
   scratchBytes_ += RoundUp(CheckedMultiply(floats, kFloatBytes), kAlignment);
   return address;
 }
 
 Address Schedule::Table(std::span<const std::byte> bytes) {
-  if (IsMeasuring()) return 0;
+  if (IsMeasuring()) return Address::None;
   return AddressOf(
       tables_.emplace_back(Tensor::CopyOf({.shape = {std::ssize(bytes)}, .type = DataType::Uint8}, bytes)));
 }

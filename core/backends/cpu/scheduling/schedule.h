@@ -19,7 +19,7 @@ constexpr int32_t Narrow(int64_t value) { return static_cast<int32_t>(value); }
 constexpr int32_t SpecSize(int64_t size, bool isFixed) { return isFixed ? Narrow(size) : kArgument; }
 /// The address `count` elements on.
 constexpr Address Skip(Address address, int64_t count, size_t elementBytes = kFloatBytes) {
-  return address + (static_cast<Address>(count) * static_cast<Address>(elementBytes));
+  return Address{static_cast<uint32_t>(address) + (static_cast<uint32_t>(count) * static_cast<uint32_t>(elementBytes))};
 }
 
 inline Address AddressOf(const Tensor& tensor) { return codegen::AddressOf(tensor.Data()); }

@@ -18,8 +18,8 @@ struct Panels {
   int64_t depth;
   bool areColumnsFixed = true;
   bool isDepthFixed = true;
-  /// One value for each column, or 0 for none.
-  Address bias = 0;
+  /// One value for each column, or None.
+  Address bias = Address::None;
   WeightForm form;
   /// For panels in scratch memory: the weights that the next ones are made from.
   std::optional<ByteRange> following;
