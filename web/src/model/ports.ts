@@ -1,6 +1,6 @@
 // The loops here go by index, and make no closures, so that a streaming run leaves no garbage.
 import { WeftError } from '../base/errors.js';
-import type { Address, Bindings } from '../engine/bindings.js';
+import type { Address } from '../engine/bindings.js';
 import type { Instance } from '../engine/instance.js';
 import { copyArray, copyElements } from '../tensors/copies.js';
 import { TensorHandle } from '../tensors/handle.js';
@@ -10,6 +10,7 @@ import {
   type Feed,
   type Inputs,
   type NamedPort,
+  type OutputArrays,
   Signature,
   type Wishes,
   arrayFor,
@@ -25,6 +26,8 @@ const SHAPE = 4;
 const AS_ELEMENTS = 0;
 const AS_HANDLE = 1;
 const AS_STATE = 2;
+
+const NO_RESULT: Partial<Tensor> = {};
 
 interface Port extends NamedPort {
   /** The index of its record's first word. */
@@ -73,14 +76,20 @@ export class Ports {
     return feeds;
   }
 
-  writeRecords(feeds: readonly Feed[], { outputs, keep }: Wishes): void {
+  /** Tells whether the run has state or handles, and so needs finishing. */
+  writeRecords(feeds: readonly Feed[], { outputs, keep }: Wishes): boolean {
     const words = this.#records();
+    let keepsTensors = keep !== undefined;
     for (let i = 0; i < feeds.length; i++) {
       const { record } = this.#inputs[i] as Port;
       const feed = feeds[i];
-      words[record + USE] = isData(feed) ? AS_ELEMENTS : feed ? AS_HANDLE : AS_STATE;
-      if (feed instanceof TensorHandle) words[record + ADDRESS] = feed.id;
-      if (!isData(feed)) continue;
+      if (!isData(feed)) {
+        words[record + USE] = feed ? AS_HANDLE : AS_STATE;
+        words[record + ADDRESS] = feed?.id ?? 0;
+        keepsTensors = true;
+        continue;
+      }
+      words[record + USE] = AS_ELEMENTS;
       const { shape } = feed;
       words[record + RANK] = shape.length;
       for (let axis = 0; axis < shape.length; axis++) words[record + SHAPE + axis] = shape[axis] as number;
@@ -89,7 +98,9 @@ export class Ports {
       const port = this.#outputs[i] as Port;
       const isHidden = port.isState && !arrayFor(port, outputs);
       words[port.record + USE] = keep?.includes(port.info.name) ? AS_HANDLE : isHidden ? AS_STATE : AS_ELEMENTS;
+      keepsTensors ||= port.isState;
     }
+    return keepsTensors;
   }
 
   writeElements(feeds: readonly Feed[]): void {
@@ -99,65 +110,59 @@ export class Ports {
     }
   }
 
-  /** Gives back `earlier` if new results would be the same as those, in the same arrays. */
-  readOutputs(core: Bindings, { outputs, keep }: Wishes, earlier?: AnyResults): AnyResults {
-    const reuses = earlier !== undefined && !keep?.length && this.#areSame(earlier, outputs);
-    const results: AnyResults = reuses ? earlier : { ...this.#blankResults };
+  /** Throws before it takes any handle if an array has the wrong length. */
+  readOutputs({ outputs, keep }: Wishes): AnyResults {
+    const results: AnyResults = { ...this.#blankResults };
     for (let i = 0; i < this.#outputs.length; i++) {
       const port = this.#outputs[i] as Port;
       const use = this.#records()[port.record + USE];
       if (use === AS_STATE) continue;
       const { name, type } = port.info;
-      if (port.isState && !reuses)
-        Object.defineProperty(results, name, { writable: true, enumerable: true, configurable: true });
-      if (use === AS_HANDLE) {
-        results[name] = this.#takeHandle(core, port, i);
-        continue;
-      }
+      if (port.isState) Object.defineProperty(results, name, { writable: true, enumerable: true, configurable: true });
+      if (use === AS_HANDLE) continue;
       const own = arrayFor(port, outputs);
-      const shape = reuses ? (earlier[name] as Tensor).shape : this.#shapeOf(port);
+      const shape = this.#shapeOf(port);
       const data = own ? Signature.fill(port, own, this.#viewOf(port), shape) : copyArray(this.#viewOf(port), type);
-      if (!reuses) results[name] = { data, shape, type } as Tensor;
+      results[name] = { data, shape, type } as Tensor;
     }
+    if (keep) this.#takeHandles(results);
     return results;
   }
 
-  /** Whether the caller's own arrays take all the results. */
-  areAllIn({ outputs }: Wishes): boolean {
-    for (let i = 0; i < this.#outputs.length; i++) {
-      const port = this.#outputs[i] as Port;
-      if (!port.isState && !arrayFor(port, outputs)) return false;
-    }
-    return true;
-  }
-
-  #takeHandle(core: Bindings, port: Port, index: number): TensorHandle {
-    const shape = this.#shapeOf(port);
-    const past = this.#inputs[(this.#records()[port.record + ADDRESS] as number) - 1];
-    const handle = new TensorHandle(
-      this.#instance,
-      core._WeftTakeOutput(this.#model, index) >>> 0,
-      shape,
-      port.info.type,
-    );
-    handle.pastName = past?.info.name;
-    return handle;
-  }
-
-  #areSame(earlier: AnyResults, arrays: Wishes['outputs']): boolean {
+  /** Fills the arrays of earlier results, and returns true, if new results would be just like those. */
+  refill(earlier: AnyResults, arrays: OutputArrays): boolean {
     const words = this.#records();
     for (let i = 0; i < this.#outputs.length; i++) {
       const port = this.#outputs[i] as Port;
       const { record, info } = port;
-      const result = (Object.hasOwn(earlier, info.name) ? earlier[info.name] : undefined) as
-        Partial<Tensor> | undefined;
+      const result = earlier[info.name] as Partial<Tensor> | undefined;
       if (words[record + USE] === AS_STATE && !result) continue;
-      if (!result?.data || result.data !== arrayFor(port, arrays) || result.type !== info.type) return false;
-      const { shape } = result;
+      const { data, shape } = result ?? NO_RESULT;
+      if (!data || data !== arrays[info.name] || result?.type !== info.type) return false;
       if (!shape || shape.length !== words[record + RANK]) return false;
       for (let axis = 0; axis < shape.length; axis++) if (shape[axis] !== words[record + SHAPE + axis]) return false;
+      Signature.fill(port, data, this.#viewOf(port), shape);
     }
     return true;
+  }
+
+  #takeHandles(results: AnyResults): void {
+    this.#instance.call((core) => {
+      this.#outputs.forEach((port, i) => {
+        const words = this.#records();
+        if (words[port.record + USE] !== AS_HANDLE) return;
+        const past = this.#inputs[(words[port.record + ADDRESS] as number) - 1];
+        const shape = this.#shapeOf(port);
+        const handle = new TensorHandle(
+          this.#instance,
+          core._WeftTakeOutput(this.#model, i) >>> 0,
+          shape,
+          port.info.type,
+        );
+        handle.pastName = past?.info.name;
+        results[port.info.name] = handle;
+      });
+    });
   }
 
   // When the memory grows, its old views become empty.

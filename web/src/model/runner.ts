@@ -39,17 +39,15 @@ export class Runner {
   #feeds: readonly Feed[] = NO_FEEDS;
   #wishes = NO_WISHES;
   #work = ALL_WORK;
-  #earlier: AnyResults | undefined;
+  #needsFinishing = false;
   readonly #startRun = (core: Bindings) => {
-    this.ports.writeRecords(this.#feeds, this.#wishes);
+    this.#needsFinishing = this.ports.writeRecords(this.#feeds, this.#wishes);
     core._WeftStartRun(this.#address);
     this.ports.writeElements(this.#feeds);
   };
   readonly #advanceRun = (core: Bindings) => core._WeftAdvanceRun(this.#address, this.#work) !== 0;
   readonly #finishRun = (core: Bindings) => {
-    const results = this.ports.readOutputs(core, this.#wishes, this.#earlier);
     core._WeftFinishRun(this.#address, true);
-    return results;
   };
 
   constructor(
@@ -106,7 +104,7 @@ export class Runner {
   }
 
   run(inputs: Inputs, wishes: Wishes, signal: AbortSignal | undefined): AnyResults | Promise<AnyResults> {
-    const finish = () => this.#finish(wishes);
+    const finish = () => this.#finish(this.call(() => this.ports.readOutputs(wishes)));
     return this.schedule(inputs, signal, (feeds) => this.execute(feeds, signal, wishes)?.then(finish) ?? finish());
   }
 
@@ -125,9 +123,13 @@ export class Runner {
       }
     }
     this.#advance(ALL_WORK);
-    const results = this.#finish(wishes, this.#syncResults);
-    this.#syncResults = wishes.outputs && !wishes.keep && this.ports.areAllIn(wishes) ? results : undefined;
-    return results;
+    const { outputs, keep } = wishes;
+    const earlier = this.#syncResults;
+    if (earlier && outputs && !keep && this.ports.refill(earlier, outputs)) return this.#finish(earlier);
+    const results = this.ports.readOutputs(wishes);
+    const areAllOwn = outputs && Object.keys(outputs).length === Object.keys(results).length;
+    this.#syncResults = areAllOwn ? results : undefined;
+    return this.#finish(results);
   }
 
   /** Takes its turn among the runs. */
@@ -197,15 +199,9 @@ export class Runner {
   }
 
   /** The state advances last, once nothing else can fail. */
-  #finish(wishes: Wishes, earlier?: AnyResults): AnyResults {
-    this.#wishes = wishes;
-    this.#earlier = earlier;
-    try {
-      return this.#open().call(this.#finishRun);
-    } finally {
-      this.#wishes = NO_WISHES;
-      this.#earlier = undefined;
-    }
+  #finish(results: AnyResults): AnyResults {
+    if (this.#needsFinishing) this.#instance.call(this.#finishRun);
+    return results;
   }
 
   #advanceForAWhile(signal: AbortSignal | undefined): boolean {

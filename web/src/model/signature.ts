@@ -30,7 +30,7 @@ export interface Ends extends Record<'inputs' | 'outputs', readonly PortInfo[]> 
   state: Readonly<Record<string, string>>;
 }
 
-export const isData = (feed: Feed): feed is Tensor => feed !== undefined && !(feed instanceof TensorHandle);
+export const isData = (feed: Feed): feed is Tensor => feed !== undefined && 'data' in feed;
 
 /** A handle needs no copy, since it never changes. */
 export const copyFeed = (feed: Feed): Feed => (isData(feed) ? copyTensor(feed) : feed);
@@ -38,11 +38,26 @@ export const copyFeed = (feed: Feed): Feed => (isData(feed) ? copyTensor(feed) :
 export const arrayFor = ({ info }: NamedPort, arrays: OutputArrays | undefined): TensorData | undefined =>
   arrays && Object.hasOwn(arrays, info.name) ? viewAs(arrays[info.name], info.type) : undefined;
 
+const listNames = (ports: readonly NamedPort[], suffix = '') =>
+  ports.map(({ info }) => `'${info.name}'${suffix}`).join(', ');
+
+function checkName(name: string, ports: readonly NamedPort[], side: string): void {
+  for (let i = 0; i < ports.length; i++) if (ports[i]?.info.name === name) return;
+  const names = listNames(ports);
+  throw new WeftError('invalid-input', `the model has no ${side} '${name}'${names && `, only ${names}`}`);
+}
+
+function checkNames(given: unknown, ports: readonly NamedPort[], side: string): void {
+  if (!isRecord(given))
+    throw wrongKind(`the ${side}s`, `an object such as { ${listNames(ports, ': ...')} }`, given, 'invalid-input');
+  let position = 0;
+  for (const name in given) if (ports[position++]?.info.name !== name) checkName(name, ports, side);
+}
+
 /** Checks what a user gives to a run against a model's inputs and outputs. Valid ones make no garbage. */
 export class Signature {
   readonly inputs: readonly NamedPort[];
   readonly outputs: readonly NamedPort[];
-  readonly #names: Record<'input' | 'output', Set<string>>;
   readonly #home: HandleHome;
 
   constructor({ inputs, outputs, state }: Ends, home: HandleHome) {
@@ -52,16 +67,14 @@ export class Signature {
         what: `the ${side} '${info.name}'`,
         isState: stateNames.includes(info.name),
       }));
-    const namesOf = (infos: readonly PortInfo[]) => new Set(infos.map(({ name }) => name));
     this.inputs = toPorts(inputs, 'input', Object.keys(state));
     this.outputs = toPorts(outputs, 'output', Object.values(state));
-    this.#names = { input: namesOf(inputs), output: namesOf(outputs) };
     this.#home = home;
   }
 
   /** The feeds in the order of the inputs. It reuses the list, and the objects in it, if it is given one. */
   checkInputs(inputs: Inputs, feeds: Feed[] = []): Feed[] {
-    this.#checkNames(inputs, 'input');
+    checkNames(inputs, this.inputs, 'input');
     for (let i = 0; i < this.inputs.length; i++) {
       const { info, what, isState } = this.inputs[i] as NamedPort;
       const value = Object.hasOwn(inputs, info.name) ? inputs[info.name] : undefined;
@@ -88,7 +101,7 @@ export class Signature {
 
   checkWishes({ outputs, keep }: Wishes): void {
     if (outputs !== undefined) {
-      this.#checkNames(outputs, 'output');
+      checkNames(outputs, this.outputs, 'output');
       for (let i = 0; i < this.outputs.length; i++) {
         const port = this.outputs[i] as NamedPort;
         const { name, type } = port.info;
@@ -99,7 +112,7 @@ export class Signature {
     if (keep === undefined) return;
     if (!Array.isArray(keep)) throw wrongKind("the option 'keep'", 'an array of names', keep);
     for (const name of keep as string[]) {
-      this.#checkName(name, 'output');
+      checkName(name, this.outputs, 'output');
       if (outputs && Object.hasOwn(outputs, name))
         throw new WeftError('invalid-argument', `the output '${name}' can't be in both 'keep' and 'outputs'`);
     }
@@ -113,20 +126,5 @@ export class Signature {
     }
     copyElements(own, data);
     return own;
-  }
-
-  #checkNames(given: unknown, side: 'input' | 'output'): void {
-    if (!isRecord(given)) {
-      const example = `{ ${Array.from(this.#names[side], (name) => `'${name}': ...`).join(', ')} }`;
-      throw wrongKind(`the ${side}s`, `an object such as ${example}`, given, 'invalid-input');
-    }
-    for (const name in given) this.#checkName(name, side);
-  }
-
-  #checkName(name: string, side: 'input' | 'output'): void {
-    const known = side === 'input' ? this.#names.input : this.#names.output;
-    if (known.has(name)) return;
-    const names = Array.from(known, (each) => `'${each}'`).join(', ');
-    throw new WeftError('invalid-input', `the model has no ${side} '${name}'${names && `, only ${names}`}`);
   }
 }

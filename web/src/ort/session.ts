@@ -114,7 +114,10 @@ class Session implements InferenceSession {
         if (handle) lent.set(name, version!);
         return [name, handle ?? toInput(feed, ports.get(name))] as const;
       });
-      const results = await model.run(Object.fromEntries(inputs), { keep: caches, signal });
+      const results = await model.run(Object.fromEntries(inputs), {
+        keep: caches.length > 0 ? caches : undefined,
+        signal,
+      });
       const kept = new Map<string, Tensor>();
       for (const name of caches) {
         const handle = results[name] as TensorHandle;
