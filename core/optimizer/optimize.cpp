@@ -24,6 +24,7 @@ constexpr void (*kPasses[])(Network&) = {
     SimplifyLayers,
     RecognizeFormulas,
     RecognizeAttention,
+    ShortenDecoderLayers,
     CancelTransposes,
     SimplifyLayers,
     MergeDuplicates,

@@ -53,6 +53,10 @@ void RecognizeFormulas(Network& network);
 /// Replaces two matrix products around a softmax with an Attention layer.
 void RecognizeAttention(Network& network);
 
+/// Does rotary embeddings and masks in fewer layers, and in ones that MergeDuplicates can share. In a decoder's step,
+/// such tiny layers cost more to start than to run.
+void ShortenDecoderLayers(Network& network);
+
 /// Pushes Transposes towards the outputs until they cancel, or a layer absorbs them.
 void CancelTransposes(Network& network);
 

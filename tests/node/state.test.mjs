@@ -245,3 +245,35 @@ test("a streaming runSync into the caller's arrays makes no garbage", async () =
   model.runSync(inputs, options).y.shape.push(7);
   assert.deepEqual(model.runSync(inputs, options).y.shape, [2]);
 });
+
+test('a float16 cache grows and is read as float16', async () => {
+  const halves = (shape) => ({ shape, type: 'float16' });
+  const file = networkOf(halves([1, 4, 'count', 8]), (net, x) => {
+    const recent = net.addActivationLayer(
+      { function: 'tanh' },
+      net.addSliceLayer({ starts: [0], ends: [2], axes: [1] }, x),
+    );
+    const present = net.addConcatLayer({ axis: 2 }, [net.addInputLayer(1, halves([1, 2, -1, 8]), 'past'), recent]);
+    net.addOutputLayer(1, present, 'present');
+    return net.addCastLayer({ type: 'float32' }, net.addAttentionLayer({ causal: 'end' }, [x, present, present]));
+  }).serialize();
+  const model = await runtime.load(file, { state: 'auto' });
+  const { layers } = model.toJSON();
+  const sourceOf = (type, slot) =>
+    layers.find(({ guid }) => guid === layers.find((layer) => layer.type === type).inputs[slot].guid).type;
+  assert.deepEqual([sourceOf('Concat', 0), sourceOf('Attention', 1)], ['Input', 'Concat']);
+
+  // Watching every tensor keeps the layers as they were written.
+  const reference = await runtime.load(file, { backends: ['CpuRef'], debug: true });
+  const roll = dice(3);
+  let past = { data: new Uint16Array(), shape: [1, 2, 0, 8] };
+  for (const count of [5, 1, 1, 40, 1]) {
+    const x = {
+      data: Uint16Array.from({ length: 32 * count }, () => 0x3000 + roll(0x1000) + 0x8000 * roll(2)),
+      shape: [1, 4, count, 8],
+    };
+    const [{ y }, expected] = [model.runSync({ x }), reference.runSync({ x, past })];
+    assert.ok(y.data.every((value, i) => Math.abs(value - expected.y.data[i]) < 2e-3));
+    past = expected.present;
+  }
+});

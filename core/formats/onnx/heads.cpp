@@ -44,20 +44,27 @@ Value ExtendMask(const Node& node, Value mask, Value keyCount) {
 Value Rotate(const Node& node, Value input, Value cosines, Value sines, bool isInterleaved) {
   Value pairs = node.Size(cosines, -1);
   Value width = node.Times(pairs, 2);
-  const auto features = [&](Operand start, Value end, int64_t step = 1) {
-    return node.Add(SliceDescriptor{.axes = {3}, .steps = {step}}, input, node.Join({start}), end);
+  const auto features = [&](Value of, Operand start, Value end, int64_t step = 1) {
+    return node.Add(SliceDescriptor{.axes = {3}, .steps = {step}}, of, node.Join({start}), end);
   };
-  Value x = isInterleaved ? features(0, width, 2) : features(0, pairs);
-  Value y = isInterleaved ? features(1, width, 2) : features(pairs, width);
+  const auto join = [&](int64_t axis, Value a, Value b) { return node.Add(ConcatDescriptor{axis}, Producers{a, b}); };
+  Value turning = features(input, 0, width);
   cosines = node.Unsqueeze(cosines, -3);
   sines = node.Unsqueeze(sines, -3);
-  Producers parts = {node.Minus(node.Times(x, cosines), node.Times(y, sines)),
-                     node.Plus(node.Times(x, sines), node.Times(y, cosines))};
+  Producers parts;
   if (isInterleaved) {
-    for (Producer& part : parts) part = node.Unsqueeze(part.slot, 4);
-    parts = {node.ReshapeTail(node.Add(ConcatDescriptor{4}, parts), 3, {width})};
+    Value x = features(input, 0, width, 2);
+    Value y = features(input, 1, width, 2);
+    Value pair = join(4, node.Unsqueeze(node.Minus(node.Times(x, cosines), node.Times(y, sines)), 4),
+                      node.Unsqueeze(node.Plus(node.Times(x, sines), node.Times(y, cosines)), 4));
+    parts = {node.ReshapeTail(pair, 3, {width})};
+  } else {
+    // As exporters spell it, which the optimizer knows.
+    Value turned =
+        join(3, node.Unary(UnaryOperation::Neg, features(turning, pairs, width)), features(turning, 0, pairs));
+    parts = {node.Plus(node.Times(turning, join(-1, cosines, cosines)), node.Times(turned, join(-1, sines, sines)))};
   }
-  Value rest = features(width, node.List({Node::kEnd}));
+  Value rest = features(input, width, node.List({Node::kEnd}));
   if (SizeAt(rest, 3) != 0) parts.emplace_back(rest);
   return node.Add(ConcatDescriptor{3}, parts);
 }

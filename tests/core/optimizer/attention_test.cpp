@@ -105,5 +105,30 @@ TEST(RecognizeAttention, LeavesWeightsThatAreReadAndQueriesThatAreBroadcast) {
             "4 MatMul, 2 Softmax");
 }
 
+TEST(DecoderLayers, SwapTheHalvesOfARotaryEmbeddingInOneCopy) {
+  const auto rotate = [](int64_t firstStart, int64_t secondStart) {
+    Sketch s;
+    Value x = s.Input({-2, 3, -5, 8});
+    const auto half = [&](int64_t start) { return s.Add(SliceDescriptor{{start}, {start + 4}, {3}}, {x}); };
+    Value turned = s.Join({s.Unary(UnaryOperation::Neg, half(firstStart)), half(secondStart)}, -1);
+    return s.CheckWork({s.Times(turned, s.Weights({8}))});
+  };
+  EXPECT_EQ(rotate(4, 0), "ElementwiseBinary, Slice");
+  EXPECT_EQ(rotate(0, 4), "Concat, ElementwiseBinary, ElementwiseUnary, 2 Slice");
+  EXPECT_EQ(rotate(3, 0), "Concat, ElementwiseBinary, ElementwiseUnary, 2 Slice");
+}
+
+TEST(DecoderLayers, TurnTheirMaskIntoFloatsOnce) {
+  Sketch s;
+  Value x = s.Input({1, 2, 3, 4});
+  Value isVisible = s.Add(ComparisonDescriptor{ComparisonOperation::Greater}, {s.Input({3, -9}), s.Scalar(0)});
+  for (const int64_t length : {5, 7}) {
+    Value cache = s.Input({1, 2, length, 4});
+    Value cut = s.Add(SliceDescriptor{{0}, {length}, {1}}, {isVisible});
+    x = s.Add(AttentionDescriptor{}, {x, cache, cache, s.Add(SelectDescriptor{}, {cut, s.Scalar(0), s.Scalar(-9)})});
+  }
+  EXPECT_EQ(s.Check({x}), "2 Attention, Comparison, Select, 2 Slice");
+}
+
 }  // namespace
 }  // namespace weft::optimizer_test
