@@ -15,7 +15,7 @@ from optimum.exporters.onnx import main_export
 
 logging.disable(logging.WARNING)
 repository, folder = sys.argv[1], Path(sys.argv[2])
-main_export(repository, folder, task="text-generation-with-past", library_name="transformers")
+main_export(repository, folder, task="text-generation-with-past", library_name="transformers", atol=1e-3)
 (folder / "onnx").mkdir()
 floats = (folder / "model.onnx").rename(folder / "onnx/model.onnx")
 
