@@ -49,15 +49,14 @@ def float_functions():
 
 
 def block_products():
-    for bits, rows in [(4, 1), (4, 2), (4, 19), (8, 1), (8, 19)]:
+    for bits, rows in [(2, 1), (4, 1), (4, 2), (4, 19), (8, 1), (8, 19)]:
         weights = random.integers(0, 256, (37, 4, 4 * bits), np.uint8)
         constants = dict(w=weights, s=floats(37 * 4) / 2**bits)
         node = f"y = com.microsoft.MatMulNBits<K = 128, N = 37, bits = {bits}, block_size = 32, accuracy_level = %d>(x, w, s)"
         graph(f"blocks: {bits} bits, {rows} rows", node % 0, dict(x=floats(rows, 128)), **constants)
-        # Level 4 may round each block of the input to 8 bits, which changes none of these.
-        whole = random.integers(-127, 128, (rows, 128)).astype(np.float32)
-        whole[:, ::32], whole[:, 1::32] = 127, -127
-        graph(f"blocks: {bits} bits, {rows} rows of bytes", node % 4, dict(x=whole / 128), **constants)
+        # Level 4 may round each block of the input to steps of its largest magnitude, which changes none of these.
+        ends = (random.integers(-1, 2, (rows, 4, 32)) * floats(rows, 4, 1)).astype(np.float32)
+        graph(f"blocks: {bits} bits, {rows} rounded rows", node % 4, dict(x=ends.reshape(rows, 128)), **constants)
 
 
 def attention():
