@@ -64,7 +64,7 @@ const suites = {
 /** Those in tests/node that take a few seconds at most, and download no model. */
 const QUICK_NODE_TESTS =
   `arguments custom-operator debugging layer-reference load network onnx-conformance onnx-operators
-  onnx-reader quantization run tflite tflite-operators weft-files`.split(/\s+/);
+  onnx-reader quantization run state tflite tflite-operators weft-files`.split(/\s+/);
 
 /** Everything here uses the one development build, so an edit is compiled once. */
 function quickTests() {

@@ -24,10 +24,13 @@ export async function start({ name, dtype, promptTokens, newTokens }) {
   const tokenizer = await AutoTokenizer.from_pretrained(name);
   const model = await AutoModelForCausalLM.from_pretrained(name, { dtype });
   const promptOf = (repeats) =>
-    tokenizer.apply_chat_template([{ role: 'user', content: `${STORY.repeat(repeats)}Tell the rest of the story.` }], {
-      add_generation_prompt: true,
-      return_dict: true,
-    });
+    tokenizer.apply_chat_template(
+      [{ role: 'user', content: `${STORY.repeat(repeats)}Why might such a man be happy?` }],
+      {
+        add_generation_prompt: true,
+        return_dict: true,
+      },
+    );
   const lengthOf = (prompt) => prompt.input_ids.dims[1];
   const [bare, single] = [0, 1].map((repeats) => lengthOf(promptOf(repeats)));
   const prompt = promptOf(Math.max(0, Math.round((promptTokens - bare) / (single - bare))));
