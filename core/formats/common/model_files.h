@@ -1,27 +1,11 @@
 // A model as it is held between its arrival and its reading: its structure in one piece, and each weight apart.
 #pragma once
 
-#include <cstdlib>
-#include <memory>
 #include <string>
 
 #include "formats/common/weight_file.h"
 
 namespace weft::common {
-
-/// Unlike a vector, it grows in place where the heap allows, and not beside a copy of itself.
-class GrowingBytes {
- public:
-  void Reserve(size_t capacity);
-  void Append(std::span<const std::byte> bytes);
-  void CutTo(size_t size) { size_ = size; }
-  std::span<std::byte> Bytes() const { return {memory_.get(), size_}; }
-
- private:
-  std::unique_ptr<std::byte, void (*)(void*)> memory_{nullptr, std::free};
-  size_t size_ = 0;
-  size_t capacity_ = 0;
-};
 
 struct ModelFiles {
   /// The model's own file, less the weights that its format lets us set apart.

@@ -37,30 +37,42 @@ void WeightFile::OpenRange() {
     wanted_.erase(wanted_.begin());
   } while (!wanted_.empty() && wanted_.begin()->first < end);
   if (end == size_) return;
-  Tensor range({.shape = {end - size_}, .type = DataType::Uint8});
-  range.Allocate();
-  unfilled_ = range.Bytes();
-  ranges_[size_] = range;
+  constexpr int64_t kMostSmallBytes = 1 << 14;
+  Range& range = ranges_[size_];
+  range.bytes.info = {.shape = {end - size_}, .type = DataType::Uint8};
+  if (end - size_ > kMostSmallBytes) {
+    range.bytes.Allocate();
+    unfilled_ = range.bytes.Bytes();
+  } else {
+    range.startInSmall = small_.Bytes().size();
+    unfilled_ = small_.Extend(range.bytes.info.ByteCount());
+  }
 }
 
 Tensor WeightFile::RangeAt(int64_t offset) const {
   const auto found = ranges_.find(offset);
-  return found != ranges_.end() ? found->second : Tensor();
+  if (found == ranges_.end()) return {};
+  Tensor& bytes = found->second.bytes;
+  if (!bytes.HasMemory()) {
+    bytes = Tensor::CopyOf(bytes.info, small_.Bytes().subspan(found->second.startInSmall, bytes.info.ByteCount()));
+  }
+  return bytes;
 }
 
 Tensor WeightFile::Read(TensorInfo info, int64_t offset) const {
   const size_t size = info.ByteCount();
   if (size == 0) return Tensor::Zeros(std::move(info));
-  auto found = ranges_.upper_bound(offset);
-  const bool isHeld = found != ranges_.begin() && offset <= size_ - static_cast<int64_t>(size) &&
-                      offset - (--found)->first <= found->second.info.shape[0] - static_cast<int64_t>(size);
-  if (!isHeld) Fail(ErrorCode::InvalidModel, "the file lacks the elements of ", info, " at ", offset);
-  const std::span<const std::byte> range = found->second.Bytes();
-  if (range.size() != size) {
-    return Tensor::CopyOf(std::move(info), range.subspan(static_cast<size_t>(offset - found->first), size));
+  const auto after = ranges_.upper_bound(offset);
+  const int64_t start = after != ranges_.begin() ? std::prev(after)->first : -1;
+  const Tensor range = RangeAt(start);
+  if (!range.HasMemory() || offset > std::min(start + range.info.shape[0], size_) - static_cast<int64_t>(size)) {
+    Fail(ErrorCode::InvalidModel, "the file lacks the elements of ", info, " at ", offset);
+  }
+  if (range.info.ByteCount() != size) {
+    return Tensor::CopyOf(std::move(info), range.Bytes().subspan(static_cast<size_t>(offset - start), size));
   }
   Tensor tensor(std::move(info));
-  tensor.ShareMemoryOf(found->second);
+  tensor.ShareMemoryOf(range);
   return tensor;
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "formats/common/growing_bytes.h"
 #include "weft/tensor.h"
 
 namespace weft::common {
@@ -29,12 +30,21 @@ class WeightFile {
   bool isGiven = false;
 
  private:
+  struct Range {
+    /// A small one has no memory until it is read.
+    mutable Tensor bytes;
+    size_t startInSmall = 0;
+  };
+
   void OpenRange();
 
   /// The end of each range that has not begun, by its start.
   std::map<int64_t, int64_t> wanted_;
   /// By their starts. Ranges that overlap are held as one, so these never add up to more than the file.
-  std::map<int64_t, Tensor> ranges_;
+  std::map<int64_t, Range> ranges_;
+  /// Biases and the like wait here. Between the large ranges they would stay for good, and keep the holes that those
+  /// leave from joining into room for a packed weight, which is often a little larger.
+  GrowingBytes small_;
   /// What is still to fill of the last of them.
   std::span<std::byte> unfilled_;
   int64_t size_ = 0;

@@ -1,8 +1,9 @@
-#include "formats/common/model_files.h"
+#include "formats/common/growing_bytes.h"
 
 #include <algorithm>
 
 #include "base/check.h"
+#include "weft/tensor.h"
 
 namespace weft::common {
 
@@ -15,11 +16,15 @@ void GrowingBytes::Reserve(size_t capacity) {
   capacity_ = capacity;
 }
 
-void GrowingBytes::Append(std::span<const std::byte> bytes) {
-  const size_t size = size_ + bytes.size();
+std::span<std::byte> GrowingBytes::Extend(size_t count) {
+  const size_t size = size_ + count;
   if (size > capacity_) Reserve(std::max(size, std::min<size_t>(capacity_ + (capacity_ / 2), kMaxFileBytes)));
-  CopyBytes(memory_.get() + size_, bytes.data(), bytes.size());
   size_ = size;
+  return Bytes().last(count);
+}
+
+void GrowingBytes::Append(std::span<const std::byte> bytes) {
+  CopyBytes(Extend(bytes.size()).data(), bytes.data(), bytes.size());
 }
 
 }  // namespace weft::common
