@@ -12,10 +12,12 @@ export function load(
   source: Source,
   options: (LoadOptions & RuntimeOptions & { worker?: boolean }) | WorkerLoadOptions = {},
 ): Promise<Model> {
-  return withArguments(source, options, [...LOAD_OPTIONS, 'worker'], (file, taken) => {
+  return withArguments(source, options, [...LOAD_OPTIONS, 'worker'], (taken) => {
     const { worker = false } = taken;
     if (typeof worker !== 'boolean') throw wrongKind("the option 'worker'", 'true or false', worker);
-    if (file instanceof Network) throw new WeftError('invalid-argument', "a network is loaded by its runtime's load");
-    return worker ? loadInWorker(file, taken as Taken<WorkerLoadOptions>) : loadHere(file, taken as Taken<LoadOptions>);
+    if (source instanceof Network) throw new WeftError('invalid-argument', "a network is loaded by its runtime's load");
+    return worker
+      ? loadInWorker(source, taken as Taken<WorkerLoadOptions>)
+      : loadHere(source, taken as Taken<LoadOptions>);
   });
 }

@@ -25,18 +25,21 @@ function copyOption(value: unknown): unknown {
     : copyList(value);
 }
 
-function copySource(source: unknown): unknown {
+export function copySource<S>(source: S): S | Uint8Array | URL {
   const bytes = bytesOf(source);
   if (bytes) return bytes.length <= MOST_COPIED_BYTES ? bytes.slice() : bytes;
   return typeof URL === 'function' && source instanceof URL ? new URL(source) : source;
 }
 
-/** Checks the options' names and gives `work` copies. If it fails, every download stops, even of a file never read. */
-export async function withArguments<S, Options extends object, Result>(
-  source: S,
+/**
+ * Checks the options' names and gives `work` copies. If it fails, every download stops, even of a file never read.
+ * `work` copies the source itself, once it has set the core downloading.
+ */
+export async function withArguments<Options extends object, Result>(
+  source: unknown,
   options: Options,
   known: readonly string[],
-  work: (source: S, options: Taken<Options>) => Promise<Result>,
+  work: (options: Taken<Options>) => Promise<Result>,
 ): Promise<Result> {
   const downloads = new Downloads();
   const given = Object(options) as Record<string, unknown>;
@@ -52,7 +55,7 @@ export async function withArguments<S, Options extends object, Result>(
       else if (name === 'externalData') taken[name] = mapValues(value, copySource);
       else taken[name] = name === 'signal' ? value : copyOption(value);
     }
-    return await work(copySource(source) as S, taken as Taken<Options>);
+    return await work(taken as Taken<Options>);
   } catch (error) {
     downloads.stop();
     throw error;

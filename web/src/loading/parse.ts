@@ -7,7 +7,7 @@ import { asWeights, findExternalFile } from '../sources/external-data.js';
 import type { Instance } from '../engine/instance.js';
 import type { OpenFile } from '../sources/open-file.js';
 import { type Source, openSource } from '../sources/source.js';
-import type { Taken } from './arguments.js';
+import { type Taken, copySource } from './arguments.js';
 
 export interface Progress {
   /** The file's URL or path. */
@@ -79,7 +79,10 @@ export async function parseSource(
   );
   checkParseOptions(options);
   throwIfAborted(signal);
-  const [instance, model] = await unlessAborted(Promise.all([starting, openSource(source, downloads)]), signal);
+  const [instance, model] = await unlessAborted(
+    Promise.all([starting, openSource(copySource(source), downloads)]),
+    signal,
+  );
 
   const receiver = instance.call((core) => core.createReceiver());
   try {

@@ -124,9 +124,9 @@ export class Runtime {
 
   /** Reads a model file into a network. */
   parse(source: Source, options: ParseOptions = {}): Promise<Network> {
-    return withArguments(source, options, PARSE_OPTIONS, async (file, taken) => {
+    return withArguments(source, options, PARSE_OPTIONS, async (taken) => {
       const callbacks: KeptCallbacks = new Set();
-      const address = await parseSource(Promise.resolve(this.#instance), file, taken, callbacks);
+      const address = await parseSource(Promise.resolve(this.#instance), source, taken, callbacks);
       return new Network(this.#instance, address, callbacks);
     });
   }
@@ -134,7 +134,7 @@ export class Runtime {
   /** A network is left as it is, and later edits don't reach the model. */
   load(source: Network | Source, options: LoadOptions = {}): Promise<Model> {
     const known = [...MODEL_OPTIONS, ...(source instanceof Network ? ['signal'] : PARSE_OPTIONS)];
-    return withArguments(source, options, known, (...taken) => this.#load(...taken));
+    return withArguments(source, options, known, (taken) => this.#load(source, taken));
   }
 
   async #load(source: Network | Source, options: Taken<LoadOptions>): Promise<Model> {
@@ -167,7 +167,7 @@ export class Runtime {
 }
 
 export function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
-  return withArguments(undefined, options, [...RUNTIME_OPTIONS, 'threads'], async (_, taken) => {
+  return withArguments(undefined, options, [...RUNTIME_OPTIONS, 'threads'], async (taken) => {
     checkThreads(taken);
     return new Runtime(await Instance.create(taken, new Threads(taken.threads), taken.downloads));
   });

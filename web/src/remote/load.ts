@@ -8,7 +8,7 @@ import { nodeModules } from '../base/node.js';
 import { type Progress, checkParseOptions } from '../loading/parse.js';
 import { Channel } from './channel.js';
 import { RemoteModel } from './model.js';
-import type { Taken } from '../loading/arguments.js';
+import { type Taken, copySource } from '../loading/arguments.js';
 import { SourceSender, toAbsolute } from './sources.js';
 import type { LoadRequest, ModelFacts } from './protocol.js';
 import { type Source, isLocation } from '../sources/source.js';
@@ -43,7 +43,7 @@ async function describeLoad(source: Source, options: WorkerLoadOptions, sender: 
   const operatorsUrl = findOperators(customOperators);
   const files = Object.entries(externalData);
   return {
-    source: await sender.send(source),
+    source: await sender.send(copySource(source)),
     externalData: await Promise.all(files.map(async ([name, file]) => [name, await sender.send(file)] as const)),
     wasm: wasm === undefined || wasm instanceof WebAssembly.Module ? wasm : await sender.send(wasm),
     operatorsUrl,
