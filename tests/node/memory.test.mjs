@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { createRuntime, load } from 'weftnn';
 import { watchWasm } from '../memory/gauges.mjs';
-import { measureLoad } from '../memory/large-models.mjs';
+import { measureLoad, writeFloatModel, writeFourBitModel } from '../memory/large-models.mjs';
 import { measureLongRun } from '../memory/long-runs.mjs';
 import { unknownOperator } from './onnx-writer.mjs';
 import { collectGarbage, failure, floats, networkOf, relu, runtime, temporaryFolder } from './support.mjs';
@@ -70,13 +70,24 @@ test('memory follows the weights and the layers, and one thread leaves it unshar
     [10, 404],
     [100, 128],
   ]) {
-    const { weightBytes, wasmBytes } = await measureLoad(temporaryFolder(t), { blocks, width });
+    const { weightBytes, wasmBytes } = await measureLoad(writeFloatModel(temporaryFolder(t), { blocks, width }));
     assert.ok(wasmBytes < 3 * weightBytes + 4 * MB, `${wasmBytes} bytes for weights of ${weightBytes}`);
   }
   const instantiate = t.mock.method(WebAssembly, 'instantiate');
   await load(file, { threads: 1 });
   const { exports } = await instantiate.mock.calls[0].result;
   assert.ok(Object.values(exports).some((each) => each.buffer instanceof ArrayBuffer));
+});
+
+test('a packed weight takes the place of one that was packed before it', async (t) => {
+  for (const [write, size] of [
+    [writeFourBitModel, { layers: 40, width: 1024 }],
+    [writeFloatModel, { blocks: 12, width: 514 }],
+    [writeFloatModel, { blocks: 12, width: 514, isOneFile: true }],
+  ]) {
+    const { weightBytes, wasmBytes } = await measureLoad(write(temporaryFolder(t), size));
+    assert.ok(wasmBytes < 1.25 * weightBytes + 6 * MB, `${wasmBytes} bytes for weights of ${weightBytes}`);
+  }
 });
 
 test('stages take turns in one arena', async (t) => {

@@ -23,13 +23,16 @@ export function floatPort(name, shape) {
   return message([1, name], [2, message([1, message([1, FLOAT], [2, message(...sizes)])])]);
 }
 
-export function externalFloats(name, shape, place) {
+/** The fields of a tensor whose elements are in another file. */
+export function externalPlace(place) {
   const entries = Object.entries(place).map(([key, value]) => [13, message([1, key], [2, String(value)])]);
-  return message(...shape.map((size) => [1, size]), [2, FLOAT], [8, name], ...entries, [14, EXTERNAL]);
+  return [...entries, [14, EXTERNAL]];
 }
 
+export const externalFloats = (name, shape, place) => floatTensor(name, shape, ...externalPlace(place));
+
 /** Takes the fields that hold its elements. */
-export function inlineFloats(name, shape, ...fields) {
+export function floatTensor(name, shape, ...fields) {
   return message(...shape.map((size) => [1, size]), [2, FLOAT], ...fields, [8, name]);
 }
 

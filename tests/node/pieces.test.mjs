@@ -5,7 +5,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { createRuntime, load } from 'weftnn';
 import { watchWasm } from '../memory/gauges.mjs';
-import { externalFloats, fieldStart, floatPort, inlineFloats, message, modelOf } from './onnx-writer.mjs';
+import { externalFloats, fieldStart, floatPort, floatTensor, message, modelOf } from './onnx-writer.mjs';
 import { failure, runtime, serve, temporaryFolder } from './support.mjs';
 
 const WIDTH = 100;
@@ -40,7 +40,7 @@ async function assertAdds(source, starts, options) {
 
 /** Weights in every place where a file can hold them. */
 function everywhere() {
-  const tensor = (name, ...fields) => inlineFloats(name, [WIDTH], ...fields);
+  const tensor = (name, ...fields) => floatTensor(name, [WIDTH], ...fields);
   const branch = (name, start) => {
     const graph = message([5, tensor(name, [RAW, bytesOf(row(start))])], [12, floatPort(name, [WIDTH])]);
     return message([1, name], [6, graph], [20, 5]);
@@ -137,7 +137,7 @@ function lookUps(isExternal) {
     message([1, node('Gather', [`w${i}`, 'index'], `row${i}`)]),
     isExternal
       ? field(5, externalFloats(`w${i}`, [rows, WIDTH], { location: 'w', offset: i * bytes.length }))
-      : field(5, inlineFloats(`w${i}`, [rows, WIDTH]), field(RAW, bytes)),
+      : field(5, floatTensor(`w${i}`, [rows, WIDTH]), field(RAW, bytes)),
   ]);
   const names = tables.map((_, i) => `row${i}`);
   const rest = message(
