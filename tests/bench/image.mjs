@@ -1,4 +1,4 @@
-// Times imageToTensor on a 720p frame in Chromium, beside a run of each model that is named. Uses dist/ as it stands.
+// Times imageToTensor and masks on a 720p frame in Chromium, beside a run of each model that is named. Uses dist/ as it stands.
 import os from 'node:os';
 import path from 'node:path';
 import { main, root } from '../../wasm/toolchain/process.mjs';
@@ -9,7 +9,7 @@ const ISOLATED = { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Em
 
 async function measure(models) {
   const { load } = await import('/dist/index.js');
-  const { imageToTensor } = await import('/dist/image/index.js');
+  const { drawMask, imageToTensor, maskToImageData } = await import('/dist/image/index.js');
   const median = async (work, prepare = () => undefined) => {
     const times = [];
     for (const end = performance.now() + 700; performance.now() < end;) {
@@ -46,6 +46,19 @@ async function measure(models) {
     ];
     rows.push(`${name}: ${times[0]} ms; into a given array, ${times[1]} ms; without antialias, ${times[2]} ms`);
   }
+  const { placement } = await imageToTensor(pixels, { shape: [1, 256, 256, 3] }, { fit: 'letterbox' });
+  const mask = {
+    data: new Float32Array(256 * 256).map((_, i) => Math.sin(i / 99) ** 2),
+    shape: [256, 256],
+    type: 'float32',
+  };
+  const ways = {
+    drawMask: () => drawMask(context, mask, { placement }),
+    'maskToImageData and putImageData': () => context.putImageData(maskToImageData(mask, { placement }), 0, 0),
+  };
+  // Reading a pixel makes the canvas do what it has put off.
+  for (const [name, draw] of Object.entries(ways))
+    rows.push(`${name}: ${await median(() => (draw(), context.getImageData(0, 0, 1, 1)))} ms`);
   for (const url of models) {
     const model = await load(url, { threads: 1 });
     const inputs = { [model.inputs[0].name]: await imageToTensor(pixels, model.inputs[0]) };

@@ -1,8 +1,11 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { after, test } from 'node:test';
+import { unpackLandmarkModel } from '../../demo/plugins/landmark-model.mjs';
 import { root } from '../../wasm/toolchain/process.mjs';
 import { launchChromium, openPage } from './chromium.mjs';
+import { faceModel } from './face-model.mjs';
 import { serve } from './server.mjs';
 
 const folders = {
@@ -47,7 +50,7 @@ async function setUp() {
     }
   };
 }
-/* global imageToTensor, mapToImage, maskToImageData, squares, pair, values, painted, failure */
+/* global decodeDetections, drawMask, imageToTensor, mapToImage, maskToImageData, squares, pair, values, painted, failure */
 
 const starting = page.waitForEvent('worker');
 await page.evaluate(() => void (globalThis.worker = new Worker('/dist/image/index.js', { type: 'module' })));
@@ -185,6 +188,111 @@ test('a letterbox, a crop and a region, each with its way back', () =>
     ['23', { x: 16, y: 8, score: 7 }, { x: 16, y: 2, width: 8, height: 2 }],
     ['40', { x: 32, y: 8, score: 7 }, { x: 32, y: 2, width: 8, height: 2 }],
   ]));
+
+test('a region is turned and mirrored, and points, boxes and masks find their way back', async () => {
+  const results = await inPage(() => {
+    // prettier-ignore
+    const picture = squares([[1, 2, 3], [4, 5, 6], [7, 8, 9]].map((row) => row.map((red) => [red, 0, 0])), 16);
+    const region = { x: 0, y: 16, width: 48, height: 16 };
+    const turns = [{ rotation: Math.PI / 2 }, { mirrored: true }, { rotation: -Math.PI / 2, mirrored: true }];
+    return turns.map(async (turn) => {
+      const options = { region: { ...region, ...turn }, fit: 'letterbox', layout: 'nchw' };
+      const { data, placement } = await imageToTensor(picture, { shape: [3, 3, 3] }, options);
+      const rounded = ({ x, y }) => [x, y].map((value) => Math.round(value) + 0);
+      const box = mapToImage({ x: 0, y: 1, width: 2, height: 1 }, placement);
+      const mask = { data: Int32Array.of(1, 1, 1, 1, 0, 0, 1, 1, 1), shape: [3, 3], type: 'int32' };
+      const style = {
+        colors: [
+          [0, 0, 0, 0],
+          [1, 0, 0],
+        ],
+        placement,
+      };
+      const context = new OffscreenCanvas(48, 48).getContext('2d');
+      drawMask(context, mask, style);
+      const opaqueSquares = ({ data }) =>
+        [0, 1, 2, 3, 4, 5, 6, 7, 8]
+          .filter((i) => data[4 * (48 * (8 + 16 * Math.floor(i / 3)) + 8 + 16 * (i % 3)) + 3])
+          .map((i) => i + 1);
+      return {
+        reds: data.slice(0, 9).join(''),
+        points: mapToImage(Float32Array.of(0.5, 1.5, 9, 3, 2, 9), placement, { stride: 3 }).map(rounded),
+        inBox: (await values(picture, { shape: [3, 1, 2] }, { region: box })).slice(0, 2),
+        masks: [context.getImageData(0, 0, 48, 48), maskToImageData(mask, style)].flatMap(opaqueSquares),
+      };
+    });
+  });
+  // prettier-ignore
+  assert.deepEqual(results, [
+    { reds: '000258000', points: [[24, 8], [16, 48]], inBox: [2, 5], masks: [2, 2] },
+    { reds: '000654000', points: [[40, 24], [0, 32]], inBox: [6, 5], masks: [6, 6] },
+    { reds: '000258000', points: [[24, 8], [32, 48]], inBox: [2, 5], masks: [2, 2] },
+  ]);
+});
+
+test('detections are placed by their anchors, and the less likely of two that overlap is dropped', () =>
+  expectIn(() => {
+    const box = (width, height) => ({ x: 0, y: 0, width, height });
+    const placement = { image: box(32, 16), from: box(32, 16), tensor: box(16, 8), to: box(16, 8) };
+    // Two anchors each at (4, 4) and (12, 4), then one at (8, 4).
+    const anchors = [
+      { stride: 8, perCell: 2 },
+      { stride: 16, perCell: 1 },
+    ];
+    const floats = (...rows) => ({ data: Float32Array.from(rows.flat()), type: 'float32' });
+    const scores = floats([-1, 0, 1, NaN, 100]);
+    const boxes = floats(
+      [0, 0, 1, 1, 0, 0],
+      [1, -1, 2, 4, -4, 0],
+      [0, 0, 4, 4, 0, 0],
+      [0, 0, 1, 1, 0, 0],
+      [3, 0, 4, 4, 1, 2],
+    );
+    return decodeDetections({ boxes, scores, anchors, placement });
+  }, [
+    { x: 18, y: 4, width: 8, height: 8, score: 1, keypoints: [{ x: 18, y: 12 }] },
+    { x: 8, y: 2, width: 4, height: 8, score: 0.5, keypoints: [{ x: 0, y: 8 }] },
+  ]));
+
+test("a tilted face's landmarks are where the upright face's are", async () => {
+  const files = { '/detector': readFileSync(faceModel), '/mesher': unpackLandmarkModel() };
+  const site = await serve(
+    folders,
+    { 'Access-Control-Allow-Origin': '*' },
+    (url, response) => files[url] && response.end(files[url]),
+  );
+  const errors = await page.evaluate(async (site) => {
+    const { load } = await import('/dist/index.js');
+    const [detector, mesher] = await Promise.all([load(`${site}detector`), load(`${site}mesher`)]);
+    const photo = await createImageBitmap(await (await fetch('/samples/portrait_astronaut.png')).blob());
+    const anchors = [
+      { stride: 8, perCell: 2 },
+      { stride: 16, perCell: 6 },
+    ];
+    async function landmarksAt(degrees) {
+      const turn = new DOMMatrix().translate(256, 256).rotate(degrees).translate(-225, -140);
+      const context = new OffscreenCanvas(512, 512).getContext('2d');
+      context.setTransform(turn);
+      context.drawImage(photo, 0, 0, 512, 512);
+      const input = await imageToTensor(context.canvas, detector.inputs[0], { mean: 127.5, scale: 1 / 127.5 });
+      const { regressors: boxes, classificators: scores } = detector.runSync({ input });
+      const [{ x, y, width, keypoints }] = decodeDetections({ boxes, scores, anchors, placement: input.placement });
+      const rotation = Math.atan2(keypoints[1].y - keypoints[0].y, keypoints[1].x - keypoints[0].x);
+      const region = { x: x - width / 4, y: y - width / 4, width: 1.5 * width, height: 1.5 * width, rotation };
+      const crop = await imageToTensor(context.canvas, mesher.inputs[0], { region, scale: 1 / 255 });
+      const points = mapToImage(mesher.runSync({ input_1: crop }).conv2d_21.data, crop.placement, { stride: 3 });
+      return points.map((point) => turn.inverse().transformPoint(point));
+    }
+    const upright = await landmarksAt(0);
+    const meanError = (points) =>
+      points.reduce((sum, { x, y }, i) => sum + Math.hypot(x - upright[i].x, y - upright[i].y), 0) / points.length;
+    return [meanError(await landmarksAt(45)), meanError(await landmarksAt(-30))];
+  }, site);
+  assert.ok(
+    errors.every((error) => error < 2),
+    `${errors} pixels`,
+  );
+});
 
 test('a given array is filled', () =>
   expectIn(() => {
@@ -331,7 +439,12 @@ test('a mistake is named', async () => {
       ['each of 3', () => values(pair(), input, { mean: [1, 2] })],
       ["can't hold", () => values(pair(), { ...input, type: 'uint8' }, { scale: 1 / 255 })],
       ["'region' must be", () => values(pair(), input, { region: { x: 0, y: 0 } })],
-      ["no option 'region.rotation'", () => values(pair(), input, { region: { ...box, rotation: 1 } })],
+      ["no option 'region.angle'", () => values(pair(), input, { region: { ...box, angle: 1 } })],
+      ['radians', () => values(pair(), input, { region: { ...box, rotation: '1' } })],
+      ['not points of 3', () => mapToImage(new Float32Array(4), placement, { stride: 3 })],
+      ['must be floats', () => mapToImage(new Uint8Array(4), placement)],
+      ["canvas's 2D", () => drawMask(new OffscreenCanvas(1, 1), scores)],
+      ['makes 0 anchors', () => decodeDetections({ boxes: scores, scores, anchors: [], placement })],
       ["no 'layout'", () => values(pair(), { ...input, layout: 'nhwc' })],
       ['Float32Array of 48', () => values(pair(), input, { into: new Uint8Array(48) })],
       ['2 channels', () => painted(scores)],

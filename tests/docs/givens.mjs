@@ -1,6 +1,7 @@
 // The files and variables that the examples take for granted.
 import { cpSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { unpackLandmarkModel } from '../../demo/plugins/landmark-model.mjs';
 import { npmModules, pypiFiles, runPython } from '../../wasm/toolchain/packages.mjs';
 import { root } from '../../wasm/toolchain/process.mjs';
 import { faceModel } from '../browser/face-model.mjs';
@@ -25,6 +26,7 @@ export function supplyFiles(app) {
     ['onnx==1.21.0', 'onnxruntime==1.32.0', 'numpy==2.4.6'],
     [path.join(root, 'tests/ort/decoder.py'), decoder],
   );
+  write('face_landmark.tflite', unpackLandmarkModel());
   write('scaled.onnx', unknownOperator());
   write('main.js', "export { load } from 'weftnn';");
   symlinkSync(path.join(modules, '@huggingface'), path.join(app, 'node_modules/@huggingface'));

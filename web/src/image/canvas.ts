@@ -1,7 +1,7 @@
 // Has the browser convert and scale pictures.
 import { WeftError } from '../index.js';
 import { type Color, check, isSize } from './checks.js';
-import type { Box, Picture, Placement, Size } from './placement.js';
+import { type Picture, type Placement, type Region, type Size, isTurned } from './placement.js';
 import { frameOf, isOrdinary, shrink } from './video.js';
 
 export function requireCanvas(): void {
@@ -51,16 +51,40 @@ function drawable(picture: Picture): CanvasImageSource {
   return context.canvas;
 }
 
-function copy(context: OffscreenCanvasRenderingContext2D, picture: CanvasImageSource, from: Box, to: Box): void {
-  context.drawImage(picture, from.x, from.y, from.width, from.height, to.x, to.y, to.width, to.height);
+export type Context = CanvasRenderingContext2D | OffscreenCanvasRenderingContext2D;
+
+/** Takes a square of side 1 about the origin to the region. */
+function matrixOf({ x, y, width, height, rotation = 0, mirrored }: Region): DOMMatrix {
+  const [cos, sin, across] = [Math.cos(rotation), Math.sin(rotation), mirrored ? -width : width];
+  return new DOMMatrix([across * cos, across * sin, -height * sin, height * cos, x + width / 2, y + height / 2]);
+}
+
+export function copy(context: Context, picture: Picture, from: Region, to: Region): void {
+  const source = drawable(picture);
+  if (!isTurned(from) && !isTurned(to)) {
+    context.drawImage(source, from.x, from.y, from.width, from.height, to.x, to.y, to.width, to.height);
+    return;
+  }
+  const transform = ({ a, b, c, d, e, f }: DOMMatrix) => context.transform(a, b, c, d, e, f);
+  const square = new Path2D();
+  square.rect(-0.5, -0.5, 1, 1);
+  context.save();
+  try {
+    transform(matrixOf(to));
+    context.clip(square);
+    transform(matrixOf(from).inverse());
+    context.drawImage(source, 0, 0);
+  } finally {
+    context.restore();
+  }
 }
 
 /** Scales a box of a picture on to a transparent canvas, by blending the nearest pixels or by taking the nearest. */
-export function redraw(use: string, picture: Picture, from: Box, to: Box, size: Size, isSmooth = true) {
+export function redraw(use: string, picture: Picture, from: Region, to: Region, size: Size, isSmooth = true) {
   const context = contextFor(use, size);
   context.clearRect(0, 0, size.width, size.height);
   context.imageSmoothingEnabled = isSmooth;
-  copy(context, drawable(picture), from, to);
+  copy(context, picture, from, to);
   return context;
 }
 
@@ -71,7 +95,7 @@ const MAX_STEP = 3;
  * Brings a picture to within a step of a size, by way of multiples of that size. That is several times quicker than
  * a canvas's own better qualities, which some browsers lack.
  */
-function approach(picture: Picture, from: Box, size: Size, depth = 0): [Picture, Box] {
+function approach(picture: Picture, from: Region, size: Size, depth = 0): [Picture, Region] {
   const twice = (side: keyof Size) => (from[side] > MAX_STEP * size[side] ? 2 * size[side] : size[side]);
   const box = { x: 0, y: 0, width: twice('width'), height: twice('height') };
   if (box.width === size.width && box.height === size.height) return [picture, from];
@@ -92,7 +116,7 @@ export async function readPixels(picture: Picture, placement: Placement, backgro
     if (small) context.putImageData(small, to.x, to.y);
     else {
       const [near, box] = antialias ? approach(picture, from, to) : [picture, from];
-      copy(context, drawable(near), box, to);
+      copy(context, near, box, to);
     }
     return context.getImageData(0, 0, tensor.width, tensor.height).data;
   } catch (cause) {

@@ -1,8 +1,8 @@
 import type { Tensor } from '../index.js';
-import { redraw, requireCanvas } from './canvas.js';
+import { type Context, copy, redraw, requireCanvas } from './canvas.js';
 import { type Color, check, checkColor, refuseOthers } from './checks.js';
 import { type Layout, type Steps, findAxes, stepsOf } from './layout.js';
-import { type Placement, checkPlacement } from './placement.js';
+import { type Box, type Placement, checkPlacement } from './placement.js';
 
 export interface MaskOptions {
   /** Of a mask of strengths, which become its opacity. White by default. */
@@ -78,11 +78,12 @@ function looksLikeChannels(shape: readonly number[], axis: number): boolean {
   return size === 1 || (rows === columns && rows > 1) || 4 * size <= Math.min(rows, columns);
 }
 
-/** Paints a segmentation model's result, for `putImageData`. */
-export function maskToImageData(mask: Tensor, options: MaskOptions = {}): ImageData {
+/** At the mask's own size. It paints over `spare` if that has the size. */
+function paint(mask: Tensor, options: MaskOptions, spare?: ImageData): ImageData {
   requireCanvas();
   const { color, range, threshold, channel, colors, layout, placement, ...others } = options;
   refuseOthers(others);
+  if (placement !== undefined) checkPlacement(placement);
   const given = (mask as Tensor | undefined)?.shape;
   check(given?.reduce((a, b) => a * b, 1) === mask?.data?.length && given, 'the mask must be a tensor, with its shape');
   const shape = given.length === 2 ? [1, ...given] : given;
@@ -90,20 +91,57 @@ export function maskToImageData(mask: Tensor, options: MaskOptions = {}): ImageD
   const steps = stepsOf(shape, axes);
   check(mask.data.length > 0, 'the mask is empty');
 
-  const image = new ImageData(steps.width, steps.height);
+  const image =
+    spare?.width === steps.width && spare.height === steps.height ? spare : new ImageData(steps.width, steps.height);
   if (colors) {
     const isAlone = [color, range, threshold, channel].every((option) => option === undefined);
     check(isAlone, "the option 'colors' goes with none of 'color', 'range', 'threshold' and 'channel'");
     paintClasses(image, valuesOf(mask), steps, colors);
   } else paintStrengths(image, valuesOf(mask), mask.type, steps, options);
-  if (placement === undefined) return image;
+  return image;
+}
 
-  checkPlacement(placement);
-  const { to, tensor } = placement;
-  // A mask is often smaller than the input.
+/** The part of a painted mask that shows the picture. A mask is often smaller than the input. */
+function withoutBars(image: ImageData, { to, tensor }: Placement): Box {
   const [zoomX, zoomY] = [image.width / tensor.width, image.height / tensor.height];
-  const from = { x: to.x * zoomX, y: to.y * zoomY, width: to.width * zoomX, height: to.height * zoomY };
-  // A blend of two classes' colors would be neither's.
-  const context = redraw('mask', image, from, placement.from, placement.image, !colors);
+  return { x: to.x * zoomX, y: to.y * zoomY, width: to.width * zoomX, height: to.height * zoomY };
+}
+
+/** A blend of two classes' colors would be neither's. */
+const isSmooth = ({ colors }: MaskOptions) => !colors;
+
+/** Paints a segmentation model's result into new pixels. */
+export function maskToImageData(mask: Tensor, options: MaskOptions = {}): ImageData {
+  const image = paint(mask, options);
+  const { placement } = options;
+  if (placement === undefined) return image;
+  const context = redraw(
+    'mask',
+    image,
+    withoutBars(image, placement),
+    placement.from,
+    placement.image,
+    isSmooth(options),
+  );
   return context.getImageData(0, 0, placement.image.width, placement.image.height);
+}
+
+let lastDrawn: ImageData | undefined;
+
+/**
+ * Draws a segmentation model's result as `drawImage` would, at the origin. Only the mask's own pixels are worked out
+ * here: the canvas scales them.
+ */
+export function drawMask(context: Context, mask: Tensor, options: MaskOptions = {}): void {
+  check(
+    typeof (context as Partial<Context> | undefined)?.drawImage === 'function',
+    "the context must be a canvas's 2D one",
+  );
+  const image = (lastDrawn = paint(mask, options, lastDrawn));
+  const { placement } = options;
+  const whole = { x: 0, y: 0, width: image.width, height: image.height };
+  const wasSmooth = context.imageSmoothingEnabled;
+  context.imageSmoothingEnabled = isSmooth(options);
+  copy(context, image, placement ? withoutBars(image, placement) : whole, placement?.from ?? whole);
+  context.imageSmoothingEnabled = wasSmooth;
 }

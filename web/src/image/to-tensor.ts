@@ -4,7 +4,7 @@ import { readPixels, requireCanvas, sizeOf } from './canvas.js';
 import { type Color, check, checkChoice, checkColor, isSize, refuseOthers } from './checks.js';
 import { type Layout, type Steps, findAxes, stepsOf } from './layout.js';
 import { type PerChannel, levelsFor } from './levels.js';
-import { type Box, type Fit, type Picture, type Placement, place } from './placement.js';
+import { type Fit, type Picture, type Placement, type Region, place } from './placement.js';
 
 export interface ImageOptions {
   /** For an input that leaves its size open. The picture's own by default, or what keeps its proportions. */
@@ -13,7 +13,7 @@ export interface ImageOptions {
   /** 'stretch' by default. */
   fit?: Fit;
   /** The part of the picture to take. It may reach past the edges. */
-  region?: Box;
+  region?: Region;
   /** Red, green and blue for the bars, and behind transparent pixels. Black by default. */
   background?: Color;
   /** Needed only where the shape doesn't tell. */

@@ -1,6 +1,6 @@
 // Shrinks a video's frame while it is still YUV. A canvas would first convert all its pixels, which without a GPU
 // takes several times as long as the rest of the work.
-import type { Picture, Placement } from './placement.js';
+import { type Picture, type Placement, isTurned } from './placement.js';
 
 /** The weights of red and blue in luma. */
 const MATRICES: Partial<Record<string, [number, number]>> = {
@@ -18,7 +18,7 @@ export function frameOf(picture: Picture, { image, from, to }: Placement): Video
   const isVideo = ('videoWidth' in picture || 'displayWidth' in picture) && typeof VideoFrame !== 'undefined';
   const isInside =
     from.x >= 0 && from.y >= 0 && from.x + from.width <= image.width && from.y + from.height <= image.height;
-  return isVideo && isInside && from.width >= 2 * to.width && from.height >= 2 * to.height
+  return isVideo && isInside && !isTurned(from) && from.width >= 2 * to.width && from.height >= 2 * to.height
     ? new VideoFrame(picture)
     : undefined;
 }

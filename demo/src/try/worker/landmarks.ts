@@ -1,39 +1,21 @@
 // What surrounds MediaPipe's face mesh model, which wants one upright face with a margin.
-import { type Point, imageToTensor } from 'weftnn/image';
-import { range } from '../../shared/numbers.js';
+import { type Point, type Region, imageToTensor, mapToImage } from 'weftnn/image';
 import type { Face } from './blazeface.js';
 import type { TimedModel } from './timed-model.js';
 
-const INPUT_SIZE = 192;
 const MARGIN = 1.5;
 
-const crop = new OffscreenCanvas(INPUT_SIZE, INPUT_SIZE).getContext('2d', { willReadFrequently: true })!;
-
-/** From the input's pixels to the photo's. */
-function cropOf({ x, y, width, height, keypoints }: Face): DOMMatrix {
+function regionOf({ x, y, width, height, keypoints }: Face): Region {
   const [right, left] = keypoints as [Point, Point];
-  return new DOMMatrix()
-    .translate(x + width / 2, y + height / 2)
-    .rotateFromVector(left.x - right.x, left.y - right.y)
-    .scale((Math.max(width, height) * MARGIN) / INPUT_SIZE)
-    .translate(-INPUT_SIZE / 2, -INPUT_SIZE / 2);
+  const size = Math.max(width, height) * MARGIN;
+  const rotation = Math.atan2(left.y - right.y, left.x - right.x);
+  return { x: x + (width - size) / 2, y: y + (height - size) / 2, width: size, height: size, rotation };
 }
 
 /** In the photo's pixels. Undefined if, seen closer, it is no face. */
 export async function findLandmarks(model: TimedModel, photo: ImageBitmap, face: Face): Promise<Point[] | undefined> {
-  const toPhoto = cropOf(face);
-  crop.reset();
-  crop.setTransform(toPhoto.inverse());
-  crop.drawImage(photo, 0, 0);
-  const results = model.run({ input_1: await imageToTensor(crop.canvas, model.inputs[0]!, { scale: 1 / 255 }) });
-  const [points, presence] = model.outputs.map(({ name }) => results[name]!.data as Float32Array) as [
-    Float32Array,
-    Float32Array,
-  ];
-  if (presence[0]! < 0) return undefined;
-  const { a, b, c, d, e, f } = toPhoto;
-  return range(points.length / 3).map((i) => {
-    const [x, y] = [points[3 * i]!, points[3 * i + 1]!];
-    return { x: a * x + c * y + e, y: b * x + d * y + f };
-  });
+  const input = await imageToTensor(photo, model.inputs[0]!, { region: regionOf(face), scale: 1 / 255 });
+  const results = model.run({ input_1: input });
+  const [points, presence] = model.outputs.map(({ name }) => results[name]!.data);
+  return presence![0]! < 0 ? undefined : mapToImage(points!, input.placement, { stride: 3 });
 }
