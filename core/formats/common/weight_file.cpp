@@ -5,6 +5,13 @@
 #include "base/check.h"
 
 namespace weft::common {
+namespace {
+
+constexpr int64_t kMostSmallBytes = 1 << 14;
+/// Packing pads a weight. With a little to spare, the hole that one leaves fits the next of its size once packed.
+constexpr int64_t kBytesPerSpareByte = 64;
+
+}  // namespace
 
 void WeightFile::Want(int64_t offset, int64_t size) {
   if (size == 0) return;
@@ -37,11 +44,13 @@ void WeightFile::OpenRange() {
     wanted_.erase(wanted_.begin());
   } while (!wanted_.empty() && wanted_.begin()->first < end);
   if (end == size_) return;
-  constexpr int64_t kMostSmallBytes = 1 << 14;
+  const int64_t size = end - size_;
   Range& range = ranges_[size_];
-  range.bytes.info = {.shape = {end - size_}, .type = DataType::Uint8};
-  if (end - size_ > kMostSmallBytes) {
-    range.bytes.Allocate();
+  range.bytes.info = {.shape = {size}, .type = DataType::Uint8};
+  if (size > kMostSmallBytes) {
+    Tensor roomy({.shape = {std::min(size + (size / kBytesPerSpareByte), kMaxTensorBytes)}, .type = DataType::Uint8});
+    roomy.Allocate();
+    range.bytes.ShareMemoryOf(roomy);
     unfilled_ = range.bytes.Bytes();
   } else {
     range.startInSmall = small_.Bytes().size();

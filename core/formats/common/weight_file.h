@@ -43,7 +43,7 @@ class WeightFile {
   /// By their starts. Ranges that overlap are held as one, so these never add up to more than the file.
   std::map<int64_t, Range> ranges_;
   /// Biases and the like wait here. Between the large ranges they would stay for good, and keep the holes that those
-  /// leave from joining into room for a packed weight, which is often a little larger.
+  /// leave from joining into room for a larger weight.
   GrowingBytes small_;
   /// What is still to fill of the last of them.
   std::span<std::byte> unfilled_;
