@@ -57,6 +57,18 @@ test('a run that is released at once still gives its caches', async () => {
   assert.deepEqual(results[CACHES[0][1]].data, tokens.x.data.slice(0, 16));
 });
 
+test('a cache that is fetched twice, or disposed, leaves the others whole', async () => {
+  const session = await InferenceSession.create(decoder('Concat'));
+  const tokens = tokensAfter(emptyState(1), dice(1), 1);
+  const first = await session.run(toOrt({ ...tokens, ...emptyState(1) }));
+  const [[past, present]] = CACHES;
+  const feeds = { ...toOrt(tokens), ...nextState(first) };
+  const second = await session.run(feeds, [present, present]);
+  second[present].dispose();
+  assert.throws(() => second[present].data, /disposed/);
+  assert.deepEqual(feeds[past].data, tokens.x.data.slice(0, 16));
+});
+
 test('wasm memory is flat over 100 conversations, even if no result is ever collected', async (t) => {
   const gauges = watchWasm();
   t.after(gauges.stop);

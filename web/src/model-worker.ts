@@ -22,13 +22,13 @@ import { loadHere } from './loading/runtime.js';
 import { receiveSource } from './remote/sources.js';
 import { Downloads } from './sources/downloads.js';
 import { readFailure } from './sources/open-file.js';
-import { TensorHandle } from './tensors/handle.js';
+import { Handle } from './tensors/handle.js';
 
 type Emit = (event: unknown) => void;
 
 const parent = parentLink();
 const unfinished = new Map<number, AbortController>();
-const handles = new Map<number, TensorHandle>();
+const handles = new Map<number, Handle>();
 let model: Model;
 /** One call at a time, so that each debug event is known to belong to it. */
 let queue = Promise.resolve();
@@ -64,10 +64,10 @@ async function run({ method, args, options, wantsDebugEvents }: RunRequest, emit
   model.registerDebugCallback(wantsDebugEvents ? emit : null);
   args[0] = swapHandles(args[0] as object, isSentHandle, ({ handle }: SentHandle) => handles.get(handle));
   const value = await (model[method] as (...args: unknown[]) => Promise<object>)(...args, { ...options, signal });
-  return method === 'run' ? swapHandles(value, (result) => result instanceof TensorHandle, sendHandle) : value;
+  return method === 'run' ? swapHandles(value, (result) => result instanceof Handle, sendHandle) : value;
 }
 
-function sendHandle(handle: TensorHandle): SentHandle {
+function sendHandle(handle: Handle): SentHandle {
   handles.set(handle.id, handle);
   return { handle: handle.id, shape: handle.shape, type: handle.type };
 }

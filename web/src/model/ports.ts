@@ -3,7 +3,7 @@ import { WeftError } from '../base/errors.js';
 import type { Address } from '../engine/bindings.js';
 import type { Instance } from '../engine/instance.js';
 import { copyArray, copyElements } from '../tensors/copies.js';
-import { TensorHandle } from '../tensors/handle.js';
+import { Handle } from '../tensors/handle.js';
 import { ARRAYS, type Tensor, type TensorData } from '../tensors/tensor.js';
 import {
   type Ends,
@@ -36,7 +36,7 @@ interface Port extends NamedPort {
   readonly index: number;
 }
 
-export type AnyResults = Record<string, Tensor | TensorHandle>;
+export type AnyResults = Record<string, Tensor | Handle>;
 
 /** A loaded model's inputs and outputs, which are written and read in place in the heap. */
 export class Ports {
@@ -153,12 +153,7 @@ export class Ports {
         if (words[port.record + USE] !== AS_HANDLE) return;
         const past = this.#inputs[(words[port.record + ADDRESS] as number) - 1];
         const shape = this.#shapeOf(port);
-        const handle = new TensorHandle(
-          this.#instance,
-          core._WeftTakeOutput(this.#model, i) >>> 0,
-          shape,
-          port.info.type,
-        );
+        const handle = new Handle(this.#instance, core._WeftTakeOutput(this.#model, i) >>> 0, shape, port.info.type);
         handle.pastName = past?.info.name;
         results[port.info.name] = handle;
       });

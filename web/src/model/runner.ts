@@ -7,7 +7,7 @@ import type { Instance } from '../engine/instance.js';
 import { type Ends, type Feed, type Inputs, type Wishes, copyFeed, isData } from './signature.js';
 import { isPauseDue, pause } from '../base/pauses.js';
 import { type AnyResults, Ports } from './ports.js';
-import { TensorHandle } from '../tensors/handle.js';
+import { Handle } from '../tensors/handle.js';
 import { ThreadTrials } from './thread-trials.js';
 
 /** The multiply-adds between looks at the clock: few enough for the reference kernels. */
@@ -90,7 +90,7 @@ export class Runner {
     const copies = ahead ? feeds.map(copyFeed) : feeds;
     const result = ahead ? ahead.then(() => job(copies)) : job(feeds);
     if (!(result instanceof Promise)) return result;
-    const handles = feeds.filter((feed) => feed instanceof TensorHandle).map((handle) => handle.retain());
+    const handles = feeds.filter((feed) => feed instanceof Handle).map((handle) => handle.retain());
     this.#enqueue(result, handles);
     // Once it has started, only the job can tell whether it was aborted before it changed the state.
     return ahead ? unlessAborted(ahead, signal).then(() => result) : result;
@@ -154,7 +154,7 @@ export class Runner {
     return this.#instance;
   }
 
-  #enqueue(job: Promise<unknown>, retained: TensorHandle[]): void {
+  #enqueue(job: Promise<unknown>, retained: Handle[]): void {
     const leave = () => {
       for (const handle of retained) handle.release();
       if (this.#queue === queue) this.#queue = undefined;

@@ -2,7 +2,7 @@ import { WeftError, isRecord, wrongKind } from '../base/errors.js';
 import type { PortInfo } from '../engine/reports.js';
 import { toTensor } from '../tensors/checks.js';
 import { copyElements, copyTensor } from '../tensors/copies.js';
-import { type HandleHome, TensorHandle } from '../tensors/handle.js';
+import { Handle, type HandleHome, type TensorHandle } from '../tensors/handle.js';
 import { type Tensor, type TensorData, type TensorLike, formatInfo, viewAs } from '../tensors/tensor.js';
 
 export type Inputs = Readonly<Record<string, TensorLike | TensorHandle>>;
@@ -11,7 +11,7 @@ export type Results<Kept extends string = never> = Record<string, Tensor> & Reco
 export type OutputArrays = Readonly<Record<string, ArrayBufferView>>;
 
 /** An input once it is checked. One that is left to the state is undefined. */
-export type Feed = Tensor | TensorHandle | undefined;
+export type Feed = Tensor | Handle | undefined;
 
 /** What a run is to do with its outputs. */
 export interface Wishes {
@@ -78,7 +78,7 @@ export class Signature {
     for (let i = 0; i < this.inputs.length; i++) {
       const { info, what, isState } = this.inputs[i] as NamedPort;
       const value = Object.hasOwn(inputs, info.name) ? inputs[info.name] : undefined;
-      if (value instanceof TensorHandle) {
+      if (value instanceof Handle) {
         value.check(this.#home, what);
         if (value.type !== info.type) throw wrongKind(`the type of ${what}`, info.type, value.type, 'invalid-input');
         feeds[i] = value;
@@ -94,9 +94,9 @@ export class Signature {
     return feeds;
   }
 
-  copyInputs(inputs: Inputs): Record<string, Tensor | TensorHandle> {
+  copyInputs(inputs: Inputs): Record<string, Tensor | Handle> {
     const entries = this.checkInputs(inputs).map((feed, i) => [this.inputs[i]?.info.name, copyFeed(feed)] as const);
-    return Object.fromEntries(entries.filter(([, feed]) => feed)) as Record<string, Tensor | TensorHandle>;
+    return Object.fromEntries(entries.filter(([, feed]) => feed)) as Record<string, Tensor | Handle>;
   }
 
   checkWishes({ outputs, keep }: Wishes): void {

@@ -7,3 +7,5 @@ export const unsupported = (what: string, hint?: string) =>
 
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
+
+export const badRun = (problem: string) => new WeftError('invalid-input', problem);

@@ -11,6 +11,10 @@ const RUNS_THAT_A_STORE_WAITS = 4;
 interface Store {
   longest: TensorHandle | Tensor;
   lastRun: number;
+  /** How many tensors still stand for one of its lengths. */
+  users: number;
+  /** The stores that are inside its runtime. */
+  readonly inside: Set<Store>;
 }
 
 /** One length of a cache. */
@@ -49,6 +53,11 @@ export function readVersion({ store: { longest }, shape }: Version): TensorData 
   return areEqual(shape, longest.shape) ? copy.data : crop(copy, shape);
 }
 
+/** For a tensor that has its own data now, or is disposed. */
+export function dropVersion({ store }: Version): void {
+  if (--store.users === 0 && store.inside.delete(store)) (store.longest as TensorHandle).dispose();
+}
+
 /** The stores that one session has inside its runtime. */
 export class Stores {
   readonly #inside = new Set<Store>();
@@ -63,10 +72,11 @@ export class Stores {
 
   /** For a result. `past` is the input that it has lengthened, if any. */
   add(handle: TensorHandle, past: Version | undefined): Version {
-    let store = { longest: handle, lastRun: this.#run } as Store;
     const shorter = past && this.handleOf(past);
-    if (shorter) store = Object.assign(past.store, store);
+    const store = shorter ? past.store : { longest: handle, lastRun: this.#run, users: 0, inside: this.#inside };
     shorter?.dispose();
+    store.longest = handle;
+    store.users++;
     this.#inside.add(store);
     return { store, shape: handle.shape };
   }

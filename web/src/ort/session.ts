@@ -1,18 +1,10 @@
 /* eslint-disable @typescript-eslint/no-namespace -- Programs name onnxruntime's types as `InferenceSession.FeedsType`. */
-import {
-  type Model,
-  type PortInfo,
-  type Source,
-  type TensorHandle,
-  type TensorLike,
-  WeftError,
-  load,
-} from '../index.js';
-import { invalid, isObject } from './errors.js';
+import { type Model, type PortInfo, type Source, load } from '../index.js';
+import { badRun, invalid, isObject } from './errors.js';
 import type * as options from './options.js';
 import { toLoadOptions, toSignal } from './options.js';
-import { Stores, type Version, areEqual } from './kept.js';
-import { Tensor, type TensorFields, keptTensor, versionOf } from './tensor.js';
+import { type Overrides, Runs } from './runs.js';
+import { type Tensor, type TensorFields, isTensor } from './tensor.js';
 
 export declare namespace InferenceSession {
   type SessionOptions = options.SessionOptions;
@@ -60,14 +52,6 @@ export interface InferenceSessionFactory {
   ): Promise<InferenceSession>;
 }
 
-const isTensor = (value: unknown): value is TensorFields => isObject(value) && 'dims' in value && 'type' in value;
-const badRun = (problem: string) => new WeftError('invalid-input', problem);
-
-/** Any other result is nearly always read, and then a copy at once costs least. */
-const isCache = ({ name }: PortInfo) => name.startsWith('present');
-
-type Overrides = ReadonlyMap<string, number>;
-
 function describePort({ name, type, shape }: PortInfo, overrides: Overrides): InferenceSession.ValueMetadata {
   const sizes = shape.map((size) => (typeof size === 'string' ? (overrides.get(size) ?? size) : size < 0 ? '' : size));
   return { name, isTensor: true, type, shape: sizes };
@@ -98,64 +82,24 @@ class Session implements InferenceSession {
     this.outputNames = model.outputs.map(({ name }) => name);
     this.inputMetadata = model.inputs.map((port) => describePort(port, overrides));
     this.outputMetadata = model.outputs.map((port) => describePort(port, overrides));
-    const ports = new Map(model.inputs.map((port) => [port.name, port]));
     const outputNames = [...this.outputNames];
-    // A tensor's data is read synchronously, which a worker doesn't allow.
-    const caches = isInWorker ? [] : model.outputs.filter(isCache).map(({ name }) => name);
-    const stores = new Stores();
-    const unfinished = new Set<Results>();
-
-    const runOnce = async (feeds: Feeds, fetches: readonly Fetch[], signal: AbortSignal | undefined): Results => {
-      const lent = new Map<string | undefined, Version>();
-      const inputs = Object.entries(feeds).map(([name, feed]) => {
-        checkFeed(name, feed, ports.get(name), overrides);
-        const version = versionOf(feed);
-        const handle = version && areEqual(feed.dims, version.shape) ? stores.handleOf(version) : undefined;
-        if (handle) lent.set(name, version!);
-        return [name, handle ?? toInput(feed, ports.get(name))] as const;
-      });
-      const results = await model.run(Object.fromEntries(inputs), {
-        keep: caches.length > 0 ? caches : undefined,
-        signal,
-      });
-      const kept = new Map<string, Tensor>();
-      for (const name of caches) {
-        const handle = results[name] as TensorHandle;
-        kept.set(name, keptTensor(handle.type, stores.add(handle, lent.get(handle.pastName))));
-      }
-      stores.endRun();
-      return Object.fromEntries(
-        fetches.map(([name, own]) => {
-          const { type, data, shape } = results[name]!;
-          const result = kept.get(name) ?? new Tensor(type, data, shape);
-          return [name, own ? fill(name, own, result) : result];
-        }),
-      );
-    };
+    const runs = new Runs(model, overrides, isInWorker);
 
     this.run = async (feeds: Feeds, second?: Fetches | options.RunOptions, third?: options.RunOptions): Results => {
       if (!isObject(feeds) || isTensor(feeds)) throw badRun('the feeds must be an object of tensors, by input name');
       const asked = toFetches(second, outputNames);
       const signal = toSignal((asked || second === undefined ? third : (second as options.RunOptions)) ?? {});
       const fetches = asked ?? outputNames.map((name) => [name, null] as const);
-      const results = runOnce(feeds, fetches, signal);
-      if (caches.length > 0) unfinished.add(results);
-      try {
-        return await results;
-      } catch (error) {
-        // Caches that nothing uses any more may be in the way. The next run then has their room.
-        if (error instanceof WeftError && error.code === 'out-of-memory') stores.moveOut();
-        throw error;
-      } finally {
-        unfinished.delete(results);
-      }
+      const results = await runs.run(
+        feeds,
+        fetches.map(([name]) => name),
+        signal,
+      );
+      return Object.fromEntries(
+        fetches.map(([name, own], i) => [name, own ? fill(name, own, results[i]!) : results[i]!]),
+      );
     };
-    this.release = async () => {
-      // The caches must outlive the session, and a run that has ended may not have handed its own over yet.
-      while (unfinished.size > 0) await Promise.allSettled(unfinished);
-      stores.moveOut();
-      model.dispose();
-    };
+    this.release = () => runs.release();
     this.handler = { dispose: this.release };
   }
 
@@ -192,24 +136,6 @@ function toFetches(given: unknown, names: string[]): Fetch[] | undefined {
     if (value !== null && !isTensor(value)) throw badRun(`the fetch '${name}' must be a tensor or null`);
   }
   return entries as [string, TensorFields | null][];
-}
-
-function checkFeed(name: string, feed: unknown, port: PortInfo | undefined, overrides: Overrides): void {
-  if (!isTensor(feed)) throw badRun(`the input '${name}' must be a Tensor`);
-  const { dims } = feed;
-  port?.shape.forEach((dimension, axis) => {
-    const size = overrides.get(dimension as string);
-    if (size === undefined || size === dims[axis]) return;
-    throw badRun(
-      `the input '${name}' is [${dims.join(', ')}], but freeDimensionOverrides makes '${dimension}' ${size}`,
-    );
-  });
-}
-
-function toInput({ type, data, dims }: TensorFields, port: PortInfo | undefined): TensorLike {
-  // onnxruntime takes one element of any rank for a scalar, and `new Tensor(type, [x])` has one axis.
-  const isScalar = port?.shape.length === 0 && port.hasRank !== false && data.length === 1;
-  return { type, data, shape: isScalar ? [] : dims } as TensorLike;
 }
 
 function fill(name: string, own: TensorFields, result: Tensor): Tensor {

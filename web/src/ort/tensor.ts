@@ -1,8 +1,8 @@
 /* eslint-disable @typescript-eslint/no-namespace -- Programs name onnxruntime's types as `Tensor.Type`. */
 import { WeftError } from '../index.js';
 import { ARRAYS as CORE_ARRAYS, type TensorArrays, typeOfArray } from '../tensors/tensor.js';
-import { invalid, unsupported } from './errors.js';
-import { type Version, readVersion } from './kept.js';
+import { invalid, isObject, unsupported } from './errors.js';
+import { type Version, dropVersion, readVersion } from './kept.js';
 
 const ARRAYS = { ...CORE_ARRAYS, int4: Uint8Array, uint4: Uint8Array };
 
@@ -37,6 +37,9 @@ export type OnnxValue = Tensor;
 
 /** What is read of an input, so that onnxruntime-common's tensors serve too. */
 export type TensorFields = Pick<Tensor, 'type' | 'data' | 'dims'>;
+
+export const isTensor = (value: unknown): value is TensorFields =>
+  isObject(value) && 'dims' in value && 'type' in value;
 
 type Dims = readonly number[];
 type Items = readonly number[] | readonly bigint[] | readonly boolean[] | readonly string[];
@@ -169,6 +172,7 @@ const DATA_ON_DEMAND: PropertyDescriptor & ThisType<CpuTensor & { [KEPT]: () => 
   },
   set(value: unknown) {
     const tensor = this[KEPT]();
+    dropVersion(versions.get(tensor)!);
     versions.delete(tensor);
     Object.defineProperty(tensor, 'cpuData', { value, writable: true });
   },

@@ -8,7 +8,7 @@ import type { Channel } from './channel.js';
 import { type ModelFacts, type RunMethod, type SentHandle, buffersIn, isSentHandle, swapHandles } from './protocol.js';
 import { type Inputs, type Results, Signature, arrayFor } from '../model/signature.js';
 import { copyArray } from '../tensors/copies.js';
-import { TensorHandle } from '../tensors/handle.js';
+import { Handle } from '../tensors/handle.js';
 import type { Tensor } from '../tensors/tensor.js';
 
 interface Abortable {
@@ -22,7 +22,7 @@ const abandoned = new FinalizationRegistry<Channel>((channel) => {
 });
 
 /** A handle keeps its model, and so the worker, alive. */
-const owners = new WeakMap<TensorHandle, RemoteModel>();
+const owners = new WeakMap<Handle, RemoteModel>();
 
 /** Stands in for a Model that lives in a worker. */
 export class RemoteModel implements Pick<Model, keyof Model> {
@@ -64,7 +64,7 @@ export class RemoteModel implements Pick<Model, keyof Model> {
     const sent = { outputs: standIns, keep, signal };
     const received = await this.#call<object>('run', inputs, [], sent, hasState || keep !== undefined);
     const results = swapHandles(received, isSentHandle, ({ handle, shape, type }: SentHandle) => {
-      const result = new TensorHandle(this.#channel, handle, [...shape], type);
+      const result = new Handle(this.#channel, handle, [...shape], type);
       owners.set(result, this);
       return result;
     }) as Results<Kept>;
@@ -142,8 +142,8 @@ export class RemoteModel implements Pick<Model, keyof Model> {
     this.#channel.checkOpen();
     const copies = swapHandles(
       this.#signature.copyInputs(inputs),
-      (input) => input instanceof TensorHandle,
-      ({ id }: TensorHandle) => ({ handle: id }),
+      (input) => input instanceof Handle,
+      ({ id }: Handle) => ({ handle: id }),
     );
     const run = { method, args: [copies, ...more], options, wantsDebugEvents: this.#debugCallback !== null };
     // By holding this object, the handler also keeps the worker from being ended in the middle of the call.

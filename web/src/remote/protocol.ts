@@ -4,7 +4,7 @@ import type { Graph } from '../engine/graph.js';
 import type { RuntimeOptions } from '../engine/instance.js';
 import type { Model } from '../model/model.js';
 import type { LoadOptions } from '../loading/runtime.js';
-import type { TensorHandle } from '../tensors/handle.js';
+import type { Handle } from '../tensors/handle.js';
 import type { SentSource } from './sources.js';
 
 export interface LoadRequest {
@@ -39,7 +39,7 @@ export interface RunRequest {
 }
 
 /** A handle, by the number that the worker gave it. */
-export interface SentHandle extends Pick<TensorHandle, 'shape' | 'type'> {
+export interface SentHandle extends Pick<Handle, 'shape' | 'type'> {
   handle: number;
 }
 

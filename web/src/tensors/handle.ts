@@ -1,6 +1,17 @@
 import { WeftError } from '../base/errors.js';
 import type { DataType, Tensor } from './tensor.js';
 
+/** A result that has stayed inside its runtime, whose models take it as an input without a copy. It never changes. */
+export interface TensorHandle {
+  readonly shape: readonly number[];
+  readonly type: DataType;
+  /** A copy of the elements. */
+  read(): Promise<Tensor>;
+  readSync(): Tensor;
+  /** Frees its memory now. A handle that becomes unreachable is freed too. */
+  dispose(): void;
+}
+
 /** The runtime or the worker that holds handles' tensors, each by a number. */
 export interface HandleHome {
   readonly isRemote?: boolean;
@@ -17,18 +28,16 @@ const unreachable = new FinalizationRegistry<Place>(({ home, id }) => {
   home.freeTensor(id);
 });
 
-/** A result that has stayed inside its runtime, whose models take it as an input without a copy. It never changes. */
-export class TensorHandle {
+export class Handle implements TensorHandle {
   readonly shape: readonly number[];
   readonly type: DataType;
-  /** @internal The input of its run whose handle it starts with, if it is a cache that has grown. */
+  /** The input of its run whose handle it starts with, if it is a cache that has grown. */
   pastName: string | undefined;
   readonly #place: Place;
   #isDisposed = false;
   /** Its owner, and the runs that wait their turn with it. */
   #users = 1;
 
-  /** @internal */
   constructor(home: HandleHome, id: number, shape: number[], type: DataType) {
     this.shape = shape;
     this.type = type;
@@ -36,7 +45,6 @@ export class TensorHandle {
     unreachable.register(this, this.#place, this.#place);
   }
 
-  /** A copy of the elements. */
   async read(): Promise<Tensor> {
     const { home, id } = this.#open();
     return home.readTensor(id);
@@ -49,32 +57,28 @@ export class TensorHandle {
     return home.readTensor(id) as Tensor;
   }
 
-  /** Frees its memory now. A handle that becomes unreachable is freed too. */
   dispose(): void {
     if (this.#isDisposed) return;
     this.#isDisposed = true;
     this.release();
   }
 
-  /** @internal */
   get id(): number {
     return this.#place.id;
   }
 
-  /** @internal */
   check(home: HandleHome, what: string): void {
     if (this.#isDisposed) throw new WeftError('invalid-input', `${what} is a handle that has been disposed`);
     if (home !== this.#place.home)
       throw new WeftError('invalid-input', `${what} is a handle of another runtime: give what its read() returns`);
   }
 
-  /** @internal Puts off the freeing until `release`. */
+  /** Puts off the freeing until `release`. */
   retain(): this {
     this.#users++;
     return this;
   }
 
-  /** @internal */
   release(): void {
     if (--this.#users > 0) return;
     unreachable.unregister(this.#place);
