@@ -19,4 +19,13 @@ for (const { name, model: encoded, runs, tolerance } of readCases('merged_decode
     model.dispose();
     assert.ok(heapBytes < 1.25 * file.length + SPARE_BYTES, `${heapBytes} bytes for a file of ${file.length}`);
   });
+
+  test(`a merged decoder of ${name} gives the same bits on three threads`, async () => {
+    const models = await Promise.all([1, 3].map((threads) => load(decode(encoded), { threads })));
+    for (const { inputs } of runs) {
+      const [alone, shared] = models.map((model) => model.runSync(toTensors(inputs)));
+      assert.deepEqual(shared, alone);
+    }
+    for (const model of models) model.dispose();
+  });
 }
