@@ -81,8 +81,7 @@ Network Decoder() {
   return network;
 }
 
-class StateOnADevice : public testing::Test {
- protected:
+struct StateOnADevice : testing::Test {
   Tensor Step(const Tensor& x) { return runtime.EnqueueWorkload(id, {{0, x}}).at(0); }
 
   Device device;
