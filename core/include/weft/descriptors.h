@@ -89,8 +89,8 @@ struct BitCastDescriptor {
 };
 
 /// The input times the transpose of weights that stay packed: uint8 [outputs, blocks, blockSize * bits / 8], low bits
-/// first. A weight stands for (weight - zeroPoint) * scale, with float32 scales and zero points of [outputs, blocks].
-/// Without zero points they are 2 ^ (bits - 1). The last block may reach past the input's last axis.
+/// first. A weight stands for (weight - zeroPoint) * scale, with float32 scales and float32 or uint8 zero points of
+/// [outputs, blocks]. Without zero points they are 2 ^ (bits - 1). The last block may reach past the input's last axis.
 struct BlockMatMulDescriptor {
   /// 2, 4 or 8.
   int64_t bits = 4;
@@ -134,6 +134,8 @@ WEFT_ENUM(Padding, Explicit, Same, SameLower)
 /// The input is [batch, ...space, channels] and the weights are [outputs, ...kernel, channels / groups].
 /// Each list has one entry for each spatial axis, or none. With as many groups as channels it is depthwise.
 /// An int16 input, or an 8-bit one with an int32 bias, takes int8 or int16 weights and gives exact int32 sums.
+/// A float32 input may have float16 weights. Weights of 8 bits may have a zero point, and for a float32 input a scale,
+/// as Dequantize takes them.
 struct ConvolutionDescriptor {
   Ints strides;
   Ints dilations;
@@ -206,7 +208,7 @@ struct FourierDescriptor {
 };
 
 /// The weights are [outputs, features]. The input is flattened to [batch, features], and the result is [batch,
-/// outputs]. Integers are as for Convolution.
+/// outputs]. Integers and narrow weights are as for Convolution.
 struct FullyConnectedDescriptor {
   static std::vector<Field> Fields() { return {}; }
 };
@@ -268,7 +270,7 @@ struct LoopDescriptor {
   WEFT_FIELDS(body, carried)
 };
 
-/// NumPy's matmul. The flags swap an input's last two axes first. Integers are as for Convolution.
+/// NumPy's matmul. The flags swap an input's last two axes first. Integers and narrow weights are as for Convolution.
 struct MatMulDescriptor {
   bool transposeA = false;
   bool transposeB = false;
