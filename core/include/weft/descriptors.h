@@ -58,7 +58,8 @@ WEFT_ENUM(CausalMask, None, Start, End)
 /// given a mask. Key and value may have fewer heads, each serving a run of the query's. A query with no key gives 0.
 /// A mask of -1000 or less hides a key: a NaN or infinity in it or its value reaches no query that sees another key.
 /// One of -1e30 or less takes the place of the score. The sinks, [heads] or [1], are one more score, for a key whose
-/// value is 0. The mask and the sinks may be float32 whatever the other inputs are.
+/// value is 0. The mask and the sinks may be float32 whatever the other inputs are, and a float32 query may have
+/// float16 keys and values.
 struct AttentionDescriptor {
   /// 1 / sqrt(features) if unset.
   std::optional<double> scale;
