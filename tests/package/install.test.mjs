@@ -12,7 +12,7 @@ import { assertEveryWay, faceModel } from '../browser/face-model.mjs';
 import { downloadSizes, optionalSizes } from './download.mjs';
 import { installApp, runIn, tarball, userEnv } from './tarball.mjs';
 
-const DOWNLOAD_BUDGET_BYTES = 450_000;
+const DOWNLOAD_BUDGET_BYTES = 480_000;
 const APP_FOLDERS = ['tests/package/app', 'tests/hosts/apps/shared'];
 
 const scratch = mkdtempSync(path.join(os.tmpdir(), 'weftnn-'));

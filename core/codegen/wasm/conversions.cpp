@@ -37,9 +37,9 @@ Vec NarrowToHalves(Function& f, const Vec& x) {
 Vec NarrowPairs(Function& f, const Vec& wide, SimdOp op) {
   Vec narrow;
   for (int i = 0; i < wide.Width(); i += 2) {
-    const Vec low(wide.PartCode(i));
-    const Vec high(wide.PartCode(std::min(i + 1, wide.Width() - 1)));
-    narrow.parts.push_back(Apply(op, {&low, &high}).parts.front());
+    const Vec low = wide.Part(i);
+    const Vec high = wide.Part(std::min(i + 1, wide.Width() - 1));
+    narrow.Extend(Apply(op, {&low, &high}));
   }
   return f.Let(narrow);
 }
@@ -63,7 +63,7 @@ Vec LoadAs(Function& f, const Int& address, int width, DataType type) {
   const SimdOp fromHalves = IsSigned(type) ? SimdOp::Load16x4Signed : SimdOp::Load16x4Unsigned;
   Vec lanes;
   for (int i = 0; i < width; ++i) {
-    lanes.parts.push_back(LoadWith(size == 1 ? fromBytes : fromHalves, address + (i * kLanes * size)).parts.front());
+    lanes.Extend(LoadWith(size == 1 ? fromBytes : fromHalves, address + (i * kLanes * size)));
   }
   return ToFloats(size == 1 ? Apply(SimdOp::WidenLow16, {&lanes}) : lanes);
 }

@@ -19,14 +19,17 @@ Doubles Widen(Function& f, const Vec& x) {
   const Vec low = f.Let(x);
   const Vec high = Shuffle(low, low, {2, 3, 2, 3});
   Vec halves;
-  for (int i = 0; i < low.Width(); ++i) halves.parts.insert(halves.parts.end(), {low.PartCode(i), high.PartCode(i)});
+  for (int i = 0; i < low.Width(); ++i) {
+    halves.Extend(low.Part(i));
+    halves.Extend(high.Part(i));
+  }
   return Let(f, WidenLow(halves));
 }
 
 Vec Narrow(const Doubles& x) {
   std::array<Vec, 2> halves;
-  size_t count = 0;
-  for (const Code& part : NarrowLow(x).parts) halves.at(count++ % 2).parts.push_back(part);
+  const Vec narrow = NarrowLow(x);
+  for (int i = 0; i < narrow.Width(); ++i) halves.at(static_cast<size_t>(i % 2)).Extend(narrow.Part(i));
   return Shuffle(halves[0], halves[1], {0, 1, 4, 5});
 }
 

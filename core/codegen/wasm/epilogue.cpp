@@ -172,7 +172,7 @@ size_t OffsetOfOperand(int32_t index) {
 }  // namespace
 
 Epilogue::Epilogue(Function& f, const Program& program, Int destination, int32_t stride)
-    : f_(&f), program_(&program), destination_(std::move(destination)), stride_(stride) {}
+    : f_(&f), program_(&program), destination_(destination), stride_(stride) {}
 
 Int Epilogue::StrideAt(size_t offset) const {
   if (stride_ != kArgument) return stride_;

@@ -12,7 +12,7 @@ Int Combine(const Int& a, const Int& b, Op op) {
   a.AppendTo(code);
   b.AppendTo(code);
   Append(code, op);
-  return Int(std::move(code));
+  return Int(code);
 }
 
 template <class Fold>
@@ -27,7 +27,7 @@ Int Choose(const Int& condition, const Int& ifTrue, const Int& ifFalse) {
   Code code;
   for (const Int* operand : {&ifTrue, &ifFalse, &condition}) operand->AppendTo(code);
   Append(code, Op::Select);
-  return Int(std::move(code));
+  return Int(code);
 }
 
 /// Addresses above 2 GB are negative as int32_t, so constants wrap as the generated code does.
@@ -43,7 +43,30 @@ Code MemoryRead(const Int& address, Opcode op) {
   return code;
 }
 
+Vec ApplyWith(SimdOp op, std::initializer_list<const Vec*> operands, std::string_view immediates) {
+  int width = 1;
+  for (const Vec* operand : operands) width = std::max(width, operand->Width());
+  const std::span<Snippet> parts = NewSnippets(width);
+  Code code;
+  for (int index = 0; Snippet& part : parts) {
+    code.clear();
+    for (const Vec* operand : operands) code += operand->PartCode(index);
+    Append(code, op);
+    part = Keep(code += immediates);
+    ++index;
+  }
+  return Vec(parts);
+}
+
+Vec LoadEvery(int bytes, SimdOp op, const Int& address, int width) {
+  const std::span<Snippet> parts = NewSnippets(width);
+  for (int index = 0; Snippet& part : parts) part = Keep(MemoryRead(address + (index++ * bytes), op));
+  return Vec(parts);
+}
+
 }  // namespace
+
+Int::Int(std::string_view computed, int32_t constant) : computed_(Keep(computed)), constant_(constant) {}
 
 void Int::AppendTo(Code& code) const {
   code += computed_;
@@ -63,9 +86,10 @@ uint32_t Int::AppendAsAddress(Code& code) const {
 }
 
 Int operator+(const Int& a, const Int& b) {
-  Code sum = a.computed_ + b.computed_;
-  if (!a.computed_.empty() && !b.computed_.empty()) Append(sum, Op::Add);
-  return Int(std::move(sum), Wrap(int64_t{a.constant_} + b.constant_));
+  Int sum = a.computed_.empty() ? b : a;
+  if (!a.computed_.empty() && !b.computed_.empty()) sum = Combine(Int(a.computed_), Int(b.computed_), Op::Add);
+  sum.constant_ = Wrap(int64_t{a.constant_} + b.constant_);
+  return sum;
 }
 
 Int operator*(const Int& a, const Int& b) {
@@ -84,19 +108,23 @@ Int Min(const Int& a, const Int& b) { return Choose(a < b, a, b); }
 Int Max(const Int& a, const Int& b) { return Choose(a < b, b, a); }
 Int LoadInt(const Int& address) { return Int(MemoryRead(address, Op::Load)); }
 
-Vec Apply(SimdOp op, std::initializer_list<const Vec*> operands) {
-  size_t width = 1;
-  for (const Vec* operand : operands) width = std::max(width, operand->parts.size());
-  Vec result;
-  result.parts.resize(width);
-  int index = 0;
-  for (Code& part : result.parts) {
-    for (const Vec* operand : operands) part += operand->PartCode(index);
-    Append(part, op);
-    ++index;
-  }
-  return result;
+Vec::Vec(std::string_view single) {
+  const std::span<Snippet> parts = NewSnippets(1);
+  parts[0] = Keep(single);
+  parts_ = parts;
 }
+
+Snippet Vec::PartCode(int index) const { return Part(index).parts_.front(); }
+
+Vec Vec::Part(int index) const { return Vec(parts_.subspan(parts_.size() == 1 ? 0 : static_cast<size_t>(index), 1)); }
+
+void Vec::Extend(const Vec& more) {
+  const std::span<Snippet> parts = NewSnippets(Width() + more.Width());
+  std::ranges::copy(more.parts_, std::ranges::copy(parts_, parts.begin()).out);
+  parts_ = parts;
+}
+
+Vec Apply(SimdOp op, std::initializer_list<const Vec*> operands) { return ApplyWith(op, operands, {}); }
 
 Vec Zero() {
   Code code;
@@ -108,14 +136,10 @@ Vec Splat(const Int& value) {
   Code code;
   value.AppendTo(code);
   Append(code, SimdOp::Splat);
-  return Vec(std::move(code));
+  return Vec(code);
 }
 
-Vec Load(const Int& address, int width) {
-  Vec result;
-  for (int i = 0; i < width; ++i) result.parts.push_back(MemoryRead(address + (i * kVectorBytes), SimdOp::Load));
-  return result;
-}
+Vec Load(const Int& address, int width) { return LoadEvery(kVectorBytes, SimdOp::Load, address, width); }
 
 Vec LoadSplat(const Int& address, int elementBytes) {
   constexpr std::array kOps = {SimdOp::Load8Splat, SimdOp::Load16Splat, SimdOp::Load32Splat, SimdOp::Load64Splat};
@@ -124,16 +148,12 @@ Vec LoadSplat(const Int& address, int elementBytes) {
 
 Vec LoadWith(SimdOp op, const Int& address) { return Vec(MemoryRead(address, op)); }
 
-Vec LoadExtended(SimdOp op, const Int& address, int width) {
-  Vec result;
-  for (int i = 0; i < width; ++i) result.parts.push_back(MemoryRead(address + (i * kVectorBytes / 2), op));
-  return result;
-}
+Vec LoadExtended(SimdOp op, const Int& address, int width) { return LoadEvery(kVectorBytes / 2, op, address, width); }
 
 Vec LoadEach(const Int& base, const Vec& offsets) {
   Vec result;
-  for (const Code& vector : offsets.parts) {
-    const auto address = [&](char lane) { return base + LaneOf(Vec(vector), lane); };
+  for (int i = 0; i < offsets.Width(); ++i) {
+    const auto address = [&](char lane) { return base + LaneOf(offsets.Part(i), lane); };
     Code part = MemoryRead(address(0), SimdOp::Load32Splat);
     for (char lane = 1; lane < kLanes; ++lane) {
       Code code;
@@ -141,7 +161,7 @@ Vec LoadEach(const Int& base, const Vec& offsets) {
       Append(code += part, SimdOp::Load32Lane);
       part = code + Code{/* alignment */ 0, /* offset */ 0, lane};
     }
-    result.parts.push_back(std::move(part));
+    result.Extend(Vec(part));
   }
   return result;
 }
@@ -149,26 +169,24 @@ Vec LoadEach(const Int& base, const Vec& offsets) {
 Vec Shift(const Vec& x, int bits, SimdOp op) {
   Code count;
   Int(bits).AppendTo(count);
-  const Vec amount(std::move(count));
+  const Vec amount(count);
   return Apply(op, {&x, &amount});
 }
 
 Int AnyOf(const Vec& mask) {
-  Vec joined(mask.parts.front());
-  for (int i = 1; i < mask.Width(); ++i) joined = joined | Vec(mask.PartCode(i));
-  return Int(Apply(SimdOp::AnyTrue, {&joined}).parts.front());
+  Vec joined = mask.Part(0);
+  for (int i = 1; i < mask.Width(); ++i) joined = joined | mask.Part(i);
+  return Int(Apply(SimdOp::AnyTrue, {&joined}).PartCode(0));
 }
 
 Int LaneOf(const Vec& x, int lane) {
-  return Int(Apply(SimdOp::ExtractLane, {&x}).parts.front() + static_cast<char>(lane));
+  return Int(ApplyWith(SimdOp::ExtractLane, {&x}, Code{static_cast<char>(lane)}).PartCode(0));
 }
 
 Vec ShuffleBytes(const Vec& a, const Vec& b, const std::array<int, kVectorBytes>& bytes) {
-  Vec result = Apply(SimdOp::Shuffle, {&a, &b});
-  for (Code& part : result.parts) {
-    for (const int byte : bytes) part.push_back(static_cast<char>(byte));
-  }
-  return result;
+  std::array<char, kVectorBytes> lanes{};
+  std::ranges::transform(bytes, lanes.begin(), [](int byte) { return static_cast<char>(byte); });
+  return ApplyWith(SimdOp::Shuffle, {&a, &b}, {lanes.data(), lanes.size()});
 }
 
 Vec Shuffle(const Vec& a, const Vec& b, std::array<int, kLanes> lanes) {

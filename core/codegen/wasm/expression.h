@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "codegen/wasm/encoding.h"
+#include "codegen/wasm/snippets.h"
 
 namespace weft::codegen {
 
@@ -18,7 +19,7 @@ inline constexpr int kVectorBytes = kLanes * kFloatBytes;
 class Int {
  public:
   Int(int32_t constant) : constant_(constant) {}  // NOLINT(google-explicit-constructor)
-  explicit Int(Code computed, int32_t constant = 0) : computed_(std::move(computed)), constant_(constant) {}
+  explicit Int(std::string_view computed, int32_t constant = 0);
 
   std::optional<int32_t> AsConstant() const { return computed_.empty() ? std::optional(constant_) : std::nullopt; }
   void AppendTo(Code& code) const;
@@ -29,7 +30,7 @@ class Int {
   friend Int operator*(const Int& a, const Int& b);
 
  private:
-  Code computed_;
+  Snippet computed_;
   int32_t constant_;
 };
 
@@ -47,12 +48,18 @@ Int LoadInt(const Int& address);
 class Vec {
  public:
   Vec() = default;
-  explicit Vec(Code single) { parts.push_back(std::move(single)); }
+  explicit Vec(std::string_view single);
+  explicit Vec(std::span<const Snippet> parts) : parts_(parts) {}
 
-  int Width() const { return static_cast<int>(parts.size()); }
-  const Code& PartCode(int index) const { return parts[parts.size() == 1 ? 0 : static_cast<size_t>(index)]; }
+  int Width() const { return static_cast<int>(parts_.size()); }
+  Snippet PartCode(int index) const;
+  /// One of its vectors.
+  Vec Part(int index) const;
+  /// Puts another's vectors after its own.
+  void Extend(const Vec& more);
 
-  std::vector<Code> parts;
+ protected:
+  std::span<const Snippet> parts_;
 };
 
 Vec Apply(SimdOp op, std::initializer_list<const Vec*> operands);

@@ -28,22 +28,17 @@ void IntVariable::Advance(const Int& step) const {
   if (step.AsConstant() != 0) Set(*this + step);
 }
 
-VecVariable::VecVariable(Code& statements, std::vector<uint32_t> locals)
-    : statements_(&statements), locals_(std::move(locals)) {
-  parts.reserve(locals_.size());
-  for (const uint32_t local : locals_) parts.push_back(ReadLocal(local));
-}
-
 void VecVariable::Set(const Vec& value) const {
-  int index = 0;
-  for (const uint32_t local : locals_) {
+  for (int index = 0; const Snippet read : parts_) {
     *statements_ += value.PartCode(index++);
-    Append(*statements_, Op::LocalSet, local);
+    Append(*statements_, Op::LocalSet);
+    // What follows the one byte of a read is the local's number.
+    *statements_ += read.substr(1);
   }
 }
 
 VecVariable VecVariable::Slice(int first, int width) const {
-  return {*statements_, {locals_.begin() + first, locals_.begin() + first + width}};
+  return {*statements_, parts_.subspan(static_cast<size_t>(first), static_cast<size_t>(width))};
 }
 
 Code Function::Finish() const {
@@ -70,15 +65,15 @@ uint32_t Function::NewLocal(ValueType type) {
 }
 
 IntVariable Function::Let(const Int& value) {
-  IntVariable variable(statements_, NewLocal(ValueType::I32));
+  const IntVariable variable(statements_, NewLocal(ValueType::I32));
   variable.Set(value);
   return variable;
 }
 
 VecVariable Function::Let(const Vec& value, int leastWidth) {
-  std::vector<uint32_t> locals(static_cast<size_t>(std::max(value.Width(), leastWidth)));
-  for (uint32_t& local : locals) local = NewLocal(ValueType::V128);
-  VecVariable variable(statements_, std::move(locals));
+  const std::span<Snippet> parts = NewSnippets(std::max(value.Width(), leastWidth));
+  for (Snippet& part : parts) part = Keep(ReadLocal(NewLocal(ValueType::V128)));
+  const VecVariable variable(statements_, parts);
   variable.Set(value);
   return variable;
 }
@@ -185,7 +180,7 @@ Vec Function::AddDotsOfBytes(const Vec& weights, const Vec& bytes, DataType type
   return AddIntegers(addend, AddIntegers(lower, ofUpperBytes(weights, bytes)));
 }
 
-void Function::AppendStore(const Int& address, const Code& value, SimdOp op) {
+void Function::AppendStore(const Int& address, Snippet value, SimdOp op) {
   const uint32_t offset = address.AppendAsAddress(statements_);
   statements_ += value;
   Append(statements_, op);
@@ -215,7 +210,7 @@ void Function::StoreBytes(const Int& address, const Vec& value, int bytes) {
 void Function::Store(const Int& address, const Vec& value, const Int& count, int elementBytes) {
   if (const auto known = count.AsConstant()) {
     for (int done = 0, total = *known * elementBytes; done < total; done += kVectorBytes) {
-      StoreBytes(address + done, Vec(value.PartCode(done / kVectorBytes)), std::min(total - done, kVectorBytes));
+      StoreBytes(address + done, value.Part(done / kVectorBytes), std::min(total - done, kVectorBytes));
     }
     return;
   }

@@ -47,7 +47,8 @@ class IntVariable : public Int {
 
 class VecVariable : public Vec {
  public:
-  VecVariable(Code& statements, std::vector<uint32_t> locals);
+  /// Each of the parts reads a local.
+  VecVariable(Code& statements, std::span<const Snippet> parts) : Vec(parts), statements_(&statements) {}
 
   void Set(const Vec& value) const;
   /// Some of its vectors, as a variable of their own.
@@ -55,13 +56,16 @@ class VecVariable : public Vec {
 
  private:
   Code* statements_;
-  std::vector<uint32_t> locals_;
 };
 
 /// Writes the body of one kernel: a function that is given the address of its arguments.
 class Function {
  public:
   Function(const Target& target, ConstantPool& constants) : target_(target), constants_(&constants) {}
+  Function(const Function&) = delete;
+  Function& operator=(const Function&) = delete;
+  /// No expression outlives it, so only one can be written at a time.
+  ~Function() { FreeSnippets(); }
 
   const Target& GetTarget() const { return target_; }
   Code Finish() const;
@@ -124,7 +128,7 @@ class Function {
  private:
   static Int ArgumentsAddress();
   uint32_t NewLocal(ValueType type);
-  void AppendStore(const Int& address, const Code& value, SimdOp op);
+  void AppendStore(const Int& address, Snippet value, SimdOp op);
   /// The part of a vector that starts at a byte, to that same distance from the address.
   void StorePart(const Int& address, const Vec& value, int start, int bytes);
 

@@ -69,8 +69,8 @@ Vec Prelu(Function& f, const Vec& x, const Vec& slope) {
 
 Vec JoinLanes(Function& f, const Vec& values, SimdOp op) {
   const auto join = [&](const Vec& a, const Vec& b) { return Apply(op, {&a, &b}); };
-  Vec all(values.PartCode(0));
-  for (int i = 1; i < values.Width(); ++i) all = join(all, Vec(values.PartCode(i)));
+  Vec all = values.Part(0);
+  for (int i = 1; i < values.Width(); ++i) all = join(all, values.Part(i));
   all = f.Let(all);
   all = f.Let(join(all, Shuffle(all, all, {2, 3, 0, 1})));
   return f.Let(join(all, Shuffle(all, all, {1, 0, 3, 2})));

@@ -6,7 +6,7 @@
 
 namespace weft {
 
-/// For a model's file, and for each file of external data. It is 2 GB in WebAssembly.
+/// For a model's own file. It is 2 GB in WebAssembly.
 inline constexpr int64_t kMaxFileBytes = PTRDIFF_MAX;
 
 inline constexpr size_t kMaxRank = 12;

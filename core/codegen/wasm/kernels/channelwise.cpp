@@ -122,7 +122,7 @@ void Emit(Function& f, const ChannelwiseSpec& spec, const Program& program) {
       std::vector<Vec> results;
       for (int pixel = 0; pixel < tile.pixels; ++pixel) {
         Vec sum;
-        for (const VecVariable& sums : halves) sum.parts.push_back(sums.PartCode(pixel));
+        for (const VecVariable& sums : halves) sum.Extend(sums.Part(pixel));
         if (spec.function == WindowFunction::Average) {
           const Vec taps = f.Constant(static_cast<float>(CountAveragedTaps(spec, tile, pixel)));
           sum = f.Let(sum / (taps * LoadSplat(Function::AddressOfArgument(&Arguments::averagedRows))));

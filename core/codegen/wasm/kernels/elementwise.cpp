@@ -13,8 +13,7 @@ void Emit(Function& f, const ElementwiseSpec& spec, const Program& program) {
   f.Repeat(Function::Argument(&Arguments::rows), [&] {
     ForEachChunk(f, Function::FixedOr(spec.columns, &Arguments::columns), 4, [&](const Chunk& chunk) {
       // There is no head, so this only tells the width.
-      Vec head;
-      head.parts.resize(static_cast<size_t>(chunk.width));
+      const Vec head(NewSnippets(chunk.width));
       epilogue.Finish({head}, row, chunk.column, chunk.lanes);
     });
     row.Advance(1);

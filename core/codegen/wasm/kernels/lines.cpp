@@ -80,7 +80,7 @@ class Total {
 /// One row, or a few neighbouring columns. What is computed for a row is the same in every lane.
 class Line {
  public:
-  Line(Function& f, const LinesSpec& spec, Int row) : f_(f), spec_(spec), row_(std::move(row)) {}
+  Line(Function& f, const LinesSpec& spec, Int row) : f_(f), spec_(spec), row_(row) {}
   Line(Function& f, const LinesSpec& spec, const Chunk& columns) : f_(f), spec_(spec), row_(0), columns_(columns) {}
 
   /// `matrix` is the address of a Rows.

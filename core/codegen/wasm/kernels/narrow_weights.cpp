@@ -7,14 +7,9 @@
 
 namespace weft::codegen {
 
-WeightGroup::WeightGroup(Function& f, const WeightFormat& format, Int steps, Int parameters, Int levels,
-                         int firstColumn)
-    : f_(&f),
-      format_(&format),
-      steps_(std::move(steps)),
-      parameters_(std::move(parameters)),
-      levels_(std::move(levels)),
-      firstColumn_(firstColumn) {}
+WeightGroup::WeightGroup(Function& f, const WeightFormat& format, const Int& steps, const Int& parameters,
+                         const Int& levels, int firstColumn)
+    : f_(&f), format_(&format), steps_(steps), parameters_(parameters), levels_(levels), firstColumn_(firstColumn) {}
 
 Vec WeightGroup::Scales() const { return Load(parameters_ + (firstColumn_ * kFloatBytes), Width()); }
 

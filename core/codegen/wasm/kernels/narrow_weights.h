@@ -44,7 +44,8 @@ struct WeightAddresses {
 class WeightGroup {
  public:
   /// `firstColumn` counts within the panel.
-  WeightGroup(Function& f, const WeightFormat& format, Int steps, Int parameters, Int levels, int firstColumn);
+  WeightGroup(Function& f, const WeightFormat& format, const Int& steps, const Int& parameters, const Int& levels,
+              int firstColumn);
 
   /// In vectors.
   int Width() const { return format_->isUnpacked != 0 ? 1 : 2; }

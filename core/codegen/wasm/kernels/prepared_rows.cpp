@@ -30,8 +30,8 @@ void StoreDigits(Function& f, const DigitsSpec& spec, const Int& address, const 
       source = byte - (byte % stepBytes) + (((place * spec.Planes()) + plane) * digitBytes) + (byte % digitBytes);
       ++byte;
     }
-    const Vec first(packed.PartCode(vector & ~1));
-    f.Store(address + (vector * kVectorBytes), ShuffleBytes(first, Vec(packed.PartCode(vector | 1)), order));
+    const Vec first = packed.Part(vector & ~1);
+    f.Store(address + (vector * kVectorBytes), ShuffleBytes(first, packed.Part(vector | 1), order));
   }
 }
 

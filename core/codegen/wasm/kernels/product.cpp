@@ -19,7 +19,7 @@ class Block {
  public:
   /// Its panels are `spacing` panels apart.
   Block(Function& f, const ProductSpec& spec, const Tile& tile, int panels, Int spacing, int columns)
-      : f_(f), spec_(spec), tile_(tile), panels_(panels), spacing_(std::move(spacing)), columns_(columns) {}
+      : f_(f), spec_(spec), tile_(tile), panels_(panels), spacing_(spacing), columns_(columns) {}
 
   void TouchAhead(const IntVariable& ahead) { ahead_ = &ahead; }
 
