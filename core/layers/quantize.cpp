@@ -41,22 +41,48 @@ void InferShapes(Operation& operation) {
   RequireFitsOutput(operation, 2);
 }
 
-/// Replaces each element by a function of it, its scale and its zero point.
-Reals Map(const Tensor& input, const Tensor* scale, const Tensor* zeroPoint,
-          const std::function<double(double, float, double)>& function) {
+/// A stretch of a tensor's elements, as a vector that shares its memory.
+Tensor StretchOf(const Tensor& tensor, int64_t first, int64_t count) {
+  Tensor stretch({.shape = {count}, .type = tensor.info.type});
+  stretch.Place(tensor.Data() + (first * static_cast<int64_t>(SizeOf(tensor.info.type))));
+  return stretch;
+}
+
+/// Writes a function of each element, its scale and its zero point. It goes in stretches, since a whole weight as
+/// doubles would take eight times its memory.
+void Map(const Tensor& input, const Tensor* scale, const Tensor* zeroPoint, const Tensor& output,
+         const std::function<double(double, float, double)>& function) {
+  constexpr int64_t kStretch = 1 << 14;
+  LoopNest loops{.sizes = input.info.shape};
   const auto read = [&](const Tensor* parameter, double otherwise) {
-    if (parameter == nullptr) return Reals{otherwise};
-    return parameter->info.ElementCount() == 1 ? Read<double>(*parameter)
-                                               : ReadBroadcast<double>(*parameter, input.info.shape);
+    const bool varies = parameter != nullptr && parameter->info.ElementCount() != 1;
+    loops.strides.push_back(BroadcastStrides(varies ? parameter->info.shape : Shape(), loops.sizes.size()));
+    return parameter != nullptr ? Read<double>(*parameter) : Reals{otherwise};
   };
   const Reals scales = read(scale, 1);
   const Reals zeroPoints = read(zeroPoint, 0);
-  Reals values = Read<double>(input);
-  for (size_t i = 0; i < values.size(); ++i) {
-    values[i] = function(values[i], static_cast<float>(scales[std::min(i, scales.size() - 1)]),
-                         zeroPoints[std::min(i, zeroPoints.size() - 1)]);
+  loops.Simplify();
+  const int64_t rowLength = loops.sizes.back();
+  const int64_t scaleStep = loops.strides[0].back();
+  const int64_t zeroStep = loops.strides[1].back();
+  loops.sizes.pop_back();
+
+  Indexer row(loops.sizes);
+  const int64_t total = Volume(input.info.shape);
+  for (int64_t first = 0, column = 0; first < total; first += kStretch) {
+    const int64_t count = std::min(total - first, kStretch);
+    Reals values = Read<double>(StretchOf(input, first, count));
+    for (double* value = values.data(); value < values.data() + count;) {
+      const double* rowScales = scales.data() + Dot(*row, loops.strides[0]);
+      const double* rowZeros = zeroPoints.data() + Dot(*row, loops.strides[1]);
+      for (; column < rowLength && value < values.data() + count; ++column, ++value)
+        *value = function(*value, static_cast<float>(rowScales[column * scaleStep]), rowZeros[column * zeroStep]);
+      if (column < rowLength) continue;
+      column = 0;
+      ++row;
+    }
+    Write(StretchOf(output, first, count), values);
   }
-  return values;
 }
 
 void Quantize(Operation& operation) {
@@ -65,11 +91,15 @@ void Quantize(Operation& operation) {
     const double steps = std::nearbyint(static_cast<float>(value) / scale) + zeroPoint;
     return steps >= bounds.min ? std::min(steps, bounds.max) : bounds.min;
   };
-  Write(operation.Output(), Map(operation.Input(), operation.inputs[1], operation.inputs[2], quantize));
+  Map(operation.Input(), operation.inputs[1], operation.inputs[2], operation.Output(), quantize);
+}
+
+double DequantizeElement(double value, float scale, double zeroPoint) {
+  return static_cast<float>(value - zeroPoint) * scale;
 }
 
 void Dequantize(Operation& operation) {
-  Write(operation.Output(), DequantizeElements(operation.Input(), operation.inputs[1], operation.inputs[2]));
+  Map(operation.Input(), operation.inputs[1], operation.inputs[2], operation.Output(), DequantizeElement);
 }
 
 }  // namespace
@@ -116,8 +146,9 @@ std::optional<int16_t> FindOffsetIntoInt8(const Tensor& weights) {
 }
 
 Reals DequantizeElements(const Tensor& integers, const Tensor* scale, const Tensor* zeroPoint) {
-  return Map(integers, scale, zeroPoint,
-             [](double value, float factor, double zero) { return static_cast<float>(value - zero) * factor; });
+  const Tensor floats = Tensor::Zeros({.shape = integers.info.shape});
+  Map(integers, scale, zeroPoint, floats, DequantizeElement);
+  return Read<double>(floats);
 }
 
 bool IsIntegerProduct(const Operation& operation) {

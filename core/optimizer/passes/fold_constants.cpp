@@ -35,6 +35,13 @@ void WriteSuppliedFields(Layer& layer) {
   InferOutputs(layer);
 }
 
+/// Left until the end of the pass, every step of every weight's folding would be in memory at once.
+void FreeIfUnread(OutputSlot* slot) {
+  if (slot == nullptr || MadeBy<ConstantDescriptor>(slot) == nullptr || !IsDead(slot->GetLayer())) return;
+  slot->GetLayer().SetDescriptor(ConstantDescriptor{});
+  slot->known.Place(nullptr);
+}
+
 }  // namespace
 
 ConstantFolder::ConstantFolder(Network& network) : network_(&network) {
@@ -91,7 +98,11 @@ void ConstantFolder::Fold(Layer& layer) {
 
 void FoldConstants(Network& network) {
   ConstantFolder folder(network);
-  for (Layer* layer : network.GetLayers()) folder.Fold(*layer);
+  for (Layer* layer : network.GetLayers()) {
+    const Producers sources = SourcesOf(*layer);
+    folder.Fold(*layer);
+    for (const Producer source : sources) FreeIfUnread(source.slot);
+  }
 }
 
 }  // namespace weft
