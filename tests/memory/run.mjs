@@ -2,7 +2,6 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { measureInChromium } from './chromium.mjs';
 import { NODES_PER_BLOCK, measureLoad, writeFloatModel, writeFourBitModel } from './large-models.mjs';
 import { measureLongRun } from './long-runs.mjs';
 
@@ -64,6 +63,8 @@ async function printLargeModels() {
 }
 
 async function printHugeModels() {
+  // Not at the top, where the browser's driver would count in the long runs' heap.
+  const { measureInChromium } = await import('./chromium.mjs');
   printRow('Model', 'Weights, MB', 'Source', 'Wasm memory, MB');
   console.log('|---|--:|---|--:|');
   for (const [name, write] of Object.entries(HUGE_MODELS)) {
