@@ -55,6 +55,17 @@ TEST(Narrow, BlockProductThatMayRoundItsInput) {
   });
 }
 
+// Rounding to 8 bits would be off by a hundred times as much.
+TEST(Narrow, AFewRowsAreRoundedTo16Bits) {
+  ForEachSeed(30, [](Trial& trial) {
+    const BlockMatMulDescriptor packing{.bits = trial.Among({2, 4, 8}), .blockSize = 32, .roundsInput = true};
+    const Shape blocks = {trial.Between(1, 75), trial.Between(1, 3)};
+    Layer* input = trial.Input({trial.Between(1, 4), blocks[1] * packing.blockSize});
+    trial.tolerance = 2e-4;
+    trial.Check(AddBlockProduct(trial, packing, blocks, input));
+  });
+}
+
 TEST(Narrow, AHugeInputReachesOnlyTheOutputsThatDependOnIt) {
   ForEachSeed(40, [](Trial& trial) {
     const BlockMatMulDescriptor packing{trial.Among({4, 8}), 32};

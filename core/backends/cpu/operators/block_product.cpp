@@ -16,23 +16,27 @@ using codegen::DigitsSpec;
 using codegen::kPanelColumns;
 
 /// With a count of 0 where integer products can't be used.
-DigitsSpec ChooseDigits(const codegen::WeightFormat& format, bool roundsInput, const codegen::Target& target) {
+DigitsSpec ChooseDigits(const codegen::WeightFormat& format, bool roundsInput, int64_t rows,
+                        const codegen::Target& target) {
   if (format.IsFloat() || format.hasLevels != 0 || format.zeroPointBytes == kFloatBytes || format.GroupSize() < 16)
     return {};
   // A dot product of bytes that is not exact for all of them takes three instructions.
   const bool hasBytes = format.bits == 8 ? target.dotBytes == DataType::Uint8
                                          : target.dotBytes.has_value() || (roundsInput && target.hasRelaxedSimd);
-  const int32_t count = hasBytes ? 3 : 2;
+  // A few rows wait partly for memory, so a second byte costs them little, and a decoder's steps then stay accurate.
+  constexpr int64_t kFewRows = 4;
+  const int32_t roundedCount = hasBytes && rows <= kFewRows ? 2 : 1;
+  const int32_t fullCount = hasBytes ? 3 : 2;
   return {.groupSize = format.GroupSize(),
           .weightBits = format.bits,
           .digitBits = hasBytes ? 8 : 16,
-          .count = roundsInput ? 1 : count,
+          .count = roundsInput ? roundedCount : fullCount,
           .sumFactor = format.zeroPointBytes == 0 ? -format.UsualZeroPoint() : -1};
 }
 
 /// Up to this many rows are quicker if each widens the weights for itself.
 int64_t MostDirectRows(const DigitsSpec& digits) {
-  if (digits.count == 1) return INT32_MAX;
+  if (digits.count > 0 && digits.Rounds()) return INT32_MAX;
   return digits.digitBits == 8 ? 8 : 3;
 }
 
@@ -47,7 +51,7 @@ class BlockProduct final : public Head {
   void Plan(Schedule& schedule, Outlet& outlet) const override {
     const WindowedImage image = InputImage(schedule);
     const Sink sink = outlet.Open(weights_.columns, /*areColumnsFixed=*/true);
-    const DigitsSpec digits = ChooseDigits(weights_.format, roundsInput_, schedule.GetTarget());
+    const DigitsSpec digits = ChooseDigits(weights_.format, roundsInput_, image.x.output, schedule.GetTarget());
     const bool isMatrix = operation_->descriptor.Type() != LayerType::Convolution || KeepsEveryPixel(*operation_);
     if (isMatrix && image.x.output <= MostDirectRows(digits) && image.channels == weights_.format.Depth() &&
         image.channels % codegen::kLanes == 0 && !HasNarrowOperand(sink)) {

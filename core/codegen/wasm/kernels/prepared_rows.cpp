@@ -41,8 +41,11 @@ void WriteGroup(Function& f, const DigitsSpec& spec, const Int& floats, const In
   const Vec huge = f.Constant(kHuge);
   Vec uneven = IsNaN(x) | IsLess(huge, largest);
   Vec unit;
-  if (spec.count == 1) {
-    unit = f.Let(largest / f.Constant(static_cast<float>((1 << (spec.digitBits - 1)) - 1)));
+  if (spec.Rounds()) {
+    // Each digit is signed.
+    const int digit = (1 << (spec.digitBits - 1)) - 1;
+    const int most = spec.count == 1 ? digit : (digit << spec.digitBits) + digit;
+    unit = f.Let(largest / f.Constant(static_cast<float>(most)));
   } else {
     // As a power of two, it leaves whole numbers whole.
     unit = f.Let((largest & f.Bits(kExponentBits)) * f.Constant(0x1p-21F));

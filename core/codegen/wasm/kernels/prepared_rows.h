@@ -7,16 +7,17 @@
 namespace weft::codegen {
 
 /// Writes floats as whole numbers in digits of 8 or 16 bits, for integer dot products. Each group of 16 or 32 floats
-/// counts in a unit of its own, which is 2^-22 to 2^-21 of its largest.
+/// counts in a unit of its own, which follows its largest.
 struct DigitsSpec {
   int32_t groupSize;
   int32_t weightBits;
   int32_t digitBits;
-  /// One digit rounds the floats to its own size. More hold 23 bits.
   int32_t count;
   /// What `sums` are multiplied by.
   int32_t sumFactor;
 
+  /// Digits of 8 or 16 bits in all round the floats to that size. More hold 23 bits.
+  bool Rounds() const { return digitBits * count <= 16; }
   /// A step of weights is cut into this many planes, each with one weight in every digit's place.
   int Planes() const { return digitBits / weightBits; }
   int BytesPerDigit() const { return groupSize * digitBits / 8; }
