@@ -43,9 +43,8 @@ void InferShapes(Operation& operation) {
 
 /// A stretch of a tensor's elements, as a vector that shares its memory.
 Tensor StretchOf(const Tensor& tensor, int64_t first, int64_t count) {
-  Tensor stretch({.shape = {count}, .type = tensor.info.type});
-  stretch.Place(tensor.Data() + (first * static_cast<int64_t>(SizeOf(tensor.info.type))));
-  return stretch;
+  const DataType type = tensor.info.type;
+  return Tensor::ViewOf({.shape = {count}, .type = type}, tensor.Data() + (first * static_cast<int64_t>(SizeOf(type))));
 }
 
 /// Writes a function of each element, its scale and its zero point. It goes in stretches, since a whole weight as

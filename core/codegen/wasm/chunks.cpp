@@ -2,6 +2,10 @@
 
 namespace weft::codegen {
 
+Vec Chunk::Masked(Function& f, const Vec& values) const {
+  return IsFull() ? values : values & f.LaneMask(lanes, width);
+}
+
 void ForEachChunk(Function& f, const Int& count, int width, Callback<void(const Chunk&)> body) {
   const int lanes = width * kLanes;
   const std::optional<int32_t> known = count.AsConstant();

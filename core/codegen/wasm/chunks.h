@@ -14,6 +14,8 @@ struct Chunk {
 
   bool IsFull() const { return lanes.AsConstant() == width * kLanes; }
   Int ByteOffset() const { return column * kFloatBytes; }
+  /// The values, with zeros in the lanes past the end of the row.
+  Vec Masked(Function& f, const Vec& values) const;
 };
 
 /// Covers `count` floats with chunks of `width` vectors, and then narrower ones.

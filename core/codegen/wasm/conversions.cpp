@@ -13,7 +13,6 @@ bool IsSigned(DataType type) { return type == DataType::Int8 || type == DataType
 
 /// The least float that is too large for float16, and which has the bits of its infinity if it is narrowed like others.
 constexpr float kHalfOverflow = 0x1p16F;
-constexpr uint32_t kExponentBits = 0x7f800000;
 constexpr int kHalfShift = 13;
 
 Vec WidenHalves(Function& f, const Vec& lanes) {

@@ -7,6 +7,9 @@
 
 namespace weft::codegen {
 
+/// Of a float32.
+inline constexpr uint32_t kExponentBits = 0x7f800000;
+
 /// Lanes that hold float32 or int32.
 Vec AsFloats(const Vec& lanes, DataType type);
 Vec LoadAs(Function& f, const Int& address, int width, DataType type);

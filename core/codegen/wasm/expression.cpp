@@ -87,7 +87,11 @@ uint32_t Int::AppendAsAddress(Code& code) const {
 
 Int operator+(const Int& a, const Int& b) {
   Int sum = a.computed_.empty() ? b : a;
-  if (!a.computed_.empty() && !b.computed_.empty()) sum = Combine(Int(a.computed_), Int(b.computed_), Op::Add);
+  if (!a.computed_.empty() && !b.computed_.empty()) {
+    Code code(a.computed_);
+    Append(code += b.computed_, Op::Add);
+    sum.computed_ = Keep(code);
+  }
   sum.constant_ = Wrap(int64_t{a.constant_} + b.constant_);
   return sum;
 }

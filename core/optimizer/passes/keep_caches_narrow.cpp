@@ -6,12 +6,6 @@
 namespace weft {
 namespace {
 
-/// The float16 tensor that this one is a widening of, or null.
-Value NarrowFormOf(Value wide) {
-  const bool isCast = wide != nullptr && MadeBy<CastDescriptor>(wide) != nullptr && TypeOf(wide) == DataType::Float32;
-  return isCast && TypeOf(OperandOf(wide)) == DataType::Float16 ? OperandOf(wide) : nullptr;
-}
-
 void AppendNarrow(const Builder& builder, Layer& layer) {
   const CastDescriptor narrowing{DataType::Float16};
   Value past = NarrowFormOf(layer.GetSource(0));

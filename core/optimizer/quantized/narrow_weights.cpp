@@ -23,8 +23,7 @@ struct Widening {
   DataType result = Float32;
 
   static std::optional<Widening> Of(const OutputSlot* wide) {
-    if (MadeBy<CastDescriptor>(wide) != nullptr && TypeOf(wide) == Float32 && TypeOf(OperandOf(wide)) == Float16)
-      return Widening{OperandOf(wide)};
+    if (Value halves = NarrowFormOf(wide)) return Widening{halves};
     const auto* quantize = MadeBy<QuantizeDescriptor>(wide);
     const std::optional<Dequantized> parts = Dequantized::Of(quantize != nullptr ? OperandOf(wide) : wide);
     if (!parts || !IsByte(TypeOf(parts->integers))) return {};

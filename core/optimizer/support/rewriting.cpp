@@ -15,6 +15,11 @@ std::optional<double> ScalarOf(const OutputSlot* slot) {
   return Read<double>(slot->known).front();
 }
 
+Value NarrowFormOf(const OutputSlot* wide) {
+  const bool isCast = wide != nullptr && MadeBy<CastDescriptor>(wide) != nullptr && TypeOf(wide) == DataType::Float32;
+  return isCast && TypeOf(OperandOf(wide)) == DataType::Float16 ? OperandOf(wide) : nullptr;
+}
+
 std::optional<BinaryOperation> BinaryOperationOf(const Layer& layer) {
   const auto* binary = layer.GetDescriptor().If<ElementwiseBinaryDescriptor>();
   return binary != nullptr ? std::optional(binary->operation) : std::nullopt;

@@ -25,6 +25,9 @@ const D* MadeBy(const OutputSlot* slot) {
 /// An input of the layer that yields a tensor.
 inline Value OperandOf(const OutputSlot* slot, size_t index = 0) { return slot->GetLayer().GetSource(index); }
 
+/// The float16 tensor that this one is a widening of, or null.
+Value NarrowFormOf(const OutputSlot* wide);
+
 std::optional<BinaryOperation> BinaryOperationOf(const Layer& layer);
 /// The least and the greatest result of the Relu or BoundedRelu that yields a tensor.
 std::optional<std::pair<double, double>> ClampOf(const OutputSlot* slot);

@@ -25,7 +25,7 @@ export interface Version {
 
 export const areEqual = (a: readonly number[], b: readonly number[]): boolean =>
   a.length === b.length && a.every((size, axis) => size === b[axis]);
-const volume = (sizes: readonly number[]) => sizes.reduce((a, b) => a * b, 1);
+export const volume = (sizes: readonly number[]): number => sizes.reduce((a, b) => a * b, 1);
 
 /** A copy of the corner of a tensor that has this shape. */
 function crop({ data, shape: whole }: Tensor, shape: readonly number[]): TensorData {

@@ -2,7 +2,7 @@
 import { WeftError } from '../index.js';
 import { ARRAYS as CORE_ARRAYS, type TensorArrays, typeOfArray } from '../tensors/tensor.js';
 import { invalid, isObject, unsupported } from './errors.js';
-import { type Version, dropVersion, readVersion } from './kept.js';
+import { type Version, dropVersion, readVersion, volume } from './kept.js';
 
 const ARRAYS = { ...CORE_ARRAYS, int4: Uint8Array, uint4: Uint8Array };
 
@@ -111,7 +111,7 @@ class CpuTensor {
     if (!Array.isArray(this.dims) || !this.dims.every((size) => Number.isSafeInteger(size) && size >= 0)) {
       throw invalid("a tensor's dims must be an array of whole numbers from 0 up");
     }
-    this.size = (this.dims as Dims).reduce((a, b) => a * b, 1);
+    this.size = volume(this.dims as Dims);
     if (length !== this.size && !(type.endsWith('int4') && length === Math.ceil(this.size / 2))) {
       throw invalid(`a tensor has the dims [${this.dims.join(', ')}], of ${this.size} elements, but holds ${length}`);
     }
@@ -180,7 +180,7 @@ const DATA_ON_DEMAND: PropertyDescriptor & ThisType<CpuTensor & { [KEPT]: () => 
 
 export function keptTensor(type: Tensor.Type, version: Version): Tensor {
   const tensor = Object.create(CpuTensor.prototype) as CpuTensor;
-  const size = version.shape.reduce((a, b) => a * b, 1);
+  const size = volume(version.shape);
   Object.assign(tensor, { type, dims: [...version.shape], size, location: 'cpu' });
   // A closure, since `this` may be a framework's reactive proxy.
   Object.defineProperty(tensor, KEPT, { value: () => tensor });

@@ -23,7 +23,7 @@ DigitsSpec ChooseDigits(const codegen::WeightFormat& format, bool roundsInput, i
   // A dot product of bytes that is not exact for all of them takes three instructions.
   const bool hasBytes = format.bits == 8 ? target.dotBytes == DataType::Uint8
                                          : target.dotBytes.has_value() || (roundsInput && target.hasRelaxedSimd);
-  // A few rows wait partly for memory, so a second byte costs them little, and a decoder's steps then stay accurate.
+  // A second byte adds about a tenth to a decoder's step, and makes its rounding 256 times as fine.
   constexpr int64_t kFewRows = 4;
   const int32_t roundedCount = hasBytes && rows <= kFewRows ? 2 : 1;
   const int32_t fullCount = hasBytes ? 3 : 2;

@@ -96,9 +96,7 @@ class CacheProduct {
           const int vectors = std::min(width, wide.width - part);
           const Chunk features{wide.column + (part * kLanes), vectors,
                                Min(wide.lanes - (part * kLanes), vectors * kLanes)};
-          const auto hold = [&](const Vec& values) {
-            return f_.Let(features.IsFull() ? values : values & f_.LaneMask(features.lanes, vectors));
-          };
+          const auto hold = [&](const Vec& values) { return f_.Let(features.Masked(f_, values)); };
           const Vec keys[] = {hold(LoadEntry(first, features)), hold(LoadEntry(second, features))};
           auto sum = sums.begin();
           for (int row = 0; row < spec_.rows; ++row) {

@@ -23,7 +23,7 @@ Int RowOf(Function& f, Rows Arguments::* matrix, const Int& row, DataType type =
 /// With zeros past the end of the row.
 Vec LoadPart(Function& f, const Int& row, const Chunk& chunk, DataType type = DataType::Float32) {
   const Vec values = LoadAs(f, row + (chunk.column * static_cast<int>(SizeOf(type))), chunk.width, type);
-  return chunk.IsFull() ? values : values & f.LaneMask(chunk.lanes, chunk.width);
+  return chunk.Masked(f, values);
 }
 
 /// What is computed for one key is the same in every lane.
@@ -100,8 +100,7 @@ class Query {
       ForEachChunk(f_, Function::Argument(&Arguments::features), 1, [&](const Chunk& chunk) {
         score.Set(f_.MulAdd(LoadPart(f_, query_, chunk), LoadPart(f_, features, chunk, CacheType()), score));
       });
-      score.Set(score + Shuffle(score, score, {2, 3, 0, 1}));
-      score.Set((score + Shuffle(score, score, {1, 0, 3, 2})) * Number(&Arguments::scale));
+      score.Set(JoinLanes(f_, score, SimdOp::Add) * Number(&Arguments::scale));
       if (spec_.hasSoftcap != 0) {
         score.Set(Tanh(f_, f_.Let(score / Number(&Arguments::softcap))) * Number(&Arguments::softcap));
       }

@@ -13,7 +13,6 @@ namespace {
 /// Between these, neither a unit nor its product with a sum of digits leaves the range of floats.
 constexpr float kTiny = 0x1p-60F;
 constexpr float kHuge = 0x1p60F;
-constexpr uint32_t kExponentBits = 0x7f800000;
 
 /// Narrows int32 to digits, and stores them in the order of the planes.
 void StoreDigits(Function& f, const DigitsSpec& spec, const Int& address, const Vec& digits) {

@@ -48,7 +48,7 @@ Vec DotRows(Function& f, const Matrix& matrix, const Chunk& columns) {
   ForEachChunk(f, matrix.depth, kWidth, [&](const Chunk& chunk) {
     const auto load = [&](const Int& start) {
       const Vec values = Load(start + chunk.ByteOffset(), chunk.width);
-      return chunk.IsFull() ? values : values & f.LaneMask(chunk.lanes, chunk.width);
+      return chunk.Masked(f, values);
     };
     const Vec factors = f.Let(load(vector));
     for (size_t lane = 0; lane < rows.size(); ++lane) {

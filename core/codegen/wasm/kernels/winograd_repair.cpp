@@ -5,6 +5,7 @@
 #include "codegen/wasm/chunks.h"
 #include "codegen/wasm/epilogue.h"
 #include "codegen/wasm/kernels/product.h"
+#include "codegen/wasm/vector_math.h"
 
 namespace weft::codegen {
 namespace {
@@ -87,12 +88,11 @@ void Emit(Function& f, const LoudnessSpec& spec, const Program& /*program*/) {
     const VecVariable sums = f.Let(Zero(), kChunkWidth);
     ForEachChunk(f, spec.depth, kChunkWidth, [&](const Chunk& chunk) {
       const Vec all = Load(input + chunk.ByteOffset(), chunk.width) * Load(gains + chunk.ByteOffset(), chunk.width);
-      const Vec x = f.Let(chunk.IsFull() ? all : all & f.LaneMask(chunk.lanes, chunk.width));
+      const Vec x = f.Let(chunk.Masked(f, all));
       sums.Slice(0, chunk.width).Set(f.MulAdd(x, x, sums.Slice(0, chunk.width)));
     });
-    const VecVariable sum = f.Let((sums.Slice(0) + sums.Slice(1)) + (sums.Slice(2) + sums.Slice(3)));
-    sum.Set(sum + Shuffle(sum, sum, {2, 3, 0, 1}));
-    f.Store(loudness, f.Let(AtMost(f.Constant(kInfinity), sum + Shuffle(sum, sum, {1, 0, 3, 2}))), 1);
+    const Vec sum = JoinLanes(f, (sums.Slice(0) + sums.Slice(1)) + (sums.Slice(2) + sums.Slice(3)), SimdOp::Add);
+    f.Store(loudness, f.Let(AtMost(f.Constant(kInfinity), sum)), 1);
     input.Advance(spec.depth * kFloatBytes);
     loudness.Advance(kFloatBytes);
   });
