@@ -27,6 +27,8 @@ const char* NameOf(ErrorCode code) {
       return "limit-exceeded";
     case ErrorCode::OutOfMemory:
       return "out-of-memory";
+    case ErrorCode::GpuFailed:
+      return "gpu-failed";
     // JavaScript never holds a tensor without memory, so that is a fault of ours.
     case ErrorCode::MemoryValidation:
     case ErrorCode::Internal:

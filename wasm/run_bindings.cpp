@@ -26,7 +26,10 @@ void StartRun(ModelHandle* model) {
     feed.shape.assign(record->shape.begin(), record->shape.begin() + static_cast<ptrdiff_t>(record->rank));
     ++record;
   }
-  for (const Port& output : executor.Outputs()) executor.Keep(output, record++->use != Use::Elements);
+  for (const Port& output : executor.Outputs()) {
+    executor.Keep(output, record->use != Use::Elements);
+    executor.WillRead(output, record++->use == Use::Elements);
+  }
   executor.Start(model->feeds);
   for (size_t i = 0; i < model->feeds.size(); ++i) {
     if (model->feeds[i].tensor == nullptr) RecordElements(*executor.Inputs()[i].tensor, model->records[i]);

@@ -18,7 +18,7 @@ const TYPES = {
 };
 
 /** These have methods of their own, or are added only by the optimizer. */
-const WITHOUT_ADDER = ['Input', 'Output', 'Constant', 'Debug'];
+const WITHOUT_ADDER = ['Input', 'Output', 'Constant', 'Debug', 'MemCopy'];
 
 /** @param {string} text */
 const comment = (text, indent = '') => (text ? `${indent}/** ${text.replaceAll('*/', '* /')} */\n` : '');

@@ -2,7 +2,7 @@
 
 namespace weft {
 
-bool DependsOnHost(const BackendId& id) { return id == "CpuAcc"; }
+bool DependsOnHost(const BackendId& id) { return id == "CpuAcc" || id == "GpuAcc"; }
 
 bool IsRunByExecutor(const Layer& layer) {
   const LayerDefinition& definition = DefinitionOf(layer.GetType());

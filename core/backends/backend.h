@@ -20,6 +20,17 @@ enum class Progress : uint8_t {
   Waiting,
 };
 
+/// Memory that the host can't address. Work on it is queued, and is done in order.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  /// With no defined contents.
+  virtual std::shared_ptr<Buffer> Allocate(int64_t bytes) = 0;
+  /// Both lie on this device, and `to` is dense.
+  virtual void Copy(const Tensor& from, const Tensor& to) = 0;
+};
+
 /// Runs one partition. The executor calls Prepare whenever its shapes change, Bind after that or whenever its tensors
 /// move, and Execute in every run.
 class Workload {
@@ -35,6 +46,8 @@ class Workload {
   virtual Progress Continue(int64_t& /*budget*/) { return Progress::Done; }
   /// Frees what it holds for the present shapes. It will be bound again before it is executed.
   virtual void Unbind() {}
+  /// How long a device took over it in the last timed run. The host's clock sees only the queueing.
+  virtual std::optional<double> GetDeviceMs() const { return {}; }
 
   /// Constant inputs of which the workload made its own copy when it was created, and which it will not read again.
   std::vector<const Tensor*> copiedConstants;
@@ -53,7 +66,17 @@ class WorkloadFactory {
   virtual void FinishBinding() {}
   /// Called before each run. True if it has dropped what earlier shapes left behind, so that all must be bound again.
   virtual bool Trim() { return false; }
+
+  /// The rest is for a backend with a device. Starting a run drops what an unfinished one was waiting for.
+  virtual void StartRun(bool /*isTimed*/) {}
+  /// Has FinishRun copy a tensor from the device to a dense one on the host.
+  virtual void Fetch(const Tensor& /*from*/, const Tensor& /*to*/) {}
+  /// Called after the last step, until the device has done all its work.
+  virtual Progress FinishRun() { return Progress::Done; }
 };
+
+/// By preference.
+using Backends = std::vector<std::shared_ptr<const Backend>>;
 
 class Backend::Implementation : public Backend {
  public:
@@ -64,6 +87,12 @@ class Backend::Implementation : public Backend {
   virtual void Lower(Network& /*network*/) const {}
   /// Memory for tensors, with no defined contents.
   virtual std::shared_ptr<Buffer> Allocate(int64_t bytes) const { return AllocateHostBuffer(bytes); }
+  /// Null for a backend that works in the host's memory.
+  virtual Device* GetDevice() const { return nullptr; }
+  /// For a backend with a device, which decides what is worth the trip there. It may add layers to the network.
+  virtual std::vector<OptimizedNetwork::Partition> Divide(Network& /*network*/, const Backends& /*backends*/) const {
+    return {};
+  }
   /// The layers, from `first` on and in order, that the backend would run as one workload. None if it can't run that
   /// layer. Only the last one's outputs may be read by other layers.
   virtual std::vector<Layer*> Claim(Layer& first, const FreePosition& positionOf) const = 0;

@@ -34,8 +34,9 @@ Move Move::Simplified() const {
 }
 
 bool Move::IsIdle() const {
-  return Volume(sizes) == 0 ||
-         (from.tensor->Data() == to.tensor->Data() && from.offset == to.offset && from.strides == to.strides);
+  const bool isSamePlace = to.tensor->GetDevice() != nullptr ? from.tensor->GetBuffer() == to.tensor->GetBuffer()
+                                                             : from.tensor->Data() == to.tensor->Data();
+  return Volume(sizes) == 0 || (isSamePlace && from.offset == to.offset && from.strides == to.strides);
 }
 
 void Move::Execute() const {

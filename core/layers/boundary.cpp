@@ -1,4 +1,4 @@
-#include "graph/operation.h"
+#include "layers/elementwise.h"
 
 namespace weft {
 namespace {
@@ -17,11 +17,16 @@ void InferConstant(Operation& operation) {
   operation.Output().info = value.info;
 }
 
+std::vector<Move> ListCopy(const Operation& operation) {
+  return {{operation.InputShape(), Whole(operation.Input()), Whole(operation.Output())}};
+}
+
 }  // namespace
 
 const LayerDefinition kInputLayer = {.inputs = "", .inferTypes = InferInput};
 const LayerDefinition kOutputLayer = {.countOutputs = None, .hasEffects = true};
 const LayerDefinition kConstantLayer = {.inputs = "", .inferTypes = InferConstant};
 const LayerDefinition kDebugLayer = {.countOutputs = None, .hasEffects = true};
+const LayerDefinition kMemCopyLayer = {.inferShapes = KeepShape, .listMoves = ListCopy};
 
 }  // namespace weft

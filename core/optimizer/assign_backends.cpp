@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "backends/reference/reference_backend.h"
 #include "graph/inference.h"
@@ -11,21 +10,7 @@ namespace {
 
 using Partition = OptimizedNetwork::Partition;
 
-std::unordered_set<const Layer*> FindShapeArithmetic(const std::vector<Layer*>& layers) {
-  std::unordered_set<const Layer*> found;
-  for (const Layer* layer : layers) {
-    bool hasEarlyInputs = IsPure(*layer);
-    for (size_t i = 0; i < layer->GetNumInputSlots(); ++i) {
-      const OutputSlot* source = layer->GetSource(i);
-      if (source == nullptr || source->GetLayer().GetType() == LayerType::Constant) continue;
-      hasEarlyInputs = hasEarlyInputs && found.contains(&source->GetLayer());
-    }
-    if (hasEarlyInputs || layer->GetType() == LayerType::Shape) found.insert(layer);
-  }
-  return found;
-}
-
-Partition FindPartition(Layer& layer, const std::vector<std::shared_ptr<const Backend>>& backends,
+Partition FindPartition(Layer& layer, const Backends& backends,
                         const Backend::Implementation::FreePosition& positionOf) {
   if (IsRunByExecutor(layer)) return {.layers = {&layer}, .backend = backends.front()};
   for (const auto& backend : backends) {
@@ -37,10 +22,24 @@ Partition FindPartition(Layer& layer, const std::vector<std::shared_ptr<const Ba
 
 }  // namespace
 
-std::vector<Partition> AssignBackends(const Network& network,
-                                      const std::vector<std::shared_ptr<const Backend>>& backends) {
+std::unordered_set<const Layer*> FindShapeArithmetic(const Network& network) {
+  std::unordered_set<const Layer*> found;
+  for (const Layer* layer : network.GetLayers()) {
+    bool hasEarlyInputs = IsPure(*layer);
+    for (size_t i = 0; i < layer->GetNumInputSlots(); ++i) {
+      const OutputSlot* source = layer->GetSource(i);
+      if (source == nullptr || source->GetLayer().GetType() == LayerType::Constant) continue;
+      hasEarlyInputs = hasEarlyInputs && found.contains(&source->GetLayer());
+    }
+    if (hasEarlyInputs || layer->GetType() == LayerType::Shape) found.insert(layer);
+  }
+  return found;
+}
+
+std::vector<Partition> AssignBackends(const Network& network, const Backends& backends,
+                                      std::vector<Partition> settled) {
   const std::vector<Layer*> layers = network.GetLayers();
-  const std::unordered_set<const Layer*> shapeArithmetic = FindShapeArithmetic(layers);
+  const std::unordered_set<const Layer*> shapeArithmetic = FindShapeArithmetic(network);
   std::unordered_map<const Layer*, size_t> freePositions(layers.size());
   for (size_t i = 0; i < layers.size(); ++i) freePositions[layers[i]] = i;
   const auto positionOf = [&](const Layer& layer) -> std::optional<size_t> {
@@ -50,6 +49,12 @@ std::vector<Partition> AssignBackends(const Network& network,
 
   // A partition runs where its last layer stood, by when all its inputs are ready.
   std::vector<Partition> partitions(layers.size());
+  const auto place = [&](Partition& partition) {
+    const size_t position = freePositions.at(partition.layers.back());
+    for (const Layer* member : partition.layers) freePositions.erase(member);
+    partitions[position] = std::move(partition);
+  };
+  for (Partition& partition : settled) place(partition);
   std::vector<std::string> refused;
   for (Layer* layer : layers) {
     if (!freePositions.contains(layer)) continue;
@@ -58,11 +63,9 @@ std::vector<Partition> AssignBackends(const Network& network,
                               : FindPartition(*layer, backends, positionOf);
     if (partition.layers.empty()) {
       refused.push_back(Describe(*layer));
-      continue;
+    } else {
+      place(partition);
     }
-    const size_t position = freePositions.at(partition.layers.back());
-    for (const Layer* member : partition.layers) freePositions.erase(member);
-    partitions[position] = std::move(partition);
   }
   if (!refused.empty()) {
     Fail(ErrorCode::Unsupported, "none of the backends ", Join(DeviceSpec{backends}.GetSupportedBackends()),

@@ -10,8 +10,6 @@
 namespace weft {
 namespace {
 
-using Backends = std::vector<std::shared_ptr<const Backend>>;
-
 constexpr void (*kPasses[])(Network&) = {
     ExposeNarrowWeights,
     ComputeInFloat32,
@@ -59,6 +57,17 @@ Backends FindBackends(const std::vector<BackendId>& ids, const DeviceSpec& devic
   return backends;
 }
 
+bool HasDevice(const std::shared_ptr<const Backend>& backend) {
+  return ImplementationOf(*backend).GetDevice() != nullptr;
+}
+
+/// A loop would wait for a device in every round, so its body stays on the host.
+Backends BackendsInside(const Layer& layer, Backends backends) {
+  if (layer.GetType() == LayerType::Loop) std::erase_if(backends, HasDevice);
+  if (backends.empty()) Fail(ErrorCode::Unsupported, Describe(layer), " needs a backend on the CPU");
+  return backends;
+}
+
 OptimizedNetwork OptimizeFor(Network network, const Backends& backends, const OptimizerOptions& options) {
   network.Sort();
   network.InferTensorInfos();
@@ -76,10 +85,16 @@ OptimizedNetwork OptimizeFor(Network network, const Backends& backends, const Op
   origins.Finish(network);
 
   OptimizedNetwork optimized{.graph = std::move(network), .backend = backends.front()};
-  optimized.partitions = AssignBackends(optimized.graph, backends);
+  if (const auto found = std::ranges::find_if(backends, HasDevice); found != backends.end()) {
+    optimized.deviceBackend = *found;
+    optimized.partitions = ImplementationOf(**found).Divide(optimized.graph, backends);
+  } else {
+    optimized.partitions = AssignBackends(optimized.graph, backends);
+  }
   for (OptimizedNetwork::Partition& partition : optimized.partitions) {
-    for (const Subgraph* subgraph : SubgraphsOf(*partition.layers.front())) {
-      partition.subgraphs.push_back(OptimizeFor((*subgraph)->Clone(), backends, {}));
+    Layer& layer = *partition.layers.front();
+    for (const Subgraph* subgraph : SubgraphsOf(layer)) {
+      partition.subgraphs.push_back(OptimizeFor((*subgraph)->Clone(), BackendsInside(layer, backends), {}));
     }
   }
   return optimized;

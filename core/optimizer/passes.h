@@ -2,6 +2,8 @@
 // It may leave dead layers, and those that it adds out of order: Optimize tidies up after it.
 #pragma once
 
+#include <unordered_set>
+
 #include "weft/optimize.h"
 
 namespace weft {
@@ -86,8 +88,12 @@ void KeepCachesNarrow(Network& network);
 /// Gives integer products bytes of this type for an input, in place of int16, and takes the zero point out of the bias.
 void MultiplyBytes(Network& network, DataType type);
 
-/// Divides the layers among the backends, which fuse what they can.
+/// The layers that compute on shapes and constants alone, and so run at binding.
+std::unordered_set<const Layer*> FindShapeArithmetic(const Network& network);
+
+/// Divides the layers among the backends, which fuse what they can. Those in `settled` stay as they are.
 std::vector<OptimizedNetwork::Partition> AssignBackends(const Network& network,
-                                                        const std::vector<std::shared_ptr<const Backend>>& backends);
+                                                        const std::vector<std::shared_ptr<const Backend>>& backends,
+                                                        std::vector<OptimizedNetwork::Partition> settled = {});
 
 }  // namespace weft

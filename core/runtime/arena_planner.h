@@ -8,7 +8,7 @@ namespace weft {
 /// Whether the bytes that it needs now are close enough to those reserved for it that its place can stay.
 bool FitsItsPlace(const Storage& storage);
 
-/// Reserves what each one needs, and sets the stage's totals.
+/// Reserves what each one needs, sets the stage's totals, and gives it its buffers on the device.
 void PlanPlaces(Stage& stage, std::span<Step> steps);
 
 }  // namespace weft

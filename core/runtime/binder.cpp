@@ -30,7 +30,7 @@ void EstimateCharge(Step& step) {
   constexpr int64_t kLeastCharge = 1000;
   // The application's code may take any time, so the host should look at the clock after it.
   constexpr int64_t kCallbackCharge = 1 << 24;
-  const LayerType type = step.FirstLayer().GetType();
+  const LayerType type = step.LastLayer().GetType();
   step.charge = type == LayerType::Custom || type == LayerType::Debug ? kCallbackCharge : kLeastCharge;
   if (!step.subgraphs.empty()) return;
   step.bytes = 0;
@@ -101,6 +101,8 @@ void Binder::SetInput(const Port& port, const Shape& shape, const Tensor* lent) 
     Mark(input.firstStep, Need::Binding);
     NoticeShape(input);
   }
+  if (lent != nullptr && lent->GetDevice() != nullptr && context_->deviceFactory == nullptr)
+    Fail(ErrorCode::InvalidInput, "the input '", port.key, "' lies on the GPU, which this model doesn't use");
   if (std::exchange(input.isElsewhere, lent != nullptr) != (lent != nullptr)) Mark(input.firstStep, Need::Binding);
   if (lent == nullptr) return;
   input.tensor.PlaceLike(*lent);
@@ -112,7 +114,7 @@ void Binder::UpdateKept() {
   for (const Port& port : plan_->outputs) port.storage->isKept |= port.isKept && port.storage->allowsRoom;
   for (const Step& step : plan_->steps) {
     if (step.cacheAxis) Mark(step.outputs.front()->firstStep, Need::Binding);
-    if (step.FirstLayer().GetType() != LayerType::If) continue;
+    if (step.LastLayer().GetType() != LayerType::If) continue;
     for (const auto& branch : step.subgraphs) {
       for (const Port& result : branch->Outputs())
         branch->Keep(result, step.outputs[static_cast<size_t>(result.bindingId)]->isKept);
@@ -154,7 +156,10 @@ void Binder::Enter(Stage& stage) {
 void Binder::Unbind() {
   arena_.reset();
   std::ranges::fill(needs_, Need::Inferring);
-  for (Stage& stage : plan_->stages) stage.carried.reset();
+  for (Stage& stage : plan_->stages) {
+    stage.carried.reset();
+    stage.deviceBuffers.clear();
+  }
   for (Storage& storage : plan_->storage) storage.reservedBytes = 0;
   for (const Step& step : plan_->steps) {
     if (step.workload) step.workload->Unbind();
@@ -180,7 +185,7 @@ bool Binder::Measure(Stage& stage) {
 }
 
 void Binder::Infer(Step& step) {
-  const LayerType type = step.FirstLayer().GetType();
+  const LayerType type = step.LastLayer().GetType();
   // Control flow learns its shapes by running.
   if (type != LayerType::Input && type != LayerType::Constant && step.subgraphs.empty()) {
     // Most arithmetic on shapes gives what it gave before, such as the batch size, and then its readers are left alone.
@@ -207,13 +212,12 @@ void Binder::Infer(Step& step) {
 
 int64_t Binder::Grow(const Step& step) {
   Storage& present = *step.outputs.front();
-  const Operation& operation = step.operations.front();
-  present.isElsewhere = present.isKept && OnlyAppends(operation, *step.cacheAxis);
+  present.isElsewhere = present.isKept && OnlyAppends(step.operations.back(), *step.cacheAxis);
   if (!present.isElsewhere) return 0;
   // An input that is not lent has no place yet.
-  const Storage& input = *step.inputs.front();
+  const Storage& input = *step.past;
   const Tensor* past = input.isElsewhere && KeptTensor::CanShare(input.tensor) ? &input.tensor : nullptr;
-  auto kept = KeptTensor::Lengthen(past, present.tensor.info, *step.cacheAxis, *plan_->backend);
+  auto kept = KeptTensor::Lengthen(past, present.tensor.info, *step.cacheAxis, *plan_->backend, present.device);
   present.tensor.PlaceLike(context_->held.emplace_back(std::move(kept))->Get());
   if (past != nullptr) context_->lengthened.emplace_back(past, present.tensor.GetBuffer());
   return present.tensor.GetBuffer()->Size();
@@ -226,6 +230,8 @@ bool Binder::Place(Step& step, const Stage& stage) {
       output->tensor.PlaceLike(output->owner->tensor);
     } else if (!output->IsPlanned()) {
       continue;
+    } else if (!output->isElsewhere && output->device != nullptr) {
+      output->tensor.Place(*stage.deviceBuffers[static_cast<size_t>(output->offset)], 0);
     } else if (!output->isElsewhere) {
       output->tensor.Place(output->kind == Carried ? *stage.carried : *arena_, output->offset);
     }

@@ -50,7 +50,10 @@ Executor::Executor(OptimizedNetwork& subgraph, std::shared_ptr<ExecutionContext>
       context_(std::move(context)),
       binder_(Load(plan_, subgraph, context_), *context_),
       state_(plan_, state) {
-  for (const State::Link& link : state_.Links()) Keep(*link.output, true);
+  for (const State::Link& link : state_.Links()) {
+    Keep(*link.output, true);
+    WillRead(*link.output, false);
+  }
 }
 
 Executor::~Executor() = default;
@@ -61,11 +64,16 @@ void Executor::Keep(const Port& output, bool isKept) {
   haveKeptChanged_ = true;
 }
 
+void Executor::WillRead(const Port& output, bool isRead) {
+  plan_.outputs[static_cast<size_t>(&output - plan_.outputs.data())].isRead = isRead;
+}
+
 void Executor::Start(std::span<Feed> feeds) {
   if (isAdvancing_) Fail(ErrorCode::InvalidState, "a model can't be run from inside its own run");
   if (feeds.size() != plan_.inputs.size())
     Fail(ErrorCode::InvalidInput, "expected ", plan_.inputs.size(), " inputs, but got ", feeds.size());
   Finish(/*advancesState=*/false);
+  if (context_->deviceFactory != nullptr) context_->deviceFactory->StartRun(context_->isProfiling);
   state_.Supply(feeds);
   for (size_t i = 0; i < feeds.size(); ++i) {
     const Feed& feed = feeds[i];
@@ -98,6 +106,7 @@ void Executor::Rewind() {
   binder_.Enter(plan_.stages[stage_ = 0]);
   nextStep_ = 0;
   isInsideStep_ = false;
+  isFetching_ = false;
   isStarted_ = true;
 }
 
@@ -141,17 +150,32 @@ Progress Executor::Advance(int64_t& budget) {
     try {
       progress = budget > 0 ? RunStep(step, budget) : Progress::Paused;
     } catch (const Error& error) {
-      if (step.FirstLayer().GetType() == LayerType::Debug) throw;
-      BlameInputs(step.FirstLayer(), error);
+      if (step.LastLayer().GetType() == LayerType::Debug) throw;
+      BlameInputs(step.LastLayer(), error);
     }
     if (progress != Progress::Done) break;
   }
+  if (progress == Progress::Done && ownedNetwork_ && context_->deviceFactory != nullptr) progress = FinishOnDevice();
   guard.hasFailed = false;
   isStarted_ = progress != Progress::Done;
   return progress;
 }
 
+Progress Executor::FinishOnDevice() {
+  for (Port& output : plan_.outputs) {
+    if (isFetching_ || !output.isRead || output.tensor->GetDevice() == nullptr) continue;
+    if (!output.fetched.HasMemory() || output.fetched.info.shape != output.tensor->info.shape) {
+      output.fetched = Tensor(output.tensor->info);
+      output.fetched.Allocate();
+    }
+    context_->deviceFactory->Fetch(*output.tensor, output.fetched);
+  }
+  isFetching_ = true;
+  return context_->deviceFactory->FinishRun();
+}
+
 const Tensor& Executor::Read(const Port& output) {
+  if (output.tensor->GetDevice() != nullptr) return output.fetched;
   if (output.tensor->Room().empty()) return *output.tensor;
   return context_->held.emplace_back(KeptTensor::CopyOf(*output.tensor, *plan_.backend))->Get();
 }

@@ -26,6 +26,8 @@ class Executor {
 
   /// Says whether the coming runs will keep an output, as they always do if it is state. A cache then grows in place.
   void Keep(const Port& output, bool isKept);
+  /// Says whether the host will read an output in the coming runs. At first it reads all but the state.
+  void WillRead(const Port& output, bool isRead);
   /// Drops any unfinished run, and gives the inputs their places. Takes a feed for each of Inputs.
   void Start(std::span<Feed> feeds);
   /// The same for a subgraph, which reads its inputs where they are. They are listed by binding id.
@@ -57,6 +59,8 @@ class Executor {
   /// Frees the memory of runs, in subgraphs too.
   void Unbind();
   Progress RunStep(Step& step, int64_t& budget);
+  /// Waits for the device, and for the outputs that the host reads.
+  Progress FinishOnDevice();
 
   std::unique_ptr<OptimizedNetwork> ownedNetwork_;
   OptimizedNetwork* network_;
@@ -71,6 +75,7 @@ class Executor {
   bool isStarted_ = false;
   bool isInsideStep_ = false;
   bool isAdvancing_ = false;
+  bool isFetching_ = false;
 };
 
 /// For hosts that fill the inputs in place, or run a network a part at a time.

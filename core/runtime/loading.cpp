@@ -21,6 +21,12 @@ void DropWeights(Layer& layer) {
   }
 }
 
+Device* DeviceOfResults(const OptimizedNetwork::Partition& partition) {
+  const LayerType type = partition.layers.back()->GetType();
+  const bool isOnHost = type == LayerType::Input || type == LayerType::MemCopy;
+  return isOnHost ? nullptr : ImplementationOf(*partition.backend).GetDevice();
+}
+
 void CreateSteps(Plan& plan, OptimizedNetwork& network) {
   using enum Storage::Kind;
   std::unordered_map<const Tensor*, Storage*> storageOf;
@@ -43,14 +49,16 @@ void CreateSteps(Plan& plan, OptimizedNetwork& network) {
         if (SignatureOf(layer->GetType()).At(slot).field) step.shapeSources.push_back(input);
       }
 
-      Storage::Kind kind = layer == partition.layers.back() ? Planned : Fused;
-      if (operation.Definition().isView) kind = View;
+      Storage::Kind kind = operation.Definition().isView ? View : Planned;
+      if (layer != partition.layers.back()) kind = Fused;
       if (operation.Definition().allocatesOutputs) kind = Late;
       if (partition.runsAtBinding) kind = Early;
       if (isConstant) kind = Constant;
       for (Tensor*& output : operation.outputs) {
-        Storage& storage = plan.storage.emplace_back(Storage{*output, kind, nullptr, index, index});
+        Storage& storage =
+            plan.storage.emplace_back(Storage{.tensor = *output, .kind = kind, .firstStep = index, .lastStep = index});
         storage.owner = kind == View ? step.inputs.front()->owner : &storage;
+        if (kind == Planned) storage.device = DeviceOfResults(partition);
         storageOf[output] = &storage;
         output->Place(nullptr);
         output = &storage.tensor;
@@ -58,7 +66,7 @@ void CreateSteps(Plan& plan, OptimizedNetwork& network) {
       }
     }
 
-    const Layer& layer = step.FirstLayer();
+    const Layer& layer = step.LastLayer();
     if (layer.GetType() != LayerType::Input && layer.GetType() != LayerType::Output) continue;
     const bool isInput = layer.GetType() == LayerType::Input;
     Storage* storage = (isInput ? step.outputs : step.inputs).front();
@@ -78,7 +86,7 @@ void CreateWorkloads(Plan& plan, const std::shared_ptr<ExecutionContext>& contex
     for (OptimizedNetwork& subgraph : step.partition->subgraphs) {
       step.subgraphs.push_back(std::make_unique<Executor>(subgraph, context));
     }
-    step.workload = IsRunByExecutor(step.FirstLayer())
+    step.workload = IsRunByExecutor(step.LastLayer())
                         ? CreateExecutorWorkload(step.operations.front(), step.subgraphs, *context)
                         : context->FactoryFor(step.partition->backend).CreateWorkload(step.operations);
     if (!step.workload) continue;
@@ -103,6 +111,7 @@ WorkloadFactory& ExecutionContext::FactoryFor(const std::shared_ptr<const Backen
 
 void LoadSteps(Plan& plan, OptimizedNetwork& network, const std::shared_ptr<ExecutionContext>& context) {
   plan.backend = network.backend;
+  if (network.deviceBackend) context->deviceFactory = &context->FactoryFor(network.deviceBackend);
   CreateSteps(plan, network);
   CreateWorkloads(plan, context);
 }

@@ -20,6 +20,8 @@ struct ExecutionContext {
   WorkloadFactory& FactoryFor(const std::shared_ptr<const Backend>& backend);
 
   std::vector<std::pair<std::shared_ptr<const Backend>, std::unique_ptr<WorkloadFactory>>> factories;
+  /// That of the backend with a device, if the network has one.
+  WorkloadFactory* deviceFactory = nullptr;
   DebugCallback debugCallback;
   /// What the present run reads or writes outside the arenas, so that nothing frees it meanwhile.
   std::vector<std::unique_ptr<KeptTensor>> held;
@@ -56,6 +58,8 @@ struct Storage {
   Kind kind = Kind::Planned;
   /// The one whose memory it uses: itself, unless it is a view.
   Storage* owner = nullptr;
+  /// Set if it is planned in a device's memory. Its `offset` is then the index of one of its stage's buffers.
+  Device* device = nullptr;
   size_t firstStep = 0;
   size_t lastStep = 0;
   /// The steps that read it.
@@ -95,6 +99,7 @@ struct Step {
   bool isLate = false;
   /// Set if its output is an input of the network, lengthened along this axis.
   std::optional<size_t> cacheAxis;
+  const Storage* past = nullptr;
 
   int64_t multiplyAdds = 0;
   int64_t bytes = 0;
@@ -107,7 +112,8 @@ struct Step {
   double startMs = 0;
   double durationMs = 0;
 
-  const Layer& FirstLayer() const { return *partition->layers.front(); }
+  /// The one whose results it gives. Boundaries, views and control flow have steps to themselves.
+  const Layer& LastLayer() const { return *partition->layers.back(); }
 };
 
 /// Steps whose shapes are all known before the first of them runs. Most networks are one stage.
@@ -132,6 +138,8 @@ struct Stage {
   int64_t arenaBytes = 0;
   int64_t carriedBytes = 0;
   int64_t cacheBytes = 0;
+  /// A kernel can't read one part of a device's buffer and write another, so tensors there take turns in whole ones.
+  std::vector<std::shared_ptr<Buffer>> deviceBuffers;
 };
 
 /// An input or output of the network.
@@ -146,6 +154,9 @@ struct Port {
   Storage* storage;
   /// Whether an output will outlive the run.
   bool isKept = false;
+  /// Whether the host will read it, and its copy there if it lies on a device.
+  bool isRead = true;
+  Tensor fetched;
 };
 
 struct Plan {
@@ -155,7 +166,7 @@ struct Plan {
   /// In the order of the network's layers.
   std::vector<Port> inputs;
   std::vector<Port> outputs;
-  /// The one whose buffers hold the tensors.
+  /// The one whose buffers hold the host's tensors.
   std::shared_ptr<const Backend> backend;
 };
 

@@ -11,7 +11,7 @@ void FindReaders(Plan& plan) {
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     const Step& step = plan.steps[index];
     // A subgraph may hand back one of its inputs as a result.
-    const bool isFinal = step.FirstLayer().GetType() == LayerType::Output || !step.subgraphs.empty();
+    const bool isFinal = step.LastLayer().GetType() == LayerType::Output || !step.subgraphs.empty();
     for (Storage* input : step.inputs) {
       input->readers.push_back(index);
       input->owner->lastStep = isFinal ? SIZE_MAX : std::max(input->owner->lastStep, index);
@@ -52,12 +52,12 @@ void DivideIntoStages(Plan& plan) {
 /// An If passes its arguments on, and its branches look after themselves.
 bool FollowsStrides(LayerType type, size_t slot) {
   using enum LayerType;
-  return type == Shape || type == Output || type == Concat || (type == UpdateCache && slot < 2) ||
+  return type == Shape || type == Output || type == MemCopy || type == Concat || (type == UpdateCache && slot < 2) ||
          (type == Attention && (slot == 1 || slot == 2)) || (type == If && slot > 0);
 }
 
 std::optional<size_t> FindCacheAxis(const Step& step) {
-  const Operation& operation = step.operations.front();
+  const Operation& operation = step.operations.back();
   const auto* concat = operation.descriptor.If<ConcatDescriptor>();
   const auto* update = operation.descriptor.If<UpdateCacheDescriptor>();
   if (concat == nullptr && update == nullptr) return {};
@@ -73,6 +73,9 @@ std::optional<size_t> FindCacheAxis(const Step& step) {
 void FindCaches(Plan& plan) {
   for (Step& step : plan.steps) {
     step.cacheAxis = FindCacheAxis(step);
+    for (const Storage* input : step.inputs) {
+      if (step.cacheAxis && &input->tensor == step.operations.back().inputs[0]) step.past = input;
+    }
     for (const Operation& operation : step.operations) {
       for (size_t slot = 0; slot < operation.inputs.size(); ++slot) {
         if (FollowsStrides(operation.descriptor.Type(), slot)) continue;

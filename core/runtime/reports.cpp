@@ -12,7 +12,7 @@ LayerProfile RowOf(const Step& step) {
           .backend = step.partition->GetBackendId(),
           .fused = step.partition->GetFusedNames(),
           .startMs = step.startMs,
-          .durationMs = step.durationMs,
+          .durationMs = step.workload->GetDeviceMs().value_or(step.durationMs),
           .multiplyAdds = step.multiplyAdds * step.timesRun,
           .bytes = step.bytes * step.timesRun,
           .layerGuid = main.GetGuid()};
@@ -23,7 +23,7 @@ LayerProfile RowOf(const Step& step) {
 std::vector<LayerProfile> ProfileOf(const Executor& executor) {
   std::vector<LayerProfile> profile;
   for (const Step& step : executor.GetPlan().steps) {
-    if (step.timedRun != executor.Context().timedRuns || step.FirstLayer().GetType() == LayerType::Debug) continue;
+    if (step.timedRun != executor.Context().timedRuns || step.LastLayer().GetType() == LayerType::Debug) continue;
     const size_t own = profile.size();
     profile.push_back(RowOf(step));
     for (const auto& subgraph : step.subgraphs) {
@@ -41,7 +41,10 @@ MemoryUse MemoryUseOf(const Executor& executor) {
   const Plan& plan = executor.GetPlan();
   MemoryUse use;
   for (const Stage& stage : plan.stages) use.workingBytes = std::max(use.workingBytes, stage.arenaBytes);
-  for (const Stage& stage : plan.stages) use.workingBytes += stage.carriedBytes + stage.cacheBytes;
+  for (const Stage& stage : plan.stages) {
+    use.workingBytes += stage.carriedBytes + stage.cacheBytes;
+    for (const auto& buffer : stage.deviceBuffers) use.workingBytes += buffer->Size();
+  }
   for (const Storage& storage : plan.storage) {
     const bool isApart = storage.kind == Constant || storage.kind == Early || storage.kind == Late;
     if (!isApart || !storage.tensor.info.IsFixed()) continue;

@@ -81,6 +81,7 @@ BoundTensors Runtime::EnqueueWorkload(NetworkId network, const BoundTensors& inp
   for (const auto& [binding, tensor] : outputs)
     FindPort(executor.Outputs(), binding, "output", ErrorCode::InvalidInput);
   std::vector<Feed> feeds = CheckInputs(executor.Inputs(), inputs);
+  for (const Port& port : executor.Outputs()) executor.WillRead(port, !port.isKept || outputs.contains(port.bindingId));
   executor.Start(feeds);
   for (const Port& port : executor.Inputs()) {
     if (const auto input = inputs.find(port.bindingId); input != inputs.end())

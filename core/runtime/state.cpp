@@ -26,9 +26,8 @@ bool GrowsAlong(const Plan& plan, const Port& input, size_t axis) {
   const Shape& shape = input.info.shape;
   const bool isLastOpen = Volume(shape, axis + 1) != kOpen;
   return (input.key.starts_with("past") && axis > 0 && isLastOpen) ||
-         std::ranges::any_of(plan.steps, [&](const Step& step) {
-           return step.cacheAxis == axis && step.inputs.front() == input.storage;
-         });
+         std::ranges::any_of(plan.steps,
+                             [&](const Step& step) { return step.cacheAxis == axis && step.past == input.storage; });
 }
 
 /// The size of the dimension with this name among the inputs that the run was given, or else 1.
@@ -116,14 +115,15 @@ void State::Advance() {
   for (Link& link : links_) {
     const Tensor& result = ResultOf(link);
     const bool canOverwrite = link.value && link.value->IsAlone() && link.value->Get().Room().empty() &&
-                              link.value->Get().info.shape == result.info.shape;
+                              link.value->Get().info.shape == result.info.shape &&
+                              link.value->Get().GetDevice() == result.GetDevice();
     if (!link.next && !canOverwrite) link.next = KeptTensor::CopyOf(result, *plan_->backend);
   }
   for (Link& link : links_) {
     if (link.next) {
       link.value = std::move(link.next);
     } else {
-      CopyBytes(link.value->Get().Data(), ResultOf(link).Data(), ResultOf(link).info.ByteCount());
+      link.value->Overwrite(ResultOf(link));
     }
     link.initial.reset();
   }

@@ -34,6 +34,13 @@ struct DebugDescriptor {
   WEFT_FIELDS(layerGuid, layerName, slotIndex, tensorName)
 };
 
+/// Copies a tensor that may lie on the GPU to where the CPU can read it. Optimize adds these.
+struct MemCopyDescriptor {
+  /// Neighbouring copies make one trip, for which the last of them waits.
+  bool waits = true;
+  WEFT_FIELDS(waits)
+};
+
 WEFT_ENUM(ActivationFunction, Sigmoid, Tanh, Linear, Relu, BoundedRelu, LeakyRelu, Elu, Softplus, HardSigmoid,
           HardSwish, Silu, Gelu, GeluTanh)
 

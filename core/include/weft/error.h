@@ -18,6 +18,7 @@ enum class ErrorCode : uint8_t {
   MemoryValidation,  ///< A tensor was used before it had memory.
   LimitExceeded,
   OutOfMemory,
+  GpuFailed,  ///< The device was lost, is full, or refused a shader. All that it held is gone.
   Internal,
 };
 

@@ -57,7 +57,7 @@
   X(Unsqueeze)                  \
   X(UpdateCache)
 
-#define WEFT_LAYERS(X) X(Input) X(Output) X(Constant) X(Debug) WEFT_OPERATOR_LAYERS(X)
+#define WEFT_LAYERS(X) X(Input) X(Output) X(Constant) X(Debug) X(MemCopy) WEFT_OPERATOR_LAYERS(X)
 // clang-format on
 
 namespace weft {

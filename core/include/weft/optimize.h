@@ -48,8 +48,10 @@ struct OptimizedNetwork {
   Network graph;
   /// In the order in which they run.
   std::vector<Partition> partitions;
-  /// The most preferred one, in whose buffers the tensors lie.
+  /// The most preferred one, in whose buffers the host's tensors lie.
   std::shared_ptr<const Backend> backend;
+  /// The one that has memory of its own, if any was asked for.
+  std::shared_ptr<const Backend> deviceBackend;
 };
 
 /// Each layer goes to the first of `backends` that supports it.

@@ -84,6 +84,8 @@ class Tensor {
 
   /// Null unless the runtime has placed it.
   Buffer* GetBuffer() const { return buffer_; }
+  /// Null unless it lies on a device, where it has a buffer to itself and no address.
+  Device* GetDevice() const { return buffer_ != nullptr ? buffer_->GetDevice() : nullptr; }
   int64_t Offset() const { return offset_; }
   /// Empty if the elements are dense. A cache that can grow lies at the start of a larger tensor, of this shape.
   const Shape& Room() const { return room_; }

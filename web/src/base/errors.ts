@@ -7,6 +7,7 @@ export type ErrorCode =
   | 'unsupported'
   | 'limit-exceeded'
   | 'out-of-memory'
+  | 'gpu-failed'
   | 'read-failed'
   | 'wasm-unavailable'
   | 'aborted'
