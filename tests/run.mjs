@@ -52,6 +52,8 @@ const suites = {
 
   browser: (args) => chromiumTests('tests/browser', args),
 
+  gpu: (args) => chromiumTests('tests/gpu', args),
+
   hosts: (args) => chromiumTests('tests/hosts', args),
 
   ort: (args) => nodeTests('tests/ort', args),

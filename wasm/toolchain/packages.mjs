@@ -20,6 +20,8 @@ const CONDA_PINS = {
   launcher: ['ccache=4.14'],
   // An emulator of Arm, and the libraries that an Arm program needs.
   arm: ['qemu-execve-aarch64=10.2.2', 'sysroot_linux-aarch64=2.28', 'libgcc-devel_linux-aarch64=16.2.0'],
+  // A software Vulkan driver, for the GPU's tests.
+  lavapipe: ['mesa-lavapipe=26.2.3', 'libvulkan-loader=1.4.357.0'],
   // The toolchain's Python is newer than the wheels that the tests use.
   python: ['python=3.12', 'pip'],
   // To export the benchmark's language model. PyPI's build would bring gigabytes of CUDA.
