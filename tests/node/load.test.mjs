@@ -174,3 +174,21 @@ test('a model and its data may both be links into one other folder', async (t) =
   }
   assertAdds(await load(path.join(snapshot, 'model.onnx')));
 });
+
+test('`using` disposes of a model, a handle, a network and a runtime', async () => {
+  const runtime = await createRuntime();
+  const network = await runtime.parse(file);
+  const [model, remote] = [await runtime.load(network), await load(file, { worker: true })];
+  const { y } = model.runSync({ x: [0] }, { keep: ['y'] });
+  for (const [owner, use] of [
+    [y, () => y.readSync()],
+    [model, () => model.toDot()],
+    [remote, () => remote.toDot()],
+    [network, () => network.check()],
+    [runtime, () => runtime.createNetwork()],
+  ]) {
+    use();
+    owner[Symbol.dispose]();
+    assert.throws(use, failure('invalid-state', 'disposed'));
+  }
+});

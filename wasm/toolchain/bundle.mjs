@@ -1,5 +1,5 @@
 // Makes one module of each entry in web/src, since a page pays a round trip for each level of imports.
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { root } from './process.mjs';
 
@@ -20,6 +20,12 @@ const linkToPackage = (dist) => ({
   name: 'package',
   setup(plugin) {
     plugin.onResolve({ filter: /^\.\/core\.js$/ }, () => ({ path: path.join(dist, 'core.js') }));
+    // The glue reads its own URL at each start, and never uses it. In a bundled AudioWorklet, reading it throws.
+    plugin.onLoad({ filter: /\.js$/ }, ({ path: file }) =>
+      path.dirname(file) === dist
+        ? { contents: readFileSync(file, 'utf8').replaceAll('import.meta.url', '""') }
+        : undefined,
+    );
     plugin.onResolve({ filter: /\/index\.js$/ }, ({ path: specifier, resolveDir }) =>
       path.resolve(resolveDir, specifier) === path.join(source, 'index.js')
         ? { path: '../index.js', external: true }

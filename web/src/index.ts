@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 export type { Attribute, Attributes, CustomOperator } from './engine/custom-operator.js';
 export type { DebugEvent, Finding, LayerProfile, MemoryUse, PortInfo, Profile } from './engine/reports.js';
 export type { Tolerance } from './model/debugging.js';
@@ -11,6 +12,7 @@ export type { WorkerLoadOptions } from './remote/load.js';
 export { load } from './load.js';
 export type { Model, RunOptions } from './model/model.js';
 export type { Inputs, OutputArrays, Results } from './model/signature.js';
+export type { InputsOf, ModelTypes, ResultsOf } from './model/typing.js';
 export type { Network } from './network/network.js';
 export type { ParseOptions, Progress } from './loading/parse.js';
 export type { ProfileOptions } from './model/profiling.js';
@@ -22,6 +24,7 @@ export type {
   DataType,
   Dimension,
   Quantization,
+  ResultTensor,
   Tensor,
   TensorData,
   TensorInfo,

@@ -1,10 +1,12 @@
 import { throwIfAborted, unlessAborted } from '../base/abort.js';
 import type { Address } from '../engine/bindings.js';
 import type { KeptCallbacks } from '../base/callbacks.js';
+import { DISPOSE } from '../base/dispose.js';
 import { WeftError, checkCount } from '../base/errors.js';
 import { Instance, type RuntimeOptions } from '../engine/instance.js';
 import { reportsTensors } from '../model/debugging.js';
 import { Model } from '../model/model.js';
+import type { ModelTypes } from '../model/typing.js';
 import { Network } from '../network/network.js';
 import { type Taken, withArguments } from './arguments.js';
 import { PARSE_OPTIONS, type ParseOptions, parseSource } from './parse.js';
@@ -132,6 +134,7 @@ export class Runtime {
   }
 
   /** A network is left as it is, and later edits don't reach the model. */
+  load<Types extends ModelTypes = ModelTypes>(source: Network | Source, options?: LoadOptions): Promise<Model<Types>>;
   load(source: Network | Source, options: LoadOptions = {}): Promise<Model> {
     const known = [...MODEL_OPTIONS, ...(source instanceof Network ? ['signal'] : PARSE_OPTIONS)];
     return withArguments(source, options, known, (taken) => this.#load(source, taken));
@@ -163,6 +166,10 @@ export class Runtime {
   /** Frees all its networks and models now, and not once they are unreachable. */
   dispose(): void {
     this.#instance.close();
+  }
+
+  [DISPOSE](): void {
+    this.dispose();
   }
 }
 

@@ -1,12 +1,14 @@
 import { asCallback } from '../base/callbacks.js';
+import { DISPOSE } from '../base/dispose.js';
 import { type Tolerance, checkDebugCallback, checkDebugged, copyExpected, runWatched } from './debugging.js';
 import { checkOptions, isRecord } from '../base/errors.js';
 import type { Graph } from '../engine/graph.js';
 import { type ProfileOptions, profile } from './profiling.js';
 import type { Runner } from './runner.js';
 import type { DebugEvent, Finding, PortInfo, Profile } from '../engine/reports.js';
-import type { Inputs, OutputArrays, Results, Signature } from './signature.js';
+import type { OutputArrays, Signature } from './signature.js';
 import type { TensorLike } from '../tensors/tensor.js';
+import type { InputsOf, ModelTypes, OutputName, ResultsOf } from './typing.js';
 import type { ThreadCount } from '../engine/threads.js';
 
 export interface RunOptions<Kept extends string = string> {
@@ -41,7 +43,7 @@ export function isModel(value: unknown): value is Model {
 }
 
 /** A network that is loaded and ready to run. */
-export class Model {
+export class Model<Types extends ModelTypes = ModelTypes> {
   readonly inputs: readonly PortInfo[];
   readonly outputs: readonly PortInfo[];
   /** For each input that is state, the output that becomes it. */
@@ -71,17 +73,23 @@ export class Model {
   }
 
   /** Runs queue, and a long one lets the event loop turn. The inputs may be reused as soon as this returns. */
-  async run<Kept extends string = never>(inputs: Inputs, options: RunOptions<Kept> = {}): Promise<Results<Kept>> {
+  async run<Kept extends OutputName<Types> = never>(
+    inputs: InputsOf<Types>,
+    options: RunOptions<Kept> = {},
+  ): Promise<ResultsOf<Types, Kept>> {
     const wishes = readRunOptions(options, this.#runner.ports.signature);
-    return this.#runner.run(inputs, wishes, wishes.signal) as Results<Kept> | Promise<Results<Kept>>;
+    return this.#runner.run(inputs, wishes, wishes.signal) as ResultsOf<Types, Kept> | Promise<ResultsOf<Types, Kept>>;
   }
 
-  runSync<Kept extends string = never>(inputs: Inputs, options?: Omit<RunOptions<Kept>, 'signal'>): Results<Kept> {
+  runSync<Kept extends OutputName<Types> = never>(
+    inputs: InputsOf<Types>,
+    options?: Omit<RunOptions<Kept>, 'signal'>,
+  ): ResultsOf<Types, Kept> {
     if (options !== undefined) {
       checkOptions(options, RUN_SYNC_OPTIONS);
       this.#runner.ports.signature.checkWishes(options);
     }
-    return this.#runner.runSync(inputs, options) as Results<Kept>;
+    return this.#runner.runSync(inputs, options) as ResultsOf<Types, Kept>;
   }
 
   /** The runs that are called after this start from zeros and empty caches, as the first did. */
@@ -90,7 +98,7 @@ export class Model {
   }
 
   /** Runs the model and times each layer. */
-  profile(inputs: Inputs, options: ProfileOptions = {}): Promise<Profile> {
+  profile(inputs: InputsOf<Types>, options: ProfileOptions = {}): Promise<Profile> {
     return profile(this.#runner, inputs, options);
   }
 
@@ -101,7 +109,7 @@ export class Model {
   }
 
   /** Runs the model, and returns every tensor that it reports. */
-  async recordTensors(inputs: Inputs, options: { signal?: AbortSignal } = {}): Promise<DebugEvent[]> {
+  async recordTensors(inputs: InputsOf<Types>, options: { signal?: AbortSignal } = {}): Promise<DebugEvent[]> {
     checkOptions(options, ['signal']);
     checkDebugged(this.#isDebugged);
     const events: DebugEvent[] = [];
@@ -116,7 +124,7 @@ export class Model {
   }
 
   /** Runs the model, and returns the first reported tensor that holds a NaN or an infinity. */
-  async findNonFinite(inputs: Inputs, options: { signal?: AbortSignal } = {}): Promise<Finding | undefined> {
+  async findNonFinite(inputs: InputsOf<Types>, options: { signal?: AbortSignal } = {}): Promise<Finding | undefined> {
     checkOptions(options, ['signal']);
     checkDebugged(this.#isDebugged);
     return runWatched(
@@ -133,7 +141,7 @@ export class Model {
    * Those come from running another model, from `recordTensors`, or from an object keyed by tensor name.
    */
   async findDifference(
-    inputs: Inputs,
+    inputs: InputsOf<Types>,
     expected: Model | readonly Pick<DebugEvent, 'tensorName' | 'tensor'>[] | Readonly<Record<string, TensorLike>>,
     options: Tolerance & { signal?: AbortSignal } = {},
   ): Promise<Finding | undefined> {
@@ -164,5 +172,9 @@ export class Model {
   /** Frees the model's memory now, and ends its unfinished runs. A model that becomes unreachable is freed too. */
   dispose(): void {
     this.#runner.dispose(this.#ownsInstance);
+  }
+
+  [DISPOSE](): void {
+    this.dispose();
   }
 }

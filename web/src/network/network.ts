@@ -1,3 +1,4 @@
+import { DISPOSE } from '../base/dispose.js';
 import type { Address, DescriptorCodec, LayerRequest } from '../engine/bindings.js';
 import { type KeptCallbacks, shareCallbacks } from '../base/callbacks.js';
 import { adaptOperator } from '../engine/custom-operator.js';
@@ -116,6 +117,10 @@ export class Network extends LayerAdders {
   /** Frees the network now, and not once it is unreachable. Models that were loaded from it go on working. */
   dispose(): void {
     this.#handle.dispose();
+  }
+
+  [DISPOSE](): void {
+    this.dispose();
   }
 
   #add<T extends LayerType>(request: LayerRequest): Layer<T> {

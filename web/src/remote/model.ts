@@ -1,12 +1,14 @@
 import { type Tolerance, checkDebugCallback, copyExpected } from '../model/debugging.js';
+import { DISPOSE } from '../base/dispose.js';
 import { WeftError, checkOptions } from '../base/errors.js';
 import type { Graph } from '../engine/graph.js';
 import type { DebugEvent, Finding, PortInfo, Profile } from '../engine/reports.js';
 import { type Model, type RunOptions, isModel, readRunOptions } from '../model/model.js';
 import type { ProfileOptions } from '../model/profiling.js';
+import type { ModelTypes, ResultsOf } from '../model/typing.js';
 import type { Channel } from './channel.js';
 import { type ModelFacts, type RunMethod, type SentHandle, buffersIn, isSentHandle, swapHandles } from './protocol.js';
-import { type Inputs, type Results, Signature, arrayFor } from '../model/signature.js';
+import { type Inputs, Signature, arrayFor } from '../model/signature.js';
 import { copyArray } from '../tensors/copies.js';
 import { Handle } from '../tensors/handle.js';
 import type { Tensor } from '../tensors/tensor.js';
@@ -50,7 +52,10 @@ export class RemoteModel implements Pick<Model, keyof Model> {
     abandoned.register(this, channel);
   }
 
-  async run<Kept extends string = never>(inputs: Inputs, options: RunOptions<Kept> = {}): Promise<Results<Kept>> {
+  async run<Kept extends string = never>(
+    inputs: Inputs,
+    options: RunOptions<Kept> = {},
+  ): Promise<ResultsOf<ModelTypes, Kept>> {
     const { outputs, keep, signal } = readRunOptions(options, this.#signature);
     const hasState = this.#signature.outputs.some(({ isState }) => isState);
     const owns = this.#signature.outputs.flatMap((port) => {
@@ -67,7 +72,7 @@ export class RemoteModel implements Pick<Model, keyof Model> {
       const result = new Handle(this.#channel, handle, [...shape], type);
       owners.set(result, this);
       return result;
-    }) as Results<Kept>;
+    }) as ResultsOf<ModelTypes, Kept>;
     for (const { port, own } of owns) {
       const result = results[port.info.name] as Tensor;
       result.data = Signature.fill(port, own, result.data, result.shape);
@@ -127,6 +132,10 @@ export class RemoteModel implements Pick<Model, keyof Model> {
 
   dispose(): void {
     this.#channel.close(disposed());
+  }
+
+  [DISPOSE](): void {
+    this.dispose();
   }
 
   async #call<T>(

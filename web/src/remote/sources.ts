@@ -38,7 +38,8 @@ export class SourceSender {
 
   async send(source: Source): Promise<SentSource> {
     if (isLocation(source)) return String(toAbsolute(source));
-    if (source instanceof Blob) return source;
+    // One with no stream is not the host's own, and would arrive empty.
+    if (source instanceof Blob && 'stream' in source) return source;
     const file = await openSource(source, this.downloads);
     const pieces = piecesOf(file);
     const { port1, port2 } = new MessageChannel();

@@ -18,6 +18,17 @@ async function* readStream(open: () => ReadableStream<Uint8Array> | null, downlo
   for (let step = await reader.read(); !step.done; step = await reader.read()) yield step.value;
 }
 
+/** For a Blob that has no stream, as jsdom's. */
+async function* readWhole(blob: Blob) {
+  const reader = new FileReader();
+  await new Promise((resolve) => {
+    reader.onloadend = resolve;
+    reader.readAsArrayBuffer(blob);
+  });
+  if (reader.error) throw reader.error;
+  yield new Uint8Array(reader.result as ArrayBuffer);
+}
+
 function* readBytes(bytes: Uint8Array, size: number) {
   for (let start = 0; start < size; start += CHUNK_BYTES) {
     if (bytes.length < size) throw new Error('their buffer was transferred or shrunk during the load');
@@ -106,9 +117,9 @@ export async function openSource(source: Source, downloads: Downloads): Promise<
     return new OpenFile({ name: 'the bytes', size: bytes.length, isSizeSure: true }, readBytes(bytes, bytes.length));
   if (isLocation(source)) return openLocation(source, downloads);
   if (isResponse(source)) return openResponse(source, downloads);
-  if ('stream' in Object(source) && 'size' in Object(source)) {
+  if ('slice' in Object(source) && 'size' in Object(source)) {
     const blob = source as Blob & { name?: string };
-    const content = readStream(() => blob.stream(), downloads);
+    const content = 'stream' in blob ? readStream(() => blob.stream(), downloads) : readWhole(blob);
     return new OpenFile({ name: blob.name ?? 'the blob', size: blob.size, isSizeSure: true }, content);
   }
   throw wrongKind('the source', 'bytes, a Blob, a Response, a URL or a path', source);

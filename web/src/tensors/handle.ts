@@ -1,13 +1,14 @@
+import { DISPOSE } from '../base/dispose.js';
 import { WeftError } from '../base/errors.js';
-import type { DataType, Tensor } from './tensor.js';
+import type { DataType, ResultTensor, Tensor } from './tensor.js';
 
 /** A result that has stayed inside its runtime, whose models take it as an input without a copy. It never changes. */
-export interface TensorHandle {
+export interface TensorHandle extends Disposable {
   readonly shape: readonly number[];
   readonly type: DataType;
   /** A copy of the elements. */
-  read(): Promise<Tensor>;
-  readSync(): Tensor;
+  read(): Promise<ResultTensor>;
+  readSync(): ResultTensor;
   /** Frees its memory now. A handle that becomes unreachable is freed too. */
   dispose(): void;
 }
@@ -45,22 +46,26 @@ export class Handle implements TensorHandle {
     unreachable.register(this, this.#place, this.#place);
   }
 
-  async read(): Promise<Tensor> {
+  async read(): Promise<ResultTensor> {
     const { home, id } = this.#open();
-    return home.readTensor(id);
+    return home.readTensor(id) as ResultTensor | Promise<ResultTensor>;
   }
 
-  readSync(): Tensor {
+  readSync(): ResultTensor {
     const { home, id } = this.#open();
     if (home.isRemote)
       throw new WeftError('invalid-state', 'readSync is not possible for a model in a worker: use read');
-    return home.readTensor(id) as Tensor;
+    return home.readTensor(id) as ResultTensor;
   }
 
   dispose(): void {
     if (this.#isDisposed) return;
     this.#isDisposed = true;
     this.release();
+  }
+
+  [DISPOSE](): void {
+    this.dispose();
   }
 
   get id(): number {

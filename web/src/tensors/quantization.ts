@@ -1,6 +1,14 @@
 import { WeftError, checkOptions, isRecord, wrongKind } from '../base/errors.js';
 import { toTensor } from './checks.js';
-import { ARRAYS, type Quantization, type Tensor, type TensorInfo, type TensorLike, isList } from './tensor.js';
+import {
+  ARRAYS,
+  type Quantization,
+  type ResultTensor,
+  type Tensor,
+  type TensorInfo,
+  type TensorLike,
+  isList,
+} from './tensor.js';
 
 /** The scale and zero point of each element of a tensor, by its position. */
 function parametersOf(info: Readonly<TensorInfo>, shape: number[]): (position: number) => [number, number] {
@@ -45,10 +53,7 @@ export function quantize(values: TensorLike, info: Readonly<TensorInfo>): Tensor
 }
 
 /** The floats that a quantized tensor stands for. A result needs its output's info, and a debug tensor has its own. */
-export function dequantize(
-  tensor: TensorLike,
-  info: Readonly<TensorInfo> = tensor as Tensor,
-): Extract<Tensor, { type: 'float32' }> {
+export function dequantize(tensor: TensorLike, info: Readonly<TensorInfo> = tensor as Tensor): ResultTensor<'float32'> {
   requireQuantized(info);
   const { data, shape } = toTensor(tensor, 'the tensor', info);
   const parametersAt = parametersOf(info, shape);

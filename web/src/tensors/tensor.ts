@@ -23,6 +23,11 @@ export type Tensor = {
   [T in DataType]: { data: TensorArrays[T]; shape: number[]; type: T; quantization?: Quantization };
 }[DataType];
 
+/** A tensor whose array is on no shared memory, as the web's APIs ask. */
+export type ResultTensor<Type extends DataType = DataType> = {
+  [T in Type]: { data: ReturnType<TensorArrays[T]['slice']>; shape: number[]; type: T; quantization?: Quantization };
+}[Type];
+
 /** An integer stands for (integer - zeroPoint) * scale. There is one of each, or one for each index of `axis`. */
 export interface Quantization {
   scales: number[];

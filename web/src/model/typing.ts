@@ -1,0 +1,22 @@
+// What TypeScript can know of a model's inputs and outputs.
+import type { TensorHandle } from '../tensors/handle.js';
+import type { DataType, ResultTensor, TensorLike } from '../tensors/tensor.js';
+
+/** The data types of a model's inputs and outputs, by name. `weftnn inspect --types` prints them. */
+export interface ModelTypes {
+  inputs: Record<string, DataType>;
+  outputs: Record<string, DataType>;
+}
+
+export type OutputName<Types extends ModelTypes> = keyof Types['outputs'] & string;
+
+export type InputsOf<Types extends ModelTypes> = {
+  readonly [Name in keyof Types['inputs']]: TensorLike | TensorHandle;
+};
+
+/** `Kept` are the names in the option `keep`. */
+export type ResultsOf<Types extends ModelTypes, Kept extends string = never> = {
+  [Name in keyof Types['outputs'] as string extends Name ? Name : Exclude<Name, Kept>]: ResultTensor<
+    Types['outputs'][Name]
+  >;
+} & Record<Kept, TensorHandle>;
