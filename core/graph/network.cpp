@@ -33,6 +33,7 @@ Network Network::Clone() const {
     Layer* twin = copy.AddLayer(layer->descriptor_, {}, layer->name_);
     twin->guid_ = layer->guid_;
     twin->isAuxiliary = layer->isAuxiliary;
+    twin->operatorName = layer->operatorName;
     twin->origins = layer->origins;
     for (const auto& slot : layer->outputs_) {
       OutputSlot& twinSlot = twin->GetOutputSlot(slot->GetIndex());

@@ -56,6 +56,7 @@ std::string NodeToJson(const GraphView::Node& node) {
                            {"descriptor", FieldsToJson(FieldsToShow(layer), node.partition)},
                            {"inputs", json::Array(inputs)},
                            {"outputs", json::Array(outputs)}};
+  if (!layer.operatorName.empty()) members.emplace_back("operator", json::String(layer.operatorName));
   if (!node.error.empty()) members.emplace_back("error", json::String(node.error));
   if (node.partition != nullptr) {
     members.emplace_back("backend", json::String(node.partition->GetBackendId()));

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { load } from 'weftnn';
+import { addWithExternalData } from './onnx-writer.mjs';
 import { countingLoop, failure, floats, networkOf, relu, runtime } from './support.mjs';
 
 test('the callback sees the input and the activation', async () => {
@@ -294,4 +295,13 @@ test('a profile tells the memory of the weights, and of a run with these shapes'
     assert.ok(memory.workingBytes >= tensorBytes && memory.workingBytes < tensorBytes + 512, `${memory.workingBytes}`);
     assert.ok(memory.heapBytes > memory.weightBytes + memory.workingBytes);
   }
+});
+
+test("a file's graph tells which operator each layer stands for", async () => {
+  const net = await runtime.parse(addWithExternalData('w'), { externalData: { w: new Uint8Array(8) } });
+  const named = net.toJSON().layers.filter(({ operator }) => operator);
+  assert.deepEqual(
+    named.map(({ type, operator }) => [type, operator]),
+    [['ElementwiseBinary', 'Add']],
+  );
 });

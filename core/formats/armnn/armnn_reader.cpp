@@ -154,6 +154,7 @@ class Reader {
     if (value == result && isShared) value = node.Add(CastDescriptor{declared.type}, value);
     value->name = name;
     value->GetLayer().isAuxiliary = false;
+    value->GetLayer().operatorName = EnumNameKind(node.kind);
     const Quantization& quantization = declared.quantization;
     if (IsQuantized(declared.type) && node.kind != Kind::Constant && AreUsableScales(quantization.scales)) {
       CheckQuantization(quantization, declared.type, name);

@@ -192,6 +192,7 @@ void Scope::Publish(const Node& node, Message message) {
     if (value->name.empty()) {
       value->name = Qualify(name);
       value->GetLayer().isAuxiliary = false;
+      value->GetLayer().operatorName = OperatorOf(message);
     }
     entries_[name] = {.value = value};
   }

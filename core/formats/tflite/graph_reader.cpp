@@ -177,7 +177,7 @@ void GraphReader::AddOperator(const Operator& entry) {
   const std::string name = NameOf(TensorAt(outputs.front()));
   try {
     // Each operand may get layers that have the operator's name, and is compared with each result.
-    file_->expansion.ChargeBytes(name.size() + outputs.size(), inputs.size() + outputs.size());
+    file_->expansion.ChargeBytes(name.size() + kind.size() + outputs.size(), inputs.size() + outputs.size());
     Node node(Composer(*network_, name), entry);
     node.graphs = this;
     node.customOptions = file_->CustomOptionsOf(entry);
@@ -206,6 +206,7 @@ void GraphReader::AddOperator(const Operator& entry) {
       OutputSlot& slot = isInput ? *node.Add(CastDescriptor{type}, results[i]) : *results[i];
       Define(outputs[i], slot);
       slot.GetLayer().isAuxiliary = false;
+      slot.GetLayer().operatorName = kind;
       if (slot.GetIndex() == 0) slot.GetLayer().SetName(slot.name);
     }
   } catch (const UnsupportedOperators&) {

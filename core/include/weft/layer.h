@@ -114,6 +114,8 @@ class Layer {
 
   /// Set on layers that a reader or the optimizer added, which have no counterpart in what the user wrote.
   bool isAuxiliary = false;
+  /// If it makes the result of an operator in a file: that operator's type, such as "BatchNormalization". Not saved.
+  std::string operatorName;
   /// In an optimized network: the written layer whose name it has, and then the others whose work it does.
   std::vector<std::shared_ptr<LayerOrigin>> origins;
 

@@ -19,6 +19,8 @@ export interface GraphLayer {
   name: string;
   type: LayerType;
   isAuxiliary: boolean;
+  /** If it makes the result of an operator in a TFLite, ONNX or Arm NN file: what the file calls that operator. */
+  operator?: string;
   /** A subgraph is a Graph, a tensor is its info, and an infinite number is a string. */
   descriptor: Record<string, unknown>;
   /** Null where nothing is connected. */
