@@ -50,7 +50,10 @@ const suites = {
 
   arm: (args) => nodeTests('tests/arm', args),
 
-  browser: (args) => chromiumTests('tests/browser', args),
+  async browser(args) {
+    (await import('./browser/engines.mjs')).installEngines();
+    await chromiumTests('tests/browser', args);
+  },
 
   gpu: (args) => chromiumTests('tests/gpu', args),
 

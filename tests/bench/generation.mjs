@@ -4,10 +4,9 @@ import path from 'node:path';
 import { condaPrefix } from '../../wasm/toolchain/packages.mjs';
 import { root, run } from '../../wasm/toolchain/process.mjs';
 import { openPage } from '../browser/chromium.mjs';
-import { serve } from '../browser/server.mjs';
+import { ISOLATION, serve } from '../browser/server.mjs';
 import { median, printRow } from './contest.mjs';
 import { MODEL, exportModel } from './generation/export.mjs';
-import { ISOLATION } from './hosts.mjs';
 
 /** transformers.js's names, and its files. */
 const DTYPES = { fp32: 'model', q8: 'model_quantized', fp16: 'model_fp16', q4: 'model_q4', q4f16: 'model_q4f16' };

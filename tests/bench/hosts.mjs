@@ -6,13 +6,7 @@ import { Worker } from 'node:worker_threads';
 import { npmModules } from '../../wasm/toolchain/packages.mjs';
 import { root, run } from '../../wasm/toolchain/process.mjs';
 import { launchChromium, openPage } from '../browser/chromium.mjs';
-import { serve } from '../browser/server.mjs';
-
-// Without isolation, browsers coarsen their timers.
-export const ISOLATION = {
-  'Cross-Origin-Opener-Policy': 'same-origin',
-  'Cross-Origin-Embedder-Policy': 'require-corp',
-};
+import { ISOLATION, serve } from '../browser/server.mjs';
 
 /** The command-line options that every benchmark has. */
 export const COMMON_OPTIONS = {

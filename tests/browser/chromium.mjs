@@ -1,33 +1,11 @@
 // Finds or installs Chromium, and drives it.
-import { existsSync } from 'node:fs';
-import path from 'node:path';
-import { cacheDir, ensureInstalled } from '../../wasm/toolchain/cache.mjs';
-import { npmModules, requireFrom } from '../../wasm/toolchain/packages.mjs';
-import { findOnPath, run, toStderr } from '../../wasm/toolchain/process.mjs';
+import { playwright, playwrightProgram, systemProgram } from './install.mjs';
 
-const downloads = path.join(cacheDir, 'playwright');
-process.env.PLAYWRIGHT_BROWSERS_PATH = downloads;
-const { chromium } = requireFrom('tests/browser', 'playwright-core');
-
-const findChromium = () => findOnPath('chromium', 'chromium-browser', 'google-chrome');
-
-function installChromium() {
-  // Ubuntu has this file too, but its package only points to a snap.
-  if (process.getuid?.() === 0 && existsSync('/etc/debian_version') && !existsSync('/etc/lsb-release')) {
-    const options = { stdio: toStderr, env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' } };
-    run('apt-get', ['update', '-qq'], options);
-    run('apt-get', ['install', '-qq', '--yes', '--no-install-recommends', 'chromium'], options);
-    return findChromium();
-  }
-  ensureInstalled(downloads, chromium.executablePath(), () => {
-    const playwright = path.join(npmModules('tests/browser'), '.bin/playwright-core');
-    run(playwright, ['install', '--no-shell', 'chromium'], { stdio: toStderr });
-  });
-  return chromium.executablePath();
-}
+const { chromium } = playwright;
 
 export function chromiumPath() {
-  return process.env.WEFTNN_CHROMIUM ?? findChromium() ?? installChromium();
+  const programs = ['chromium', 'chromium-browser', 'google-chrome'];
+  return process.env.WEFTNN_CHROMIUM ?? systemProgram(programs, ['chromium']) ?? playwrightProgram('chromium');
 }
 
 const launchOptions = (args) => ({

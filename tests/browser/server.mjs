@@ -4,6 +4,12 @@ import { requireFrom } from '../../wasm/toolchain/packages.mjs';
 
 const sirv = requireFrom('tests/browser', 'sirv');
 
+/** Without these headers, a page has no threads and its timers are coarse. */
+export const ISOLATION = {
+  'Cross-Origin-Opener-Policy': 'same-origin',
+  'Cross-Origin-Embedder-Policy': 'require-corp',
+};
+
 /**
  * Serves folders on loopback, each under its key as the first step of the path. A key of '' takes all other paths.
  * Every response carries `headers`. `onRequest` sees each request first, and may answer it.
