@@ -294,6 +294,27 @@ test("a tilted face's landmarks are where the upright face's are", async () => {
   );
 });
 
+test('after its first frame, drawMask makes no pixels and reads none back', () =>
+  expectIn(() => {
+    const box = (width, height) => ({ x: 0, y: 0, width, height });
+    const placement = { image: box(1280, 720), from: box(1280, 720), tensor: box(8, 8), to: box(8, 8) };
+    const context = new OffscreenCanvas(1280, 720).getContext('2d');
+    const draw = () => drawMask(context, { data: new Float32Array(64), shape: [8, 8], type: 'float32' }, { placement });
+    draw();
+    const { prototype } = OffscreenCanvasRenderingContext2D;
+    const [classes, { getImageData }] = [{ ImageData, OffscreenCanvas }, prototype];
+    globalThis.ImageData = globalThis.OffscreenCanvas = () => 0;
+    const count = { reads: 0 };
+    prototype.getImageData = () => count.reads++;
+    try {
+      draw(); // `new` throws on an arrow function.
+    } finally {
+      Object.assign(globalThis, classes);
+      prototype.getImageData = getImageData;
+    }
+    return [count.reads];
+  }, [0]));
+
 test('a given array is filled', () =>
   expectIn(() => {
     const into = new Float32Array(6);

@@ -5,6 +5,7 @@ import { unpackLandmarkModel } from '../../demo/plugins/landmark-model.mjs';
 import { npmModules, pypiFiles, runPython } from '../../wasm/toolchain/packages.mjs';
 import { root } from '../../wasm/toolchain/process.mjs';
 import { faceModel } from '../browser/face-model.mjs';
+import { handModels } from '../browser/hand-models.mjs';
 import { decode, readCases } from '../node/onnx-support.mjs';
 import { addWithExternalData, unknownOperator } from '../node/onnx-writer.mjs';
 import { modelFolder, modules } from '../ort/site.mjs';
@@ -27,9 +28,11 @@ export function supplyFiles(app) {
     [path.join(root, 'tests/ort/decoder.py'), decoder],
   );
   write('face_landmark.tflite', unpackLandmarkModel());
+  for (const [name, bytes] of Object.entries(handModels())) write(name, bytes);
   write('scaled.onnx', unknownOperator());
   write('main.js', "export { load } from 'weftnn';");
-  symlinkSync(path.join(modules, '@huggingface'), path.join(app, 'node_modules/@huggingface'));
+  for (const name of ['@huggingface', 'sharp'])
+    symlinkSync(path.join(modules, name), path.join(app, 'node_modules', name));
 }
 
 /** Code that runs ahead of every page's examples, which may declare the same names again. */

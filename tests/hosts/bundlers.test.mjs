@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { pathToFileURL } from 'node:url';
 import { requireFrom } from '../../wasm/toolchain/packages.mjs';
 import { launchChromium } from '../browser/chromium.mjs';
-import { assertEveryWay } from '../browser/face-model.mjs';
+import { assertEveryWay, assertFaceOutcome } from '../browser/face-model.mjs';
 import { serve } from '../browser/server.mjs';
 import { ISOLATED, assertNoWarnings, createApp, runTool, startServer, visit } from './app.mjs';
 
@@ -24,11 +24,15 @@ async function assertRuns(url) {
   );
 }
 
-/** Only the bundler's output is served, from a folder of the site. */
+/** Only the bundler's output is served, from a folder of the site, whose URL this returns. */
 async function assertBuildRuns(folder) {
   const headers = { ...ISOLATED, 'Content-Security-Policy': "script-src 'self' 'wasm-unsafe-eval' data:" };
-  await assertRuns(`${await serve({ site: folder }, headers)}site/`);
+  const url = `${await serve({ site: folder }, headers)}site/`;
+  await assertRuns(url);
+  return url;
 }
+
+const assertWorkletRuns = async (url) => assertFaceOutcome((await visit(browser, `${url}audio.html`)).outcome);
 
 /** With the page and the model, for bundlers that handle only scripts. */
 function outputFolder(name) {
@@ -44,12 +48,13 @@ for (const vite of ['vite', 'vite7']) {
     rmSync(path.join(app, 'node_modules/.vite'), { recursive: true, force: true });
     const server = await startServer(t, app, `${vite}/bin/vite.js`, '--host=127.0.0.1');
     await assertRuns(server.url);
+    await assertWorkletRuns(server.url);
     assertNoWarnings(server.output);
   });
 
   test(`${vite} build`, async () => {
     assertNoWarnings(runTool(app, `${vite}/bin/vite.js`, 'build', '--base=./', `--outDir=${vite}`));
-    await assertBuildRuns(path.join(app, vite));
+    await assertWorkletRuns(await assertBuildRuns(path.join(app, vite)));
   });
 }
 

@@ -59,6 +59,14 @@ test('the package runs a model when installed from a git URL', () => {
   checkApp(installApp(path.join(scratch, 'from-git'), APP_FOLDERS, `git+${pathToFileURL(snapshot())}`));
 });
 
+test('npm finds no install script in the tarball to warn of', () => {
+  const { scripts } = JSON.parse(runIn(scratch, 'tar', '-xOf', tarball(), 'package/package.json'));
+  assert.deepEqual(
+    Object.keys(scripts).filter((name) => /^((pre|post)?install|prepare)$/.test(name)),
+    [],
+  );
+});
+
 const check = (tool, ...args) => runIn(scratch, path.join(npmModules('tests/package'), '.bin', tool), ...args);
 
 test('publint finds nothing in the tarball', () => {

@@ -92,7 +92,7 @@ export function npmModules(folder, moreFlags = []) {
   const cwd = path.join(root, folder);
   const modules = path.join(cwd, 'node_modules');
   ensureInstalled(modules, readFileSync(path.join(cwd, 'package-lock.json'), 'utf8'), () => {
-    // Without scripts, or the root's `prepare` would start a second build. The other flags undo what an outer npm
+    // Without scripts, or the root's `postprepare` would start a second build. The other flags undo what an outer npm
     // command may have passed down through the environment.
     const flags = ['--ignore-scripts', '--include=dev', '--no-global', '--no-dry-run', '--no-audit', '--no-fund'];
     run('npm', ['ci', '--prefix', cwd, ...flags, ...moreFlags], { cwd, stdio: toStderr });

@@ -2,9 +2,9 @@ import type { Inputs, LayerProfile, Model } from '../index.js';
 import { formatInfo } from '../tensors/tensor.js';
 import { type Command, toInteger } from './command.js';
 import { checkWritable, write } from './files.js';
-import { makeInputs } from './inputs.js';
+import { INPUT_FLAGS, makeInputs } from './inputs.js';
 import { loadForInputs } from './loading.js';
-import { formatAmount, formatMs, showStatus, table } from './terminal.js';
+import { formatAmount, formatMs, shorten, showStatus, table } from './terminal.js';
 
 const WARM_UP_MS = 500;
 const TIMED_MS = 1000;
@@ -34,7 +34,7 @@ function profileTable(layers: LayerProfile[], all = false): string[] {
     multiplyAdds ? formatAmount(multiplyAdds) : '',
     backend,
     type,
-    fused.length > 0 ? `${name} (+${fused.length})` : name,
+    fused.length > 0 ? `${shorten(name)} (+${fused.length})` : shorten(name),
   ]);
   return [
     shown.length < layers.length
@@ -46,7 +46,7 @@ function profileTable(layers: LayerProfile[], all = false): string[] {
 
 export const bench: Command = {
   summary: 'Time a model and each of its layers, on random inputs unless you give some.',
-  options: ['runs', 'layers', 'trace', 'input', 'shape', 'dim', 'seed', 'backend', 'threads', 'force'],
+  options: ['runs', 'layers', 'trace', ...INPUT_FLAGS, 'seed', 'backend', 'threads', 'force'],
   async execute(flags, source) {
     const count = flags.runs === undefined ? undefined : toInteger(flags.runs, '--runs', 1);
     const { model, loadMs, wishes } = await loadForInputs(source, flags);
@@ -81,7 +81,7 @@ export const bench: Command = {
       },
       lines: [
         ...table([
-          ...shapes.map((input) => ['Input', `${input.name}: ${formatInfo(input)}`]),
+          ...shapes.map((input) => ['Input', `${shorten(input.name)}: ${formatInfo(input)}`]),
           ['Threads', threadsReason ? `${threads} (${threadsReason})` : threads],
           ['Load', formatMs(loadMs)],
           ['First run', formatMs(firstMs)],

@@ -1,10 +1,10 @@
 import { type Inputs, type LoadOptions, type Model, createRuntime } from '../index.js';
 import { type Command, type Flags, UsageError, isNumber } from './command.js';
 import { type NamedTensor, readDump, runWatching } from './dump.js';
-import { makeInputs } from './inputs.js';
+import { INPUT_FLAGS, makeInputs } from './inputs.js';
 import { cutBetweenLayers } from './layer-by-layer.js';
 import { loadForInputs, parseNetwork } from './loading.js';
-import { showStatus } from './terminal.js';
+import { shorten, showStatus } from './terminal.js';
 
 function toTolerance(name: 'absolute' | 'relative', flags: Flags): number | undefined {
   const text = flags[name];
@@ -30,7 +30,7 @@ async function recordReference(source: string, flags: Flags, options: LoadOption
 
 export const compare: Command = {
   summary: 'Find the first layer that differs between the backends, or from saved tensors.',
-  options: ['against', 'watch', 'absolute', 'relative', 'input', 'shape', 'dim', 'seed', 'backend', 'threads'],
+  options: ['against', 'watch', 'absolute', 'relative', ...INPUT_FLAGS, 'seed', 'backend', 'threads'],
   async execute(flags, source) {
     const { against } = flags;
     const tolerance = { absolute: toTolerance('absolute', flags), relative: toTolerance('relative', flags) };
@@ -67,9 +67,9 @@ export const compare: Command = {
       message: found.message,
     };
     const verdict = found
-      ? `${backend} differs from ${reference}, first in '${found.tensorName}': ${found.message}`
+      ? `${backend} differs from ${reference}, first in '${shorten(found.tensorName)}': ${found.message.replace(found.layerName, shorten)}`
       : `${backend} agrees with ${reference} in ${compared === 1 ? '1 tensor' : `all ${compared} tensors`}.`;
-    const note = `Not compared, since the model has no such tensors: ${unmatched.slice(0, 5).join(', ')}${unmatched.length > 5 ? ` and ${unmatched.length - 5} more` : ''}`;
+    const note = `Not compared, since the model has no such tensors: ${unmatched.slice(0, 5).map(shorten).join(', ')}${unmatched.length > 5 ? ` and ${unmatched.length - 5} more` : ''}`;
     return {
       json: { backend, reference, compared, unmatched, difference: difference ?? null },
       lines: unmatched.length > 0 ? [verdict, note] : [verdict],

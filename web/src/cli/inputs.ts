@@ -4,7 +4,11 @@ import type { PortInfo, Tensor } from '../index.js';
 import { ARRAYS, formatInfo, isOpen } from '../tensors/tensor.js';
 import { type Flags, UsageError, isNumber, toInteger } from './command.js';
 import { readNpy } from './npy.js';
+import { PICTURE_FLAGS, isPicture, readPicture } from './pictures.js';
 import { cast, convertTo, isFloat } from './tensors.js';
+
+/** The options of a command that takes inputs. */
+export const INPUT_FLAGS = ['input', ...PICTURE_FLAGS, 'shape', 'dim'] as const;
 
 const quoted = (names: Iterable<string>) => [...names].map((name) => `'${name}'`).join(', ');
 
@@ -56,9 +60,18 @@ export async function readWishes(
 ): Promise<Wishes> {
   const given = assign('input', flags.input ?? [], ports);
   const wishes: Wishes = { values: new Map(), shapes: shapesFrom(flags, ports) };
-  for (const { name } of ports) {
+  const stray = PICTURE_FLAGS.find((flag) => flags[flag] !== undefined);
+  if (stray && ![...given.values()].some(isPicture)) throw new UsageError(`--${stray} goes with a picture as --input`);
+  const readFile = (file: string, port: PortInfo) => {
+    if (!isPicture(file)) return readNpy(file);
+    const sizes = dimensionsFrom(flags, ports, wishes);
+    const shape = wishes.shapes.get(port.name) ?? port.shape.map((size) => sizes.get(size) ?? size);
+    return readPicture(file, { ...port, shape }, flags);
+  };
+  for (const port of ports) {
+    const { name } = port;
     const text = given.get(name);
-    const value = text === undefined ? saved?.get(name) : isNumber(text) ? text : await readNpy(text);
+    const value = text === undefined ? saved?.get(name) : isNumber(text) ? text : await readFile(text, port);
     if (value !== undefined) wishes.values.set(name, value);
     if (typeof value !== 'object') continue;
     if (String(wishes.shapes.get(name) ?? value.shape) !== String(value.shape)) {

@@ -1,10 +1,10 @@
 import { type Model, type PortInfo, WeftError } from '../index.js';
 import { formatInfo } from '../tensors/tensor.js';
 import { type Command, type Flags, type Outcome, UsageError } from './command.js';
-import { OpenShapeError, type Wishes, makeInputs } from './inputs.js';
+import { INPUT_FLAGS, OpenShapeError, type Wishes, makeInputs } from './inputs.js';
 import { listLayers } from './layers.js';
 import { loadForInputs, parseNetwork } from './loading.js';
-import { formatAmount, showStatus, table } from './terminal.js';
+import { formatAmount, shorten, showStatus, table } from './terminal.js';
 
 function countByType(layers: readonly { type: string }[]): string {
   const counts = new Map<string, number>();
@@ -20,7 +20,19 @@ function portTable(ports: readonly PortInfo[]): string[] {
         ? `a scale for each of axis ${each.axis}`
         : `scale ${Number(each.scales[0]?.toPrecision(7))}, zero point ${each.zeroPoints[0]}`
       : '';
-  return table(ports.map((port) => [port.name, formatInfo(port), describe(port)]));
+  return table(ports.map((port) => [shorten(port.name), formatInfo(port), describe(port)]));
+}
+
+/** What `load<Types>` takes. */
+function declareTypes(model: Model): string[] {
+  const declare = (side: 'inputs' | 'outputs') => [
+    `  ${side}: {`,
+    ...model[side].map(
+      ({ name, type }) => `    ${/^[a-z_]\w*$/i.test(name) ? name : JSON.stringify(name)}: '${type}';`,
+    ),
+    '  };',
+  ];
+  return ['export interface Types {', ...declare('inputs'), ...declare('outputs'), '}'];
 }
 
 /** Shapes, loops and branches decide these figures, so they come from a run. Without one, the reason does. */
@@ -51,7 +63,7 @@ function costRows(cost: Awaited<ReturnType<typeof measure>>, ports: readonly Por
   );
   const chosen = ports.filter(({ name, shape }) => String(shape) !== String(cost.shapes[name]));
   return [
-    ...chosen.map(({ name }) => ['With', `${name}: [${cost.shapes[name]!.join(', ')}]`]),
+    ...chosen.map(({ name }) => ['With', `${shorten(name)}: [${cost.shapes[name]!.join(', ')}]`]),
     ['Multiply-adds', formatAmount(cost.multiplyAdds)],
     ['Memory', `${weights} of weights, ${working} for a run, ${heap} in all at the peak`],
     ['Layers on CpuRef', countByType(cost.onCpuRef)],
@@ -72,7 +84,7 @@ async function describe(flags: Flags, source: string): Promise<Outcome> {
     type,
     backend,
     outputs.map(formatInfo).join(', '),
-    name,
+    shorten(name),
   ]);
   return {
     json: {
@@ -93,9 +105,12 @@ async function describe(flags: Flags, source: string): Promise<Outcome> {
 
 export const inspect: Command = {
   summary: "Show a model's inputs, outputs, layers, multiply-adds, memory and unsupported operators.",
-  options: ['layers', 'dot', 'original', 'shape', 'dim', 'input'],
+  options: ['layers', 'dot', 'types', 'original', ...INPUT_FLAGS],
   async execute(flags, source) {
-    if (flags.dot && flags.json) throw new UsageError('give either --dot or --json');
+    if ([flags.dot, flags.types, flags.json].filter(Boolean).length > 1)
+      throw new UsageError('give only one of --dot, --types and --json');
+    if (flags.types)
+      return { json: null, lines: declareTypes((await loadForInputs(source, flags, { threads: 1 })).model) };
     if (flags.dot) return { json: null, lines: (await graphOf(source, flags)).toDot().trimEnd().split('\n') };
     try {
       return await describe(flags, source);

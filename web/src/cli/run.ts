@@ -4,11 +4,11 @@ import { formatInfo } from '../tensors/tensor.js';
 import { type Command, UsageError } from './command.js';
 import { INDEX, runWatching, writeDump } from './dump.js';
 import { checkWritable, fileNamer } from './files.js';
-import { makeInputs } from './inputs.js';
+import { INPUT_FLAGS, makeInputs } from './inputs.js';
 import { loadForInputs } from './loading.js';
 import { writeNpy } from './npy.js';
 import { cast } from './tensors.js';
-import { showStatus, table } from './terminal.js';
+import { shorten, showStatus, table } from './terminal.js';
 
 const SHOWN_VALUES = 6;
 
@@ -23,8 +23,8 @@ async function valuesOf(tensor: Tensor, count: number): Promise<(number | bigint
 }
 
 export const run: Command = {
-  summary: 'Run a model on .npy files, and show or save its outputs.',
-  options: ['input', 'output', 'dump', 'watch', 'shape', 'dim', 'seed', 'backend', 'threads', 'force'],
+  summary: 'Run a model on .npy files or pictures, and show or save its outputs.',
+  options: [...INPUT_FLAGS, 'output', 'dump', 'watch', 'seed', 'backend', 'threads', 'force'],
   async execute(flags, source) {
     const { output, dump, watch, force } = flags;
     if (watch && !dump) throw new UsageError('--watch goes with --dump');
@@ -51,7 +51,7 @@ export const run: Command = {
         ?.slice(0, SHOWN_VALUES)
         .map((value) => (Number.isInteger(Number(value)) ? value : Number(Number(value).toPrecision(5))));
       rows.push([
-        name,
+        shorten(name),
         formatInfo(tensor),
         file ?? `${shown!.join(' ')}${tensor.data.length > SHOWN_VALUES ? ' ...' : ''}`,
       ]);

@@ -42,6 +42,15 @@ export function showStatus(task: string, detail?: string): void {
   stderr.write(`\r${text.slice(0, (stderr.columns || 80) - 1)}\x1b[K`);
 }
 
+const LONGEST_NAME = 80;
+
+/** A converter names a fused layer after all of its parts, which can fill a screen. Both ends tell it from others. */
+export function shorten(name: string): string {
+  const letters = [...name];
+  if (letters.length <= LONGEST_NAME) return name;
+  return `${letters.slice(0, LONGEST_NAME - 33).join('')}...${letters.slice(-30).join('')}`;
+}
+
 /** Indented columns. Those that hold only figures are set to the right. */
 export function table(rows: (string | number)[][], heading?: string[]): string[] {
   const cells = [...(heading ? [heading] : []), ...rows].map((row) => row.map((cell) => printable(String(cell))));
