@@ -14,7 +14,7 @@ constexpr int32_t kWordBytes = sizeof(uint32_t);
 constexpr int32_t kCallBytes = sizeof(KernelCall);
 constexpr int32_t kLaneBytes = sizeof(Lane);
 
-Int At(const void* pointer) { return static_cast<int32_t>(codegen::AddressOf(pointer)); }
+Int At(const void* pointer) { return static_cast<int32_t>(reinterpret_cast<uintptr_t>(pointer)); }
 Int OwnLane() { return Function::AddressOfArgument(&Lane::claims); }
 
 /// Runs a task that this thread has claimed in the lane.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/cpu/chain_sinks.h"
+#include "backends/cpu/scheduling/guard.h"
 #include "backends/cpu/weights/packing.h"
 
 namespace weft::cpu {
@@ -35,8 +36,8 @@ class Head {
 
   /// Called twice for each binding: to measure scratch memory, and to list the calls. The output is not empty.
   virtual void Plan(Schedule& schedule, Outlet& outlet) const = 0;
-  /// Called before each run. Kernels can't fail, so this throws for a value that CpuRef would refuse.
-  virtual void CheckInputs() const {}
+  /// What to check before each run on the present shapes.
+  virtual Guard GetGuard() const { return {}; }
 
   std::vector<const Tensor*> copiedConstants;
   /// Its packed weights, which may be swapped for equal ones before it is planned.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/head_choice.h"
+#include "backends/cpu/scheduling/recorder.h"
 
 namespace weft::cpu {
 namespace {
@@ -23,9 +24,13 @@ class KernelWorkload final : public Workload {
     Plan(nullptr);
     return schedule_.ScratchBytes();
   }
-  void Bind(const Tensor& scratch) override { Plan(scratch.Data()); }
+  void Bind(const Tensor& scratch) override {
+    Plan(scratch.Data());
+    guard_ = head_ && hasResults_ ? head_->GetGuard() : Guard{};
+    if (Recorder* recorder = Recorder::Active()) recorder->NoteBound(*this, schedule_, guard_);
+  }
   void Execute() override {
-    if (head_ && hasResults_) head_->CheckInputs();
+    guard_.Check();
     schedule_.Rewind();
   }
   Progress Continue(int64_t& budget) override { return schedule_.Continue(budget) ? Progress::Done : Progress::Paused; }
@@ -50,6 +55,7 @@ class KernelWorkload final : public Workload {
   Chain chain_;
   std::unique_ptr<Head> head_;
   Schedule schedule_;
+  Guard guard_;
   bool hasResults_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <set>
+#include <span>
 
 #include "codegen/wasm/expression.h"
 
@@ -10,7 +11,19 @@ namespace weft::codegen {
 /// A place in the WebAssembly memory. It is no number, so that an argument list can't take it for a size.
 enum class Address : uint32_t { None };
 
-inline Address AddressOf(const void* pointer) { return static_cast<Address>(reinterpret_cast<uintptr_t>(pointer)); }
+/// Gives bytes their place in the memory of a model that is compiled ahead, which is not this program's memory.
+class Relocator {
+ public:
+  virtual ~Relocator() = default;
+
+  virtual Address Relocate(std::span<const std::byte> bytes) = 0;
+
+  /// Null unless a model is being compiled ahead.
+  static inline Relocator* active = nullptr;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+};
+
+/// Every address that a kernel is given must start here, with all the bytes that it stands for.
+Address AddressOf(std::span<const std::byte> bytes);
 
 /// Keeps kernels' constants in memory: loading one takes one instruction, and V8 takes four for a `v128.const`.
 class ConstantPool {

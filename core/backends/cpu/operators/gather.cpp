@@ -2,7 +2,6 @@
 
 #include "backends/cpu/heads.h"
 #include "codegen/wasm/kernels/copy.h"
-#include "layers/indexing.h"
 
 namespace weft::cpu {
 namespace {
@@ -45,15 +44,7 @@ class Gather final : public Head {
     schedule.Barrier(parts * count * (2 + (sliceBytes / 8)));
   }
 
-  void CheckInputs() const override {
-    const Tensor& indices = operation_->Input(1);
-    const int64_t size = AxisSize();
-    if (indices.info.type == DataType::Int32) {
-      for (const int32_t index : indices.Elements<const int32_t>()) ResolveIndex(index, size);
-    } else {
-      for (const int64_t index : indices.Elements<const int64_t>()) ResolveIndex(index, size);
-    }
-  }
+  Guard GetGuard() const override { return {Guard::Kind::Indices, &operation_->Input(1), AxisSize()}; }
 
  private:
   size_t Axis() const { return ResolveAxis(operation_->As<GatherDescriptor>().axis, operation_->InputShape().size()); }

@@ -153,11 +153,9 @@ class RecurrentHead final : public Head {
     }
   }
 
-  void CheckInputs() const override {
-    if (!operation_.Has(Recurrence::Lengths)) return;
-    for (const int32_t length : operation_.Input(Recurrence::Lengths).Elements<const int32_t>()) {
-      RequireLength(length, operation_.InputShape().front());
-    }
+  Guard GetGuard() const override {
+    if (!operation_.Has(Recurrence::Lengths)) return {};
+    return {Guard::Kind::Lengths, &operation_.Input(Recurrence::Lengths), operation_.InputShape().front()};
   }
 
  private:

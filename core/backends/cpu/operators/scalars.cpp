@@ -83,11 +83,6 @@ bool DividesIntegers(const Descriptor& descriptor, DataType type) {
          (binary->operation == Div || binary->operation == Modulo || binary->operation == Remainder);
 }
 
-template <class Element>
-bool HasZero(const Tensor& tensor) {
-  return std::ranges::count(tensor.Elements<const Element>(), 0) > 0;
-}
-
 class ScalarHead final : public Head {
  public:
   explicit ScalarHead(const Operation& operation) : operation_(operation) {}
@@ -108,11 +103,9 @@ class ScalarHead final : public Head {
     ScheduleScalars(schedule, spec, operation_.OutputShape(), std::move(operands));
   }
 
-  void CheckInputs() const override {
-    if (!DividesIntegers(operation_.descriptor, operation_.InputType())) return;
-    const Tensor& divisor = operation_.Input(1);
-    if (divisor.info.type == DataType::Int32 ? HasZero<int32_t>(divisor) : HasZero<int64_t>(divisor))
-      FailForZeroDivisor();
+  Guard GetGuard() const override {
+    if (!DividesIntegers(operation_.descriptor, operation_.InputType())) return {};
+    return {Guard::Kind::Divisors, &operation_.Input(1)};
   }
 
  private:

@@ -74,13 +74,14 @@ class SparseProduct final : public Head {
     if (schedule.IsMeasuring()) return;
 
     const Kernel* kernel = schedule.KernelFor(spec, sink.program);
+    const Address entries = codegen::AddressOf(std::as_bytes(std::span(entries_)));
     schedule.ForEachLane(
         DivideRoundingUp(rows, tileRows), schedule.CountThreads(), [&](int64_t lane, int64_t first, int64_t end) {
           for (int64_t tile = first; tile < end; ++tile) {
             // The last tile may overlap the one before.
             const int64_t row = std::min(tile * tileRows, rows - tileRows);
             schedule.Call(kernel, codegen::SparseArguments{.input = Skip(AddressOf(operation_->Input()), row * depth_),
-                                                           .entries = codegen::AddressOf(entries_.data()),
+                                                           .entries = entries,
                                                            .scratch = Skip(scratch, lane * laneFloats),
                                                            .destination = sink.At(row)});
           }

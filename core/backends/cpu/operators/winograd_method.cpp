@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/operators/image.h"
+#include "backends/cpu/scheduling/recorder.h"
 #include "codegen/wasm/kernels/product.h"
 #include "codegen/wasm/kernels/winograd.h"
 
@@ -104,6 +105,7 @@ Tensor TransformWeights(const Filter& filter, const Tensor& panels, const Winogr
       }
     }
   }
+  if (Recorder* recorder = Recorder::Active()) recorder->NoteTransformed(weights, filter, panels, method);
   return weights;
 }
 

@@ -1,8 +1,14 @@
 #include "backends/cpu/scheduling/schedule.h"
 
+#include "backends/cpu/scheduling/recorder.h"
 #include "base/memory.h"
 
 namespace weft::cpu {
+
+Address AddressOf(const Tensor& tensor) {
+  Recorder* recorder = Recorder::Active();
+  return recorder != nullptr ? recorder->Locate(tensor) : codegen::AddressOf({tensor.Data(), 0});
+}
 
 void Schedule::Restart(std::byte* scratch) {
   scratch_ = scratch;
@@ -37,7 +43,7 @@ bool Schedule::Continue(int64_t& budget) {
 }
 
 Address Schedule::Scratch(int64_t floats) {
-  const Address address = Skip(codegen::AddressOf(scratch_), scratchBytes_, 1);
+  const Address address = Skip(codegen::AddressOf({scratch_, 0}), scratchBytes_, 1);
   scratchBytes_ += RoundUp(CheckedMultiply(floats, kFloatBytes), kAlignment);
   return address;
 }

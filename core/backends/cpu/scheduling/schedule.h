@@ -22,7 +22,7 @@ constexpr Address Skip(Address address, int64_t count, size_t elementBytes = kFl
   return Address{static_cast<uint32_t>(address) + (static_cast<uint32_t>(count) * static_cast<uint32_t>(elementBytes))};
 }
 
-inline Address AddressOf(const Tensor& tensor) { return codegen::AddressOf(tensor.Data()); }
+Address AddressOf(const Tensor& tensor);
 
 class Schedule {
  public:
@@ -40,6 +40,9 @@ class Schedule {
   const codegen::Target& GetTarget() const { return library_->GetTarget(); }
   bool IsMeasuring() const { return scratch_ == nullptr; }
   int64_t ScratchBytes() const { return scratchBytes_; }
+  /// In an order in which one thread can make them.
+  std::span<const KernelCall> Calls() const { return calls_; }
+  std::span<const uint32_t> ArgumentWords() const { return arguments_; }
 
   /// Memory with no defined contents, for the length of one run of the workload.
   Address Scratch(int64_t floats);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/cpu/scheduling/recorder.h"
 #include "base/numbers.h"
 #include "codegen/wasm/kernels/product.h"
 #include "layers/product_weights.h"
@@ -173,6 +174,7 @@ Tensor Pack(const Tensor& weights, const StridedMatrix& matrix, const Ints& tapO
     for (size_t i = 0; i < offsets.size(); ++i)
       offsets[i] = flip - static_cast<int32_t>(zeroPoints[std::min(i, zeroPoints.size() - 1)]);
   }
+  if (Recorder* recorder = Recorder::Active()) recorder->NotePacked(panels, matrix, tapOffsets.size(), form);
   return panels;
 }
 

@@ -1,0 +1,25 @@
+#include "backends/cpu/scheduling/guard.h"
+
+#include "layers/elementwise.h"
+#include "layers/indexing.h"
+#include "layers/recurrent.h"
+
+namespace weft::cpu {
+
+void Guard::Check() const {
+  if (kind == Kind::None) return;
+  const std::span<const int32_t> words = values->Elements<const int32_t>();
+  const bool areWide = values->info.type == DataType::Int64;
+  for (size_t i = 0; i < words.size(); i += areWide ? 2 : 1) {
+    const int64_t value = areWide ? *reinterpret_cast<const int64_t*>(&words[i]) : words[i];
+    if (kind == Kind::Indices) {
+      ResolveIndex(value, size);
+    } else if (kind == Kind::Lengths) {
+      RequireLength(value, size);
+    } else if (value == 0) {
+      FailForZeroDivisor();
+    }
+  }
+}
+
+}  // namespace weft::cpu
