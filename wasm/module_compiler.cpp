@@ -51,13 +51,6 @@ bool MayHoistLoads() {
   return !WeftCanCompile(kTable64.data(), kTable64.size());
 }
 
-/// Arm has 32 vector registers and x86 has 16, of which the engine keeps one. A separate multiply takes one more.
-int CountAccumulators(bool hasRelaxedSimd, bool hoistsLoads) {
-  if (!IsX86()) return 16;
-  if (hoistsLoads) return 8;
-  return hasRelaxedSimd ? 12 : 10;
-}
-
 }  // namespace
 
 std::shared_ptr<ModuleCompiler> CreateModuleCompiler() { return std::make_shared<HostCompiler>(); }
@@ -93,8 +86,9 @@ std::optional<DataType> FindDotBytes(bool hasSharedMemory) {
 std::shared_ptr<const Backend> CreateCpuBackend(const HostOptions& options) {
   const bool hasRelaxedSimd = options.allowRelaxedSimd && CanCompileFor({.hasRelaxedSimd = true});
   const bool hoistsLoads = MayHoistLoads();
-  const codegen::Target target{hasRelaxedSimd, CountAccumulators(hasRelaxedSimd, hoistsLoads), options.hasSharedMemory,
-                               hoistsLoads, hasRelaxedSimd ? FindDotBytes(options.hasSharedMemory) : std::nullopt};
+  const codegen::Target target{hasRelaxedSimd, codegen::CountAccumulators(IsX86(), hasRelaxedSimd, hoistsLoads),
+                               options.hasSharedMemory, hoistsLoads,
+                               hasRelaxedSimd ? FindDotBytes(options.hasSharedMemory) : std::nullopt};
   if (!hasRelaxedSimd && !CanCompileFor(target)) return nullptr;
   return CreateCpuBackend(target, CreateModuleCompiler(), options.threads);
 }

@@ -3,15 +3,6 @@
 namespace weft::codegen {
 namespace {
 
-enum class Section : uint8_t { Types = 1, Imports = 2, Functions = 3, Exports = 7, Bodies = 10 };
-
-void AppendSection(Code& module, Section section, uint32_t count, const Code& entries) {
-  Code contents;
-  AppendUnsigned(contents, count);
-  module.push_back(static_cast<char>(section));
-  AppendSized(module, contents + entries);
-}
-
 Code Import(const Code& name, const Code& description) {
   Code entry;
   AppendSized(entry, "env");
@@ -36,8 +27,21 @@ Code TableImport() {
 
 }  // namespace
 
-Code AssembleModule(std::span<const Code> functionBodies, const Target& target, bool importsTable) {
+void AppendSection(Code& module, Section section, uint32_t count, const Code& entries) {
+  Code contents;
+  AppendUnsigned(contents, count);
+  module.push_back(static_cast<char>(section));
+  AppendSized(module, contents + entries);
+}
+
+Code StartModule() {
   constexpr char kFunctionType = 0x60;
+  Code module = {0, 'a', 's', 'm', /* version */ 1, 0, 0, 0};
+  AppendSection(module, Section::Types, 1, {kFunctionType, 1, static_cast<char>(ValueType::I32), 0});
+  return module;
+}
+
+Code AssembleModule(std::span<const Code> functionBodies, const Target& target, bool importsTable) {
   constexpr char kFunctionKind = 0;
   const auto count = static_cast<uint32_t>(functionBodies.size());
 
@@ -50,8 +54,7 @@ Code AssembleModule(std::span<const Code> functionBodies, const Target& target, 
     AppendSized(bodies, functionBodies[i]);
   }
 
-  Code module = {0, 'a', 's', 'm', /* version */ 1, 0, 0, 0};
-  AppendSection(module, Section::Types, 1, {kFunctionType, 1, static_cast<char>(ValueType::I32), 0});
+  Code module = StartModule();
   AppendSection(module, Section::Imports, importsTable ? 2 : 1,
                 MemoryImport(target) + (importsTable ? TableImport() : Code()));
   AppendSection(module, Section::Functions, count, Code(count, /* the one type */ 0));

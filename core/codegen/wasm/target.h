@@ -18,4 +18,12 @@ struct Target {
   std::optional<DataType> dotBytes;
 };
 
+/// For Target::accumulators. Arm has 32 vector registers and x86 has 16, of which the engine keeps one. A separate
+/// multiply takes one more.
+constexpr int CountAccumulators(bool isX86, bool hasRelaxedSimd, bool hoistsLoads) {
+  if (!isX86) return 16;
+  if (hoistsLoads) return 8;
+  return hasRelaxedSimd ? 12 : 10;
+}
+
 }  // namespace weft::codegen
