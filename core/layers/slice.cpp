@@ -1,17 +1,11 @@
-#include <algorithm>
+#include "layers/slice.h"
 
-#include "graph/operation.h"
+#include <algorithm>
 
 namespace weft {
 namespace {
 
-struct Range {
-  int64_t start = 0;
-  int64_t step = 1;
-  int64_t count = kOpen;
-};
-
-Range ResolveRange(int64_t size, int64_t start, int64_t end, int64_t step) {
+SliceRange ResolveRange(int64_t size, int64_t start, int64_t end, int64_t step) {
   Require(step != 0, "a step can't be 0");
   if (size == kOpen || !IsKnown({start, end, step})) return {};
   if (size == 0) return {.count = 0};
@@ -24,33 +18,14 @@ Range ResolveRange(int64_t size, int64_t start, int64_t end, int64_t step) {
   return {start, step, std::max<int64_t>(DivideRoundingUp(distance, std::abs(step)), 0)};
 }
 
-/// One for each axis of the input.
-std::vector<Range> ResolveRanges(const Operation& operation) {
-  const auto& slice = operation.As<SliceDescriptor>();
-  const Shape& shape = operation.InputShape();
-  const size_t count = slice.starts.size();
-  const auto fits = [&](const Ints& list) { return list.empty() || list.size() == count; };
-  Require(slice.ends.size() == count && fits(slice.axes) && fits(slice.steps),
-          "starts, ends, axes and steps must be equally long");
-  std::vector<Range> ranges(shape.size());
-  if (!IsKnown(slice.axes)) return ranges;
-  for (size_t axis = 0; axis < shape.size(); ++axis) ranges[axis].count = shape[axis];
-  const std::vector<size_t> axes = ResolveAxes(slice.axes.empty() ? AllAxes(count) : slice.axes, shape.size());
-  for (size_t i = 0; i < count; ++i) {
-    const int64_t step = slice.steps.empty() ? 1 : slice.steps[i];
-    ranges[axes[i]] = ResolveRange(shape[axes[i]], slice.starts[i], slice.ends[i], step);
-  }
-  return ranges;
-}
-
 void InferShapes(Operation& operation) {
   Shape shape;
-  for (const Range& range : ResolveRanges(operation)) shape.push_back(range.count);
+  for (const SliceRange& range : SliceRangesOf(operation)) shape.push_back(range.count);
   operation.SetShape(std::move(shape));
 }
 
 std::vector<Move> ListMoves(const Operation& operation) {
-  const std::vector<Range> ranges = ResolveRanges(operation);
+  const std::vector<SliceRange> ranges = SliceRangesOf(operation);
   Move::Side from = Whole(operation.Input());
   for (size_t axis = 0; axis < ranges.size(); ++axis) {
     from.offset += ranges[axis].start * from.strides[axis];
@@ -60,6 +35,24 @@ std::vector<Move> ListMoves(const Operation& operation) {
 }
 
 }  // namespace
+
+std::vector<SliceRange> SliceRangesOf(const Operation& operation) {
+  const auto& slice = operation.As<SliceDescriptor>();
+  const Shape& shape = operation.InputShape();
+  const size_t count = slice.starts.size();
+  const auto fits = [&](const Ints& list) { return list.empty() || list.size() == count; };
+  Require(slice.ends.size() == count && fits(slice.axes) && fits(slice.steps),
+          "starts, ends, axes and steps must be equally long");
+  std::vector<SliceRange> ranges(shape.size());
+  if (!IsKnown(slice.axes)) return ranges;
+  for (size_t axis = 0; axis < shape.size(); ++axis) ranges[axis].count = shape[axis];
+  const std::vector<size_t> axes = ResolveAxes(slice.axes.empty() ? AllAxes(count) : slice.axes, shape.size());
+  for (size_t i = 0; i < count; ++i) {
+    const int64_t step = slice.steps.empty() ? 1 : slice.steps[i];
+    ranges[axes[i]] = ResolveRange(shape[axes[i]], slice.starts[i], slice.ends[i], step);
+  }
+  return ranges;
+}
 
 const LayerDefinition kSliceLayer = {
     .inputs = "input, starts?, ends?, axes?, steps?", .inferShapes = InferShapes, .listMoves = ListMoves};

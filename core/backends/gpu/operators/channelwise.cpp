@@ -1,0 +1,142 @@
+// Depthwise convolution and pooling. As formulas, they run inside the pointwise convolution that reads them.
+#include <limits>
+
+#include "backends/gpu/operator.h"
+#include "backends/gpu/operators/window.h"
+#include "base/numbers.h"
+#include "codegen/wgsl/maths.h"
+#include "layers/product_weights.h"
+#include "layers/window.h"
+
+namespace weft::gpu {
+namespace {
+
+constexpr const char* kDepthwise = R"((i: u32) -> $vector {
+  let channel = i % $outputs;
+  let center = i / $outputs;
+  var sum = $start;
+  $taps
+  return sum;
+})";
+
+constexpr const char* kPooling = R"((i: u32) -> $vector {
+  let channel = i % $channels;
+  let center = i / $channels;
+  var result = $vector($start);
+  var cells = 0u;
+  $taps
+  return $finish;
+})";
+
+double CountTaps(const Operation& operation) {
+  double taps = 1;
+  for (const WindowAxis& axis : WindowOf(operation)) taps *= static_cast<double>(axis.kernel);
+  return taps;
+}
+
+double CountWindowReads(const Operation& operation, size_t slot) {
+  const double pixels = CountRepeats(operation, slot);
+  return slot == 0 ? CountTaps(operation) * pixels : pixels;
+}
+
+bool IsDepthwise(const Operation& operation) {
+  for (const size_t slot : {size_t{1}, kWeightScale, kWeightZeroPoint}) {
+    if (operation.Has(slot) && !IsConstant(operation, slot)) return false;
+  }
+  return operation.As<ConvolutionDescriptor>().groups > 1 && operation.InputShape(1).back() == 1 &&
+         operation.Output().info.type != DataType::Float16;
+}
+
+/// As [taps, outputs], so that neighbouring channels are neighbours. They are too few to be worth keeping narrow.
+Tensor PackTaps(const Operation& operation, size_t slot) {
+  if (slot != 1) return {};
+  const Reals weights = ReadWeights(operation);
+  const auto outputs = static_cast<size_t>(operation.InputShape(1).front());
+  const size_t taps = weights.size() / outputs;
+  Reals packed(weights.size());
+  for (size_t i = 0; i < weights.size(); ++i) packed[(i % taps * outputs) + (i / taps)] = weights[i];
+  return MakeTensor({.shape = {std::ssize(packed)}, .type = operation.Output().info.type}, packed);
+}
+
+std::string DefineDepthwise(Kernel& kernel, const Operation& operation, Lanes lanes) {
+  const int64_t channels = operation.As<ConvolutionDescriptor>().groups;
+  const int64_t outputs = operation.InputShape(1).front();
+  const int64_t multiplier = outputs / channels;
+  const bool readsFour = lanes == Lanes::Four && multiplier == 1;
+  if (lanes == Lanes::Four && (readsFour ? channels : multiplier) % 4 != 0) return {};
+  const std::string vector = VectorOf(operation.Output().info.type);
+  const std::string tap =
+      kernel.Fill("sum += $input(pixel * $channels + channel / $multiplier) * $weights(tap * $outputs + channel);",
+                  {{"input", kernel.Reader(operation.Input(), FourIf(readsFour))},
+                   {"weights", kernel.Reader(kernel.Packed(operation, 1), lanes)},
+                   {"channels", channels},
+                   {"multiplier", multiplier},
+                   {"outputs", outputs}});
+  return kernel.AddFunction(
+      kDepthwise, {{"vector", vector},
+                   {"outputs", outputs},
+                   {"start", operation.Has(2) ? kernel.Reader(operation.Input(2), lanes) + "(channel)" : vector + "()"},
+                   {"taps", ForEachTap(kernel, WindowSizesOf(operation), tap)}});
+}
+
+bool CanPool(const Operation& operation) {
+  const DataType type = operation.InputType();
+  return type == DataType::Float32 || (!IsFloat(type) && SizeOf(type) <= 2) || type == DataType::Int32;
+}
+
+/// What an average that counts padded cells divides by. A window that is rounded up may reach past the padding too.
+std::string CountPaddedCells(Kernel& kernel, const std::vector<WindowSizes>& window) {
+  std::string cells = "1u";
+  for (size_t n = 0; const WindowSizes& axis : window) {
+    cells += kernel.Fill(" * min($kernel, ($end - at$n * $stride) / $dilation)",
+                         {{"n", std::to_string(n++)},
+                          {"kernel", axis.kernel},
+                          {"end", axis.before + axis.input + axis.after + axis.dilation - 1},
+                          {"stride", axis.stride},
+                          {"dilation", axis.dilation}});
+  }
+  return cells;
+}
+
+std::string DefinePooling(Kernel& kernel, const Operation& operation, Lanes lanes) {
+  const auto& pooling = operation.As<PoolingDescriptor>();
+  const Size channels = kernel.SizesOf(operation.Input()).back();
+  if (lanes == Lanes::Four && !channels.IsMultipleOf(4)) return {};
+  const std::vector<WindowSizes> window = WindowSizesOf(operation);
+  const bool isFloat = IsFloat(operation.InputType());
+  const char* step = "result += value; cells++;";
+  std::string start;
+  std::string finish = "result";
+  if (pooling.function == PoolingFunction::Average) {
+    const std::string cells = pooling.countPadding ? CountPaddedCells(kernel, window) : "cells";
+    finish = "m_divide(result, vec4f(f32(max(" + cells + ", 1u))))";
+    wgsl::AddMathsFor(kernel, "m_divide");
+  } else if (isFloat) {
+    step = "result = m_max(result, value);";
+    start = kernel.Fill("$lowest", {{"lowest", -std::numeric_limits<float>::infinity()}});
+    wgsl::AddMathsFor(kernel, "m_max");
+  } else {
+    // A window that lies wholly in the padding gives 0, as on the CPU.
+    step = "result = select(max(result, value), value, cells == 0u); cells++;";
+  }
+  const std::string tap =
+      kernel.Fill("let value = $input(pixel * $channels + channel); $step",
+                  {{"input", kernel.Reader(operation.Input(), lanes)}, {"channels", channels}, {"step", step}});
+  return kernel.AddFunction(kPooling, {{"vector", VectorOf(operation.InputType())},
+                                       {"channels", channels},
+                                       {"start", start},
+                                       {"taps", ForEachTap(kernel, window, tap)},
+                                       {"finish", finish}});
+}
+
+}  // namespace
+
+extern const Operator kDepthwiseOperator = {.supports = IsDepthwise,
+                                            .define = DefineDepthwise,
+                                            .pack = PackTaps,
+                                            .countReads = CountWindowReads,
+                                            .countSteps = CountTaps};
+extern const Operator kPoolingOperator = {
+    .supports = CanPool, .define = DefinePooling, .countReads = CountWindowReads, .countSteps = CountTaps};
+
+}  // namespace weft::gpu
