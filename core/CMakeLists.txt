@@ -28,6 +28,8 @@ foreach(header algorithm array bit cmath cstdint cstring functional limits map m
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS backends/gpu/*.cpp codegen/wgsl/*.cpp)
+list(REMOVE_ITEM sources ${gpu_sources})
 add_library(weft STATIC ${sources})
 add_library(weft::weft ALIAS weft)
 target_compile_features(weft PUBLIC cxx_std_20)
@@ -37,8 +39,14 @@ target_link_libraries(weft PRIVATE $<BUILD_INTERFACE:weft_internals>)
 set_source_files_properties(formats/tflite/detection_operators.cpp
                             PROPERTIES COMPILE_DEFINITIONS FLATBUFFERS_LOCALE_INDEPENDENT=0)
 
+# GpuAcc is apart, so that a page that doesn't ask for it doesn't download it.
+add_library(weft_gpu STATIC ${gpu_sources})
+add_library(weft::gpu ALIAS weft_gpu)
+set_target_properties(weft_gpu PROPERTIES EXPORT_NAME gpu)
+target_link_libraries(weft_gpu PUBLIC weft PRIVATE $<BUILD_INTERFACE:weft_internals>)
+
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
-install(TARGETS weft EXPORT weft INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS weft weft_gpu EXPORT weft INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ TYPE INCLUDE)
 install(EXPORT weft NAMESPACE weft:: FILE weftConfig.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(weftConfigVersion.cmake COMPATIBILITY SameMajorVersion)

@@ -17,8 +17,36 @@ foreach(library IN LISTS js_libraries)
 endforeach()
 set_property(TARGET weft_wasm_host PROPERTY INTERFACE_LINK_DEPENDS ${js_libraries})
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_executable(weft_module ${sources})
+# A side module, NAME.wasm, is the bindings in the folder NAME and a library of the core. It is linked into a running
+# core when it is first needed, and calls that for all else.
+function(weft_add_side_module name library)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_executable(${name}_module ${sources} $<TARGET_OBJECTS:${library}>)
+  set_target_properties(${name}_module PROPERTIES OUTPUT_NAME ${name} SUFFIX .wasm RUNTIME_OUTPUT_DIRECTORY side)
+  foreach(target ${name}_module ${library})
+    target_compile_options(${target} PRIVATE -fPIC -fvisibility=hidden)
+  endforeach()
+  target_include_directories(${name}_module PRIVATE . ../core/include)
+  target_link_libraries(${name}_module PRIVATE weft_internals)
+  target_link_options(${name}_module PRIVATE -sSIDE_MODULE=2 -Wl,-Bsymbolic)
+  set(side_modules ${side_modules} $<TARGET_FILE:${name}_module> PARENT_SCOPE)
+endfunction()
+
+weft_add_side_module(gpu weft_gpu)
+
+# The addresses of all that side modules import. It is rewritten, and the core linked again, only when that list changes.
+find_program(WEFT_NODE node NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+set(write_link_table ${CMAKE_CURRENT_SOURCE_DIR}/toolchain/write-link-table.mjs)
+add_custom_command(
+  OUTPUT link_table.cpp
+  COMMAND ${WEFT_NODE} ${write_link_table} link_table.cpp ${side_modules}
+  DEPENDS ${write_link_table} toolchain/side-modules.mjs ${side_modules}
+  VERBATIM)
+# It declares every function as void(), which only the linker may see.
+set_source_files_properties(link_table.cpp PROPERTIES COMPILE_OPTIONS -fno-lto SKIP_PRECOMPILE_HEADERS ON)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(weft_module ${sources} link_table.cpp)
 set_target_properties(weft_module PROPERTIES OUTPUT_NAME core)
 target_link_libraries(weft_module PRIVATE weft_wasm_host embind)
 target_link_options(
@@ -26,5 +54,6 @@ target_link_options(
   -sFILESYSTEM=0 -sASSERTIONS=0
   # The caller compiles the module, so the glue needs nothing of its host and runs in Node too.
   -sENVIRONMENT=web -sINCOMING_MODULE_JS_API=instantiateWasm,print,printErr,onAbort
-  -sEXPORTED_FUNCTIONS=_malloc,_free -sEXPORTED_RUNTIME_METHODS=HEAPU8,wasmMemory,stackSave,stackRestore
+  -sEXPORTED_FUNCTIONS=_malloc,_free,_WeftLinkTable -sEXPORTED_RUNTIME_METHODS=HEAPU8,wasmMemory,stackSave,stackRestore,getLinkage
+  -Wl,--export=__stack_pointer
   -sEXPORT_EXCEPTION_HANDLING_HELPERS)

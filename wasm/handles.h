@@ -34,8 +34,29 @@ struct PortRecord {
   std::array<uint32_t, kMaxRank> shape{};
 };
 
+/// What a model is loaded from.
+struct Recipe {
+  Network network;
+  std::vector<BackendId> backends;
+  OptimizerOptions options;
+  StateOptions state;
+};
+
+/// Takes over the runs of a model that has to do with the GPU. It may change the model's executor.
+class Pilot {
+ public:
+  virtual ~Pilot() = default;
+
+  /// With the model's feeds. It returns where to put the elements of those that have no tensor.
+  virtual std::span<const Tensor> Start() = 0;
+  virtual Progress Advance(int64_t& budget) = 0;
+};
+
 struct ModelHandle {
+  /// Null once nothing can make it load again.
+  std::unique_ptr<Recipe> recipe;
   NetworkId id = 0;
+  /// Null until it is loaded.
   Executor* executor = nullptr;
   /// The inputs, then the outputs.
   std::vector<PortRecord> records;
@@ -48,6 +69,13 @@ struct ModelHandle {
   /// Takes the callback's place during a search.
   DebugCallback watcher;
   std::function<std::optional<Finding>()> getFinding;
+
+  std::unique_ptr<Pilot> pilot;
 };
+
+/// Loads a recipe on those of its backends that are in `spec`. Unless it is consumed, it can be loaded again.
+NetworkId LoadRecipe(Recipe& recipe, const DeviceSpec& spec, bool consumes);
+/// Makes a loaded network the one that the model runs.
+void UseNetwork(ModelHandle& model, NetworkId network);
 
 }  // namespace weft::js

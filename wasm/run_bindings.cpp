@@ -36,10 +36,10 @@ void StartRun(ModelHandle* model) {
   }
 }
 
-bool AdvanceRun(ModelHandle* model, int32_t work) {
+Progress AdvanceRun(ModelHandle* model, int32_t work) {
   Executor& executor = *model->executor;
   int64_t budget = work > 0 ? work : Executor::kUnlimited;
-  if (executor.Advance(budget) != Progress::Done) return false;
+  if (const Progress progress = executor.Advance(budget); progress != Progress::Done) return progress;
   PortRecord* record = model->records.data() + model->feeds.size();
   for (const Port& output : executor.Outputs()) {
     if (record->use == Use::Elements) RecordElements(executor.Read(output), *record);
@@ -51,7 +51,7 @@ bool AdvanceRun(ModelHandle* model, int32_t work) {
     std::ranges::copy(output.tensor->info.shape, record->shape.begin());
     ++record;
   }
-  return true;
+  return Progress::Done;
 }
 
 KeptTensor* TakeOutput(ModelHandle* model, size_t index) {
@@ -78,8 +78,8 @@ extern "C" {
 /// Takes the inputs' shapes and handles from their records, and leaves there the addresses of those to fill.
 EMSCRIPTEN_KEEPALIVE void WeftStartRun(ModelHandle* model) { Guarded<StartRun>::Call(model); }
 
-/// Does about this many multiply-adds, or all if it is 0. At the end it fills the outputs' records and returns true.
-EMSCRIPTEN_KEEPALIVE bool WeftAdvanceRun(ModelHandle* model, int32_t work) {
+/// Does about this many multiply-adds, or all if it is 0. At the end it fills the outputs' records.
+EMSCRIPTEN_KEEPALIVE Progress WeftAdvanceRun(ModelHandle* model, int32_t work) {
   return Guarded<AdvanceRun>::Call(model, work);
 }
 

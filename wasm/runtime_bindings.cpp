@@ -64,25 +64,26 @@ StateOptions ToStateOptions(const val& state) {
   return options;
 }
 
-Address LoadNetwork(Address handle, bool consume, const val& backends, const val& debug, const val& state) {
+/// Takes the network as it is now. The model is then loaded here, or by gpu.wasm.
+Address CreateModel(Address handle, bool consume, const val& backends, const val& debug, const val& state) {
   Network& network = At<NetworkHandle>(handle).network;
-  Runtime& runtime = TheRuntime();
-  const std::vector<BackendId> preferences = ToStrings(backends, "the option 'backends'");
-  const OptimizerOptions options = ToOptimizerOptions(debug);
-  const StateOptions stateOptions = ToStateOptions(state);
   auto model = std::make_unique<ModelHandle>();
-  model->id = runtime.LoadNetwork(
-      Optimize(consume ? std::move(network) : network.Clone(), preferences, runtime.GetDeviceSpec(), options),
-      stateOptions);
-  model->executor = &ExecutorOf(runtime, model->id);
-  model->feeds.resize(model->executor->Inputs().size());
-  model->records.resize(model->executor->Inputs().size() + model->executor->Outputs().size());
+  model->recipe = std::make_unique<Recipe>(consume ? std::move(network) : network.Clone(),
+                                           ToStrings(backends, "the option 'backends'"), ToOptimizerOptions(debug),
+                                           ToStateOptions(state));
   return AddressOf(model.release());
 }
 
+void LoadModel(Address handle, bool keepsRecipe) {
+  auto& model = At<ModelHandle>(handle);
+  UseNetwork(model, LoadRecipe(*model.recipe, TheRuntime().GetDeviceSpec(), !keepsRecipe));
+  if (!keepsRecipe) model.recipe.reset();
+}
+
 void UnloadNetwork(Address handle) {
-  TheRuntime().UnloadNetwork(At<ModelHandle>(handle).id);
-  delete &At<ModelHandle>(handle);
+  const auto& model = At<ModelHandle>(handle);
+  if (model.executor != nullptr) TheRuntime().UnloadNetwork(model.id);
+  delete &model;
 }
 
 std::string PortsToJson(const std::vector<Port>& ports) {
@@ -116,13 +117,27 @@ val ModelToDot(Address handle) { return FromString(ToDot(At<ModelHandle>(handle)
 
 Runtime& TheRuntime() { return *RuntimeSlot(); }
 
+NetworkId LoadRecipe(Recipe& recipe, const DeviceSpec& spec, bool consumes) {
+  return TheRuntime().LoadNetwork(
+      Optimize(consumes ? std::move(recipe.network) : recipe.network.Clone(), recipe.backends, spec, recipe.options),
+      recipe.state);
+}
+
+void UseNetwork(ModelHandle& model, NetworkId network) {
+  model.id = network;
+  model.executor = &ExecutorOf(TheRuntime(), network);
+  model.feeds.resize(model.executor->Inputs().size());
+  model.records.resize(model.feeds.size() + model.executor->Outputs().size());
+}
+
 EMSCRIPTEN_BINDINGS(runtime) {
   Export<StartRuntime>("startRuntime");
   Export<GetTaskBoard>("getTaskBoard");
   Export<TaskBoardLayout>("taskBoardLayout");
   Export<CompileTaskLoop>("compileTaskLoop");
   Export<IsSmall>("isSmall");
-  Export<LoadNetwork>("loadNetwork");
+  Export<CreateModel>("createModel");
+  Export<LoadModel>("loadModel");
   Export<UnloadNetwork>("unloadNetwork");
   Export<DescribeModel>("describeModel");
   Export<ModelToJson>("modelToJson");

@@ -9,6 +9,7 @@ import { licenceNotices } from './licences.mjs';
 import { npmModules } from './packages.mjs';
 import { main, root, run, toStderr } from './process.mjs';
 import { withSharedMemory } from './shared-memory.mjs';
+import { packSideModules } from './side-modules.mjs';
 
 await main(async () => {
   const { values } = parseArgs({ options: { dev: { type: 'boolean' } } });
@@ -20,6 +21,7 @@ await main(async () => {
   for (const file of ['core.js', 'core.wasm']) copyFileSync(path.join(folder, 'wasm', file), path.join(dist, file));
   const core = path.join(dist, 'core.wasm');
   if (!values.dev) groupSimilarFunctions(core);
+  await packSideModules(path.join(folder, 'wasm/side'), dist);
   writeFileSync(path.join(dist, 'core-threads.wasm'), withSharedMemory(readFileSync(core)));
   writeFileSync(path.join(dist, 'THIRD_PARTY_LICENSES.txt'), licenceNotices());
 

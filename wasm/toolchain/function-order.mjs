@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { condaPrefix } from './packages.mjs';
 import { run } from './process.mjs';
-import { SECTIONS, readSection, sized, unsigned } from './sections.mjs';
+import { SECTIONS, readSection, section, sized, text, unsigned } from './sections.mjs';
 
 /** The linker gives these indices, which take one byte, to the functions that are called most. */
 const SHORT_INDICES = 128;
@@ -78,12 +78,11 @@ function orderByLikeness(bodies) {
  */
 function namesFor(order) {
   const FUNCTION_NAMES = 1;
-  const text = (/** @type {string} */ name) => sized([...Buffer.from(name)]);
   const entries = [...order.entries()]
     .sort(([, a], [, b]) => a - b)
     .flatMap(([place, index]) => [...unsigned(index), ...text(String(place).padStart(6, '0'))]);
   const names = sized([...unsigned(order.length), ...entries]);
-  return Buffer.from([SECTIONS.custom, ...sized([...text('name'), FUNCTION_NAMES, ...names])]);
+  return section(SECTIONS.custom, [...text('name'), FUNCTION_NAMES, ...names]);
 }
 
 /**
@@ -98,7 +97,7 @@ export function groupSimilarFunctions(file) {
   const moved = orderByLikeness(bodies.slice(SHORT_INDICES - imports.length));
   const order = [...Array(SHORT_INDICES).keys(), ...moved.map((index) => SHORT_INDICES + index)];
   writeFileSync(file, Buffer.concat([module, namesFor(order)]));
-  const features = ['simd', 'exception-handling', 'bulk-memory', 'nontrapping-float-to-int'];
+  const features = ['simd', 'exception-handling', 'bulk-memory', 'nontrapping-float-to-int', 'mutable-globals'];
   const options = [...features.map((name) => `--enable-${name}`), '--reorder-functions-by-name', '-s=2'];
   run(path.join(condaPrefix('binaryen'), 'bin/wasm-opt'), [...options, file, '-o', file]);
 }

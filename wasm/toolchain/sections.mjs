@@ -1,7 +1,7 @@
 // The little of WebAssembly's binary format that the build needs.
-const HEADER_BYTES = 8;
+export const HEADER_BYTES = 8;
 
-export const SECTIONS = { custom: 0, memory: 5, code: 10 };
+export const SECTIONS = { custom: 0, import: 2, memory: 5, code: 10 };
 
 /** Takes values from the front of some bytes. What it returns shares their memory. */
 export class Reader {
@@ -31,14 +31,21 @@ export class Reader {
   }
 }
 
+/** @param {Buffer} module */
+export function listSections(module) {
+  const reader = new Reader(module.subarray(HEADER_BYTES));
+  const sections = [];
+  while (reader.rest.length > 0) sections.push({ id: reader.unsigned(), content: reader.sized() });
+  return sections;
+}
+
 /**
+ * The first with this id.
  * @param {Buffer} module
  * @param {number} id
  */
 export function readSection(module, id) {
-  const reader = new Reader(module.subarray(HEADER_BYTES));
-  while (reader.unsigned() !== id) reader.sized();
-  return new Reader(reader.sized());
+  return new Reader(listSections(module).find((section) => section.id === id)?.content ?? Buffer.alloc(0));
 }
 
 /**
@@ -49,3 +56,13 @@ export const unsigned = (value) => (value < 0x80 ? [value] : [(value & 0x7f) | 0
 
 /** @param {number[]} bytes */
 export const sized = (bytes) => [...unsigned(bytes.length), ...bytes];
+
+/** @param {string} name */
+export const text = (name) => sized([...Buffer.from(name)]);
+
+/**
+ * @param {number} id
+ * @param {Uint8Array | number[]} content
+ */
+export const section = (id, content) =>
+  Buffer.concat([Buffer.from([id, ...unsigned(content.length)]), Buffer.from(content)]);

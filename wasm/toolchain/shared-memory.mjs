@@ -2,7 +2,7 @@
 // its own: it is the same module, with one flag set on its memory.
 import { SECTIONS, readSection } from './sections.mjs';
 
-const HAS_MAXIMUM = 1;
+export const HAS_MAXIMUM = 1;
 const IS_SHARED = 2;
 
 /**

@@ -67,16 +67,22 @@ export interface KernelListener {
 export interface Bindings {
   host: Host;
   kernelListener?: KernelListener;
-  // These three must be in EXPORTED_RUNTIME_METHODS in wasm/CMakeLists.txt.
+  /** That this is an instance of. */
+  module: WebAssembly.Module;
+  // These four must be in EXPORTED_RUNTIME_METHODS in wasm/CMakeLists.txt.
   wasmMemory: WebAssembly.Memory;
   stackSave(): number;
   stackRestore(top: number): void;
+  /** What a side module shares with the core, by the names that it imports. */
+  getLinkage(): WebAssembly.ModuleImports & { __indirect_function_table: WebAssembly.Table };
+  _malloc(bytes: number): Address;
 
   startRuntime(allowRelaxedSimd: boolean, hasSharedMemory: boolean, threads: number): string[];
   getTaskBoard(): Address;
   compileTaskLoop(): void;
   isSmall(model: Address): boolean;
-  loadNetwork(network: Address, consume: boolean, backends: unknown, debug: unknown, state: unknown): Address;
+  createModel(network: Address, consume: boolean, backends: unknown, debug: unknown, state: unknown): Address;
+  loadModel(model: Address, keepsRecipe: boolean): void;
   unloadNetwork(model: Address): void;
   describeModel(model: Address): ModelDescription;
   modelToJson(model: Address): Graph;

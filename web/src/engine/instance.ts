@@ -1,6 +1,7 @@
 import type { Address, Bindings } from './bindings.js';
 import { CallbackFailure } from '../base/callbacks.js';
 import { WeftError, messageOf, wrongKind } from '../base/errors.js';
+import type { Gpu, GpuOptions } from './gpu.js';
 import { createHost } from './host.js';
 import { startCore } from './instantiate.js';
 import type { Downloads } from '../sources/downloads.js';
@@ -9,7 +10,7 @@ import type { HandleHome } from '../tensors/handle.js';
 import type { Tensor, TensorData } from '../tensors/tensor.js';
 import type { Threads } from './threads.js';
 
-export interface RuntimeOptions {
+export interface RuntimeOptions extends GpuOptions {
   /** False gives the same results on every host, at some cost in speed. True by default. */
   relaxedSimd?: boolean;
   /** The most threads to use. By default the host's cores, up to 4. */
@@ -26,8 +27,9 @@ interface Owned {
   destructor: 'deleteNetwork' | 'unloadNetwork';
 }
 
-const abandoned = new FinalizationRegistry<Threads>((threads) => {
+const abandoned = new FinalizationRegistry<[Threads, Gpu]>(([threads, gpu]) => {
   threads.stop('the runtime is unreachable');
+  gpu.close();
 });
 
 /** One instance of the core, with a memory of its own. Every call into it goes through here. */
@@ -45,17 +47,23 @@ export class Instance implements HandleHome {
   static async create(
     { relaxedSimd = true, wasm }: RuntimeOptions,
     threads: Threads,
+    gpu: Gpu,
     downloads: Downloads,
   ): Promise<Instance> {
     if (typeof relaxedSimd !== 'boolean') throw wrongKind("the option 'relaxedSimd'", 'true or false', relaxedSimd);
-    return new Instance(await startCore(wasm, threads, downloads), relaxedSimd, threads);
+    return new Instance(await startCore(wasm, threads, downloads), relaxedSimd, threads, gpu);
   }
 
-  private constructor(bindings: Bindings, relaxedSimd: boolean, threads: Threads) {
+  private constructor(
+    bindings: Bindings,
+    relaxedSimd: boolean,
+    threads: Threads,
+    readonly gpu: Gpu,
+  ) {
     const isShared = Object.prototype.toString.call(bindings.wasmMemory.buffer).includes('Shared');
     if (!isShared) threads.stop("the option 'wasm' gave core.wasm, and threads need core-threads.wasm");
     this.threads = bindings.kernelListener = threads;
-    abandoned.register(this, threads, this);
+    abandoned.register(this, [threads, gpu], this);
     bindings.host = createHost(bindings.wasmMemory);
     this.#bindings = bindings;
     this.backends = Object.freeze(this.call((core) => core.startRuntime(relaxedSimd, isShared, threads.plan.count)));
@@ -83,6 +91,7 @@ export class Instance implements HandleHome {
       throw this.#explain(error);
     } finally {
       this.#depth--;
+      this.gpu.carrier?.closeScopes();
     }
   }
 
@@ -127,6 +136,7 @@ export class Instance implements HandleHome {
     this.#bindings = undefined;
     this.#whyClosed = reason;
     this.threads.stop(reason);
+    this.gpu.close();
     abandoned.unregister(this);
   }
 

@@ -24,7 +24,9 @@ function instantiate(module: WebAssembly.Module): Promise<Bindings> {
       },
       print: ignore,
       printErr: ignore,
-    }).then(resolve, fail);
+    }).then((core) => {
+      resolve(Object.assign(core, { module }));
+    }, fail);
   });
 }
 

@@ -15,3 +15,8 @@ export function coreUrl(forThreads: boolean): URL {
   if (folder) return new URL(forThreads ? 'core-threads.wasm' : 'core.wasm', folder);
   return forThreads ? new URL('./core-threads.wasm', import.meta.url) : new URL('./core.wasm', import.meta.url);
 }
+
+export function gpuUrl(): URL {
+  const folder = folderLeftBehind();
+  return folder ? new URL('gpu.wasm', folder) : new URL('./gpu.wasm', import.meta.url);
+}

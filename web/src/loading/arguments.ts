@@ -43,7 +43,12 @@ export async function withArguments<Options extends object, Result>(
 ): Promise<Result> {
   const downloads = new Downloads();
   const given = Object(options) as Record<string, unknown>;
-  for (const each of [source, given.wasm, ...Object.values(Object(given.externalData) as Record<string, unknown>)]) {
+  for (const each of [
+    source,
+    given.wasm,
+    given.gpuWasm,
+    ...Object.values(Object(given.externalData) as Record<string, unknown>),
+  ]) {
     if (isResponse(each)) downloads.add(() => each.body?.cancel());
   }
   try {
@@ -51,9 +56,9 @@ export async function withArguments<Options extends object, Result>(
     const taken: Record<string, unknown> = { downloads };
     for (const name of known) {
       const value = given[name];
-      if (name === 'wasm') taken[name] = copySource(value);
+      if (name === 'wasm' || name === 'gpuWasm') taken[name] = copySource(value);
       else if (name === 'externalData') taken[name] = mapValues(value, copySource);
-      else taken[name] = name === 'signal' ? value : copyOption(value);
+      else taken[name] = name === 'signal' || name === 'gpu' ? value : copyOption(value);
     }
     return await work(taken as Taken<Options>);
   } catch (error) {

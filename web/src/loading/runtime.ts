@@ -3,20 +3,25 @@ import type { Address } from '../engine/bindings.js';
 import type { KeptCallbacks } from '../base/callbacks.js';
 import { DISPOSE } from '../base/dispose.js';
 import { WeftError, checkCount } from '../base/errors.js';
+import { Gpu } from '../engine/gpu.js';
 import { Instance, type RuntimeOptions } from '../engine/instance.js';
 import { reportsTensors } from '../model/debugging.js';
 import { Model } from '../model/model.js';
 import type { ModelTypes } from '../model/typing.js';
 import { Network } from '../network/network.js';
 import { type Taken, withArguments } from './arguments.js';
+import { loadOnBackends, preferencesOf, wantsGpu } from './backends.js';
 import { PARSE_OPTIONS, type ParseOptions, parseSource } from './parse.js';
 import { Runner } from '../model/runner.js';
 import type { Source } from '../sources/source.js';
 import { type ThreadCount, Threads, oneThread } from '../engine/threads.js';
 
 export interface LoadOptions extends ParseOptions {
-  /** Each layer goes to the first of these that supports it. ['CpuAcc', 'CpuRef'] by default. */
-  backends?: readonly string[];
+  /**
+   * Each layer goes to the first of these that supports it. ['CpuAcc', 'CpuRef'] by default.
+   * 'auto' starts on the CPU, and moves to the GPU if that proves right and faster.
+   */
+  backends?: readonly string[] | 'auto';
   /** Reports every layer's outputs to the debug callback, or those of the layers and tensors with these names. */
   debug?: boolean | readonly string[];
   /** The most threads to use. By default, all that the runtime has. */
@@ -25,7 +30,7 @@ export interface LoadOptions extends ParseOptions {
   state?: 'auto' | Readonly<Record<string, string>>;
 }
 
-const RUNTIME_OPTIONS = ['relaxedSimd', 'wasm'];
+const RUNTIME_OPTIONS = ['gpu', 'gpuWasm', 'relaxedSimd', 'wasm'];
 const MODEL_OPTIONS = ['backends', 'debug', 'state', 'threads'];
 export const LOAD_OPTIONS = [...MODEL_OPTIONS, ...RUNTIME_OPTIONS, ...PARSE_OPTIONS];
 
@@ -52,7 +57,7 @@ async function threadsFor(
   const { threads } = instance;
   if (asked === 1) return { count: 1 };
   if (threads.plan.count > 1) {
-    if (backends[0] !== 'CpuAcc') return oneThread('only CpuAcc uses threads');
+    if (backends.find((id) => id !== 'GpuAcc') !== 'CpuAcc') return oneThread('only CpuAcc uses threads');
     if (instance.call((core) => core.isSmall(model)))
       return oneThread('the model is so small that one thread is faster');
     const [memory, board] = instance.call((core) => [core.wasmMemory, core.getTaskBoard()] as const);
@@ -74,20 +79,26 @@ async function createModel(
   options: LoadOptions,
   { consume, ownsInstance, callbacks }: { consume: boolean; ownsInstance: boolean; callbacks: KeptCallbacks },
 ): Promise<Model> {
-  const { backends: preferred = ['CpuAcc', 'CpuRef'], debug = false } = options;
-  const address = instance.call((core) => core.loadNetwork(network, consume, preferred, debug, options.state));
-  const runner = new Runner(instance, address, new Set(callbacks));
-  const backends = preferred.filter((id) => instance.backends.includes(id));
-  const isDebugged = reportsTensors(debug);
-  let threads;
+  const { backends, debug = false, signal } = options;
+  const kept = new Set(callbacks);
+  const address = instance.call((core) =>
+    core.createModel(network, consume, preferencesOf(backends), debug, options.state),
+  );
+  let choice, threads;
   try {
-    threads = await unlessAborted(threadsFor(instance, address, options.threads, backends), options.signal);
+    choice = await loadOnBackends(instance, address, backends, signal);
+    threads = await unlessAborted(threadsFor(instance, address, options.threads, choice.backends), signal);
   } catch (error) {
-    runner.dispose(ownsInstance);
+    if (ownsInstance) instance.close();
+    else if (instance.isOpen) instance.call((core) => core.unloadNetwork(address));
     throw error;
   }
   if (ownsInstance && threads.count === 1) instance.threads.stop('its one model has no use for them');
-  return new Model(runner, { backends, threads, isDebugged, ownsInstance });
+  return new Model(new Runner(instance, address, choice, kept), {
+    threads,
+    isDebugged: reportsTensors(debug),
+    ownsInstance,
+  });
 }
 
 async function loadSource(
@@ -151,6 +162,7 @@ export class Runtime {
       model = await handle.lend((network) => createModel(instance, network, options, terms));
     } else {
       startEarly(instance.threads, source, options);
+      if (wantsGpu(options.backends)) instance.gpu.startEarly();
       model = await loadSource(Promise.resolve(instance), source, options, false);
     }
     this.#models.add(model);
@@ -176,16 +188,18 @@ export class Runtime {
 export function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
   return withArguments(undefined, options, [...RUNTIME_OPTIONS, 'threads'], async (taken) => {
     checkThreads(taken);
-    return new Runtime(await Instance.create(taken, new Threads(taken.threads), taken.downloads));
+    return new Runtime(await Instance.create(taken, new Threads(taken.threads), new Gpu(taken), taken.downloads));
   });
 }
 
 /** Loads a model into a runtime of its own, on this thread. */
 export async function loadHere(source: Source, options: Taken<LoadOptions & RuntimeOptions>): Promise<Model> {
   checkThreads(options);
+  const gpu = new Gpu(options);
   const threads = new Threads(options.threads);
-  const starting = Instance.create(options, threads, options.downloads);
+  const starting = Instance.create(options, threads, gpu, options.downloads);
   if (options.wasm === undefined) startEarly(threads, source, options);
+  if (wantsGpu(options.backends)) gpu.startEarly();
   // Its failure is reported by the load, unless that has failed already.
   starting.catch(() => undefined);
   try {

@@ -3,6 +3,7 @@ import { DISPOSE } from '../base/dispose.js';
 import { type Tolerance, checkDebugCallback, checkDebugged, copyExpected, runWatched } from './debugging.js';
 import { checkOptions, isRecord } from '../base/errors.js';
 import type { Graph } from '../engine/graph.js';
+import type { GpuDevice } from '../gpu/types.js';
 import { type ProfileOptions, profile } from './profiling.js';
 import type { Runner } from './runner.js';
 import type { DebugEvent, Finding, PortInfo, Profile } from '../engine/reports.js';
@@ -20,7 +21,6 @@ export interface RunOptions<Kept extends string = string> {
 }
 
 interface ModelTraits {
-  backends: readonly string[];
   threads: ThreadCount;
   isDebugged: boolean;
   ownsInstance: boolean;
@@ -48,8 +48,6 @@ export class Model<Types extends ModelTypes = ModelTypes> {
   readonly outputs: readonly PortInfo[];
   /** For each input that is state, the output that becomes it. */
   readonly state: Readonly<Record<string, string>>;
-  /** The backends that it may use, by preference: those asked for that this host has. */
-  readonly backends: readonly string[];
   /** The number of threads that a run may use. */
   readonly threads: number;
   /** Why that is fewer than were asked for, or than the default. */
@@ -63,13 +61,32 @@ export class Model<Types extends ModelTypes = ModelTypes> {
     this.inputs = runner.ends.inputs;
     this.outputs = runner.ends.outputs;
     this.state = runner.ends.state;
-    this.backends = traits.backends;
     this.threads = traits.threads.count;
     runner.useThreads(this.threads);
     this.threadsReason = traits.threads.reason;
     this.#runner = runner;
     this.#isDebugged = traits.isDebugged;
     this.#ownsInstance = traits.ownsInstance;
+  }
+
+  /** The backends that it uses now, by preference: those asked for that this host has, less a GPU that it has left. */
+  get backends(): readonly string[] {
+    return this.#runner.choice.backends;
+  }
+
+  /** Why it doesn't use the GPU that was asked for; or, with `backends: 'auto'`, what it chose and why. */
+  get backendsReason(): string | undefined {
+    return this.#runner.choice.backendsReason;
+  }
+
+  /** True until `backends: 'auto'` has chosen, which takes a few runs. */
+  get isChoosing(): boolean {
+    return this.#runner.choice.isChoosing;
+  }
+
+  /** The device whose buffers it takes as inputs and outputs, if its runtime has one. */
+  get gpu(): GpuDevice | undefined {
+    return this.#runner.device;
   }
 
   /** Runs queue, and a long one lets the event loop turn. The inputs may be reused as soon as this returns. */

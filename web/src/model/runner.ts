@@ -3,6 +3,8 @@ import type { Address, Bindings } from '../engine/bindings.js';
 import { type KeptCallbacks, lendWeakly } from '../base/callbacks.js';
 import type { DebugEvent } from '../engine/reports.js';
 import { WeftError } from '../base/errors.js';
+import type { Choice } from '../engine/gpu.js';
+import type { GpuDevice } from '../gpu/types.js';
 import type { Instance } from '../engine/instance.js';
 import { type Ends, type Feed, type Inputs, type Wishes, copyFeed, isData } from './signature.js';
 import { isPauseDue, pause } from '../base/pauses.js';
@@ -13,9 +15,14 @@ import { ThreadTrials } from './thread-trials.js';
 /** The multiply-adds between looks at the clock: few enough for the reference kernels. */
 const WORK_PER_STEP = 4_000_000;
 const ALL_WORK = 0;
+// Two values of Progress in core/backends/backend.h.
+const DONE = 0;
+const WAITING = 2;
 const NO_WISHES: Wishes = {};
 const NO_FEEDS: Feed[] = [];
 const NO_DATA = new Uint8Array();
+
+const needsWaiting = () => new WeftError('invalid-state', "runSync can't wait for the GPU: use run");
 
 /** Runs a loaded network, one job at a time. */
 export class Runner {
@@ -29,6 +36,8 @@ export class Runner {
   #trials: ThreadTrials | undefined;
   #isDisposed = false;
   #isAdvancing = false;
+  /** For the GPU. */
+  #isWaiting = false;
   /** Settles when the last job in the queue has. */
   #queue: Promise<void> | undefined;
   /** What `runSync` reuses from one call to the next, so as to make no garbage. */
@@ -45,7 +54,7 @@ export class Runner {
     core._WeftStartRun(this.#address);
     this.ports.writeElements(this.#feeds);
   };
-  readonly #advanceRun = (core: Bindings) => core._WeftAdvanceRun(this.#address, this.#work) !== 0;
+  readonly #advanceRun = (core: Bindings) => core._WeftAdvanceRun(this.#address, this.#work);
   readonly #finishRun = (core: Bindings) => {
     core._WeftFinishRun(this.#address, true);
   };
@@ -53,6 +62,7 @@ export class Runner {
   constructor(
     instance: Instance,
     address: Address,
+    readonly choice: Choice,
     readonly operators: KeptCallbacks,
   ) {
     this.#free = instance.own(this, address, 'unloadNetwork');
@@ -65,6 +75,10 @@ export class Runner {
 
   get isUsable(): boolean {
     return !this.#isDisposed && this.#instance.isOpen;
+  }
+
+  get device(): GpuDevice | undefined {
+    return this.#instance.gpu.carrier?.device;
   }
 
   useThreads(count: number): void {
@@ -122,7 +136,7 @@ export class Runner {
         else feeds[i] = undefined;
       }
     }
-    this.#advance(ALL_WORK);
+    if (!this.#advance(ALL_WORK)) throw needsWaiting();
     const { outputs, keep } = wishes;
     const earlier = this.#syncResults;
     if (earlier && outputs && !keep && this.ports.refill(earlier, outputs)) return this.#finish(earlier);
@@ -189,9 +203,10 @@ export class Runner {
     // This may be inside a callback of another model's run.
     const outer = this.#instance.threads.allow(this.#trials?.threads ?? 1);
     try {
-      const isDone = this.#open().call(this.#advanceRun);
-      if (isDone) this.#trials?.endRun();
-      return isDone;
+      const progress = this.#open().call(this.#advanceRun);
+      this.#isWaiting = progress === WAITING;
+      if (progress === DONE) this.#trials?.endRun();
+      return progress === DONE;
     } finally {
       this.#instance.threads.allow(outer);
       this.#isAdvancing = false;
@@ -208,14 +223,14 @@ export class Runner {
     const start = Date.now();
     while (!this.#advance(WORK_PER_STEP)) {
       throwIfAborted(signal);
-      if (isPauseDue(start)) return false;
+      if (this.#isWaiting || isPauseDue(start)) return false;
     }
     return true;
   }
 
   async #finishWithPauses(signal: AbortSignal | undefined): Promise<void> {
     do {
-      await pause();
+      await (this.#isWaiting ? unlessAborted(this.#instance.gpu.nextEvent(), signal) : pause());
       throwIfAborted(signal);
     } while (!this.#advanceForAWhile(signal));
   }

@@ -31,7 +31,10 @@ export class RemoteModel implements Pick<Model, keyof Model> {
   readonly inputs: readonly PortInfo[];
   readonly outputs: readonly PortInfo[];
   readonly state: Readonly<Record<string, string>>;
-  readonly backends: readonly string[];
+  backends: readonly string[];
+  backendsReason: string | undefined;
+  isChoosing = false;
+  readonly gpu = undefined;
   readonly threads: number;
   readonly threadsReason: string | undefined;
   readonly #channel: Channel;

@@ -1,0 +1,111 @@
+import { isRecord, messageOf, wrongKind } from '../base/errors.js';
+import { Carrier, importsFor } from '../gpu/carrier.js';
+import { hostGpu, sharedDevice } from '../gpu/device.js';
+import type { GpuDevice } from '../gpu/types.js';
+import { Downloads } from '../sources/downloads.js';
+import { readAll } from '../sources/open-file.js';
+import { type Source, openSource } from '../sources/source.js';
+import type { Address, Bindings } from './bindings.js';
+import { gpuUrl } from './own-files.js';
+import { linkSideModule } from './side-module.js';
+
+export interface GpuOptions {
+  /** The `GPUDevice` for GpuAcc. By default, all runtimes share one from `navigator.gpu`. */
+  gpu?: GpuDevice;
+  /** The package's `gpu.wasm`, for hosts where it can't be found beside the module. */
+  gpuWasm?: Source;
+}
+
+/** Where a model runs. gpu.wasm keeps it up to date. */
+export interface Choice {
+  backends: readonly string[];
+  backendsReason: string | undefined;
+  isChoosing: boolean;
+}
+
+/** What wasm/gpu/gpu_bindings.cpp exports. */
+interface GpuBindings {
+  connect(carrier: number): void;
+  load(model: Address): void;
+}
+
+type Bytes = Promise<Uint8Array<ArrayBuffer>>;
+
+const CLOSED = 'the runtime has been disposed';
+
+const read = async (source: Source) => readAll(await openSource(source, new Downloads()));
+
+let ownFile: Bytes | undefined;
+
+/** It is fetched once, and again if that fails. */
+async function readOwnFile(): Bytes {
+  try {
+    return await (ownFile ??= read(gpuUrl()));
+  } catch (cause) {
+    ownFile = undefined;
+    const advice = "if the host or a bundler has lost weftnn/gpu.wasm, give it in the option 'gpuWasm'";
+    throw new Error(`${messageOf(cause)} (${advice})`, { cause });
+  }
+}
+
+/** A runtime's use of the GPU. It costs nothing until a model asks for that. */
+export class Gpu {
+  /** These two are there once it is connected. A carrier that has failed is replaced at the next connection. */
+  bindings!: GpuBindings;
+  carrier: Carrier | undefined;
+  readonly #carriers: Carrier[] = [];
+  readonly #device: GpuDevice | undefined;
+  readonly #source: Source | undefined;
+  #isClosed = false;
+  #file: Bytes | undefined;
+  #linking: Promise<unknown> | undefined;
+
+  constructor({ gpu, gpuWasm }: GpuOptions) {
+    if (gpu !== undefined && !(isRecord(gpu) && 'lost' in gpu)) throw wrongKind("the option 'gpu'", 'a GPUDevice', gpu);
+    this.#device = gpu;
+    this.#source = gpuWasm;
+  }
+
+  /** Lets the device and the file arrive while the model is read. */
+  startEarly(): void {
+    this.#gather().catch(() => undefined);
+  }
+
+  /** Throws why there is no GPU. */
+  async connect(core: Bindings): Promise<void> {
+    const [device, file] = await this.#gather();
+    const bindings = await (this.#linking ??= linkSideModule(core, 'gpu.wasm', file, importsFor(this.#carriers)));
+    if (this.#isClosed) {
+      this.close();
+      throw new Error(CLOSED);
+    }
+    this.bindings = bindings as GpuBindings;
+    if (this.carrier?.failure !== '') {
+      this.carrier = new Carrier(device, core.wasmMemory);
+      this.bindings.connect(this.#carriers.push(this.carrier) - 1);
+    }
+    // A device that is lost already has said so by then.
+    const { failure } = await Promise.resolve(this.carrier);
+    if (failure) throw new Error(failure);
+  }
+
+  /** For a call that has said that it is waiting. */
+  nextEvent(): Promise<void> {
+    return (this.carrier as Carrier).nextEvent();
+  }
+
+  close(): void {
+    this.carrier?.fail(CLOSED);
+    this.#isClosed = true;
+    // All of these keep the runtime's memory alive.
+    this.bindings = this.carrier = this.#linking = undefined as never;
+    this.#carriers.length = 0;
+  }
+
+  async #gather() {
+    const gpu = hostGpu();
+    const device = this.#device ?? (gpu && sharedDevice(gpu));
+    if (!device) throw new Error('this host has no navigator.gpu');
+    return Promise.all([device, this.#source === undefined ? readOwnFile() : (this.#file ??= read(this.#source))]);
+  }
+}

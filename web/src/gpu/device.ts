@@ -1,0 +1,27 @@
+/** The optional ones that GpuAcc can use, in the order of Features in core/backends/gpu/host.h. */
+export const FEATURES: GPUFeatureName[] = ['timestamp-query', 'subgroups', 'shader-f16'];
+
+export const hostGpu = () => (globalThis as { navigator?: Partial<Navigator> }).navigator?.gpu;
+
+const shared = new WeakMap<GPU, Promise<GPUDevice>>();
+
+async function requestDevice(gpu: GPU): Promise<GPUDevice> {
+  const adapter = await gpu.requestAdapter({ powerPreference: 'high-performance' });
+  if (!adapter) throw new Error('navigator.gpu has no adapter');
+  const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
+  return adapter.requestDevice({
+    requiredFeatures: FEATURES.filter((name) => adapter.features.has(name)),
+    requiredLimits: { maxBufferSize, maxStorageBufferBindingSize },
+  });
+}
+
+/** The one that all runtimes share, until it is lost. */
+export function sharedDevice(gpu: GPU): Promise<GPUDevice> {
+  let device = shared.get(gpu);
+  if (!device) {
+    shared.set(gpu, (device = requestDevice(gpu)));
+    const forget = () => shared.delete(gpu);
+    device.then(({ lost }) => lost).then(forget, forget);
+  }
+  return device;
+}
