@@ -30,13 +30,14 @@ void Run::Start(bool isTimed) {
 }
 
 Progress Run::Wait() {
+  if (!hasWork_ && !HasFetches()) return Progress::Done;
   if (!std::exchange(isWaiting_, true)) {
     if (timers_.size() > timestamps_.size() * kMostTimers) ResolveTimers();
     for (const Record& record : timestamps_) Fetch(record.onGpu, record.onHost);
     if (fault_.buffer) Fetch(fault_.onGpu, fault_.onHost);
   }
   if (readback_.Wait() != Progress::Done) return Progress::Waiting;
-  isWaiting_ = false;
+  isWaiting_ = hasWork_ = false;
   ReadTimers();
   ThrowFault();
   return Progress::Done;

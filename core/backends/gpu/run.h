@@ -15,7 +15,8 @@ class Run {
   void Start(bool isTimed);
   void Fetch(const Tensor& from, const Tensor& to) { readback_.Add(from, to); }
   bool HasFetches() const { return !readback_.IsEmpty(); }
-  /// For all the work so far, and what is to be fetched.
+  void NoteWork() { hasWork_ = true; }
+  /// For all the work so far, and what is to be fetched. With neither, it makes no trip.
   Progress Wait();
 
   /// Four words: the number of the layer, the index, the axis's size, and how many faults there were.
@@ -43,6 +44,7 @@ class Run {
 
   std::shared_ptr<Queue> queue_;
   Readback readback_;
+  bool hasWork_ = false;
   bool isWaiting_ = false;
 
   Record fault_;

@@ -46,6 +46,7 @@ class KernelWorkload final : public Workload, private Planner {
       }
       const uint32_t timer = run_->IsTimed() ? StartTimer() : 0;
       for (const gpu::Dispatch& dispatch : dispatches_) dispatch.Enqueue(queue, timer);
+      run_->NoteWork();
       isEnqueued_ = true;
     }
     if (!run_->IsTimed() || GetFeatures().hasTimestamps) return Progress::Done;
