@@ -150,7 +150,9 @@ Progress Executor::Advance(int64_t& budget) {
     try {
       progress = budget > 0 ? RunStep(step, budget) : Progress::Paused;
     } catch (const Error& error) {
-      if (step.LastLayer().GetType() == LayerType::Debug) throw;
+      // What a device reports comes from earlier work.
+      const LayerType type = step.LastLayer().GetType();
+      if (type == LayerType::Debug || type == LayerType::MemCopy || error.Code() == ErrorCode::GpuFailed) throw;
       BlameInputs(step.LastLayer(), error);
     }
     if (progress != Progress::Done) break;

@@ -95,42 +95,58 @@ std::string Kernel::Define(const Tensor& tensor, Lanes lanes) {
 
 std::string Kernel::DefineChain(const fusion::Chain& chain, Lanes lanes) {
   const Sizes result = SizesOf(chain.GetResult());
+  std::vector<const Tensor*> tensors;
+  for (const auto& [tensor, access] : chain.GetOperands()) {
+    if (access != fusion::Access::Table) tensors.push_back(tensor);
+  }
   std::vector<std::string> operands;
   for (const auto& [tensor, access] : chain.GetOperands())
     operands.push_back(access == fusion::Access::Table ? Reader(*tensor, Lanes::One)
-                                                       : BroadcastReader(*tensor, result, lanes));
+                                                       : BroadcastReader(*tensor, result, lanes, tensors));
   std::string program = wgsl::AddProgram(*this, chain.GetProgram(), operands);
   if (IsFloat(chain.GetResult().info.type)) return program;
   return AddFunction("(i: u32) -> vec4i { return vec4i($program(i)); }", {{"program", program}});
 }
 
-std::string Kernel::BroadcastReader(const Tensor& tensor, const Sizes& result, Lanes lanes) {
-  const auto reader = [&](Lanes each) { return Reader(tensor, each); };
-  Sizes sizes = SizesOf(tensor);
-  sizes.insert(sizes.begin(), result.size() - sizes.size(), 1);
+std::string Kernel::BroadcastReader(const Tensor& tensor, const Sizes& result, Lanes lanes,
+                                    std::span<const Tensor* const> operands) {
+  const auto alignedSizesOf = [&](const Tensor& operand) {
+    Sizes sizes = SizesOf(operand);
+    sizes.insert(sizes.begin(), result.size() - sizes.size(), 1);
+    return sizes;
+  };
+  const Sizes sizes = alignedSizesOf(tensor);
   Strided strided{result, StridesOf(sizes)};
   bool mayRepeat = false;
   bool mustRepeat = false;
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    const auto mayBeLonger = [&](const Tensor* other) {
+      return other != &tensor && !alignedSizesOf(*other)[axis].Is(1);
+    };
     Size& stride = strided.strides[axis];
     if (result[axis].Is(1)) continue;
     if (sizes[axis].Is(1)) {
       stride = 0;
       mustRepeat = true;
-    } else if (!sizes[axis].IsFixed()) {
+    } else if (!sizes[axis].IsFixed() && (operands.empty() || std::ranges::any_of(operands, mayBeLonger))) {
       stride = stride.ZeroIf(sizes[axis].Now() == 1);
       mayRepeat = true;
     }
   }
-  if (!mayRepeat && !mustRepeat) return reader(lanes);
-  std::string general = DefineStrided(*this, tensor.info.type, strided, lanes, reader);
-  if (mustRepeat) return general;
+  const auto reader = [&](Lanes each) { return Reader(tensor, each); };
+  if (mustRepeat) return DefineStrided(*this, tensor.info.type, strided, lanes, reader);
+  if (!mayRepeat) return reader(lanes);
+
   // Open sizes are nearly always equal, and then nothing need be divided.
-  return AddFunction("(i: u32) -> $vector { if ($isWhole != 0u) { return $whole(i); } return $general(i); }",
-                     {{"vector", VectorOf(tensor.info.type)},
-                      {"isWhole", Size::Open(Volume(sizes).Now() == Volume(result).Now() ? 1 : 0)},
-                      {"whole", reader(lanes)},
-                      {"general", general}});
+  const bool hasOneCall = lanes == Lanes::One || strided.KeepsFours();
+  return AddFunction(
+      hasOneCall ? "(i: u32) -> $vector { var at = i; if ($isWhole == 0u) { at = $repeated; } return $read(at); }"
+                 : "(i: u32) -> $vector { if ($isWhole == 0u) { return $repeated(i); } return $read(i); }",
+      {{"vector", VectorOf(tensor.info.type)},
+       {"isWhole", Size::Open(Volume(sizes).Now() == Volume(result).Now() ? 1 : 0)},
+       {"read", reader(lanes)},
+       {"repeated",
+        hasOneCall ? strided.IndexOf(*this) : DefineStrided(*this, tensor.info.type, strided, lanes, reader)}});
 }
 
 std::string Kernel::WordReader(const Tensor& tensor, Lanes lanes) {

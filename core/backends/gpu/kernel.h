@@ -53,8 +53,10 @@ class Kernel : public wgsl::Shader {
   /// These return the name of a function `(i: u32) -> vec4`, where `i` counts elements in row-major order. Past the
   /// end it gives anything, NaN too.
   std::string Reader(const Tensor& tensor, Lanes lanes);
-  /// Here `i` is an index into the result that the tensor is broadcast to.
-  std::string BroadcastReader(const Tensor& tensor, const Sizes& result, Lanes lanes);
+  /// Here `i` is an index into the result that the tensor is broadcast to. If that is the shape of some `operands`
+  /// together, an open size that only this one has is known not to be repeated.
+  std::string BroadcastReader(const Tensor& tensor, const Sizes& result, Lanes lanes,
+                              std::span<const Tensor* const> operands = {});
   /// Here `i` follows the strides of the tensor's laid-out shape, which for a cache has spare room.
   std::string LaidOutReader(const Tensor& tensor, Lanes lanes);
 

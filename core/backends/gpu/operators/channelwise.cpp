@@ -110,11 +110,11 @@ std::string DefinePooling(Kernel& kernel, const Operation& operation, Lanes lane
   if (pooling.function == PoolingFunction::Average) {
     const std::string cells = pooling.countPadding ? CountPaddedCells(kernel, window) : "cells";
     finish = "m_divide(result, vec4f(f32(max(" + cells + ", 1u))))";
-    wgsl::AddMathsFor(kernel, "m_divide");
+    wgsl::AddMathsFor(kernel, finish);
   } else if (isFloat) {
     step = "result = m_max(result, value);";
     start = kernel.Fill("$lowest", {{"lowest", -std::numeric_limits<float>::infinity()}});
-    wgsl::AddMathsFor(kernel, "m_max");
+    wgsl::AddMathsFor(kernel, step);
   } else {
     // A window that lies wholly in the padding gives 0, as on the CPU.
     step = "result = select(max(result, value), value, cells == 0u); cells++;";

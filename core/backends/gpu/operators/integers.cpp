@@ -91,9 +91,9 @@ std::string Define(Kernel& kernel, const Operation& operation, Lanes lanes) {
   std::string operands;
   for (char name = 'a'; const Tensor* input : operation.inputs) {
     // Any byte but 0 is true.
-    operands +=
-        kernel.Fill(input->info.type == Bool ? "let $name = min($read(i), vec4i(1));" : "let $name = $read(i);",
-                    {{"name", std::string(1, name++)}, {"read", kernel.BroadcastReader(*input, result, lanes)}});
+    operands += kernel.Fill(
+        input->info.type == Bool ? "let $name = min($read(i), vec4i(1));" : "let $name = $read(i);",
+        {{"name", std::string(1, name++)}, {"read", kernel.BroadcastReader(*input, result, lanes, operation.inputs)}});
   }
   const DataType type = operation.Output().info.type;
   const std::string_view expression = ExpressionOf(operation);
