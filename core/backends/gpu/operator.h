@@ -36,6 +36,8 @@ struct Operator {
   double (*countSteps)(const Operation&) = nullptr;
   /// Whether a chain may follow. If so, the output can only be written, and each element only once.
   bool takesChain = true;
+  /// Has its constants scanned at load, for Planner::IsFinite.
+  bool asksIfFinite = false;
   /// What one of its kernels binds besides the layer's tensors: scratch tensors, and one each for tables and indices.
   int extraBindings = 0;
 };

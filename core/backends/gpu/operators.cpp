@@ -9,15 +9,19 @@
 // clang-format off
 #define WEFT_GPU_OPERATORS(X)                  \
   X(BitCast, kIntegerOperator)                 \
+  X(BlockMatMul, kBlockProductOperator)        \
   X(Broadcast, kBroadcastOperator)             \
   X(Cast, kIntegerOperator)                    \
   X(Comparison, kIntegerOperator)              \
   X(Concat, kConcatOperator)                   \
   X(Convolution, kDepthwiseOperator)           \
+  X(Convolution, kConvolutionOperator)         \
   X(ElementwiseBinary, kIntegerOperator)       \
   X(ElementwiseUnary, kIntegerOperator)        \
+  X(FullyConnected, kMatrixProductOperator)    \
   X(Gather, kGatherOperator)                   \
   X(GatherNd, kGatherNdOperator)               \
+  X(MatMul, kMatrixProductOperator)            \
   X(Pad, kPadOperator)                         \
   X(Permute, kTransposeOperator)               \
   X(Pooling, kPoolingOperator)                 \
@@ -26,6 +30,7 @@
   X(Slice, kSliceOperator)                     \
   X(Split, kCopiesOperator)                    \
   X(Transpose, kTransposeOperator)             \
+  X(TransposeConvolution, kConvolutionOperator) \
   X(UpdateCache, kCopiesOperator)
 // clang-format on
 

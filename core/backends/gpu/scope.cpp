@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/float16.h"
+
 namespace weft::gpu {
 namespace {
 
@@ -10,6 +12,15 @@ constexpr size_t kMostKeptBytes = 1024;
 
 int64_t LaidOutBytesOf(const Tensor& tensor) {
   return Volume(tensor.LaidOutShape()) * static_cast<int64_t>(SizeOf(tensor.info.type));
+}
+
+bool HoldsOnlyFinite(const Tensor& tensor) {
+  if (tensor.info.type == DataType::Float16) return AreFinite(tensor.Elements<const uint16_t>());
+  if (tensor.info.type != DataType::Float32) return true;
+  // Adding 1 to an exponent of all ones carries into the sign.
+  uint32_t carries = 0;
+  for (const uint32_t bits : tensor.Elements<const uint32_t>()) carries |= (bits & 0x7f800000) + 0x00800000;
+  return carries < 0x80000000;
 }
 
 /// For each operation, the last link of its chain. A link joins a chain that has all its readers.
@@ -93,6 +104,8 @@ void Scope::ListConstants() {
     const Operation& operation = *node.operation;
     for (size_t slot = 0; slot < operation.inputs.size(); ++slot) {
       if (!HoldsElements(operation, slot) || !IsConstant(operation, slot)) continue;
+      if (node.kind != nullptr && node.kind->asksIfFinite && HoldsOnlyFinite(operation.Input(slot)))
+        finite_.push_back(operation.inputs[slot]);
       Tensor packed = node.kind != nullptr && node.kind->pack != nullptr ? node.kind->pack(operation, slot) : Tensor();
       if (packed.HasMemory()) {
         constants_.push_back({&operation, slot, nullptr, std::move(packed)});
@@ -149,6 +162,26 @@ Sizes Scope::SizesOf(const Tensor& tensor) const {
   }
   return gpu::SizesOf(tensor.info.shape, *declared);
 }
+
+int64_t Scope::CountLoads(const Tensor& tensor) const {
+  const Node* node = FormulaOf(tensor);
+  if (node == nullptr) return 1;
+  if (node->chain) {
+    // A load takes about as long as so many instructions on vectors.
+    constexpr int64_t kInstructionsPerLoad = 6;
+    int64_t loads = std::ssize(node->chain->GetProgram().instructions) / kInstructionsPerLoad;
+    for (const fusion::Chain::Operand& operand : node->chain->GetOperands()) loads += CountLoads(*operand.tensor);
+    return std::max<int64_t>(loads, 1);
+  }
+  const int64_t loads = CountLoads(node->operation->Input());
+  if (node->kind == nullptr) return loads;
+  const auto countSteps = node->kind->countSteps;
+  // The layer's own shapes, which hold only what the model fixes.
+  return (countSteps != nullptr ? static_cast<int64_t>(countSteps(Operation(*node->operation->layer))) : 1) *
+         (loads + 1);
+}
+
+bool Scope::IsFinite(const Tensor& tensor) const { return std::ranges::count(finite_, &tensor) > 0; }
 
 const Tensor& Scope::Packed(const Operation& operation, size_t slot) const {
   for (const Constant& constant : constants_) {

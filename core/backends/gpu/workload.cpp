@@ -16,6 +16,7 @@ class KernelWorkload final : public Workload, private Planner {
   void Bind(const Tensor& /*scratch*/) override {
     scope_.Bind();
     nextDispatch_ = 0;
+    nextSize_ = 0;
     const Scope::Node* head = scope_.GetHead();
     const Scope::Node& last = scope_.GetLast();
     const Tensor& result = scope_.GetResult();
@@ -67,6 +68,12 @@ class KernelWorkload final : public Workload, private Planner {
   const Features& GetFeatures() const override { return scope_.GetQueue().GetFeatures(); }
   Sizes SizesOf(const Tensor& tensor) const override { return scope_.SizesOf(tensor); }
   bool FitsOneKernel() const override { return scope_.CountBindings() <= kMostBindings; }
+  int64_t CountLoads(const Tensor& tensor) const override { return scope_.CountLoads(tensor); }
+  bool IsFinite(const Tensor& tensor) const override { return scope_.IsFinite(tensor); }
+  int64_t AtFirst(Size size) override {
+    if (nextSize_ == firstSizes_.size()) firstSizes_.push_back(size.Now());
+    return firstSizes_[nextSize_++];
+  }
   const Tensor& Scratch(Size count, DataType type) override { return scope_.AddScratch(count, type); }
 
   void Dispatch(const Grid& grid, const std::function<void(Kernel&)>& emit) override {
@@ -88,6 +95,8 @@ class KernelWorkload final : public Workload, private Planner {
   Run* run_;
   std::vector<gpu::Dispatch> dispatches_;
   size_t nextDispatch_ = 0;
+  Ints firstSizes_;
+  size_t nextSize_ = 0;
   bool isEnqueued_ = false;
   std::chrono::steady_clock::time_point enqueuedAt_;
   std::optional<double> deviceMs_;

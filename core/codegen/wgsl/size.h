@@ -21,6 +21,7 @@ class Size {
   bool IsFixed() const { return isFixed_; }
   /// These hold for any inputs.
   bool Is(int64_t number) const { return isFixed_ && value_ == number; }
+  int64_t Factor() const { return factor_; }
   bool IsMultipleOf(int64_t number) const { return factor_ % number == 0; }
 
   /// It becomes 0 where the condition, which may change with the inputs, holds.
