@@ -55,7 +55,10 @@ const suites = {
     await chromiumTests('tests/browser', args);
   },
 
-  gpu: (args) => chromiumTests('tests/gpu', args),
+  async gpu(args) {
+    const { gpuSuite } = await import('./gpu/suite.mjs');
+    await gpuSuite(args, (more) => chromiumTests('tests/gpu', more));
+  },
 
   hosts: (args) => chromiumTests('tests/hosts', args),
 

@@ -6,9 +6,6 @@
 
 #include "base/numbers.h"
 #include "graph/inference.h"
-#include "guarded_backend.h"
-#include "hosts.h"
-#include "module_compiler.h"
 
 namespace weft::testing {
 namespace {
@@ -91,28 +88,25 @@ void Trial::Check(const Layer* layer) {
     if (each->GetNumOutputSlots() > 0) layers += Text(" ", each->GetOutputSlot().GetTensorInfo());
   }
   SCOPED_TRACE(layers);
-  const auto run = [&](Runtime& runtime, const BackendId& backend) {
-    const NetworkId id =
-        runtime.LoadNetwork(Optimize(network, {backend}, runtime.GetDeviceSpec(), {.debug = backend == "CpuRef"}));
-    runtime.EnableProfiling(id, true);
-    BoundTensors outputs = runtime.EnqueueWorkload(id, inputs_);
-    profile = runtime.GetProfile(id);
-    return outputs;
-  };
   // Watching every tensor keeps the optimizer from rewriting the reference.
   Runtime reference;
-  const BoundTensors expected = run(reference, "CpuRef");
-  for (const codegen::Target& target : {TargetAt(0), TargetAt(1), TargetAt(lastTarget.value_or(Between(2, 6)))}) {
-    SCOPED_TRACE(Text(target.hasRelaxedSimd ? "relaxed" : "plain", " SIMD, ", target.accumulators, " accumulators"));
-    const auto threads = OneIn(2) ? std::make_shared<InterleavingPool>(3) : nullptr;
-    Runtime runtime({Guard(CreateCpuBackend(target, CreateModuleCompiler(), threads))});
-    for (const auto& [id, output] : run(runtime, "CpuAcc")) RequireClose(output, expected.at(id), tolerance);
-  }
+  const NetworkId id = reference.LoadNetwork(Optimize(network, {"CpuRef"}, reference.GetDeviceSpec(), {.debug = true}));
+  expected_ = reference.EnqueueWorkload(id, inputs_);
+  CheckBackend();
+}
+
+std::vector<LayerProfile> Trial::RunAndCompare(Runtime& runtime, OptimizedNetwork optimized) const {
+  const NetworkId id = runtime.LoadNetwork(std::move(optimized));
+  runtime.EnableProfiling(id, true);
+  for (const auto& [binding, output] : runtime.EnqueueWorkload(id, inputs_))
+    RequireClose(output, expected_.at(binding), tolerance);
+  return runtime.GetProfile(id);
 }
 
 DataType Trial::InputTypeOnceOptimized(const Layer& layer, size_t input) const {
-  const Runtime runtime({CreateCpuBackend(TargetAt(lastTarget.value_or(0)), CreateModuleCompiler())});
-  const OptimizedNetwork optimized = Optimize(network, {"CpuAcc"}, runtime.GetDeviceSpec());
+  const std::shared_ptr<const Backend> backend = CreateLastBackend();
+  const Runtime runtime({backend});
+  const OptimizedNetwork optimized = Optimize(network, {backend->GetId(), "CpuRef"}, runtime.GetDeviceSpec());
   const std::vector<Layer*> layers = optimized.graph.GetLayers();
   const auto twin = std::ranges::find(layers, layer.GetGuid(), &Layer::GetGuid);
   Require(twin != layers.end(), "the layer was replaced");
@@ -120,7 +114,8 @@ DataType Trial::InputTypeOnceOptimized(const Layer& layer, size_t input) const {
 }
 
 void ForEachSeed(unsigned count, const std::function<void(Trial&)>& body) {
-  for (unsigned seed = 0; seed < count && !::testing::Test::HasFailure(); ++seed) {
+  const Seeds seeds = ChooseSeeds(count);
+  for (unsigned seed = seeds.first; seed < seeds.first + seeds.count && !::testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(Text("seed ", seed));
     Trial trial(seed);
     body(trial);

@@ -6,7 +6,7 @@
 
 namespace weft::testing {
 
-/// One random network, which is run on CpuAcc for each kind of host and held to CpuRef.
+/// One random network, which is run on the backend under test and held to CpuRef.
 class Trial : public Dice {
  public:
   explicit Trial(unsigned seed) : Dice(seed) {}
@@ -24,23 +24,39 @@ class Trial : public Dice {
   Layer* AddRandomChain(Layer* layer);
   /// Makes each of the layer's outputs an output of the network, and compares them.
   void Check(const Layer* layer);
-  /// After a check: the type of what a layer reads, in the network as it is optimized for the last target.
+  /// After a check: the type of what a layer reads, in the network as it is optimized for that backend.
   DataType InputTypeOnceOptimized(const Layer& layer, size_t input) const;
 
   Network network;
   /// Each element may be off by this share of 1 plus its own size.
   double tolerance = 2e-5;
-  /// Of the last check, on CpuAcc.
+  /// Of the last check, without copies from a device.
   std::vector<LayerProfile> profile;
   bool allowsOpenDimensions = true;
   /// For TargetAt. Random if unset.
   std::optional<int64_t> lastTarget;
 
  private:
+  /// The same cases test CpuAcc and GpuAcc. Each has a program, which defines these two and ChooseSeeds.
+  void CheckBackend();
+  std::shared_ptr<const Backend> CreateLastBackend() const;
+
+  /// Returns the run's profile.
+  std::vector<LayerProfile> RunAndCompare(Runtime& runtime, OptimizedNetwork optimized) const;
+
   BoundTensors inputs_;
+  BoundTensors expected_;
 };
 
-/// Runs trials with the seeds from 0 up, until one fails.
+struct Seeds {
+  unsigned first;
+  unsigned count;
+};
+
+/// For a test that asks for this many.
+Seeds ChooseSeeds(unsigned count);
+
+/// Runs a trial for each seed, until one fails.
 void ForEachSeed(unsigned count, const std::function<void(Trial&)>& body);
 
 }  // namespace weft::testing

@@ -46,12 +46,19 @@ export function assertClose(actual, expected, name) {
   });
 }
 
+export function assertWithin(actual, expected, within, name) {
+  assert.ok(
+    actual.type === expected.type && `${actual.shape}` === `${expected.shape}`,
+    `${name} is ${actual.type} [${actual.shape}], and not ${expected.type} [${expected.shape}]`,
+  );
+  const i = expected.data.findIndex((value, at) => !(Math.abs(Number(actual.data[at] - value)) <= within));
+  assert.ok(i === -1, `element ${i} of ${name} is ${actual.data[i]}, and not ${expected.data[i]}`);
+}
+
 /** Integers may be off by `steps`, since a rounding may tip. */
 export function assertWithinSteps(actual, expected, steps, name) {
-  if (!expected.type.includes('int')) return assertClose(actual, expected, name);
-  assert.deepEqual([actual.type, actual.shape], [expected.type, expected.shape], `the type or shape of ${name}`);
-  const i = expected.data.findIndex((value, at) => Math.abs(actual.data[at] - value) > steps);
-  assert.equal(i, -1, `element ${i} of ${name} is ${actual.data[i]}, and not ${expected.data[i]}`);
+  if (expected.type.includes('int')) assertWithin(actual, expected, steps, name);
+  else assertClose(actual, expected, name);
 }
 
 /** Throws if the model is refused, or gives a wrong result. */

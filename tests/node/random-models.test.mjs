@@ -1,7 +1,7 @@
 // Holds the readers to the runtimes that models are checked on. WEFT_SEEDS='FIRST COUNT' picks other seeds.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { checkAll, decode, readCases, toTensors } from './onnx-support.mjs';
+import { assertWithin, checkAll, decode, readCases, toTensors } from './onnx-support.mjs';
 import { runtime } from './support.mjs';
 
 const seeds = (process.env.WEFT_SEEDS ?? '0 100').split(' ');
@@ -10,16 +10,8 @@ async function check({ model: bytes, runs: [run], tolerances, operators }, backe
   const model = await runtime.load(decode(bytes), { backends });
   try {
     const results = model.runSync(toTensors(run.inputs));
-    for (const [name, { type, shape, data }] of Object.entries(toTensors(run.outputs))) {
-      const actual = results[name];
-      const where = `${name} after ${operators.join(' ')}`;
-      assert.ok(
-        actual.type === type && `${actual.shape}` === `${shape}`,
-        `${where} is ${actual.type} [${actual.shape}], and not ${type} [${shape}]`,
-      );
-      const i = data.findIndex((value, at) => !(Math.abs(Number(actual.data[at] - value)) <= tolerances[name]));
-      assert.ok(i === -1, `element ${i} of ${where} is ${actual.data[i]}, and not ${data[i]}`);
-    }
+    for (const [name, expected] of Object.entries(toTensors(run.outputs)))
+      assertWithin(results[name], expected, tolerances[name], `${name} after ${operators.join(' ')}`);
   } finally {
     model.dispose();
   }

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { load } from 'weftnn';
-import { assertClose, checkAll, decode, readCases, toTensors } from './onnx-support.mjs';
+import { assertClose, assertWithin, checkAll, decode, readCases, toTensors } from './onnx-support.mjs';
 import { failure, runtime } from './support.mjs';
 
 const cases = readCases('../tflite/operators.py', ['ai-edge-litert==2.4.1']);
@@ -11,12 +11,6 @@ const modelOf = (name) => decode(cases.find((each) => each.name === name).model)
 function clearUnused(outputs) {
   const [boxes, classes, scores, count] = Object.values(outputs);
   for (const { data } of [boxes, classes, scores]) data.fill(0, (count.data[0] * data.length) / 8);
-}
-
-function assertWithin(actual, expected, within, name) {
-  assert.deepEqual([actual.type, actual.shape], [expected.type, expected.shape], `the type or shape of ${name}`);
-  const worst = Math.max(...Array.from(expected.data, (value, i) => Math.abs(actual.data[i] - value)));
-  assert.ok(worst <= within, `${name} is off by ${worst}`);
 }
 
 for (const backends of [['CpuAcc', 'CpuRef'], ['CpuRef']]) {

@@ -1,4 +1,4 @@
-// Holds optimized networks on CpuAcc to the unoptimized reference.
+// Holds optimized networks on a backend to the unoptimized reference.
 //
 //   random_networks              the seeds that every test run checks
 //   random_networks FIRST COUNT  other seeds
@@ -9,13 +9,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "guarded_backend.h"
-#include "hosts.h"
 #include "inspection/fields_json.h"
-#include "module_compiler.h"
-#include "origins.h"
+#include "judge.h"
 #include "recipes.h"
-#include "verdict.h"
 
 namespace weft::testing {
 namespace {
@@ -53,32 +49,13 @@ void PrintLayers(const Network& network, const std::string& indent = "  ") {
   }
 }
 
-using Results = std::array<Tensors, kCases>;
-
-/// Runs each case, and then the first again: what the others left in memory must make no difference to it.
-Results RunCases(const Network& network, const Draft& draft, const std::shared_ptr<const Backend>& backend) {
-  Runtime runtime(backend ? std::vector{backend} : std::vector<std::shared_ptr<const Backend>>());
-  const NetworkId id = runtime.LoadNetwork(Optimize(network, {"CpuAcc", "CpuRef"}, runtime.GetDeviceSpec()));
-  const auto run = [&](size_t inCase) {
-    BoundTensors inputs;
-    for (const Tensor& input : draft.inputs.at(inCase)) inputs.emplace(inputs.size(), input);
-    Tensors results;
-    for (const auto& [binding, result] : runtime.EnqueueWorkload(id, inputs)) results.push_back(result);
-    return results;
-  };
-  const Results results = {run(0), run(1), run(2)};
-  const std::string change = FindDifference(run(0), results[0]);
-  Require(change.empty(), "on a second run, ", change);
-  return results;
-}
-
 /// Returns what is wrong, if anything.
 std::string Check(unsigned seed, bool isVerbose, Leniency& leniency) {
   Draft draft(seed);
   draft.Grow(draft.Between(1, 7));
   draft.AddOutputs();
-  const Network& network = draft.network;
   if (isVerbose) {
+    const Network& network = draft.network;
     PrintLayers(network);
     for (const Tensors& inputs : draft.inputs) {
       std::string line = "inputs:";
@@ -89,45 +66,8 @@ std::string Check(unsigned seed, bool isVerbose, Leniency& leniency) {
     PrintLayers(Optimize(network, {"CpuRef"}, Runtime().GetDeviceSpec()).graph);
   }
 
-  std::vector<Expectation> expectations;
-  for (const Tensors& inputs : draft.inputs) expectations.emplace_back(network, inputs);
-  const auto findFault = [&](const Results& results) {
-    for (size_t i = 0; i < kCases; ++i) {
-      if (const std::string fault = expectations[i].FindFault(results.at(i), leniency); !fault.empty())
-        return Text("in case ", i, ", ", fault);
-    }
-    return std::string();
-  };
-  const auto backendFor = [](const codegen::Target& target, const std::shared_ptr<ThreadPool>& threads = nullptr) {
-    return CreateCpuBackend(target, CreateModuleCompiler(), threads);
-  };
-
-  // One target has relaxed SIMD, and the other hasn't.
-  std::array targets = {TargetAt(draft.Among({0, 0, 2, 3})), TargetAt(draft.Among({1, 1, 4, 5, 6}))};
-  if (draft.OneIn(2)) std::swap(targets[0], targets[1]);
-  Results alone;
-  for (const codegen::Target& target : targets) {
-    alone = RunCases(network, draft, Guard(backendFor(target)));
-    const std::string fault = findFault(alone);
-    if (fault.empty()) continue;
-    const bool isOptimizers = !findFault(RunCases(network, draft, nullptr)).empty();
-    return Text(isOptimizers ? "optimized, on CpuRef too: " : "on CpuAcc: ", fault);
-  }
-
-  const OptimizedNetwork optimized =
-      Optimize(network, {"CpuAcc", "CpuRef"}, Runtime({backendFor(targets[1])}).GetDeviceSpec());
-  if (std::string fault = FindFalseOrigin(network, optimized, draft.inputs[0]); !fault.empty()) return fault;
-
-  const auto threads = std::make_shared<InterleavingPool>(draft.Among({2, 3, 4, 7}));
-  threads->leastSharedCycles = 0;
-  if (draft.OneIn(2)) threads->mostCyclesAtOnce = draft.Among({30, 300, 3000});
-  const Results shared = RunCases(ParseModel(Serialize(network)), draft, backendFor(targets[1], threads));
-  for (size_t i = 0; i < kCases; ++i) {
-    const std::string change = FindDifference(shared.at(i), alone.at(i));
-    if (!change.empty())
-      return Text("from a file, on ", threads->CountThreads(), " threads: in case ", i, ", ", change);
-  }
-  return {};
+  Judge judge(draft, leniency);
+  return CheckBackend(draft, judge);
 }
 
 int CheckAll(unsigned first, unsigned count, bool isVerbose) {
@@ -155,6 +95,7 @@ int CheckAll(unsigned first, unsigned count, bool isVerbose) {
     Print("that is more than is allowed");
     ++failures;
   }
+  failures += ReportOnBackend(count) ? 0 : 1;
   Print(Text(count, " random networks, ", failures, " failed"));
   return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
@@ -164,7 +105,8 @@ int CheckAll(unsigned first, unsigned count, bool isVerbose) {
 
 int main(int argc, char** argv) {
   using weft::testing::kUsualCount;
-  emscripten_run_script("process.on('uncaughtExceptionMonitor', () => console.log(`seed ${seed} trapped`))");
+  emscripten_run_script(
+      "globalThis.process?.on('uncaughtExceptionMonitor', () => console.log(`seed ${seed} trapped`))");
   // This is never touched, and puts all that follows at addresses whose top bit is set.
   [[maybe_unused]] static void* volatile below = std::malloc(size_t{1} << 31);
   const auto argument = [&](int index) { return static_cast<unsigned>(std::strtoul(argv[index], nullptr, 10)); };

@@ -86,7 +86,10 @@ export class Carrier {
     const module = this.#watched().createShaderModule({
       code: new TextDecoder().decode(this.#bytes(wgsl, length).slice()),
     });
-    this.#await(id, this.device.createComputePipelineAsync({ layout: 'auto', compute: { module } }));
+    const pipeline = this.device.createComputePipelineAsync({ layout: 'auto', compute: { module } });
+    // The compiler's own message is the better reason for a failure.
+    const told = pipeline.catch(() => this.#verdicts).then(() => pipeline);
+    this.#await(id, told);
   }
 
   createBindGroup(id: Id, pipeline: Id, buffers: number, count: number): void {

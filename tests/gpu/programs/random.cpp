@@ -1,0 +1,52 @@
+// Runs the networks of tests/random on GpuAcc.
+#include <cstdio>
+#include <map>
+
+#include "connection.h"
+#include "judge.h"
+
+namespace weft::testing {
+namespace {
+
+/// The least share of networks that need no CPU.
+constexpr double kLeastOnGpu = 0;
+constexpr unsigned kEnoughToTell = 40;
+
+unsigned onGpu = 0;
+std::map<std::string, int> leftToCpu;
+
+void CountPlacement(const OptimizedNetwork& network) {
+  const std::vector<const Layer*> layers = ListLayersOnCpu(network);
+  onGpu += layers.empty() ? 1 : 0;
+  for (const Layer* layer : layers) ++leftToCpu[std::string(NameOf(layer->GetType()))];
+}
+
+}  // namespace
+
+std::string CheckBackend(Draft& draft, Judge& judge) {
+  const auto turn = static_cast<unsigned>(draft.Between(0, 23));
+  std::string fault;
+  bool isFirst = true;
+  ForEachDevice(turn, [&](Runtime& runtime, const std::string& kind) {
+    const auto check = [&](OptimizedNetwork network, const std::string& title) {
+      if (fault.empty()) fault = judge.FindFault(RunCases(runtime, std::move(network), draft), title);
+    };
+    OptimizedNetwork network = OptimizeForGpu(draft.network, runtime);
+    const bool mayPlaceOtherwise = isFirst && turn % 4 == 0 && ListLayersOnCpu(network).empty();
+    if (std::exchange(isFirst, false)) CountPlacement(network);
+    check(std::move(network), kind);
+    // Given the CPU too, it leaves some light layers there.
+    const DeviceSpec& spec = runtime.GetDeviceSpec();
+    if (mayPlaceOtherwise) check(Optimize(draft.network, spec.GetSupportedBackends(), spec), kind + ", and the CPU");
+  });
+  return fault;
+}
+
+bool ReportOnBackend(unsigned networks) {
+  std::string line = Text(onGpu, " of ", networks, " ran wholly on the GPU. Layers on the CPU:");
+  for (const auto& [type, count] : leftToCpu) line += Text(" ", count, " ", type);
+  std::puts(line.c_str());
+  return ReportOnPieces() && (networks < kEnoughToTell || onGpu >= kLeastOnGpu * networks);
+}
+
+}  // namespace weft::testing
