@@ -42,8 +42,8 @@ add_custom_command(
   COMMAND ${WEFT_NODE} ${write_link_table} link_table.cpp ${side_modules}
   DEPENDS ${write_link_table} toolchain/side-modules.mjs ${side_modules}
   VERBATIM)
-# It declares every function as void(), which only the linker may see.
-set_source_files_properties(link_table.cpp PROPERTIES COMPILE_OPTIONS -fno-lto SKIP_PRECOMPILE_HEADERS ON)
+# Its declarations would clash with the headers'.
+set_source_files_properties(link_table.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(weft_module ${sources} link_table.cpp)
@@ -54,6 +54,4 @@ target_link_options(
   -sFILESYSTEM=0 -sASSERTIONS=0
   # The caller compiles the module, so the glue needs nothing of its host and runs in Node too.
   -sENVIRONMENT=web -sINCOMING_MODULE_JS_API=instantiateWasm,print,printErr,onAbort
-  -sEXPORTED_FUNCTIONS=_malloc,_free,_WeftLinkTable -sEXPORTED_RUNTIME_METHODS=HEAPU8,wasmMemory,stackSave,stackRestore,getLinkage
-  -Wl,--export=__stack_pointer
-  -sEXPORT_EXCEPTION_HANDLING_HELPERS)
+  -sEXPORTED_FUNCTIONS=_malloc,_free,_WeftLinkTable -sEXPORTED_RUNTIME_METHODS=wasmMemory,stackSave,stackRestore)

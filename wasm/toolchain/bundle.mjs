@@ -12,6 +12,14 @@ export const OPTIONAL_ENTRIES = ['image/index', 'ort/index', 'esbuild/index', 'c
 const source = path.join(root, 'web/src');
 
 /**
+ * The glue is always given its instance, so the minifier may drop its code for fetching one. It would still read its
+ * own URL at each start, which throws in a bundled AudioWorklet.
+ * @param {string} glue
+ */
+const trimGlue = (glue) =>
+  glue.replace(/if ?\(Module\["instantiateWasm"\]\)/, 'if (true)').replaceAll('import.meta.url', '""');
+
+/**
  * An optional entry imports dist/index.js rather than copying it, so that they all share its classes.
  * @param {string} dist
  * @returns {import('esbuild').Plugin}
@@ -20,11 +28,8 @@ const linkToPackage = (dist) => ({
   name: 'package',
   setup(plugin) {
     plugin.onResolve({ filter: /^\.\/core\.js$/ }, () => ({ path: path.join(dist, 'core.js') }));
-    // The glue reads its own URL at each start, and never uses it. In a bundled AudioWorklet, reading it throws.
     plugin.onLoad({ filter: /\.js$/ }, ({ path: file }) =>
-      path.dirname(file) === dist
-        ? { contents: readFileSync(file, 'utf8').replaceAll('import.meta.url', '""') }
-        : undefined,
+      path.dirname(file) === dist ? { contents: trimGlue(readFileSync(file, 'utf8')) } : undefined,
     );
     plugin.onResolve({ filter: /\/index\.js$/ }, ({ path: specifier, resolveDir }) =>
       path.resolve(resolveDir, specifier) === path.join(source, 'index.js')

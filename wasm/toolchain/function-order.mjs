@@ -97,7 +97,7 @@ export function groupSimilarFunctions(file) {
   const moved = orderByLikeness(bodies.slice(SHORT_INDICES - imports.length));
   const order = [...Array(SHORT_INDICES).keys(), ...moved.map((index) => SHORT_INDICES + index)];
   writeFileSync(file, Buffer.concat([module, namesFor(order)]));
-  const features = ['simd', 'exception-handling', 'bulk-memory', 'nontrapping-float-to-int', 'mutable-globals'];
+  const features = ['simd', 'exception-handling', 'bulk-memory', 'nontrapping-float-to-int'];
   const options = [...features.map((name) => `--enable-${name}`), '--reorder-functions-by-name', '-s=2'];
   run(path.join(condaPrefix('binaryen'), 'bin/wasm-opt'), [...options, file, '-o', file]);
 }

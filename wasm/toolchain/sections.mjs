@@ -1,7 +1,7 @@
 // The little of WebAssembly's binary format that the build needs.
 export const HEADER_BYTES = 8;
 
-export const SECTIONS = { custom: 0, import: 2, memory: 5, code: 10 };
+export const SECTIONS = { custom: 0, type: 1, import: 2, memory: 5, export: 7, code: 10 };
 
 /** Takes values from the front of some bytes. What it returns shares their memory. */
 export class Reader {

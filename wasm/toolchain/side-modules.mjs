@@ -2,10 +2,10 @@
 // The core holds only a table of their addresses, and each import of a side module is renamed to its number there.
 // web/src/engine/side-module.ts links the result.
 import { createHash } from 'node:crypto';
-import { appendFileSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { startBuiltCore } from '../../web/built-core.mjs';
-import { HEADER_BYTES, SECTIONS, listSections, readSection, section, text, unsigned } from './sections.mjs';
+import { HEADER_BYTES, Reader, SECTIONS, listSections, readSection, section, text, unsigned } from './sections.mjs';
 import { HAS_MAXIMUM } from './shared-memory.mjs';
 
 const KINDS = { function: 0, table: 1, memory: 2, global: 3, tag: 4 };
@@ -33,15 +33,35 @@ function readImports(module) {
 /** @param {Import} entry */
 const isSymbol = ({ from, kind }) => from.startsWith('GOT.') || (from === 'env' && kind === KINDS.function);
 
+/** @param {Buffer} module */
+function readSignatures(module) {
+  const reader = readSection(module, SECTIONS.type);
+  return Array.from({ length: reader.unsigned() }, () => {
+    reader.bytes(1);
+    return { parameters: [...reader.sized()], results: [...reader.sized()] };
+  });
+}
+
 /**
- * The core's functions and data that the modules import, in the order of its table.
+ * The core's functions and data that the modules import, in the order of its table. Only a function that one of them
+ * calls has a signature.
  * @param {Buffer[]} modules
  */
 export function listSymbols(modules) {
-  const imports = modules.flatMap(readImports).filter(isSymbol);
-  const names = [...new Set(imports.map(({ name }) => name))].sort();
-  const data = new Set(imports.filter(({ from }) => from === 'GOT.mem').map(({ name }) => name));
-  return names.map((name) => ({ name, isData: data.has(name) }));
+  const imports = modules.flatMap((module) => {
+    const signatures = readSignatures(module);
+    return readImports(module)
+      .filter(isSymbol)
+      .map(({ from, name, kind, type }) => ({
+        name,
+        isData: from === 'GOT.mem',
+        signature: kind === KINDS.function ? signatures[new Reader(type).unsigned()] : undefined,
+      }));
+  });
+  imports.sort(
+    (a, b) => Number(a.name > b.name) - Number(a.name < b.name) || Number(!a.signature) - Number(!b.signature),
+  );
+  return imports.filter(({ name }, i) => name !== imports[i - 1]?.name);
 }
 
 /**
@@ -89,6 +109,34 @@ function pack(module, addresses, stamp) {
   return Buffer.concat([start, headerFor(importsEnd - MEMORY_LIMITS.length), ...sections]);
 }
 
+/** Each is the core's first of its kind. Emscripten would rename these exports, or drop them. */
+const SHARED = {
+  memory: KINDS.memory,
+  __indirect_function_table: KINDS.table,
+  __stack_pointer: KINDS.global,
+  __cpp_exception: KINDS.tag,
+};
+
+/**
+ * @param {Buffer} core
+ * @param {number} stamp
+ */
+function openToSideModules(core, stamp) {
+  const names = WebAssembly.Module.exports(new WebAssembly.Module(new Uint8Array(core))).map(({ name }) => name);
+  const added = Object.entries(SHARED).filter(([name]) => !names.includes(name));
+  const old = readSection(core, SECTIONS.export);
+  const exports = [
+    ...unsigned(old.unsigned() + added.length),
+    ...old.rest,
+    ...added.flatMap(([name, kind]) => [...text(name), kind, 0]),
+  ];
+  return Buffer.concat([
+    core.subarray(0, HEADER_BYTES),
+    ...listSections(core).map(({ id, content }) => section(id, id === SECTIONS.export ? exports : content)),
+    section(SECTIONS.custom, text(`weftnn ${stamp}`)),
+  ]);
+}
+
 /**
  * Puts the side modules in `dist`, and stamps them and the core there as belonging together.
  * @param {string} folder Holds them as the linker left them.
@@ -105,7 +153,7 @@ export async function packSideModules(folder, dist) {
   const coreFile = path.join(dist, 'core.wasm');
   const contents = Buffer.concat([readFileSync(coreFile), ...modules]);
   const stamp = createHash('sha256').update(contents).digest().readUInt32LE();
-  appendFileSync(coreFile, section(SECTIONS.custom, text(`weftnn ${stamp}`)));
+  writeFileSync(coreFile, openToSideModules(readFileSync(coreFile), stamp));
   for (const [i, module] of modules.entries())
     writeFileSync(path.join(dist, String(files[i])), pack(module, addresses, stamp));
 }

@@ -67,14 +67,13 @@ export interface KernelListener {
 export interface Bindings {
   host: Host;
   kernelListener?: KernelListener;
-  /** That this is an instance of. */
   module: WebAssembly.Module;
-  // These four must be in EXPORTED_RUNTIME_METHODS in wasm/CMakeLists.txt.
+  /** Among them is what a side module shares with the core, by the names that it imports. */
+  exports: WebAssembly.Exports;
+  // These three must be in EXPORTED_RUNTIME_METHODS in wasm/CMakeLists.txt.
   wasmMemory: WebAssembly.Memory;
   stackSave(): number;
   stackRestore(top: number): void;
-  /** What a side module shares with the core, by the names that it imports. */
-  getLinkage(): WebAssembly.ModuleImports & { __indirect_function_table: WebAssembly.Table };
   _malloc(bytes: number): Address;
 
   startRuntime(allowRelaxedSimd: boolean, hasSharedMemory: boolean, threads: number): string[];

@@ -17,6 +17,8 @@ function instantiate(module: WebAssembly.Module): Promise<Bindings> {
       instantiateWasm(imports, receive) {
         WebAssembly.instantiate(module, imports)
           .then((instance) => {
+            // The settings become the bindings.
+            Object.assign(this, { module, exports: instance.exports });
             receive(instance, module);
           })
           .catch(fail);
@@ -24,9 +26,7 @@ function instantiate(module: WebAssembly.Module): Promise<Bindings> {
       },
       print: ignore,
       printErr: ignore,
-    }).then((core) => {
-      resolve(Object.assign(core, { module }));
-    }, fail);
+    }).then(resolve, fail);
   });
 }
 

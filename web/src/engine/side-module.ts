@@ -24,15 +24,14 @@ export async function linkSideModule(
   if (WebAssembly.Module.customSections(core.module, `weftnn ${stamp}`).length === 0)
     throw new WeftError('read-failed', `the file is not the ${name} of this build of weftnn`);
 
-  const linkage = core.getLinkage();
-  const table = linkage.__indirect_function_table;
+  const table = core.exports.__indirect_function_table as WebAssembly.Table;
   const block = core._malloc(dataBytes + ALIGNMENT) >>> 0;
   if (!block) throw new WeftError('out-of-memory', `out of memory for ${name}`);
   const data = block + (-block & (ALIGNMENT - 1));
   const { buffer } = new Uint8Array(core.wasmMemory.buffer, data, dataBytes).fill(0);
   bytes[memoryFlags] = buffer instanceof ArrayBuffer ? UNSHARED : SHARED;
   const { instance } = await WebAssembly.instantiate(bytes, {
-    env: { ...linkage, __memory_base: data, __table_base: table.grow(tableSlots) },
+    env: { ...core.exports, __memory_base: data, __table_base: table.grow(tableSlots) },
     slot: numbered((slot) => table.get(slot)),
     address: numbered((address) => new WebAssembly.Global({ value: 'i32', mutable: true }, address)),
     host,

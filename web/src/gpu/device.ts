@@ -5,8 +5,8 @@ export const hostGpu = () => (globalThis as { navigator?: Partial<Navigator> }).
 
 const shared = new WeakMap<GPU, Promise<GPUDevice>>();
 
-async function requestDevice(gpu: GPU): Promise<GPUDevice> {
-  const adapter = await gpu.requestAdapter({ powerPreference: 'high-performance' });
+/** With the features that GpuAcc can use, and the largest buffers. */
+export function deviceOf(adapter: GPUAdapter | null): Promise<GPUDevice> {
   if (!adapter) throw new Error('navigator.gpu has no adapter');
   const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
   return adapter.requestDevice({
@@ -19,7 +19,7 @@ async function requestDevice(gpu: GPU): Promise<GPUDevice> {
 export function sharedDevice(gpu: GPU): Promise<GPUDevice> {
   let device = shared.get(gpu);
   if (!device) {
-    shared.set(gpu, (device = requestDevice(gpu)));
+    shared.set(gpu, (device = gpu.requestAdapter({ powerPreference: 'high-performance' }).then(deviceOf)));
     const forget = () => shared.delete(gpu);
     device.then(({ lost }) => lost).then(forget, forget);
   }
