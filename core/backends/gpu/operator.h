@@ -40,6 +40,10 @@ struct Operator {
   bool asksIfFinite = false;
   /// What one of its kernels binds besides the layer's tensors: scratch tensors, and one each for tables and indices.
   int extraBindings = 0;
+  /// More or fewer for this layer, as when it leaves out an output that nothing reads.
+  int (*countOtherBindings)(const Operation&) = nullptr;
+  /// The size of what `pack` makes of a constant, if that differs. It is 0 for one that goes into another.
+  int64_t (*countPackedBytes)(const Operation&, size_t slot) = nullptr;
 };
 
 /// Null if GpuAcc has none. The links of chains have none either.

@@ -8,6 +8,7 @@
 // A layer goes to the first of its type's that supports it. Each is defined in operators/.
 // clang-format off
 #define WEFT_GPU_OPERATORS(X)                  \
+  X(Attention, kAttentionOperator)             \
   X(BitCast, kIntegerOperator)                 \
   X(BlockMatMul, kBlockProductOperator)        \
   X(Broadcast, kBroadcastOperator)             \
@@ -16,19 +17,33 @@
   X(Concat, kConcatOperator)                   \
   X(Convolution, kDepthwiseOperator)           \
   X(Convolution, kConvolutionOperator)         \
+  X(Cumulative, kCumulativeOperator)           \
   X(ElementwiseBinary, kIntegerOperator)       \
   X(ElementwiseUnary, kIntegerOperator)        \
+  X(Fourier, kFourierOperator)                 \
   X(FullyConnected, kMatrixProductOperator)    \
   X(Gather, kGatherOperator)                   \
   X(GatherNd, kGatherNdOperator)               \
+  X(GridSample, kGridSampleOperator)           \
+  X(LayerNormalization, kNormalizeOperator)    \
   X(MatMul, kMatrixProductOperator)            \
+  X(Normalization, kLocalNormalizationOperator) \
   X(Pad, kPadOperator)                         \
   X(Permute, kTransposeOperator)               \
+  X(Pooling, kGlobalPoolingOperator)           \
   X(Pooling, kPoolingOperator)                 \
+  X(Recurrent, kRecurrentOperator)             \
+  X(Reduce, kShortReduceOperator)              \
+  X(Reduce, kReduceOperator)                   \
+  X(Resize, kAntialiasedResizeOperator)        \
+  X(Resize, kResizeOperator)                   \
   X(Scatter, kScatterOperator)                 \
   X(Select, kIntegerOperator)                  \
   X(Slice, kSliceOperator)                     \
+  X(Softmax, kShortSoftmaxOperator)            \
+  X(Softmax, kNormalizeOperator)               \
   X(Split, kCopiesOperator)                    \
+  X(TopK, kTopKOperator)                       \
   X(Transpose, kTransposeOperator)             \
   X(TransposeConvolution, kConvolutionOperator) \
   X(UpdateCache, kCopiesOperator)

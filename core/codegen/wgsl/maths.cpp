@@ -208,6 +208,8 @@ constexpr auto kFunctions = std::to_array<std::string_view>({
 }  // namespace
 
 void AddMathsFor(Shader& shader, std::string_view code) {
+  // The code that calls them is in the outline already.
+  if (shader.IsOutline()) return;
   for (size_t start = 0; (start = code.find("m_")) != std::string_view::npos; code.remove_prefix(start + 1)) {
     const std::string_view call = code.substr(start, code.find('(', start) + 1 - start);
     for (const std::string_view function : kFunctions) {

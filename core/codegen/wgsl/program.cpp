@@ -151,4 +151,14 @@ std::string AddProgram(Shader& shader, const fusion::Program& program, std::span
                             {{"body", body}, {"last", nameOf(count - 1)}});
 }
 
+std::string AddActivation(Shader& shader, const ActivationDescriptor& activation) {
+  fusion::Program program;
+  program.Activation(activation, 0);
+  const Instruction& step = program.instructions.front();
+  AddMathsFor(shader, FormulaOf(step));
+  return shader.AddFunction(
+      "(x: vec4f) -> vec4f { return $formula; }",
+      {{"formula", shader.Fill(FormulaOf(step), {{"a", "x"}, {"alpha", step.alpha}, {"beta", step.beta}})}});
+}
+
 }  // namespace weft::wgsl

@@ -11,4 +11,7 @@ namespace weft::wgsl {
 /// for each, which gives a vec4f or a vec4i. That of a table gives the one entry at `i`.
 std::string AddProgram(Shader& shader, const fusion::Program& program, std::span<const std::string> operands);
 
+/// Adds a function `(x: vec4f) -> vec4f`, and returns its name.
+std::string AddActivation(Shader& shader, const ActivationDescriptor& activation);
+
 }  // namespace weft::wgsl

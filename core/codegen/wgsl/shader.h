@@ -45,6 +45,7 @@ class Shader {
   /// Such as "enable subgroups;", which must come before all else.
   void AddDirective(const char* text);
 
+  bool IsOutline() const { return form_ == Form::Outline; }
   /// The values of the uniform buffer `sizes`, which is binding 0 unless there are none.
   const std::vector<uint32_t>& GetOpenSizes() const { return openSizes_; }
   std::string Finish() const;

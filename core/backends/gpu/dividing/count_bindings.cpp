@@ -17,16 +17,20 @@ int64_t CountBindings(std::span<Layer* const> layers, const Queue& queue) {
   std::vector<const OutputSlot*> seen;
   for (const Layer* layer : layers) {
     const Operation operation(*layer);
-    if (const Operator* kind = FindOperator(operation)) count += kind->extraBindings;
+    const Operator* kind = FindOperator(operation);
+    if (kind != nullptr)
+      count += kind->extraBindings + (kind->countOtherBindings != nullptr ? kind->countOtherBindings(operation) : 0);
     for (size_t slot = 0; slot < operation.inputs.size(); ++slot) {
       const OutputSlot* source = layer->GetSource(slot);
       if (!HoldsElements(operation, slot) || std::ranges::count(layers, &source->GetLayer()) > 0) continue;
       if (std::ranges::count(seen, source) > 0) continue;
       seen.push_back(source);
-      if (IsConstant(operation, slot) && bytesOf(*source) < kLargeConstantBytes) {
-        smallConstantBytes += RoundUp(bytesOf(*source), 16);
+      const bool isPacked = IsConstant(operation, slot) && kind != nullptr && kind->countPackedBytes != nullptr;
+      const int64_t bytes = isPacked ? kind->countPackedBytes(operation, slot) : bytesOf(*source);
+      if (IsConstant(operation, slot) && bytes < kLargeConstantBytes) {
+        smallConstantBytes += RoundUp(bytes, 16);
       } else {
-        count += piecesOf(bytesOf(*source));
+        count += piecesOf(bytes);
       }
     }
   }

@@ -1,0 +1,151 @@
+#include "backends/gpu/operators/attention.h"
+
+#include "backends/gpu/operator.h"
+#include "backends/gpu/operators/rows.h"
+#include "codegen/wgsl/maths.h"
+
+namespace weft::gpu {
+namespace {
+
+enum Slot : uint8_t { Query, Key, Value, Mask, Sinks };
+
+/// With fewer queries, most of a tile would be idle.
+constexpr int64_t kFewestForTiles = 8;
+
+constexpr const char* kStart = R"((head: u32, row: u32) -> u32 {
+  return head / $heads * $batchStride + head % $heads / $sharers * $headStride + row * $rowStride;
+})";
+
+/// No constant here is infinite, since a compiler may take that for an error of ours and drop the code around it.
+constexpr const char* kRules = R"(
+const kLowest = vec4f(-0x1.fffffep127f);
+fn readQuery(head: u32, row: u32, column: u32) -> vec4f { return $query($queryStart(head, row), column); }
+fn readKey(head: u32, row: u32, column: u32) -> vec4f { return $key($keyStart(head, row), column); }
+fn readValue(head: u32, row: u32, column: u32) -> vec4f { return $value($valueStart(head, row), column); }
+fn readMask(head: u32, row: u32, key: u32) -> f32 { return $mask($maskStart(head, row) + key * $maskStride).x; }
+fn countVisible(rows: vec4u) -> vec4u { return min(vec4u(max(vec4i(rows + $reach), vec4i())), vec4u($keys)); }
+fn scoreOf(products: vec4f, masks: vec4f) -> vec4f {
+  var scores = products * $scale;
+  if ($isCapped) { scores = $softcap * m_tanh(scores * $perSoftcap); }
+  if (!$hasMask) { return scores; }
+  let areWild = m_isNan(scores) | (m_bits(scores) == vec4u(0x7f800000u));
+  return select(scores + masks, masks, (masks <= vec4f($replacing)) | ((masks <= vec4f($hiding)) & areWild));
+}
+fn weightOf(scores: vec4f, largest: vec4f) -> vec4f {
+  let x = scores - largest;
+  return m_keepNan(select(exp(x), vec4f(), x < vec4f(-87)), x);
+}
+fn weighted(values: vec4f, weight: f32) -> vec4f { return select(values * weight, vec4f(), bitcast<u32>(weight) == 0u); }
+fn finish(head: u32, row: u32, column: u32, sum: vec4f, largest: f32, total: f32) {
+  var divisor = vec4f(total);
+  var dividend = sum;
+  if ($hasSinks) {
+    let scores = vec4f(largest, $sinks(head % $heads * $sinkStride).xxx);
+    let weights = weightOf(scores, vec4f(max(scores.x, scores.y)));
+    divisor = divisor * weights.x + weights.y;
+    dividend = weighted(sum, weights.x);
+  }
+  let isZero = $isSafe || countVisible(vec4u(row)).x == 0u;
+  let result = select(dividend / divisor, m_nanIf(vec4f(), vec4(!isZero)), !m_isNormal(divisor));
+  $write($outputStart(head, row), column, result);
+}
+)";
+
+/// The sizes along the batch, the heads, the rows and the features.
+Sizes LogicalSizes(const Sizes& sizes, const Ints& permutation) {
+  Sizes logical = sizes;
+  for (size_t axis = 0; axis < permutation.size(); ++axis)
+    logical[axis] = sizes[static_cast<size_t>(permutation[axis])];
+  return logical;
+}
+
+void Plan(Planner& planner, const Operation& operation) {
+  const AttentionSizes sizes(planner, operation);
+  const Size areMany = Size::FixedIf(sizes.queries.IsFixed(), sizes.queries.Now() >= kFewestForTiles ? 1 : 0);
+  if (!areMany.Is(0)) PlanAttentionTiles(planner, sizes, areMany);
+  if (!areMany.Is(1)) PlanAttentionRows(planner, sizes, 1 - areMany);
+}
+
+/// A tile reads its queries again for each 32 keys, and each tile of 64 queries reads all keys and values.
+double CountReads(const Operation& operation, size_t slot) {
+  if (slot == Mask || slot == Sinks) return kNeedsBuffer;
+  const Shape& other = operation.InputShape(slot == Query ? Key : Query);
+  const auto& attention = operation.As<AttentionDescriptor>();
+  const Ints& permutation = slot == Query ? attention.keyPermutation : attention.queryPermutation;
+  const size_t axis = permutation.empty() ? 2 : static_cast<size_t>(permutation[2]);
+  return 1 + (GuessVolume(other, axis, axis + 1) / (slot == Query ? 32 : 64));
+}
+
+}  // namespace
+
+AttentionSizes::AttentionSizes(const Planner& planner, const Operation& attention)
+    : operation(&attention), layout(AttentionLayoutOf(attention)) {
+  const auto& descriptor = attention.As<AttentionDescriptor>();
+  const Sizes result =
+      LogicalSizes(planner.SizesOf(attention.Output()), InvertPermutation(descriptor.outputPermutation));
+  heads = result[1];
+  allHeads = result[0] * heads;
+  queries = result[2];
+  keys = LogicalSizes(planner.SizesOf(attention.Input(Value)), descriptor.valuePermutation)[2];
+}
+
+// The number of features counts as fixed even where a model leaves it open, as exporters often do by accident.
+void AttentionSizes::AddRules(Kernel& kernel) const {
+  const auto& attention = operation->As<AttentionDescriptor>();
+  const auto isFixed = [&](const Tensor& tensor) { return Volume(kernel.SizesOf(tensor)).IsFixed(); };
+  const auto start = [&](const Tensor& tensor, const AttentionLayout::Strides& strides, bool isShared = false) {
+    const bool areFixed = isFixed(tensor);
+    return kernel.AddFunction(
+        kStart, {{"heads", heads},
+                 {"sharers", isShared ? Size::FixedIf(areFixed && heads.IsFixed(), layout.headsPerGroup) : 1},
+                 {"batchStride", Size::FixedIf(areFixed, strides.batch)},
+                 {"headStride", Size::FixedIf(areFixed, strides.head)},
+                 {"rowStride", Size::FixedIf(areFixed, strides.row)}});
+  };
+  const auto rows = [&](Slot slot, int64_t width) {
+    const Tensor& tensor = operation->Input(slot);
+    const Lanes lanes = FourIf(width % 4 == 0 && tensor.LaidOutShape().back() % 4 == 0);
+    return AddRowReader(kernel, kernel.LaidOutReader(tensor, lanes), lanes, width);
+  };
+  const auto optional = [&](Slot slot) {
+    return AddReaderOrNothing(kernel, operation->Has(slot) ? &operation->Input(slot) : nullptr, Lanes::One);
+  };
+  const auto fixedBy = [&](Slot slot, int64_t stride) {
+    return Size::FixedIf(!operation->Has(slot) || isFixed(operation->Input(slot)), stride);
+  };
+  const auto softcap = static_cast<float>(attention.softcap);
+  wgsl::AddMathsFor(kernel, kRules);
+  kernel.Add(kRules, {{"query", rows(Query, layout.features)},
+                      {"key", rows(Key, layout.features)},
+                      {"value", rows(Value, layout.valueFeatures)},
+                      {"mask", optional(Mask)},
+                      {"sinks", optional(Sinks)},
+                      {"write", AddRowWriter(kernel, operation->Output(), layout.valueFeatures)},
+                      {"queryStart", start(operation->Input(Query), layout.query)},
+                      {"keyStart", start(operation->Input(Key), layout.key, true)},
+                      {"valueStart", start(operation->Input(Value), layout.value, true)},
+                      {"maskStart", start(operation->Input(operation->Has(Mask) ? Mask : Query), layout.mask)},
+                      {"outputStart", start(operation->Output(), layout.output)},
+                      {"maskStride", fixedBy(Mask, layout.mask.column)},
+                      {"sinkStride", fixedBy(Sinks, layout.sinkStride)},
+                      {"heads", heads},
+                      {"keys", keys},
+                      {"reach", Size::FixedIf(keys.IsFixed() && queries.IsFixed(), layout.reach + 1)},
+                      {"scale", static_cast<float>(layout.scale)},
+                      {"isCapped", softcap > 0},
+                      {"softcap", softcap},
+                      {"perSoftcap", softcap > 0 ? 1 / softcap : 0},
+                      {"hasMask", operation->Has(Mask)},
+                      {"hiding", kHidingMask},
+                      {"replacing", kReplacingMask},
+                      {"hasSinks", operation->Has(Sinks)},
+                      {"isSafe", attention.safeSoftmax}});
+}
+
+extern const Operator kAttentionOperator = {.supports = [](const Operation&) { return true; },
+                                            .acceptsUnknownRank = true,
+                                            .plan = Plan,
+                                            .countReads = CountReads,
+                                            .extraBindings = 1};
+
+}  // namespace weft::gpu

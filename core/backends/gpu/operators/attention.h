@@ -1,0 +1,37 @@
+// What Attention's kernels share: where the rows of its tensors are, and the rules for scores and results.
+#pragma once
+
+#include "backends/gpu/planner.h"
+#include "layers/attention.h"
+
+namespace weft::gpu {
+
+/// In the kernels, `head` numbers the heads of all batches.
+struct AttentionSizes {
+  AttentionSizes(const Planner& planner, const Operation& attention);
+
+  /// Adds these, of which those that read give zeros past the end of a row:
+  ///
+  ///   readQuery, readKey, readValue(head, row, column) -> vec4f
+  ///   readMask(head, row, key) -> f32
+  ///   countVisible(rows: vec4u) -> vec4u
+  ///   scoreOf(products: vec4f, masks: vec4f) -> vec4f
+  ///   weightOf(scores: vec4f, largest: vec4f) -> vec4f
+  ///   weighted(values: vec4f, weight: f32) -> vec4f, which is 0 for a weight of 0 whatever the values are
+  ///   finish(head, row, column, sum: vec4f, largest: f32, total: f32), which writes the result
+  ///   kLowest, where a search for the largest score starts
+  void AddRules(Kernel& kernel) const;
+
+  const Operation* operation;
+  AttentionLayout layout;
+  Size heads = 0;
+  Size allHeads = 0;
+  Size queries = 0;
+  Size keys = 0;
+};
+
+/// Each lists its dispatches, which do nothing unless `isUsed` is 1.
+void PlanAttentionTiles(Planner& planner, const AttentionSizes& sizes, Size isUsed);
+void PlanAttentionRows(Planner& planner, const AttentionSizes& sizes, Size isUsed);
+
+}  // namespace weft::gpu
