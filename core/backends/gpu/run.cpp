@@ -9,6 +9,8 @@ namespace weft::gpu {
 namespace {
 
 constexpr size_t kMostTimers = kMostTimestamps / 2;
+/// A system resets a GPU that is busy with one submit for seconds. This takes a laptop's about a quarter of one.
+constexpr int64_t kMostBatchedMultiplyAdds = 50'000'000'000;
 
 }  // namespace
 
@@ -29,6 +31,13 @@ void Run::Start(bool isTimed) {
   if (fault_.buffer) queue_->Write(*fault_.buffer, 0, std::array<std::byte, 16>{});
 }
 
+void Run::NoteWork(int64_t multiplyAdds) {
+  hasWork_ = true;
+  if ((batchedMultiplyAdds_ += multiplyAdds) < kMostBatchedMultiplyAdds) return;
+  queue_->Submit();
+  batchedMultiplyAdds_ = 0;
+}
+
 Progress Run::Wait() {
   if (!hasWork_ && !HasFetches()) return Progress::Done;
   if (!std::exchange(isWaiting_, true)) {
@@ -38,6 +47,7 @@ Progress Run::Wait() {
   }
   if (readback_.Wait() != Progress::Done) return Progress::Waiting;
   isWaiting_ = hasWork_ = false;
+  batchedMultiplyAdds_ = 0;
   ReadTimers();
   ThrowFault();
   return Progress::Done;

@@ -15,7 +15,8 @@ class Run {
   void Start(bool isTimed);
   void Fetch(const Tensor& from, const Tensor& to) { readback_.Add(from, to); }
   bool HasFetches() const { return !readback_.IsEmpty(); }
-  void NoteWork() { hasWork_ = true; }
+  /// Called after each workload has queued its dispatches.
+  void NoteWork(int64_t multiplyAdds);
   /// For all the work so far, and what is to be fetched. With neither, it makes no trip.
   Progress Wait();
 
@@ -45,6 +46,7 @@ class Run {
   std::shared_ptr<Queue> queue_;
   Readback readback_;
   bool hasWork_ = false;
+  int64_t batchedMultiplyAdds_ = 0;
   bool isWaiting_ = false;
 
   Record fault_;

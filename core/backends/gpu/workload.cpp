@@ -21,6 +21,7 @@ class KernelWorkload final : public Workload, private Planner {
     const Scope::Node& last = scope_.GetLast();
     const Tensor& result = scope_.GetResult();
     if (head != nullptr) {
+      if (const auto count = head->operation->Definition().countMultiplyAdds) multiplyAdds_ = count(*head->operation);
       const bool isBroadcast = head->operation->Output().info.ElementCount() != result.info.ElementCount();
       if (isBroadcast) scope_.StoreHeadOutput();
       head->kind->plan(*this, *head->operation);
@@ -47,7 +48,7 @@ class KernelWorkload final : public Workload, private Planner {
       }
       const uint32_t timer = run_->IsTimed() ? StartTimer() : 0;
       for (const gpu::Dispatch& dispatch : dispatches_) dispatch.Enqueue(queue, timer);
-      run_->NoteWork();
+      run_->NoteWork(multiplyAdds_);
       isEnqueued_ = true;
     }
     if (!run_->IsTimed() || GetFeatures().hasTimestamps) return Progress::Done;
@@ -97,6 +98,7 @@ class KernelWorkload final : public Workload, private Planner {
   size_t nextDispatch_ = 0;
   Ints firstSizes_;
   size_t nextSize_ = 0;
+  int64_t multiplyAdds_ = 0;
   bool isEnqueued_ = false;
   std::chrono::steady_clock::time_point enqueuedAt_;
   std::optional<double> deviceMs_;
