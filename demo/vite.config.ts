@@ -2,6 +2,7 @@ import { defaultClientConditions, defineConfig } from 'vite';
 import { faceMesh } from './plugins/face-mesh.ts';
 import { licences } from './plugins/licences.ts';
 import { localPackage } from './plugins/local-package.ts';
+import { magika } from './plugins/magika.ts';
 
 /** Some static hosts give `.mjs` a type that browsers won't run. */
 const assetFileNames = ({ names }: { names: string[] }) =>
@@ -11,7 +12,7 @@ const rolldownOptions = { output: { assetFileNames }, checks: { bundlerTimings: 
 
 export default defineConfig({
   base: './',
-  plugins: [localPackage(), faceMesh(), licences()],
+  plugins: [localPackage(), faceMesh(), magika(), licences()],
   // onnxruntime-web then keeps its threads' script in a file of its own.
   resolve: { conditions: [...defaultClientConditions, 'onnxruntime-web-use-extern-wasm'] },
   build: { assetsInlineLimit: 0, reportCompressedSize: false, rolldownOptions },

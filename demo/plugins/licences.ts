@@ -1,6 +1,7 @@
 import { readFileSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import type { Plugin } from 'vite';
+import { MAGIKA_NOTICE } from './magika.ts';
 
 const demo = path.join(import.meta.dirname, '..');
 const read = (...steps: string[]) => readFileSync(path.join(demo, ...steps), 'utf8');
@@ -23,6 +24,7 @@ export function licences(): Plugin {
         `weftnn\n\n${read('../LICENSE')}`,
         read('../dist/THIRD_PARTY_LICENSES.txt'),
         ...shipped.map(noticeOf),
+        MAGIKA_NOTICE,
       ];
       this.emitFile({ type: 'asset', fileName: 'licences.txt', source: notices.join(`\n\n${'='.repeat(80)}\n\n`) });
     },

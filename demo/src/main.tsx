@@ -1,5 +1,6 @@
 // Shows the part that the address names. Each part's code is fetched when it is first opened.
 import { type ComponentType, render } from 'preact';
+import { DownloadError } from './shared/errors.js';
 import { Status } from './shared/Status.js';
 import { Task } from './shared/task.js';
 
@@ -20,8 +21,14 @@ function showPart(): void {
     if (link.hash === hash) document.title = `${link.text} · weftnn`;
   }
   render(<Status task={loading} />, main);
+  let hasFailed = false;
   loading.start('Loading', "Can't load this part", async ({ signal }) => {
-    const Part = await PARTS.get(hash)!();
+    // A browser remembers that an import failed, until the page is loaded again.
+    if (hasFailed) return location.reload();
+    const Part = await PARTS.get(hash)!().catch(() => {
+      hasFailed = true;
+      throw new DownloadError('the download of its code failed.');
+    });
     signal.throwIfAborted();
     render(<Part />, main);
   });

@@ -9,11 +9,16 @@ const systemFirefox = () => systemProgram(['firefox-esr', 'firefox'], ['firefox-
 const hasWebKitGtk = () =>
   systemProgram(['WebKitWebDriver'], ['webkit2gtk-driver']) && systemProgram(['xvfb-run'], ['xvfb', 'xauth']);
 
-export function launchFirefox() {
+export function launchFirefox(preferences = {}) {
   const executablePath = systemFirefox();
-  if (!executablePath) return playwright.firefox.launch({ executablePath: playwrightProgram('firefox') });
+  if (!executablePath)
+    return playwright.firefox.launch({ executablePath: playwrightProgram('firefox'), firefoxUserPrefs: preferences });
   // Playwright drives only its own build, and Puppeteer any.
-  return requireFrom('tests/browser', 'puppeteer-core').launch({ browser: 'firefox', executablePath });
+  return requireFrom('tests/browser', 'puppeteer-core').launch({
+    browser: 'firefox',
+    executablePath,
+    extraPrefsFirefox: preferences,
+  });
 }
 
 /** Safari's engine. */

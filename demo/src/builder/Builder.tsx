@@ -1,56 +1,76 @@
-import { effect, signal, untracked } from '@preact/signals';
 import type { ComponentChildren } from 'preact';
+import { useEffect } from 'preact/hooks';
 import { openFiles } from '../model/open-model.js';
 import { Code } from '../shared/Code.js';
 import { Alert, Status } from '../shared/Status.js';
-import { Task } from '../shared/task.js';
-import { connect } from '../shared/workers.js';
 import './builder.css';
 import { Cells } from './Cells.js';
-import { type Design, KINDS, type Kind, type Step, newStep } from './design.js';
+import { KINDS, type Kind, type Step, newStep, numbersOf } from './design.js';
 import { InputEditor, StepEditor } from './editors.js';
+import { evaluating, outcome } from './evaluation.js';
 import { EXAMPLES } from './examples.js';
-import type { Evaluator, Outcome } from './worker.js';
+import { canRedo, canUndo, design, edit, redo, undo } from './history.js';
 
-const design = signal<Design>(EXAMPLES.ReLU);
-const outcome = signal<Outcome>();
-const evaluating = new Task();
-const connecting = connect<Evaluator>(new Worker(new URL('./worker.ts', import.meta.url), { type: 'module' }));
+const editSteps = (change: (steps: Step[]) => Step[], field?: string) =>
+  edit({ steps: change(design.value.steps) }, field);
 
-effect(() => {
-  const wanted = design.value;
-  untracked(() =>
-    evaluating.start('Loading weftnn', "Can't run the network", async ({ signal }) => {
-      const result = await (await connecting).evaluate(wanted);
-      signal.throwIfAborted();
-      outcome.value = result;
-    }),
-  );
-});
+/** The input's position is 0. */
+const labelOf = (position: number) => (position === 0 ? 'Input' : `Layer ${position}`);
 
-const edit = (change: Partial<Design>) => (design.value = { ...design.value, ...change });
-const editSteps = (change: (steps: Step[]) => Step[]) => edit({ steps: change(design.value.steps) });
-
-function inspect(file: Uint8Array<ArrayBuffer>): void {
-  openFiles([new File([file], 'network.weft')]);
+function inspect(files: [File, File]): void {
+  openFiles(files);
   location.hash = '#inspect';
 }
 
-/** An editor beside what comes of it. The input's position is 0. */
-function Stage({ position, label, children }: { position: number; label: string; children: ComponentChildren }) {
+function undoByKeys(event: KeyboardEvent): void {
+  if (!(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== 'z') return;
+  event.preventDefault();
+  if (event.shiftKey) redo();
+  else undo();
+}
+
+/** An editor beside what comes of it. */
+function Stage({ position, children }: { position: number; children: ComponentChildren }) {
   const { tensors = [], error } = outcome.value ?? {};
   const tensor = tensors[position];
   return (
-    <li class="card stage" aria-label={label}>
+    <li class="card stage" aria-label={labelOf(position)}>
       <div class="stack">{children}</div>
       {tensor && <Cells tensor={tensor} />}
       {position === tensors.length && <Alert>{error}</Alert>}
+      {position > tensors.length && error && <p class="note">It has no values until the error above is fixed.</p>}
     </li>
   );
 }
 
+function Stages() {
+  return (
+    <ol class="stages">
+      <Stage position={0}>
+        <InputEditor design={design.value} onChange={(change) => edit(change, Object.keys(change).join())} />
+      </Stage>
+      {design.value.steps.map((step, i) => (
+        <Stage key={step.key} position={i + 1}>
+          <StepEditor
+            step={{ ...step, numbers: numbersOf(step, outcome.value?.tensors[i]?.shape) }}
+            onChange={(change) =>
+              editSteps((steps) => steps.with(i, { ...step, ...change }), [step.key, ...Object.keys(change)].join())
+            }
+            onMove={(by) => editSteps((steps) => steps.toSpliced(i, 1).toSpliced(Math.max(i + by, 0), 0, step))}
+            onRemove={() => editSteps((steps) => steps.toSpliced(i, 1))}
+          />
+        </Stage>
+      ))}
+    </ol>
+  );
+}
+
 export function Builder() {
-  const { code, file } = outcome.value ?? {};
+  const { whole, error, tensors = [] } = outcome.value ?? {};
+  useEffect(() => {
+    addEventListener('keydown', undoByKeys);
+    return () => removeEventListener('keydown', undoByKeys);
+  }, []);
   return (
     <>
       <div class="row">
@@ -60,33 +80,27 @@ export function Builder() {
         </hgroup>
         <div class="row" role="group" aria-label="Examples">
           {Object.entries(EXAMPLES).map(([name, example]) => (
-            <button key={name} onClick={() => (design.value = example)}>
+            <button key={name} onClick={() => edit(example)}>
               {name}
             </button>
           ))}
-          <button class="primary" disabled={!file} onClick={() => inspect(file!)}>
+        </div>
+        <div class="row">
+          <button disabled={!canUndo.value} onClick={undo}>
+            Undo
+          </button>
+          <button disabled={!canRedo.value} onClick={redo}>
+            Redo
+          </button>
+          <button class="primary" disabled={!whole} onClick={() => inspect(whole!.files)}>
             Open in Inspect
           </button>
         </div>
       </div>
-      {(!outcome.value || evaluating.error.value) && <Status task={evaluating} />}
+      {!outcome.value && <Status task={evaluating} />}
       <div class="builder">
         <div class="stack">
-          <ol class="stages">
-            <Stage position={0} label="Input">
-              <InputEditor design={design.value} onChange={edit} />
-            </Stage>
-            {design.value.steps.map((step, i) => (
-              <Stage key={step.key} position={i + 1} label={`Layer ${i + 1}`}>
-                <StepEditor
-                  step={step}
-                  onChange={(change) => editSteps((steps) => steps.with(i, { ...step, ...change }))}
-                  onMove={(by) => editSteps((steps) => steps.toSpliced(i, 1).toSpliced(Math.max(i + by, 0), 0, step))}
-                  onRemove={() => editSteps((steps) => steps.toSpliced(i, 1))}
-                />
-              </Stage>
-            ))}
-          </ol>
+          <Stages />
           <div class="row" role="group" aria-label="Add a layer">
             {(Object.keys(KINDS) as Kind[]).map((kind) => (
               <button key={kind} onClick={() => editSteps((steps) => [...steps, newStep(kind)])}>
@@ -95,7 +109,12 @@ export function Builder() {
             ))}
           </div>
         </div>
-        {code && <Code title="The JavaScript" text={code} />}
+        {whole && <Code title="The JavaScript" text={whole.code} />}
+        {error && (
+          <p class="card code muted">
+            Fix the error in {labelOf(tensors.length)} to get the JavaScript, or to open the network in Inspect.
+          </p>
+        )}
       </div>
     </>
   );

@@ -1,5 +1,7 @@
 // The network being edited: an input, and a chain of steps. Numbers are kept as they were typed.
 import type { LayerType } from 'weftnn';
+import { plural } from '../shared/format.js';
+import { range } from '../shared/numbers.js';
 
 export interface Step {
   /** Tells it from the others while they are moved. */
@@ -7,7 +9,8 @@ export interface Step {
   kind: Kind;
   name: string;
   choice: string;
-  numbers: string;
+  /** Until any are typed, the step has numbers that fit what comes before it. */
+  numbers?: string;
 }
 
 export interface Design {
@@ -34,8 +37,24 @@ interface KindInfo {
   title: string;
   needsPicture?: true;
   choices?: string[];
-  numbers?: { label: string; initial: string };
-  call: (choice: string, matrix: Constant) => Pick<Call, 'descriptor' | 'constant'>;
+  numbers?: { label: string; initial: (columns: number) => string };
+  /** `shape` is that of the tensor before it. A layer acts on the rows and columns that the page shows of that. */
+  call: (choice: string, matrix: Constant, shape: number[]) => Pick<Call, 'descriptor' | 'constant'>;
+}
+
+const MAX_NUMBERS = 400;
+
+const isPicture = (shape: number[]) => shape.length === 4;
+const columnAxisOf = (shape: number[]) => (isPicture(shape) ? 2 : 1);
+export const columnsOf = (shape: number[]) => shape[columnAxisOf(shape)]!;
+
+/** Their sum, and then their slope if there is room. */
+function initialWeights(columns: number): string {
+  const rows = [range(columns).fill(1), range(columns).map((i) => i - (columns >> 1))];
+  return rows
+    .slice(0, MAX_NUMBERS / columns)
+    .map((row) => row.join(' '))
+    .join('\n');
 }
 
 const asPicture = ({ shape, data }: Constant): Constant => ({ shape: [1, ...shape, 1], data });
@@ -49,8 +68,11 @@ const kinds = {
   ElementwiseBinary: {
     title: 'Arithmetic',
     choices: ['mul', 'add', 'sub', 'div', 'maximum', 'minimum', 'power'],
-    numbers: { label: 'Operand', initial: '2' },
-    call: (operation, constant) => ({ descriptor: { operation }, constant }),
+    numbers: { label: 'Operand', initial: () => '2' },
+    call: (operation, matrix, shape) => ({
+      descriptor: { operation },
+      constant: isPicture(shape) ? asPicture(matrix) : matrix,
+    }),
   },
   ElementwiseUnary: {
     title: 'Function',
@@ -59,14 +81,18 @@ const kinds = {
   },
   FullyConnected: {
     title: 'Fully connected',
-    numbers: { label: 'Weights, a row for each output', initial: '1 1 1 1 1\n-2 -1 0 1 2' },
-    call: (_, constant) => ({ descriptor: {}, constant }),
+    numbers: { label: 'Weights, a row for each output', initial: initialWeights },
+    call(_, constant, shape) {
+      const columns = columnsOf(shape);
+      if (columnsOf(constant.shape) === columns) return { descriptor: {}, constant };
+      throw new Error(`Each row needs ${plural(columns, 'weight')}, one for each column that comes in.`);
+    },
   },
   Convolution: {
     title: 'Convolution',
     needsPicture: true,
     choices: ['same', 'unpadded'],
-    numbers: { label: 'Kernel', initial: '-1 0 1\n-2 0 2\n-1 0 1' },
+    numbers: { label: 'Kernel', initial: () => '-1 0 1\n-2 0 2\n-1 0 1' },
     call: (padding, kernel) => ({ descriptor: padding === 'same' ? { padding } : {}, constant: asPicture(kernel) }),
   },
   Pooling: {
@@ -75,18 +101,16 @@ const kinds = {
     choices: ['max', 'average'],
     call: (choice) => ({ descriptor: { function: choice, window: [2, 2], strides: [2, 2] } }),
   },
-  Softmax: { title: 'Softmax', call: () => ({ descriptor: {} }) },
+  Softmax: { title: 'Softmax', call: (_, __, shape) => ({ descriptor: { axis: columnAxisOf(shape) } }) },
   Reduce: {
     title: 'Reduce',
     choices: ['sum', 'mean', 'max', 'min', 'product'],
-    call: (operation) => ({ descriptor: { operation } }),
+    call: (operation) => ({ descriptor: { operation, keepDims: true } }),
   },
 } satisfies Partial<Record<LayerType, KindInfo>>;
 
 export type Kind = keyof typeof kinds;
 export const KINDS: Record<Kind, KindInfo> = kinds;
-
-const MAX_NUMBERS = 400;
 
 function parseMatrix(text: string): Constant {
   const rows = text
@@ -108,15 +132,20 @@ export function inputOf({ reading, values }: Design): Constant {
   return reading === 'picture' ? asPicture(matrix) : matrix;
 }
 
-export function callOf({ kind, name, choice, numbers }: Step, { reading }: Design): Call {
-  const info = KINDS[kind];
-  if (info.needsPicture && reading !== 'picture') throw new Error('This layer needs a picture. Read the input as one.');
-  return { type: kind, name, ...info.call(choice, info.numbers ? parseMatrix(numbers) : { shape: [], data: [] }) };
+/** As they stand in its editor. `shape` is that of the tensor before it, if that is known. */
+export function numbersOf({ kind, numbers }: Step, shape = [1, 1]): string {
+  return numbers ?? KINDS[kind].numbers?.initial(columnsOf(shape)) ?? '';
 }
 
-let lastKey = 0;
+export function callOf(step: Step, shape: number[]): Call {
+  const { kind, name, choice } = step;
+  const { needsPicture, numbers, call } = KINDS[kind];
+  if (needsPicture && !isPicture(shape))
+    throw new Error('This layer needs a picture. Read the input as one, and keep fully connected layers after it.');
+  const matrix = numbers ? parseMatrix(numbersOf(step, shape)) : { shape: [], data: [] };
+  return { type: kind, name, ...call(choice, matrix, shape) };
+}
 
 export function newStep(kind: Kind, given: Partial<Step> = {}): Step {
-  const { choices = [''], numbers } = KINDS[kind];
-  return { key: ++lastKey, kind, name: kind, choice: choices[0]!, numbers: numbers?.initial ?? '', ...given };
+  return { key: Math.random(), kind, name: kind, choice: KINDS[kind].choices?.[0] ?? '', ...given };
 }

@@ -30,11 +30,17 @@ export function InputEditor({ design, onChange }: { design: Design; onChange: (c
 }
 
 interface StepProps {
-  step: Step;
+  step: Required<Step>;
   onChange: (change: Partial<Step>) => void;
   onMove: (by: -1 | 1) => void;
   onRemove: () => void;
 }
+
+/** The first click of two puts another layer's button under the pointer. */
+const once =
+  (act: () => void) =>
+  ({ detail }: MouseEvent) =>
+    detail <= 1 && act();
 
 export function StepEditor({ step, onChange, onMove, onRemove }: StepProps) {
   const { title, choices, numbers } = KINDS[step.kind];
@@ -42,13 +48,13 @@ export function StepEditor({ step, onChange, onMove, onRemove }: StepProps) {
     <>
       <div class="row tools">
         <h2>{title}</h2>
-        <button aria-label="Move up" onClick={() => onMove(-1)}>
+        <button aria-label="Move up" onClick={once(() => onMove(-1))}>
           ↑
         </button>
-        <button aria-label="Move down" onClick={() => onMove(1)}>
+        <button aria-label="Move down" onClick={once(() => onMove(1))}>
           ↓
         </button>
-        <button aria-label="Remove" onClick={onRemove}>
+        <button aria-label="Remove" onClick={once(onRemove)}>
           ×
         </button>
       </div>

@@ -1,7 +1,9 @@
-import { type Layer, type Tensor, createRuntime } from 'weftnn';
-import { messageOf } from '../shared/task.js';
+import type { Layer, Network, Runtime, Tensor } from 'weftnn';
+import { messageOf } from '../shared/errors.js';
+import { writeNpy } from '../shared/npy.js';
+import { startRuntime } from '../shared/runtime.js';
 import { serve } from '../shared/workers.js';
-import { type Call, type Design, callOf, inputOf } from './design.js';
+import { type Call, type Constant, type Design, callOf, inputOf } from './design.js';
 import { sourceCodeOf } from './source-code.js';
 
 export interface Outcome {
@@ -9,49 +11,54 @@ export interface Outcome {
   tensors: Tensor[];
   /** Why the one after those failed. */
   error?: string;
-  /** Of the steps that work. */
-  code?: string;
-  file?: Uint8Array<ArrayBuffer>;
+  /** Only if every step works, so that none is left out. The files are the network and its input. */
+  whole?: { code: string; files: [File, File] };
 }
 
-const starting = createRuntime({ threads: 1 });
+let starting: Promise<Runtime> | undefined;
 
-async function evaluate(design: Design): Promise<Outcome> {
-  const runtime = await starting;
-  const net = runtime.createNetwork();
+/** Adds the steps up to the first that doesn't fit. */
+function addSteps(net: Network, input: Constant, { steps }: Design) {
+  const layers: Layer[] = [net.addInputLayer(0, { shape: input.shape }, 'Input')];
   const calls: Call[] = [];
-  const layers: Layer[] = [];
-  let input, error;
+  let shape = input.shape;
   try {
-    input = inputOf(design);
-    layers.push(net.addInputLayer(0, { shape: input.shape }, 'Input'));
-    for (const step of design.steps) {
-      const call = callOf(step, design);
-      const layer = net.addLayer(
-        call.type,
-        call.descriptor,
-        [layers.at(-1), ...(call.constant ? [call.constant] : [])],
-        call.name,
-      );
+    for (const step of steps) {
+      const call = callOf(step, shape);
+      const producers = [layers.at(-1), ...(call.constant ? [call.constant] : [])];
+      const layer = net.addLayer(call.type, call.descriptor, producers, call.name);
       // Inferring its shape throws if it doesn't fit.
-      void layer.outputSlot(0).tensorInfo;
+      shape = layer.outputSlot(0).tensorInfo.shape as number[];
       calls.push(call);
       layers.push(layer);
     }
-  } catch (thrown) {
-    error = messageOf(thrown);
+    return { layers, calls };
+  } catch (error) {
     for (const layer of net.layers.filter(({ guid }) => guid > layers.at(-1)!.guid)) net.removeLayer(layer);
+    return { layers, calls, error: messageOf(error) };
   }
-  if (!input) return { tensors: [], error };
+}
 
+async function evaluate(design: Design): Promise<Outcome> {
+  let input;
+  try {
+    input = inputOf(design);
+  } catch (error) {
+    return { tensors: [], error: messageOf(error) };
+  }
+  const runtime = await (starting ??= startRuntime({ threads: 1 }));
+  const net = runtime.createNetwork();
+  const { layers, calls, error } = addSteps(net, input, design);
   net.addOutputLayer(0, layers.at(-1), 'Output');
   const model = await runtime.load(net, { debug: true });
   const events = await model.recordTensors({ Input: input.data });
   const tensors = layers.map(({ guid }) => events.find(({ layerGuid }) => layerGuid === guid)!.tensor);
-  const file = net.serialize();
+  const saved = new File([net.serialize()], 'network.weft');
   model.dispose();
   net.dispose();
-  return { tensors, error, code: sourceCodeOf(input, calls), file };
+  if (error) return { tensors, error };
+  const files: [File, File] = [saved, new File([writeNpy(tensors[0]!)], 'Input.npy')];
+  return { tensors, whole: { code: sourceCodeOf(input, calls), files } };
 }
 
 const evaluator = { evaluate };

@@ -1,36 +1,19 @@
-import { pictureLayoutOf, withInput } from '../model/input-plan.js';
+import { useEffect } from 'preact/hooks';
 import { InputsForm } from '../model/InputsForm.js';
 import { ModelHeading, ModelPicker } from '../model/ModelPicker.js';
-import { currentModel, openFiles } from '../model/open-model.js';
-import { useDrop } from '../shared/files.js';
+import { currentModel } from '../model/open-model.js';
 import { formatMs, plural } from '../shared/format.js';
-import { Status } from '../shared/Status.js';
+import { FailureOf, Status } from '../shared/Status.js';
 import { GraphPanel } from './GraphPanel.js';
 import './inspect.css';
 import { Inspection } from './inspection.js';
 import { LayerPanel } from './LayerPanel.js';
 import { ProfileTable } from './ProfileTable.js';
 
-/** A picture or a .npy file goes to the input of its name, or to the first that can take it. Anything else is a model. */
-function takeFiles(files: [File, ...File[]]): void {
-  const model = currentModel.value;
-  const sourceOf = ({ name, type }: File) =>
-    name.endsWith('.npy') ? 'npy' : type.startsWith('image/') ? 'picture' : undefined;
-  if (!model || !files.every(sourceOf)) return openFiles(files);
-  for (const file of files) {
-    const source = sourceOf(file);
-    const fitting = model.inputs.filter((port) => source === 'npy' || pictureLayoutOf(port));
-    const port = fitting.find(({ name }) => file.name.startsWith(`${name}.`)) ?? fitting[0];
-    if (!port) return openFiles(files);
-    model.plan.value = withInput(model.plan.value, model.inputs.indexOf(port), { source, file });
-  }
-  Inspection.of(model).run();
-}
-
 function Workbench({ inspection }: { inspection: Inspection }) {
   const { model, running, saving } = inspection;
   const report = inspection.report.value;
-  const isFresh = report && !running.progress.value && !running.error.value;
+  useEffect(() => inspection.follow(), [inspection]);
   return (
     <>
       <form
@@ -43,9 +26,16 @@ function Workbench({ inspection }: { inspection: Inspection }) {
       >
         <div class="row">
           <ModelHeading model={model} />
-          {running.progress.value && <Status task={running} />}
+          {running.progress.value && (
+            <>
+              <Status task={running} />
+              <button type="button" onClick={() => running.stop()}>
+                Stop
+              </button>
+            </>
+          )}
           <p class="muted" role="status">
-            {isFresh &&
+            {report &&
               `${formatMs(report.ms)} on ${plural(report.threads, 'thread')}${report.firstNaN ? '' : ', no NaN'}`}
           </p>
           {report?.firstNaN && (
@@ -59,7 +49,7 @@ function Workbench({ inspection }: { inspection: Inspection }) {
           <button class="primary">Run</button>
         </div>
         <InputsForm model={model} />
-        {running.error.value && <Status task={running} />}
+        <FailureOf task={running} />
         <Status task={saving} />
       </form>
       <div class="workbench">
@@ -72,7 +62,6 @@ function Workbench({ inspection }: { inspection: Inspection }) {
 }
 
 export function Inspect() {
-  useDrop(takeFiles);
   const model = currentModel.value;
   return (
     <>

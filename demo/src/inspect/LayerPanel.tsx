@@ -38,7 +38,11 @@ export function LayerPanel({ inspection }: { inspection: Inspection }) {
     <section class="card layer" aria-label="Layer" tabindex={0}>
       <hgroup>
         <h2 title={block.name}>{block.name || 'Unnamed layer'}</h2>
-        <p>{[block.title, block.backend, ms !== undefined && formatMs(ms)].filter(Boolean).join(' · ')}</p>
+        <p>
+          {[...new Set([block.title, block.work]), block.backend, ms !== undefined && formatMs(ms)]
+            .filter(Boolean)
+            .join(' · ')}
+        </p>
       </hgroup>
       {block.subgraphs.length > 0 && (
         <div class="row">
@@ -61,7 +65,7 @@ export function LayerPanel({ inspection }: { inspection: Inspection }) {
       {tensor && report && (
         <TensorPanel key={`${tensor.guid} ${tensor.slot}`} model={inspection.model} run={report} id={tensor} />
       )}
-      {tensor && !report && <p class="note">Its tensor shows here once the model has run.</p>}
+      {tensor && !report && <p class="note">Its tensor shows here once the model has run on these inputs.</p>}
       {block.fields.length > 0 && <h3>Settings</h3>}
       <Facts kind="pairs" items={block.fields} />
     </section>

@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
 import type { LayerProfile } from 'weftnn';
 import type { RunReport } from '../model/worker/examiner.js';
-import { formatBytes, formatCount, formatMs } from '../shared/format.js';
+import { formatBytes, formatCount, formatMs, plural } from '../shared/format.js';
 import type { Inspection } from './inspection.js';
 import { Pager } from './Pager.js';
 
@@ -25,7 +25,13 @@ const ascending = (column: Column) => (a: LayerProfile, b: LayerProfile) =>
     ? collator.compare(String(a[column]), String(b[column]))
     : Number(a[column]) - Number(b[column]);
 
-export function ProfileTable({ inspection, report: { profile, ms } }: { inspection: Inspection; report: RunReport }) {
+export function ProfileTable({
+  inspection,
+  report: { profile, ms, runs },
+}: {
+  inspection: Inspection;
+  report: RunReport;
+}) {
   const [order, setOrder] = useState<{ column: Column; isDescending: boolean }>({
     column: 'durationMs',
     isDescending: true,
@@ -56,6 +62,7 @@ export function ProfileTable({ inspection, report: { profile, ms } }: { inspecti
     <section class="card profile" aria-label="Profile">
       <div class="row">
         <h2>Profile</h2>
+        <p class="note">The mean of {plural(runs, 'run')}</p>
         <Pager noun="rows" first={first} size={PAGE} count={rows.length} onMove={setFirst} />
       </div>
       <div class="scrolls">

@@ -6,7 +6,8 @@ const MAX_SHOWN = 30;
 
 function find({ blocks }: Diagram, query: string): Block[] {
   const wanted = query.trim().toLowerCase();
-  const textOf = ({ name, title, tensors }: Block) => [name, title, ...tensors.map((tensor) => tensor.name)].join('\n');
+  const textOf = ({ name, title, work, tensors }: Block) =>
+    [name, title, work, ...tensors.map((tensor) => tensor.name)].join('\n');
   const isExact = ({ name }: Block) => Number(name.toLowerCase() === wanted);
   return [...blocks.values()]
     .filter((block) => textOf(block).toLowerCase().includes(wanted))

@@ -35,7 +35,7 @@ export function TensorPanel({ model, run, id }: { model: OpenModel; run: RunRepo
 
   useEffect(() => {
     task.start('Reading the tensor', "Can't read the tensor", async ({ signal }) => {
-      const report = await model.examiner.readTensor(id, window);
+      const report = await model.worker.ask((examiner) => examiner.readTensor(id, window));
       signal.throwIfAborted();
       setReport(report ?? 'absent');
     });
@@ -46,7 +46,10 @@ export function TensorPanel({ model, run, id }: { model: OpenModel; run: RunRepo
   if (report === 'absent')
     return <p class="note">The run reported no tensor here. It may be on a branch that wasn't taken.</p>;
   const { finite, nans, infinities } = report.statistics;
-  const save = () => void model.examiner.saveTensor().then((bytes) => saveFile(`${id.name || 'tensor'}.npy`, bytes));
+  const save = () =>
+    void model.worker
+      .ask((examiner) => examiner.saveTensor())
+      .then((bytes) => saveFile(`${id.name || 'tensor'}.npy`, bytes));
   return (
     <div class="stack tensor" role="group" aria-label="Tensor">
       <hgroup>

@@ -1,6 +1,7 @@
 import { computed, signal } from '@preact/signals';
 import { type Block, MAIN_SCOPE, type View } from '../model/diagram.js';
-import type { OpenModel } from '../model/open-model.js';
+import type { Plan } from '../model/input-plan.js';
+import { type OpenModel, keptFor } from '../model/open-model.js';
 import type { RunReport } from '../model/worker/examiner.js';
 import { saveFile } from '../shared/download.js';
 import { Task } from '../shared/task.js';
@@ -8,14 +9,20 @@ import type { Colouring } from './colouring.js';
 
 /** What the visitor is looking at in one model. It lasts while they visit other parts. */
 export class Inspection {
-  static readonly #all = new WeakMap<OpenModel, Inspection>();
+  static readonly of = keptFor((model) => new Inspection(model));
 
   readonly model: OpenModel;
   readonly selection = signal<{ view: View; block?: Block; slot: number }>({ view: 'written', slot: 0 });
   readonly colouring = signal<Colouring>('kind');
-  readonly report = signal<RunReport>();
+  readonly #lastRun = signal<{ plan: Plan; report: RunReport }>();
   readonly running = new Task();
   readonly saving = new Task();
+
+  /** Undefined once the inputs have changed, so that no value stands under the name of an input that didn't make it. */
+  readonly report = computed(() => {
+    const { plan, report } = this.#lastRun.value ?? {};
+    return plan === this.model.plan.value ? report : undefined;
+  });
 
   readonly view = computed(() => this.selection.value.view);
   readonly diagram = computed(() => this.model.diagrams[this.view.value]);
@@ -35,12 +42,6 @@ export class Inspection {
     this.model = model;
     const blocks = [...model.diagrams.written.blocks.values()].filter(({ scope }) => scope === MAIN_SCOPE);
     this.select(blocks.slice(0, 5).find(({ family }) => family === 'product') ?? blocks[0]);
-    this.run();
-  }
-
-  static of(model: OpenModel): Inspection {
-    if (!this.#all.has(model)) this.#all.set(model, new Inspection(model));
-    return this.#all.get(model)!;
   }
 
   select(block: Block | undefined, view = this.view.peek(), slot = 0): void {
@@ -73,17 +74,37 @@ export class Inspection {
   }
 
   run(): void {
+    const plan = this.model.plan.peek();
+    this.#lastRun.value = undefined;
     this.running.start('Running', "Can't run the model on these inputs", async ({ signal }) => {
-      const report = await this.model.examiner.run(this.model.plan.peek());
+      const report = await this.model.worker.ask((examiner) => examiner.run(plan), signal);
       signal.throwIfAborted();
-      this.report.value = report;
+      this.#lastRun.value = { plan, report };
     });
+  }
+
+  /**
+   * For as long as it is on show, it runs whenever an input gets another source or file. Numbers that are being typed
+   * wait for Run. Returns what ends that, and any run with it, which would otherwise slow a race.
+   */
+  follow(): () => void {
+    let known: Plan['inputs'] | undefined = this.report.peek() && this.model.plan.peek().inputs;
+    const unsubscribe = this.model.plan.subscribe(({ inputs }) => {
+      const isNew = inputs.some(({ source, file }, i) => source !== known?.[i]!.source || file !== known[i].file);
+      const isComplete = inputs.every(({ source, file }) => source !== 'npy' || file);
+      if ((isNew || !known) && isComplete) this.run();
+      known = inputs;
+    });
+    return () => {
+      unsubscribe();
+      this.running.stop();
+    };
   }
 
   save(): void {
     const name = `${this.model.files.model.name.replace(/\.\w+$/, '')}.weft`;
     this.saving.start('Saving', `Can't save ${name}`, async () =>
-      saveFile(name, await this.model.examiner.saveModel()),
+      saveFile(name, await this.model.worker.ask((examiner) => examiner.saveModel())),
     );
   }
 }

@@ -52,13 +52,13 @@ function InputRow({ port, plan, onChange }: RowProps) {
   );
 }
 
-/** It starts unfolded if there are sizes to check. */
+/** It unfolds if there are sizes to check, or files that could have gone to another input. */
 export function InputsForm({ model: { inputs, plan } }: { model: OpenModel }) {
   const { sizes, inputs: plans } = plan.value;
   const setSize = (label: string, size: string) =>
     (plan.value = { ...plan.value, sizes: new Map(sizes).set(label, size) });
   return (
-    <details class="inputs" open={sizes.size > 0}>
+    <details class="inputs" open={sizes.size > 0 || (plans.length > 1 && plans.some(({ file }) => file))}>
       <summary>
         {plural(inputs.length, 'input')} <span class="muted">{[...new Set(plans.map(describeSource))].join(', ')}</span>
       </summary>

@@ -1,21 +1,25 @@
 import { useEffect } from 'preact/hooks';
-import { FileButton } from '../shared/files.js';
+import { FileButton, useDrop } from '../shared/files.js';
 import { formatBytes, plural } from '../shared/format.js';
 import { SAMPLE_MODELS } from '../shared/samples.js';
-import { Status } from '../shared/Status.js';
-import { type OpenModel, openFiles, openSample, openSampleIfEmpty, opening } from './open-model.js';
+import { FailureOf, Status } from '../shared/Status.js';
+import { type OpenModel, openFiles, openSample, openSampleIfEmpty, opening, takingInputs } from './open-model.js';
 
 export function ModelPicker({ title }: { title: string }) {
   useEffect(openSampleIfEmpty, []);
+  useDrop(openFiles);
   return (
     <>
       <div class="row">
         <hgroup>
           <h1>{title}</h1>
-          <p>Drop an .onnx, .tflite, .armnn or .weft file, with its external data if it has any.</p>
+          <p>
+            Drop an .onnx, .tflite, .armnn or .weft file, with any external data, and pictures or .npy files for its
+            inputs.
+          </p>
         </hgroup>
         <div class="row" role="group" aria-label="Model">
-          {SAMPLE_MODELS.map((sample) => (
+          {Object.values(SAMPLE_MODELS).map((sample) => (
             <button key={sample.url} onClick={() => openSample(sample)}>
               {sample.title}
             </button>
@@ -26,6 +30,7 @@ export function ModelPicker({ title }: { title: string }) {
         </div>
       </div>
       <Status task={opening} />
+      <FailureOf task={takingInputs} />
     </>
   );
 }

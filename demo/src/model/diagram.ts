@@ -18,7 +18,10 @@ export interface Block {
   /** The key of the graph or subgraph that it is in. */
   scope: string;
   name: string;
+  /** What the file calls its operator, where that is known, and otherwise the same as `work`. */
   title: string;
+  /** What weftnn's layers do in it. */
+  work: string;
   family: Family;
   /** The blocks that it reads. */
   sources: number[];

@@ -21,6 +21,11 @@ export interface Plan {
 const LEAST_PICTURE_SIZE = 16;
 const WHOLE_RANGES: Partial<Record<DataType, [number, number]>> = { uint8: [0, 255], int8: [-128, 127] };
 
+/** Undefined for a file that holds no input, such as a model or its external data. */
+export function sourceOf({ name, type }: File): InputPlan['source'] | undefined {
+  return /\.npy$/i.test(name) ? 'npy' : type.startsWith('image/') ? 'picture' : undefined;
+}
+
 export const isOpen = (size: Dimension) => typeof size === 'string' || size < 0;
 
 /** Dimensions of one name have one size, in all inputs. */
@@ -48,7 +53,7 @@ function guessSize(port: PortInfo, axis: number): number {
   return /^past\w*$/i.test(label) ? 0 : 16;
 }
 
-export function defaultPlan(ports: readonly PortInfo[], black = 0): Plan {
+export function defaultPlan(ports: readonly PortInfo[], range?: [low: number, high: number]): Plan {
   const sizes = new Map<string, string>();
   const inputs = ports.map((port): InputPlan => {
     port.shape.forEach((size, axis) => isOpen(size) && sizes.set(labelOf(port, axis), String(guessSize(port, axis))));
@@ -56,7 +61,7 @@ export function defaultPlan(ports: readonly PortInfo[], black = 0): Plan {
     const isPicture = pictureLayoutOf(port) && (isFloat || port.type in WHOLE_RANGES);
     // Other integers are mostly indices, for which 0 and 1 are safe. A mask that hides tokens can make NaNs.
     const least = isFloat ? -1 : /mask/i.test(port.name) ? 1 : 0;
-    const [low, high] = WHOLE_RANGES[port.type] ?? [isPicture ? black : least, 1];
+    const [low, high] = range ?? WHOLE_RANGES[port.type] ?? [isPicture ? 0 : least, 1];
     return { source: isPicture ? 'picture' : 'random', low: String(low), high: String(high), shape: '1' };
   });
   return { inputs, sizes };

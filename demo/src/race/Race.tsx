@@ -1,35 +1,30 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect } from 'preact/hooks';
 import { InputsForm } from '../model/InputsForm.js';
 import { ModelHeading, ModelPicker } from '../model/ModelPicker.js';
-import { type OpenModel, currentModel, isOnnx, openFiles } from '../model/open-model.js';
+import { currentModel } from '../model/open-model.js';
 import { Select } from '../shared/controls.js';
-import { useDrop } from '../shared/files.js';
 import { range } from '../shared/numbers.js';
 import { Status } from '../shared/Status.js';
-import { Task } from '../shared/task.js';
 import type { EngineName } from './contestant.js';
+import { Meeting } from './meeting.js';
 import './race.css';
-import { RULES, type RaceResult, race } from './referee.js';
+import { RULES } from './referee.js';
 import { Scoreboard } from './Scoreboard.js';
 
 const MAX_THREADS = crossOriginIsolated ? Math.min(navigator.hardwareConcurrency, 8) : 1;
 const THREADS = Object.fromEntries(range(MAX_THREADS).map((i) => [i + 1, String(i + 1)]));
 const PEERS = { 'LiteRT.js': 'LiteRT.js (.tflite)', 'onnxruntime-web': 'onnxruntime-web (.onnx)' };
 
-function Track({ model }: { model: OpenModel }) {
-  const [racing] = useState(() => new Task());
-  const [peer, setPeer] = useState<EngineName>(isOnnx(model) ? 'onnxruntime-web' : 'LiteRT.js');
-  const [threads, setThreads] = useState('1');
-  const [result, setResult] = useState<RaceResult>();
+function Track({ meeting }: { meeting: Meeting }) {
+  const { model, racing, peer, threads } = meeting;
+  const result = meeting.result.value;
+  // Whatever another part does would be at one engine's cost.
   useEffect(() => () => racing.stop(), []);
 
   function onSubmit(event: Event) {
     event.preventDefault();
-    if (racing.progress.value) return racing.stop();
-    setResult(undefined);
-    racing.start('Getting ready', "Can't race", async (attempt) =>
-      setResult(await race(model, peer, Number(threads), attempt)),
-    );
+    if (racing.progress.value) racing.stop();
+    else meeting.start();
   }
 
   return (
@@ -37,8 +32,18 @@ function Track({ model }: { model: OpenModel }) {
       <form class="card" noValidate onSubmit={onSubmit}>
         <div class="row">
           <ModelHeading model={model} />
-          <Select<EngineName> label="Against" options={PEERS} value={peer} onChange={setPeer} />
-          <Select<string> label="Threads" options={THREADS} value={threads} onChange={setThreads} />
+          <Select<EngineName>
+            label="Against"
+            options={PEERS}
+            value={peer.value}
+            onChange={(name) => (peer.value = name)}
+          />
+          <Select<string>
+            label="Threads"
+            options={THREADS}
+            value={String(threads.value)}
+            onChange={(count) => (threads.value = Number(count))}
+          />
           <button class="primary">{racing.progress.value ? 'Stop' : 'Start the race'}</button>
         </div>
         <InputsForm model={model} />
@@ -46,12 +51,14 @@ function Track({ model }: { model: OpenModel }) {
       <div class="track">
         <div aria-live="polite">
           {result ? (
-            <Scoreboard result={result} />
+            <Scoreboard result={result} isQuantized={model.isQuantized} />
           ) : (
             <div class="card waiting" aria-live="off">
               <Status task={racing} />
-              {!racing.progress.value && (
-                <p class="muted">Starting the race downloads {peer} from this site, and times it beside weftnn.</p>
+              {!racing.progress.value && !racing.error.value && (
+                <p class="muted">
+                  Starting the race downloads {peer.value} from this site, and times it beside weftnn.
+                </p>
               )}
             </div>
           )}
@@ -81,12 +88,11 @@ function Rules() {
 }
 
 export function Race() {
-  useDrop(openFiles);
   const model = currentModel.value;
   return (
     <>
       <ModelPicker title="Race it on your machine" />
-      {model && <Track key={model} model={model} />}
+      {model && <Track key={model} meeting={Meeting.of(model)} />}
     </>
   );
 }

@@ -33,17 +33,19 @@ function Measure({ title, scores, valueOf, format, noteOf }: MeasureProps) {
   );
 }
 
-export function Scoreboard({ result }: { result: RaceResult }) {
+export function Scoreboard({ result, isQuantized }: { result: RaceResult; isQuantized: boolean }) {
   const scores = result.scores.filter(({ ms }) => ms !== undefined);
-  const agreement = result.difference === undefined ? undefined : agreementOf(result.difference);
+  const { difference } = result;
   return (
     <section class="card scoreboard" aria-label="Result">
       <hgroup>
         <h2>{verdictOf(result)}</h2>
-        {agreement && <p class={agreement.agrees ? 'agrees' : 'differs'}>{agreement.text}</p>}
+        {difference && (
+          <p class={difference.isHarmless ? 'agrees' : 'differs'}>{agreementOf(difference, isQuantized)}</p>
+        )}
       </hgroup>
       {result.scores.map(({ name, failure }) => (
-        <Alert key={name}>{failure && `${name}: ${failure}`}</Alert>
+        <Alert key={name}>{failure && `${name}: ${failure.message}`}</Alert>
       ))}
       {scores.length > 0 && (
         <>

@@ -2,9 +2,10 @@
 import type { Results } from 'weftnn';
 import type { ModelFiles } from '../model/worker/examiner.js';
 import { download } from '../shared/download.js';
+import { DownloadError } from '../shared/errors.js';
 import type { Report } from '../shared/task.js';
 import { serve } from '../shared/workers.js';
-import { differenceBetween } from './agreement.js';
+import { type Difference, differenceBetween } from './agreement.js';
 import type { Engine, Session } from './engines/engine.js';
 
 const ENGINES = {
@@ -26,23 +27,32 @@ export class Contestant {
   #wasm!: { url: string; file: Blob };
   #session!: Session;
   #inputs!: Results;
+  #loadMs = 0;
 
   async fetchEngine(name: EngineName, threads: number, report: Report): Promise<void> {
     // Whatever this worker fetches from here on is the engine's.
     performance.clearResourceTimings();
-    this.#engine = (await ENGINES[name]()).engine;
-    const url = await this.#engine.wasmUrl(threads);
-    this.#wasm = { url, file: (await download(name, [url], report))[0]! };
+    const imported = await ENGINES[name]().catch(() => {
+      throw new DownloadError(`the download of ${name} failed.`);
+    });
+    this.#engine = imported.engine;
+    const urls = await this.#engine.urls(threads);
+    this.#wasm = { url: urls[0]!, file: (await download(name, urls, report))[0]! };
   }
 
-  /** Times the way from holding the engine's and the model's bytes to the first result. */
-  async start(files: ModelFiles, inputs: Results, threads: number): Promise<{ firstMs: number; threads: number }> {
+  async load(files: ModelFiles, threads: number): Promise<void> {
     const data = await Promise.all(files.data.map(async (file) => [file.name, await bytesOf(file)] as const));
     const [wasm, model] = [await this.#wasm.file.arrayBuffer(), await bytesOf(files.model)];
     const start = performance.now();
     this.#session = await this.#engine.start(wasm, { model, data: Object.fromEntries(data) }, threads);
+    this.#loadMs = performance.now() - start;
+  }
+
+  /** The time is that from holding the engine's and the model's bytes to the first result. */
+  async runFirst(inputs: Results): Promise<{ firstMs: number; threads: number }> {
+    const start = performance.now();
     await this.#session.run((this.#inputs = inputs));
-    return { firstMs: performance.now() - start, threads: this.#session.threads };
+    return { firstMs: this.#loadMs + performance.now() - start, threads: this.#session.threads };
   }
 
   /** Runs for about this long, and returns samples of the milliseconds that one run takes. */
@@ -65,7 +75,7 @@ export class Contestant {
     return this.#session.run(this.#inputs);
   }
 
-  async differenceFrom(theirs: Results): Promise<number> {
+  async differenceFrom(theirs: Results): Promise<Difference> {
     return differenceBetween(await this.outputs(), theirs);
   }
 
@@ -73,7 +83,7 @@ export class Contestant {
   async weigh(): Promise<{ bytes: number; gzipped: number }> {
     const urls = new Set(performance.getEntriesByType('resource').map(({ name }) => name));
     urls.delete(this.#wasm.url);
-    const files = [this.#wasm.file, ...(await download('its scripts', [...urls], () => undefined))];
+    const files = [this.#wasm.file, ...(await download('its scripts', [...urls]))];
     const total = (blobs: Blob[]) => blobs.reduce((sum, { size }) => sum + size, 0);
     return { bytes: total(files), gzipped: total(await Promise.all(files.map(gzip))) };
   }

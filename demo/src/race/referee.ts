@@ -1,9 +1,11 @@
 // Gives two engines the same inputs, threads, warm-up and turns. Only one of them works at a time.
 import { type Remote, proxy } from 'comlink';
 import type { OpenModel } from '../model/open-model.js';
+import { isDownloadError, messageOf } from '../shared/errors.js';
 import { median } from '../shared/numbers.js';
-import { type Attempt, type Report, messageOf } from '../shared/task.js';
+import type { Attempt } from '../shared/task.js';
 import { connect } from '../shared/workers.js';
+import type { Difference } from './agreement.js';
 import classicUrl from './classic-worker.js?url';
 import type { Contestant, EngineName } from './contestant.js';
 import contestantUrl from './contestant.js?worker&url';
@@ -14,8 +16,8 @@ const REST_MS = 50;
 
 export interface Score {
   name: EngineName;
-  /** Why it couldn't run the model. It then has no times. */
-  failure?: string;
+  /** Where and why it dropped out. It then has no times. */
+  failure?: { stage: 'load' | 'run'; message: string };
   ms?: number;
   firstMs?: number;
   threads?: number;
@@ -25,52 +27,64 @@ export interface Score {
 export interface RaceResult {
   scores: [ours: Score, peer: Score];
   /** Undefined unless both finished. */
-  difference?: number;
+  difference?: Difference;
 }
 
-interface Lane {
+interface Entry {
   score: Score;
+  stage: 'load' | 'run';
   contestant: Remote<Contestant>;
   samples: number[];
 }
 
-async function openLane(name: EngineName, signal: AbortSignal): Promise<Lane> {
-  const worker = new Worker(classicUrl, { name: new URL(contestantUrl, location.href).href });
-  return { score: { name }, contestant: await connect<Contestant>(worker, signal), samples: [] };
+async function openEntry(name: EngineName, signal: AbortSignal): Promise<Entry> {
+  const create = () => new Worker(classicUrl, { name: new URL(contestantUrl, location.href).href });
+  return { score: { name }, stage: 'load', contestant: await connect<Contestant>(create, signal), samples: [] };
 }
 
-/** An engine that fails is out, and the other goes on alone. */
-async function inTurn(lanes: Lane[], step: (lane: Lane) => Promise<unknown>): Promise<void> {
-  for (const lane of lanes.filter(({ score }) => score.failure === undefined)) {
+/** An engine that fails is out, and the other goes on alone. A failed download is no engine's fault, and ends the race. */
+async function inTurn(entries: Entry[], step: (entry: Entry) => Promise<unknown>): Promise<void> {
+  for (const entry of entries.filter(({ score }) => score.failure === undefined)) {
     await new Promise((resolve) => setTimeout(resolve, REST_MS));
-    await step(lane).catch((error) => (lane.score.failure = messageOf(error)));
+    await step(entry).catch((error) => {
+      if (isDownloadError(error)) throw error;
+      entry.score.failure = { stage: entry.stage, message: messageOf(error) };
+    });
   }
 }
 
-async function compete(lanes: [Lane, Lane], model: OpenModel, threads: number, report: Report): Promise<RaceResult> {
-  const inputs = await model.examiner.makeInputs(model.plan.value);
-  await inTurn(lanes, ({ contestant, score }) => contestant.fetchEngine(score.name, threads, proxy(report)));
-  await inTurn(lanes, async ({ contestant, score }) => {
+async function compete(
+  entries: [Entry, Entry],
+  model: OpenModel,
+  threads: number,
+  { report, signal }: Attempt,
+): Promise<RaceResult> {
+  const inputs = await model.worker.ask((examiner) => examiner.makeWorkingInputs(model.plan.value), signal);
+  await inTurn(entries, ({ contestant, score }) => contestant.fetchEngine(score.name, threads, proxy(report)));
+  await inTurn(entries, async (entry) => {
+    const { contestant, score } = entry;
     report({ label: `Starting ${score.name}` });
-    Object.assign(score, await contestant.start(model.files, inputs, threads));
+    await contestant.load(model.files, threads);
+    entry.stage = 'run';
+    Object.assign(score, await contestant.runFirst(inputs));
   });
-  await inTurn(lanes, ({ contestant, score }) => {
+  await inTurn(entries, ({ contestant, score }) => {
     report({ label: `Warming up ${score.name}` });
     return contestant.takeTurn(RULES.warmUpMs);
   });
   for (let turn = 0; turn < RULES.turns; turn++) {
     report({ label: `Turn ${turn + 1} of ${RULES.turns}`, share: turn / RULES.turns });
-    await inTurn(turn % 2 ? lanes.toReversed() : lanes, async ({ contestant, samples }) =>
+    await inTurn(turn % 2 ? entries.toReversed() : entries, async ({ contestant, samples }) =>
       samples.push(...(await contestant.takeTurn(RULES.turnMs))),
     );
   }
   report({ label: 'Comparing outputs and sizes' });
-  await inTurn(lanes, async ({ contestant, score, samples }) => {
+  await inTurn(entries, async ({ contestant, score, samples }) => {
     score.size = await contestant.weigh();
     score.ms = median(samples);
   });
-  const [ours, peer] = lanes;
-  const bothFinished = lanes.every(({ score }) => score.failure === undefined);
+  const [ours, peer] = entries;
+  const bothFinished = entries.every(({ score }) => score.failure === undefined);
   const difference = bothFinished ? await ours.contestant.differenceFrom(await peer.contestant.outputs()) : undefined;
   return { scores: [ours.score, peer.score], difference };
 }
@@ -81,10 +95,10 @@ export async function race(model: OpenModel, peer: EngineName, threads: number, 
   const signal = AbortSignal.any([attempt.signal, finished.signal]);
   try {
     return await compete(
-      await Promise.all([openLane('weftnn', signal), openLane(peer, signal)]),
+      await Promise.all([openEntry('weftnn', signal), openEntry(peer, signal)]),
       model,
       threads,
-      attempt.report,
+      attempt,
     );
   } finally {
     finished.abort();

@@ -1,25 +1,26 @@
+import { formatNumber } from '../shared/format.js';
+import type { Difference } from './agreement.js';
 import type { RaceResult } from './referee.js';
 
 /** Two timings of one engine can differ by this factor. */
 const NOISE = 1.05;
-/** Correct runtimes differ by less on a float model. */
-const TOLERANCE = 1e-3;
+const FAILURES = { load: "can't load this model", run: 'failed on these inputs' };
 
 export function verdictOf({ scores }: RaceResult): string {
-  const failed = scores.filter(({ ms }) => ms === undefined);
-  if (failed.length > 0)
-    return failed.length > 1 ? 'Neither can run this model' : `${failed[0]!.name} can't run this model`;
+  const failures = scores.flatMap(({ name, failure }) => (failure ? `${name} ${FAILURES[failure.stage]}` : []));
+  if (failures.length > 0) return failures.join(', and ');
   const [winner, loser] = scores.toSorted((a, b) => a.ms! - b.ms!);
   const ratio = loser!.ms! / winner!.ms!;
   return ratio < NOISE ? 'Too close to call' : `${winner!.name} is ${ratio.toFixed(1)}× as fast as ${loser!.name}`;
 }
 
-export function agreementOf(difference: number): { agrees: boolean; text: string } {
-  const agrees = difference <= TOLERANCE;
-  if (difference === 0) return { agrees, text: 'The outputs agree exactly.' };
-  if (agrees) return { agrees, text: `The outputs agree, to ${difference.toExponential(0)} of their norm.` };
-  if (difference === Infinity)
-    return { agrees, text: 'The outputs differ in their sizes, or in which values are finite.' };
-  const caveat = 'A quantized model can differ by some percent between correct runtimes, since roundings add up.';
-  return { agrees, text: `The outputs differ, by ${(100 * difference).toFixed(1)}% of their norm. ${caveat}` };
+export function agreementOf({ output, largest, share, isHarmless }: Difference, isQuantized: boolean): string {
+  if (largest === 0) return 'The outputs agree exactly.';
+  if (largest === Infinity)
+    return `The outputs differ: in the size of '${output}', or in which of its values are finite.`;
+  const size = largest < 0.01 ? largest.toExponential(0) : formatNumber(largest, 2);
+  if (isHarmless) return `The outputs agree. The largest difference is ${size}, in '${output}'.`;
+  const part = share < Infinity ? `, and by ${(100 * share).toFixed(1)}% of its norm` : '';
+  const caveat = ' This model is quantized, so correct runtimes can differ by some percent as roundings add up.';
+  return `The outputs differ: '${output}' by up to ${size}${part}.${isQuantized ? caveat : ''}`;
 }

@@ -3,14 +3,17 @@ import type { Dimension, TensorInfo } from 'weftnn';
 const rounded = (value: number, digits: number) => String(Number(value.toPrecision(digits)));
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 
+/** It never rounds before the point, and a rounded value keeps its last zeros, so that it can't pass for an exact one. */
 export function formatNumber(value: number, digits = 5): string {
+  if (Number.isSafeInteger(value) || !Number.isFinite(value)) return String(value);
   const size = Math.abs(value);
-  if (Number.isSafeInteger(value)) return String(value);
-  return size < 1e-4 || size >= 1e9 ? Number(value.toPrecision(digits - 1)).toExponential() : rounded(value, digits);
+  if (size < 1e-4 || size >= 1e9) return Number(value.toPrecision(digits - 1)).toExponential();
+  const text = value.toPrecision(Math.max(digits, size.toFixed().length + 1));
+  return Math.fround(Number(text)) === Math.fround(value) ? String(Number(text)) : text;
 }
 
 export const formatCount = (count: number) => compact.format(count);
-export const formatMs = (ms: number) => `${ms < 0.1 ? ms.toFixed(3) : ms < 100 ? ms.toPrecision(3) : ms.toFixed()} ms`;
+export const formatMs = (ms: number) => `${ms > 0 && ms < 100 ? ms.toPrecision(ms < 0.1 ? 2 : 3) : ms.toFixed()} ms`;
 export const plural = (count: number, noun: string) => `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
 export function formatBytes(bytes: number): string {

@@ -1,5 +1,7 @@
 // Everything slow runs in a worker, whose methods the page calls through Comlink.
 import { type Remote, expose, wrap } from 'comlink';
+import { withRetries } from './download.js';
+import { DownloadError } from './errors.js';
 
 /** Called in a worker, once it is ready. */
 export function serve(api: object): void {
@@ -8,10 +10,14 @@ export function serve(api: object): void {
 }
 
 /** The worker ends when the signal fires, and calls to it then never settle. */
-export function connect<Api>(worker: Worker, signal?: AbortSignal): Promise<Remote<Api>> {
-  signal?.addEventListener('abort', () => worker.terminate());
-  return new Promise((resolve, reject) => {
-    worker.addEventListener('message', () => resolve(wrap<Api>(worker)), { once: true });
-    worker.addEventListener('error', () => reject(new Error("its worker didn't start. Reload the page to try again.")));
-  });
+export async function connect<Api>(create: () => Worker, signal?: AbortSignal): Promise<Remote<Api>> {
+  const start = () =>
+    new Promise<Worker>((resolve, reject) => {
+      signal?.throwIfAborted();
+      const worker = create();
+      signal?.addEventListener('abort', () => worker.terminate());
+      worker.addEventListener('message', () => resolve(worker), { once: true });
+      worker.addEventListener('error', () => reject(new DownloadError("its worker didn't start.")));
+    });
+  return wrap<Api>(await withRetries(start));
 }

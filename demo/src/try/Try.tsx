@@ -1,22 +1,36 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Code } from '../shared/Code.js';
-import { Facts, Segments } from '../shared/controls.js';
+import { Segments } from '../shared/controls.js';
 import { FileButton, useDrop } from '../shared/files.js';
-import { formatMs, plural } from '../shared/format.js';
-import { Status } from '../shared/Status.js';
+import { plural } from '../shared/format.js';
+import { FailureOf } from '../shared/Status.js';
 import { BACKGROUNDS, type Background, drawCutout, drawLandmarks } from './drawing.js';
-import { type Scene, feeding, isCameraOn, loading, scene, showCamera, showPhoto, threading, times } from './studio.js';
+import {
+  fetchingSample,
+  filming,
+  openSources,
+  readingPhoto,
+  showPhoto,
+  startCamera,
+  stopCamera,
+  wantsCamera,
+} from './sources.js';
+import { Speed } from './Speed.js';
+import { type Scene, feeding, loading, openStudio, scene } from './studio.js';
 import './try.css';
 
 const EXAMPLE = `import { load } from 'weftnn';
-import { imageToTensor, maskToImageData } from 'weftnn/image';
+import { drawMask, imageToTensor } from 'weftnn/image';
 
 const model = await load('selfie_segmentation.tflite');
 const input = await imageToTensor(video, model.inputs[0], { scale: 1 / 255 });
 const results = await model.run({ input_1: input });
-const mask = maskToImageData(results.activation_10, { placement: input.placement });`;
 
-const takePhoto = ([file]: File[]) => showPhoto(file);
+drawMask(context, results.activation_10, { placement: input.placement });
+context.globalCompositeOperation = 'source-in';
+context.drawImage(video, 0, 0);`;
+
+const takePhoto = ([file]: [File, ...File[]]) => showPhoto(file);
 
 function Picture({ label, draw }: { label: string; draw: (canvas: HTMLCanvasElement, scene: Scene) => void }) {
   const canvas = useRef<HTMLCanvasElement>(null);
@@ -36,56 +50,14 @@ function Picture({ label, draw }: { label: string; draw: (canvas: HTMLCanvasElem
 
 function describeFaces({ faces }: Scene): string {
   const landmarks = faces.reduce((sum, face) => sum + face.landmarks.length, 0);
-  return faces.length > 0
-    ? `${plural(faces.length, 'face')}, ${plural(landmarks, 'point')}`
-    : 'No face near the camera';
-}
-
-function Speed() {
-  const { threads, threadsReason } = threading.value ?? {};
-  const ms = times.value;
-  const show = (value: number | undefined) => (value === undefined ? '–' : formatMs(value));
-  return (
-    <section class="card speed" aria-label="Speed">
-      <Facts
-        kind="figures"
-        items={[
-          ['A frame', show(ms && ms.detection + ms.landmarks + ms.segmentation + ms.rest)],
-          ['Threads', String(threads ?? '–')],
-        ]}
-      />
-      <Facts
-        kind="pairs"
-        items={[
-          ['Face detection', show(ms?.detection)],
-          ['Face landmarks', show(ms?.landmarks)],
-          ['Segmentation', show(ms?.segmentation)],
-          ['Scaling and decoding', show(ms?.rest)],
-        ]}
-      />
-      <p class="note">
-        Measured just now on your CPU.
-        {threadsReason && ` It has no more threads because ${threadsReason}.`}
-      </p>
-      <Status task={loading} />
-      {!loading.progress.value && !loading.error.value && !isCameraOn.value && !feeding.error.value && (
-        <Status task={feeding} />
-      )}
-      <p class="next">
-        <a href="#inspect">See inside these models</a>
-        <a href="#race">Race them against LiteRT.js</a>
-      </p>
-    </section>
-  );
+  return faces.length > 0 ? `${plural(faces.length, 'face')}, ${plural(landmarks, 'point')}` : 'No face found';
 }
 
 export function Try() {
   const [background, setBackground] = useState<Background>('none');
   useDrop(takePhoto);
-  useEffect(() => {
-    if (!scene.value || scene.value.isLive) showPhoto();
-    return () => feeding.stop();
-  }, []);
+  useEffect(openSources, []);
+  useEffect(openStudio, []);
   return (
     <>
       <div class="row hero">
@@ -98,11 +70,13 @@ export function Try() {
         <FileButton accept="image/*" onFiles={takePhoto}>
           Choose a photo
         </FileButton>
-        <button class="primary" onClick={() => (isCameraOn.value ? showPhoto() : showCamera())}>
-          {isCameraOn.value ? 'Stop the camera' : 'Use the camera'}
+        <button class="primary" onClick={wantsCamera.value ? stopCamera : startCamera}>
+          {wantsCamera.value ? 'Stop the camera' : 'Use the camera'}
         </button>
       </div>
-      {feeding.error.value && <Status task={feeding} />}
+      {[loading, fetchingSample, readingPhoto, filming, feeding].map((task) => (
+        <FailureOf task={task} />
+      ))}
       <div class="studio">
         <section class="card view">
           <div class="row">

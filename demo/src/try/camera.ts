@@ -20,21 +20,21 @@ export async function openCamera(signal: AbortSignal): Promise<MediaStream> {
   return camera;
 }
 
+/** Rejects when the camera is unplugged, or the permission is taken back. */
+export function lossOf(camera: MediaStream): Promise<never> {
+  return new Promise((_, reject) => {
+    camera.getVideoTracks()[0]!.onended = () => reject(new Error('it was unplugged or turned off.'));
+  });
+}
+
 /** Skips the frames that come while its reader is busy. */
-export async function* framesOf(camera: MediaStream): AsyncGenerator<ImageBitmap> {
+export async function* framesOf(camera: MediaStream, signal: AbortSignal): AsyncGenerator<ImageBitmap> {
   const video = Object.assign(document.createElement('video'), { srcObject: camera, muted: true, playsInline: true });
-  try {
-    await video.play();
-    while (camera.active) {
-      const hasNewFrame = new Promise<unknown>((resolve) => {
-        video.onended = resolve;
-        video.requestVideoFrameCallback(resolve);
-      });
-      yield await createImageBitmap(video);
-      await hasNewFrame;
-    }
-    throw new Error('it has stopped.');
-  } finally {
-    turnOff(camera);
+  signal.addEventListener('abort', () => video.pause());
+  await video.play();
+  while (camera.active && !signal.aborted) {
+    const hasNewFrame = new Promise((resolve) => video.requestVideoFrameCallback(resolve));
+    yield await createImageBitmap(video);
+    await hasNewFrame;
   }
 }

@@ -9,6 +9,8 @@ export type Background = keyof typeof BACKGROUNDS;
 const CANVAS_SIZE = { photo: 1024, live: 720 };
 /** How many faces wide a close-up is. */
 const CLOSE_UP = 2.3;
+/** Lines are thinner on a face that is narrower than this on the canvas, or they would hide it. */
+const LARGE_FACE = 250;
 
 /** Clears the canvas, and makes it show this part of the picture. */
 function frame(canvas: HTMLCanvasElement, { isLive }: Scene, { x, y, width, height }: Box) {
@@ -43,17 +45,17 @@ export function drawLandmarks(canvas: HTMLCanvasElement, scene: Scene): void {
     { pairs: lines.mesh, colour: '#ffffff90', width: 1.4 },
     { pairs: lines.contours, colour: '#5eead4', width: 3.5 },
   ];
-  for (const { pairs, colour, width } of layers) {
-    context.beginPath();
-    for (const { landmarks } of scene.faces) {
+  for (const { landmarks, width: faceWidth } of scene.faces) {
+    for (const { pairs, colour, width } of layers) {
+      context.beginPath();
       for (const [from, to] of pairs) {
         context.moveTo(landmarks[from]!.x, landmarks[from]!.y);
         context.lineTo(landmarks[to]!.x, landmarks[to]!.y);
       }
+      context.strokeStyle = colour;
+      context.lineWidth = width * Math.min(1 / scale, faceWidth / LARGE_FACE);
+      context.stroke();
     }
-    context.strokeStyle = colour;
-    context.lineWidth = width / scale;
-    context.stroke();
   }
 }
 

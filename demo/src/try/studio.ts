@@ -1,14 +1,12 @@
-// Feeds a photo or the camera to the models, and holds the newest result.
-import { signal } from '@preact/signals';
+// Feeds the photo or the camera to the models, and holds the newest result.
+import { effect, signal, untracked } from '@preact/signals';
 import { type Remote, proxy } from 'comlink';
 import type { Model } from 'weftnn';
-import { download } from '../shared/download.js';
 import { median } from '../shared/numbers.js';
-import { decodePicture } from '../shared/picture.js';
-import { SAMPLE_PHOTO } from '../shared/samples.js';
 import { Task } from '../shared/task.js';
 import { connect } from '../shared/workers.js';
-import { framesOf, openCamera } from './camera.js';
+import { framesOf } from './camera.js';
+import { camera, photo } from './sources.js';
 import type { Analysis, Vision } from './worker/main.js';
 
 export interface Scene extends Analysis {
@@ -16,78 +14,76 @@ export interface Scene extends Analysis {
   isLive: boolean;
 }
 
+interface Models extends Pick<Model, 'threads' | 'threadsReason'> {
+  vision: Remote<Vision>;
+}
+
 /** The times shown are the medians of this many frames. */
 const TIMED_FRAMES = 15;
 /** The first runs are slow, until the browser has optimized the kernels. */
 const PHOTO_REPEATS = 40;
-/** Any more pixels would only be scaled away. */
-const MAX_SIDE = 1280;
+/** A group, or a slow device, gets fewer. */
+const PHOTO_MS = 2000;
 
+export const models = signal<Models>();
 export const scene = signal<Scene>();
 export const times = signal<Analysis['ms']>();
-export const threading = signal<Pick<Model, 'threads' | 'threadsReason'>>();
-export const isCameraOn = signal(false);
 export const loading = new Task();
 export const feeding = new Task();
 
-/** Never settles if the models can't be loaded, which `loading` then shows. */
-const ready = new Promise<{ vision: Remote<Vision> }>((resolve) => {
-  loading.start('Loading the models', "Can't load the models", async ({ report }) => {
-    const vision = await connect<Vision>(new Worker(new URL('./worker/main.ts', import.meta.url), { type: 'module' }));
-    threading.value = await vision.load(proxy(report));
-    resolve({ vision });
+function loadModels(): void {
+  loading.start('Loading the models', "Can't load the models", async ({ signal, report }) => {
+    const create = () => new Worker(new URL('./worker/main.ts', import.meta.url), { type: 'module' });
+    const vision = await connect<Vision>(create, signal);
+    models.value = { vision, ...(await vision.load(proxy(report))) };
   });
-});
+}
 
-async function analyseAll(frames: AsyncIterable<ImageBitmap> | ImageBitmap[], isLive: boolean, signal: AbortSignal) {
-  const { vision } = await ready;
+/** A camera makes bitmaps faster than they would be collected. */
+function discard({ picture, mask, isLive }: Scene): void {
+  mask.close();
+  if (isLive) picture.close();
+}
+
+function medianTimes(recent: Analysis['ms'][]): Analysis['ms'] {
+  const typical = (stage: keyof Analysis['ms']) => median(recent.map((ms) => ms[stage]));
+  return {
+    detection: typical('detection'),
+    landmarks: typical('landmarks'),
+    segmentation: typical('segmentation'),
+    rest: typical('rest'),
+  };
+}
+
+function* repeatsOf(picture: ImageBitmap): Generator<ImageBitmap> {
+  const end = performance.now() + PHOTO_MS;
+  for (let count = 0; count < 2 || (count < PHOTO_REPEATS && performance.now() < end); count++) yield picture;
+}
+
+async function feed(vision: Remote<Vision>, source: MediaStream | ImageBitmap, signal: AbortSignal) {
+  const isLive = source instanceof MediaStream;
   let recent: Analysis['ms'][] = [];
-  for await (const picture of frames) {
-    const analysis = await vision.analyse(picture);
+  for await (const picture of isLive ? framesOf(source, signal) : repeatsOf(source)) {
+    const made = { ...(await vision.analyse(picture)), picture, isLive };
+    const isNews = !signal.aborted && (isLive || recent.length === 0);
+    const spare = isNews ? scene.value : made;
+    if (isNews) scene.value = made;
+    if (spare) discard(spare);
     signal.throwIfAborted();
-    const old = scene.value;
-    if (old?.picture === picture) analysis.mask.close();
-    else {
-      scene.value = { ...analysis, picture, isLive };
-      // A camera makes them faster than they would be collected.
-      old?.picture.close();
-      old?.mask.close();
-    }
-    recent = [...recent, analysis.ms].slice(-TIMED_FRAMES);
-    const typical = (stage: keyof Analysis['ms']) => median(recent.map((ms) => ms[stage]));
-    times.value = {
-      detection: typical('detection'),
-      landmarks: typical('landmarks'),
-      segmentation: typical('segmentation'),
-      rest: typical('rest'),
-    };
+    recent = [...recent, made.ms].slice(-TIMED_FRAMES);
+    times.value = medianTimes(recent);
   }
 }
 
-async function shrink(photo: ImageBitmap): Promise<ImageBitmap> {
-  const scale = MAX_SIDE / Math.max(photo.width, photo.height);
-  if (scale >= 1) return photo;
-  const [resizeWidth, resizeHeight] = [Math.ceil(photo.width * scale), Math.ceil(photo.height * scale)];
-  return createImageBitmap(photo, { resizeWidth, resizeHeight, resizeQuality: 'high' }).finally(() => photo.close());
-}
-
-/** Without a file, the sample. */
-export function showPhoto(file?: File): void {
-  feeding.start('Looking at the photo', `Can't use ${file?.name ?? 'the sample photo'}`, async ({ signal, report }) => {
-    const blob = file ?? (await download('the photo', [SAMPLE_PHOTO], report))[0]!;
-    const photo = await shrink(await decodePicture(blob));
-    report({ label: 'Timing the models' });
-    await analyseAll(new Array<ImageBitmap>(PHOTO_REPEATS).fill(photo), false, signal);
-  });
-}
-
-/** It runs until `feeding` is stopped, or started again. */
-export function showCamera(): void {
-  feeding.start('Waiting for the camera', "Can't use the camera", async ({ signal }) => {
-    const camera = await openCamera(signal);
-    isCameraOn.value = true;
-    const turnOff = () => (isCameraOn.value = false);
-    signal.addEventListener('abort', turnOff);
-    await analyseAll(framesOf(camera), true, signal).finally(() => signal.aborted || turnOff());
+/** For as long as Try is on show. Returns what ends it. */
+export function openStudio(): () => void {
+  if (!models.peek() && !loading.progress.peek()) loadModels();
+  return effect(() => {
+    const [loaded, source] = [models.value, camera.value ?? photo.value];
+    if (!loaded || !source) return undefined;
+    untracked(() =>
+      feeding.start('Timing the models', "Can't run the models", ({ signal }) => feed(loaded.vision, source, signal)),
+    );
+    return () => feeding.stop();
   });
 }

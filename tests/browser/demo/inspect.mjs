@@ -1,18 +1,21 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { unknownOperator } from '../../node/onnx-writer.mjs';
-import { MARKUP, file, npyFile, onnxWithData, runtime, weftFile } from './files.mjs';
+import { countingLoop } from '../../node/support.mjs';
+import { MARKUP, batchNormalization, file, npyFile, onnxWithData, runtime, weftFile } from './files.mjs';
 import {
   assertAccessible,
   assertNear,
   button,
   drop,
   figure,
+  heading,
   openDemo,
   photoOf,
   saveWith,
   tabTo,
   waitForAlert,
+  waitForSight,
 } from './site.mjs';
 
 // What ai-edge-litert 2.4.1 has in the face detector's conv2d_2 for this input.
@@ -25,7 +28,6 @@ const CONV = {
 const MAP_1 = { brightest: 81, darkest: 70 };
 
 const region = (page, name) => page.getByRole('region', { name, exact: true });
-const heading = (page, name) => page.getByRole('heading', { name, exact: true });
 const selected = (page, hasText) =>
   page.getByRole('option', { selected: true }).and(page.locator('.block')).filter({ hasText });
 const valueAt = (page, position, text = '') =>
@@ -106,7 +108,7 @@ export function inspectTests() {
     assertNear([saved.bytes.readFloatLE(saved.bytes.length - 4 * (64 * 64 * 28 - 5000))], [CONV.at5000], 1e-4);
 
     // Grey is 128, and this model takes black as -1.
-    await drop(page, await photoOf({ width: 40, height: 30, lefts: [] }));
+    await drop(page, await photoOf({ width: 40, height: 30 }));
     await find(page, 'input');
     await valueAt(page, '[0, 0, 0, 0]', '0.00392').waitFor();
   });
@@ -127,7 +129,7 @@ export function inspectTests() {
     await page.keyboard.press('ArrowRight');
     await selected(page, /Convolution \+ relu.*CpuAcc/).waitFor();
     const fused = page.getByRole('group', { name: 'Does the work of' }).getByRole('button');
-    assert.deepEqual(await fused.allTextContents(), ['Convolution conv2d', 'relu activation']);
+    assert.deepEqual(await fused.allTextContents(), ['CONV_2D conv2d', 'RELU activation']);
 
     const profile = region(page, 'Profile');
     const column = (n) => profile.locator(`tbody td:nth-child(${n})`).allTextContents();
@@ -211,6 +213,75 @@ export function inspectTests() {
     await drop(page, npyFile('x.npy', '<f4', [2], Float32Array.of(-1.5, 3)));
     await valueAt(page, '[0]', /^-1.5$/).waitFor();
     assert.deepEqual(await page.locator('.values td').allTextContents(), ['[0]', '7', '-1.5', '[1]', '16', '3']);
+  });
+
+  test('each file goes to its own input or is refused in sight, and no old value stays on show', async (t) => {
+    const page = await openInspect(t, { isolated: false });
+    const floats = (name, ...values) => npyFile(name, '<f4', [values.length], Float32Array.from(values));
+    const model = weftFile('three.weft', { shape: [2] }, (net, x) => {
+      const others = [net.addInputLayer(1, { shape: [2] }, 'a/b'), net.addInputLayer(2, { shape: [1] }, 'c')];
+      return net.addConcatLayer({ axis: 0 }, [x, ...others], 'all');
+    });
+    // By its shape, by its name, and as the one that is left.
+    await drop(page, floats('short.npy', 5), floats('x.old.npy', 1, 2), model, floats('a_b.npy', 3, 4));
+    await page.getByText('short.npy').first().waitFor();
+    await waitForRun(page, 'three.weft');
+    await find(page, 'all');
+    assert.deepEqual(await valuesOn(page), [1, 2, 3, 4, 5]);
+    const runs = await page.getByText('The mean of').textContent();
+    assert.ok(Number(runs.replaceAll(/\D/g, '')) >= 16, runs);
+
+    await page.getByRole('contentinfo').scrollIntoViewIfNeeded();
+    await drop(page, floats('c.npy', 9), floats('either.npy', 8, 9));
+    await waitForSight(page, page.getByRole('alert').filter({ hasText: 'which input either.npy is for' }));
+    assert.deepEqual(await valuesOn(page), [1, 2, 3, 4, 5]);
+    await drop(page, model, onnxWithData[0]);
+    await waitForAlert(page, 'Open one model at a time');
+
+    const chooser = page.getByRole('group', { name: 'Input c' }).locator('[type=file]');
+    await chooser.setInputFiles(floats('six.npy', 6));
+    await valueAt(page, '[4]', '6').waitFor();
+    await chooser.setInputFiles(floats('long.npy', 7, 7));
+    await waitForAlert(page, "Can't run the model");
+    assert.deepEqual(await valuesOn(page), []);
+  });
+
+  test('Stop ends a run, between layers or within one, and the next run works', async (t) => {
+    const page = await openInspect(t);
+    async function stopAndRun(name, field, endless) {
+      await waitForRun(page, name);
+      await field.fill(endless);
+      await button(page, 'Run').click();
+      // Time for the worker to begin.
+      await page.waitForTimeout(300);
+      await button(page, 'Stop').click();
+      await field.fill('3');
+      await button(page, 'Run').click();
+      await waitForRun(page, name);
+    }
+    await drop(page, file('loop.weft', countingLoop().serialize()));
+    await heading(page, 'loop.weft').waitFor();
+    await page.getByText('2 inputs').click();
+    await stopAndRun('loop.weft', page.getByRole('group', { name: 'Input rounds' }).getByLabel('From'), '1e15');
+
+    // CpuRef takes a convolution on four axes, and can't pause in it.
+    const slow = weftFile('slow.weft', { shape: [1, 'n', 1, 1, 1, 1] }, (net, x) =>
+      net.addConvolutionLayer({ padding: 'same' }, [x, net.addReshapeLayer({ shape: [1, -1, 1, 1, 1, 1] }, x)]),
+    );
+    await drop(page, slow);
+    await stopAndRun('slow.weft', page.getByLabel('n', { exact: true }), '2000000');
+  });
+
+  test("the ONNX sample runs, and a search finds the file's own operator names", async (t) => {
+    const page = await openInspect(t);
+    await button(page, 'File types (ONNX)').click();
+    await waitForRun(page, 'magika.onnx');
+    await page.getByText('no NaN').waitFor();
+    await drop(page, batchNormalization);
+    await heading(page, 'norm.onnx').waitFor();
+    await page.getByRole('searchbox').fill('BatchNorm');
+    await button(page.getByRole('search'), 'first BatchNormalization').click();
+    await selected(page, 'BatchNormalization').waitFor();
   });
 
   test('a graph of 2,000 layers is laid out, and only the part on view is drawn', async (t) => {

@@ -27,18 +27,31 @@ const browser = await launchChromium([
 ]);
 const blank = await browser.newPage();
 export const photoOf = (options) => drawPhoto(blank, options);
-writeFileSync(cameraFile, (await photoOf({ width: 512, height: 512, lefts: [0], type: 'image/jpeg' })).buffer);
+writeFileSync(cameraFile, (await photoOf({ width: 512, height: 512, copies: [{}], type: 'image/jpeg' })).buffer);
 
 export async function closeSite() {
   await browser.close();
   rmSync(scratch, { recursive: true });
 }
 
-/** The test fails if the page logs or throws anything but `noise`, or asks for anything outside its own folder. */
-export async function openDemo(t, part, { isolated = true, noise } = {}) {
-  const requests = [];
+/** While `network.cut` is a pattern, the requests that match it break off after a few bytes. */
+export async function serveSite({ isolated = true, cut } = {}) {
+  const [requests, network] = [[], { cut }];
   const folders = { '': path.join(scratch, 'nothing'), [SUB_PATH]: siteFolder };
-  const origin = await serve(folders, isolated ? isolation : {}, (url) => requests.push(url));
+  const origin = await serve(folders, isolated ? isolation : {}, (url, response) => {
+    requests.push(url);
+    if (network.cut?.test(url))
+      response.writeHead(200, { 'Content-Length': 1000 }).write('cut', () => response.destroy());
+  });
+  return { site: `${origin}${SUB_PATH}/`, requests, network };
+}
+
+/** What Chromium logs for a request that was cut. */
+export const CUT_NOISE = /ERR_CONTENT_LENGTH_MISMATCH/;
+
+/** The test fails if the page logs or throws anything but `noise`, or asks for anything outside its own folder. */
+export async function openDemo(t, part, { noise, ...options } = {}) {
+  const { site, ...served } = await serveSite(options);
   const { page, messages } = await openPage(browser, 'about:blank');
   const asked = [];
   page.on('request', (request) => asked.push(request.url()));
@@ -58,12 +71,12 @@ export async function openDemo(t, part, { isolated = true, noise } = {}) {
       [],
     );
     assert.deepEqual(
-      asked.filter((url) => !url.startsWith(`${origin}${SUB_PATH}/`) && !url.startsWith('blob:')),
+      asked.filter((url) => !url.startsWith(site) && !url.startsWith('blob:')),
       [],
     );
   });
-  await page.goto(`${origin}${SUB_PATH}/${part}`);
-  return { page, requests };
+  await page.goto(site + part);
+  return { page, ...served };
 }
 
 /** The labels of all the progress bars that the page has shown with a known share. */
@@ -91,6 +104,20 @@ export async function assertAccessible(page) {
 
 export const button = (scope, name) => scope.getByRole('button', { name, exact: true });
 export const waitForAlert = (scope, hasText) => scope.getByRole('alert').filter({ hasText }).waitFor();
+
+export const heading = (page, name) => page.getByRole('heading', { name, exact: true });
+export const goTo = (page, name) => page.getByRole('navigation').getByRole('link', { name }).click();
+
+/** Waits until all of it is on the screen. */
+export async function waitForSight(page, locator) {
+  const isInSight = (element) => {
+    const { top, bottom } = element.getBoundingClientRect();
+    return top > -1 && bottom < innerHeight + 1;
+  };
+  await page.waitForFunction(isInSight, await locator.elementHandle());
+}
+
+export const importSource = async (file) => (await vite.runnerImport(path.join(root, 'demo/src', file))).module;
 
 /** The number that stands beside a term. */
 export async function figure(scope, term) {

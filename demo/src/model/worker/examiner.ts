@@ -1,11 +1,16 @@
 import { transfer } from 'comlink';
-import { type Model, type Network, type PortInfo, type Results, type Runtime, createRuntime } from 'weftnn';
-import { type Report, messageOf } from '../../shared/task.js';
+import type { Model, Network, PortInfo, Results, Runtime } from 'weftnn';
+import { messageOf } from '../../shared/errors.js';
+import { writeNpy } from '../../shared/npy.js';
+import { startRuntime } from '../../shared/runtime.js';
+import type { Report } from '../../shared/task.js';
+import { Turns } from '../../shared/turns.js';
 import type { Diagram, TensorId, View } from '../diagram.js';
 import type { Plan } from '../input-plan.js';
+import { isQuantized } from './layer-labels.js';
 import { makeDiagrams } from './make-diagrams.js';
 import { makeInputs } from './make-inputs.js';
-import { writeNpy } from './npy.js';
+import { matchFiles } from './match-files.js';
 import { TensorReader, type TensorReport, type TensorWindow } from './tensor-reader.js';
 import { type Timing, timeLayers } from './timing.js';
 import { type Survey, capture, survey } from './watching.js';
@@ -18,6 +23,7 @@ export interface ModelFiles {
 export interface Description {
   inputs: readonly PortInfo[];
   diagrams: Record<View, Diagram>;
+  isQuantized: boolean;
 }
 
 export interface RunReport extends Survey, Timing {
@@ -33,11 +39,12 @@ export class Examiner {
   #inputs: Results = {};
   #watched?: { id: TensorId; reader: TensorReader | undefined };
   #newestWanted?: TensorId;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
+  #stopper = new AbortController();
 
   async open({ model, data }: ModelFiles, report: Report): Promise<Description> {
     report({ label: 'Loading weftnn' });
-    const runtime = (this.#runtime = await createRuntime());
+    const runtime = (this.#runtime = await startRuntime());
     this.#network = await runtime
       .parse(model, {
         externalData: Object.fromEntries(data.map((file) => [file.name, file])),
@@ -48,19 +55,32 @@ export class Examiner {
       });
     report({ label: `Optimizing ${model.name}` });
     this.#plain = await runtime.load(this.#network);
-    return { inputs: this.#plain.inputs, diagrams: makeDiagrams(this.#network.toJSON(), this.#plain.toJSON()) };
+    const written = this.#network.toJSON();
+    const diagrams = makeDiagrams(written, this.#plain.toJSON());
+    return { inputs: this.#plain.inputs, diagrams, isQuantized: isQuantized(written) };
   }
 
-  makeInputs(plan: Plan): Promise<Results> {
-    return makeInputs(this.#plain.inputs, plan);
+  matchFiles(files: File[]): Promise<number[]> {
+    return matchFiles(files, this.#plain.inputs);
+  }
+
+  /** Rejects unless the model runs on them. */
+  makeWorkingInputs(plan: Plan): Promise<Results> {
+    return this.#inTurn(async (signal) => {
+      const inputs = await makeInputs(this.#plain.inputs, plan);
+      await this.#plain.run(inputs, { signal }).catch((error) => {
+        throw new Error(`the model doesn't run on these inputs: ${messageOf(error)}`);
+      });
+      return inputs;
+    });
   }
 
   run(plan: Plan): Promise<RunReport> {
-    return this.#inTurn(async () => {
-      const inputs = await this.makeInputs(plan);
-      const timing = await timeLayers(this.#plain, inputs);
+    return this.#inTurn(async (signal) => {
+      const inputs = await makeInputs(this.#plain.inputs, plan);
+      const timing = await timeLayers(this.#plain, inputs, signal);
       this.#debugged ??= await this.#runtime.load(this.#network, { debug: true });
-      const found = await survey(this.#debugged, inputs);
+      const found = await survey(this.#debugged, inputs, signal);
       this.#inputs = inputs;
       this.#watched = undefined;
       return { ...found, ...timing, threads: this.#plain.threads };
@@ -73,11 +93,11 @@ export class Examiner {
    */
   readTensor(id: TensorId, window: TensorWindow): Promise<TensorReport | undefined> {
     this.#newestWanted = id;
-    return this.#inTurn(async () => {
+    return this.#inTurn(async (signal) => {
       // Holding an arrow key asks for many, and the page shows only the last.
       if (id !== this.#newestWanted) return undefined;
       if (this.#watched?.id.guid !== id.guid || this.#watched.id.slot !== id.slot) {
-        const captured = await capture(this.#debugged!, this.#inputs, id);
+        const captured = await capture(this.#debugged!, this.#inputs, id, signal);
         this.#watched = { id, reader: captured && new TensorReader(captured) };
       }
       return this.#watched.reader?.read(window);
@@ -94,10 +114,16 @@ export class Examiner {
     return transfer(bytes, [bytes.buffer]);
   }
 
+  /** Gives up the jobs that were asked for so far, and resolves once they have ended. */
+  async stop(): Promise<void> {
+    this.#stopper.abort();
+    this.#stopper = new AbortController();
+    await this.#turns.take(() => Promise.resolve());
+  }
+
   /** A model has one debug callback, so the jobs that set it must not overlap. */
-  #inTurn<T>(job: () => Promise<T>): Promise<T> {
-    const result = this.#queue.then(job);
-    this.#queue = result.catch(() => undefined);
-    return result;
+  #inTurn<T>(job: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const { signal } = this.#stopper;
+    return this.#turns.take(() => job(signal));
   }
 }

@@ -57,6 +57,16 @@ export function subgraphsOf({ descriptor }: GraphLayer): [string, Graph][] {
   );
 }
 
+/** Whether it computes on 8 bits or fewer anywhere. */
+export function isQuantized({ layers }: Graph): boolean {
+  return layers.some(
+    (layer) =>
+      ['Quantize', 'Dequantize', 'BlockMatMul'].includes(layer.type) ||
+      layer.outputs.some(({ quantization }) => quantization) ||
+      subgraphsOf(layer).some(([, subgraph]) => isQuantized(subgraph)),
+  );
+}
+
 function formatField(value: unknown): string {
   if (Array.isArray(value)) return value.map(formatField).join(', ');
   if (typeof value === 'number') return formatNumber(value);

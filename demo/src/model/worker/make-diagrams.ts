@@ -50,9 +50,12 @@ function describe(layers: GraphLayer[], index: LayerIndex) {
     .filter(({ isWeight }) => isWeight)
     .map(({ index, layer, slot }): [string, string] => [`input ${index} (constant)`, formatInfo(layer.outputs[slot]!)]);
   const [output] = last.outputs;
+  const isOperator = last.workload === undefined && familyOf(port) !== 'port';
+  const work = titleOf(last.type === 'Output' ? [last] : layers);
   return {
     name: port.name,
-    title: titleOf(last.type === 'Output' ? [last] : layers),
+    title: isOperator ? (last.operator ?? work) : work,
+    work,
     family: familyOf(port),
     info: output && { type: output.type, shape: output.shape, hasRank: output.hasRank },
     tensors: tensorsOf(last, index),

@@ -1,13 +1,14 @@
 import type { PortInfo, Results, Tensor } from 'weftnn';
 import { imageToTensor } from 'weftnn/image';
+import { download } from '../../shared/download.js';
 import { fillTensor } from '../../shared/elements.js';
+import { isDownloadError, messageOf } from '../../shared/errors.js';
 import { formatShape } from '../../shared/format.js';
+import { readNpy } from '../../shared/npy.js';
 import { product } from '../../shared/numbers.js';
 import { decodePicture } from '../../shared/picture.js';
 import { SAMPLE_PHOTO } from '../../shared/samples.js';
-import { messageOf } from '../../shared/task.js';
 import { type InputPlan, type Plan, isOpen, labelOf, pictureLayoutOf } from '../input-plan.js';
-import { readNpy } from './npy.js';
 
 /** A slip in a size shouldn't take all of the tab's memory. */
 const MAX_ELEMENTS = 100_000_000;
@@ -38,7 +39,7 @@ function seededRandom(seed: number): () => number {
 
 /** From 0 to 1. Each item of a batch gets the same picture. */
 async function pixelsFor(port: PortInfo, shape: number[], file: Blob | undefined): Promise<(index: number) => number> {
-  const picture = await decodePicture(file ?? (await (await fetch(SAMPLE_PHOTO)).blob()));
+  const picture = await decodePicture(file ?? (await download('the photo', [SAMPLE_PHOTO]))[0]!);
   const { data } = await imageToTensor(picture, { shape: shape.slice(-3) }, { layout: pictureLayoutOf(port) });
   picture.close();
   return (index) => Number(data[index % data.length]) / 255;
@@ -61,7 +62,7 @@ async function makeInput(port: PortInfo, index: number, { inputs, sizes }: Plan)
 export async function makeInputs(ports: readonly PortInfo[], plan: Plan): Promise<Results> {
   const entries = ports.map(async (port, index) => {
     const tensor = await makeInput(port, index, plan).catch((error) => {
-      throw new Error(`for input '${port.name}', ${messageOf(error)}`);
+      throw isDownloadError(error) ? error : new Error(`for input '${port.name}', ${messageOf(error)}`);
     });
     return [port.name, tensor] as const;
   });

@@ -15,6 +15,7 @@ export interface Session {
 
 /** A runtime, called through its public API. Each is handed its wasm, so that no download falls in a timing. */
 export interface Engine {
-  wasmUrl(threads: number): string | Promise<string>;
+  /** The files that it needs to start: its wasm, and then any script that it would fetch by itself. */
+  urls(threads: number): string[] | Promise<string[]>;
   start(wasm: ArrayBuffer, bytes: ModelBytes, threads: number): Promise<Session>;
 }

@@ -19,7 +19,10 @@ async function buildFor(threads: number) {
 }
 
 export const engine: Engine = {
-  wasmUrl: async (threads) => (await buildFor(threads)).wasm,
+  async urls(threads) {
+    const { wasm, script } = await buildFor(threads);
+    return [wasm, script];
+  },
 
   async start(wasmBinary, bytes, numThreads) {
     const { script } = await buildFor(numThreads);

@@ -6,7 +6,7 @@ import type { Results } from 'weftnn';
 import type { Engine } from './engine.js';
 
 export const engine: Engine = {
-  wasmUrl: () => wasmUrl,
+  urls: () => [wasmUrl, scriptUrl],
 
   async start(wasmBinary, { model, data }, numThreads) {
     Object.assign(env.wasm, { wasmBinary, numThreads, wasmPaths: { mjs: scriptUrl } });

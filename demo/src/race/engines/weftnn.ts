@@ -4,6 +4,6 @@ import plainUrl from 'weftnn/core.wasm?url';
 import type { Engine } from './engine.js';
 
 export const engine: Engine = {
-  wasmUrl: (threads) => (threads > 1 ? threadsUrl : plainUrl),
+  urls: (threads) => [threads > 1 ? threadsUrl : plainUrl],
   start: (wasm, { model, data }, threads) => load(model, { wasm, threads, externalData: data }),
 };

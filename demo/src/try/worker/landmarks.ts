@@ -1,21 +1,40 @@
 // What surrounds MediaPipe's face mesh model, which wants one upright face with a margin.
-import { type Point, type Region, imageToTensor, mapToImage } from 'weftnn/image';
+import { type Box, type Point, type Region, imageToTensor, mapToImage } from 'weftnn/image';
 import type { Face } from './blazeface.js';
 import type { TimedModel } from './timed-model.js';
 
 const MARGIN = 1.5;
+/** The landmarks at the outer corners of the eyes. */
+const [RIGHT_EYE, LEFT_EYE] = [33, 263];
 
-function regionOf({ x, y, width, height, keypoints }: Face): Region {
-  const [right, left] = keypoints as [Point, Point];
+function regionOf({ x, y, width, height }: Box, rightEye: Point, leftEye: Point): Region {
   const size = Math.max(width, height) * MARGIN;
-  const rotation = Math.atan2(left.y - right.y, left.x - right.x);
+  const rotation = Math.atan2(leftEye.y - rightEye.y, leftEye.x - rightEye.x);
   return { x: x + (width - size) / 2, y: y + (height - size) / 2, width: size, height: size, rotation };
 }
 
-/** In the photo's pixels. Undefined if, seen closer, it is no face. */
+function boxAround(points: Point[]): Box {
+  const [xs, ys] = [points.map(({ x }) => x), points.map(({ y }) => y)];
+  const [x, y] = [Math.min(...xs), Math.min(...ys)];
+  return { x, y, width: Math.max(...xs) - x, height: Math.max(...ys) - y };
+}
+
+async function meshIn(model: TimedModel, photo: ImageBitmap, region: Region) {
+  const input = await imageToTensor(photo, model.inputs[0]!, { region, scale: 1 / 255 });
+  const [points, presence] = await model.run(input);
+  return { points: mapToImage(points!.data, input.placement, { stride: 3 }), isFace: presence!.data[0]! >= 0 };
+}
+
+/**
+ * In the photo's pixels. Undefined if, seen closer, it is no face. A detector sees a small face in a few pixels, so its
+ * box and its eyes are rough. The first mesh therefore only frames the face for a second.
+ */
 export async function findLandmarks(model: TimedModel, photo: ImageBitmap, face: Face): Promise<Point[] | undefined> {
-  const input = await imageToTensor(photo, model.inputs[0]!, { region: regionOf(face), scale: 1 / 255 });
-  const results = model.run({ input_1: input });
-  const [points, presence] = model.outputs.map(({ name }) => results[name]!.data);
-  return presence![0]! < 0 ? undefined : mapToImage(points!, input.placement, { stride: 3 });
+  const { points: rough } = await meshIn(model, photo, regionOf(face, face.keypoints[0]!, face.keypoints[1]!));
+  const { points, isFace } = await meshIn(
+    model,
+    photo,
+    regionOf(boxAround(rough), rough[RIGHT_EYE]!, rough[LEFT_EYE]!),
+  );
+  return isFace ? points : undefined;
 }

@@ -1,9 +1,11 @@
 import { transfer } from 'comlink';
-import { type Model, createRuntime } from 'weftnn';
+import type { Model } from 'weftnn';
 import type { Point } from 'weftnn/image';
 import { download } from '../../shared/download.js';
-import { SAMPLE_MODELS } from '../../shared/samples.js';
+import { startRuntime } from '../../shared/runtime.js';
+import { FULL_RANGE_DETECTOR, SAMPLE_MODELS } from '../../shared/samples.js';
 import type { Report } from '../../shared/task.js';
+import { Turns } from '../../shared/turns.js';
 import { serve } from '../../shared/workers.js';
 import { type Face, findFaces } from './blazeface.js';
 import { findLandmarks } from './landmarks.js';
@@ -17,35 +19,45 @@ export interface Analysis {
   ms: Record<'detection' | 'landmarks' | 'segmentation' | 'rest', number>;
 }
 
-const MAX_FACES = 8;
-let models: [detector: TimedModel, mesher: TimedModel, segmenter: TimedModel];
+const URLS = [
+  SAMPLE_MODELS.detection.url,
+  FULL_RANGE_DETECTOR,
+  SAMPLE_MODELS.landmarks.url,
+  SAMPLE_MODELS.segmentation.url,
+];
+let models: [shortRange: TimedModel, fullRange: TimedModel, mesher: TimedModel, segmenter: TimedModel];
+
+const turns = new Turns();
+
+async function analyse(photo: ImageBitmap): Promise<Analysis> {
+  const start = performance.now();
+  const [shortRange, fullRange, mesher, segmenter] = models;
+  const faces = [];
+  for (const face of await findFaces({ shortRange, fullRange }, photo)) {
+    const landmarks = await findLandmarks(mesher, photo, face);
+    if (landmarks) faces.push({ ...face, landmarks });
+  }
+  const mask = await createImageBitmap(await findPeople(segmenter, photo));
+  photo.close();
+  const detection = shortRange.takeMs() + fullRange.takeMs();
+  const [landmarks, segmentation] = [mesher.takeMs(), segmenter.takeMs()];
+  const rest = Math.max(performance.now() - start - detection - landmarks - segmentation, 0);
+  return transfer({ faces, mask, ms: { detection, landmarks, segmentation, rest } }, [mask]);
+}
 
 const vision = {
   async load(report: Report): Promise<Pick<Model, 'threads' | 'threadsReason'>> {
-    const urls = SAMPLE_MODELS.map(({ url }) => url);
-    const downloading = download('the models', urls, report).finally(() => report({ label: 'Loading weftnn' }));
+    const downloading = download('the models', URLS, report).finally(() => report({ label: 'Loading weftnn' }));
     // One runtime, so that the models share its threads.
-    const [runtime, files] = await Promise.all([createRuntime(), downloading]);
+    const [runtime, files] = await Promise.all([startRuntime(), downloading]);
     const loaded = await Promise.all(files.map((file) => runtime.load(file)));
     models = loaded.map((model) => new TimedModel(model)) as typeof models;
     const { threads, threadsReason } = loaded[0]!;
     return { threads, threadsReason };
   },
 
-  async analyse(photo: ImageBitmap): Promise<Analysis> {
-    const start = performance.now();
-    const [detector, mesher, segmenter] = models;
-    const faces = [];
-    for (const face of (await findFaces(detector, photo)).slice(0, MAX_FACES)) {
-      const landmarks = await findLandmarks(mesher, photo, face);
-      if (landmarks) faces.push({ ...face, landmarks });
-    }
-    const mask = await createImageBitmap(await findPeople(segmenter, photo));
-    photo.close();
-    const [detection, landmarks, segmentation] = [detector.takeMs(), mesher.takeMs(), segmenter.takeMs()];
-    const rest = Math.max(performance.now() - start - detection - landmarks - segmentation, 0);
-    return transfer({ faces, mask, ms: { detection, landmarks, segmentation, rest } }, [mask]);
-  },
+  /** A frame that was given up may still be at work, and would mix its times with this one's. */
+  analyse: (photo: ImageBitmap) => turns.take(() => analyse(photo)),
 };
 
 export type Vision = typeof vision;

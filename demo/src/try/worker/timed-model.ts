@@ -1,23 +1,22 @@
-import type { Inputs, Model, PortInfo, Results } from 'weftnn';
+import type { Model, PortInfo, Tensor } from 'weftnn';
 
-/** A model that adds up the time of its runs. */
+/** A model of one input, which adds up the time of its runs. */
 export class TimedModel {
   readonly inputs: readonly PortInfo[];
-  readonly outputs: readonly PortInfo[];
   readonly #model: Model;
   #ms = 0;
 
   constructor(model: Model) {
     this.inputs = model.inputs;
-    this.outputs = model.outputs;
     this.#model = model;
   }
 
-  run(inputs: Inputs): Results {
+  /** Resolves to the outputs, in the model's order. */
+  async run(input: Tensor): Promise<Tensor[]> {
     const start = performance.now();
-    const results = this.#model.runSync(inputs);
+    const results = await this.#model.run({ [this.inputs[0]!.name]: input });
     this.#ms += performance.now() - start;
-    return results;
+    return this.#model.outputs.map(({ name }) => results[name]!);
   }
 
   /** The time since the last call. */

@@ -1,17 +1,22 @@
 import { dump, parse } from 'npyjs';
 import { type PortInfo, type Tensor, quantize } from 'weftnn';
-import { fillTensor } from '../../shared/elements.js';
-import { product } from '../../shared/numbers.js';
+import { fillTensor } from './elements.js';
+import { product } from './numbers.js';
 
-/** Converts to the input's type. Floats for a quantized input are quantized. */
-export async function readNpy(file: File, port: PortInfo): Promise<Tensor> {
+async function parseNpy(file: File) {
   const bytes = await file.arrayBuffer();
-  let array;
   try {
-    array = parse(bytes);
+    return parse(bytes);
   } catch {
     throw new Error(`${file.name} isn't a .npy file of little-endian numbers.`);
   }
+}
+
+export const shapeOfNpy = async (file: File) => (await parseNpy(file)).shape;
+
+/** Converts to the input's type. Floats for a quantized input are quantized. */
+export async function readNpy(file: File, port: PortInfo): Promise<Tensor> {
+  const array = await parseNpy(file);
   const { shape, dtype, fortranOrder } = array;
   const values = array.data as unknown as ArrayLike<number | bigint>;
   if (!/^[fiub]/.test(dtype)) throw new Error(`${file.name} doesn't hold real numbers.`);
