@@ -5,6 +5,7 @@ import { parseArgs } from 'node:util';
 import { bundle } from './bundle.mjs';
 import { build } from './cmake.mjs';
 import { groupSimilarFunctions } from './function-order.mjs';
+import { limitInlining } from './inlining-limits.mjs';
 import { licenceNotices } from './licences.mjs';
 import { npmModules } from './packages.mjs';
 import { main, root, run, toStderr } from './process.mjs';
@@ -21,6 +22,7 @@ await main(async () => {
   for (const file of ['core.js', 'core.wasm']) copyFileSync(path.join(folder, 'wasm', file), path.join(dist, file));
   const core = path.join(dist, 'core.wasm');
   if (!values.dev) groupSimilarFunctions(core);
+  if (!values.dev) limitInlining(core);
   await packSideModules(path.join(folder, 'wasm/side'), dist);
   writeFileSync(path.join(dist, 'core-threads.wasm'), withSharedMemory(readFileSync(core)));
   writeFileSync(path.join(dist, 'THIRD_PARTY_LICENSES.txt'), licenceNotices());

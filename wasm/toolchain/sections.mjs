@@ -49,6 +49,19 @@ export function readSection(module, id) {
 }
 
 /**
+ * A copy of a module, with other contents in one section.
+ * @param {Buffer} module
+ * @param {number} id
+ * @param {number[]} contents
+ */
+export function withSection(module, id, contents) {
+  const old = readSection(module, id).rest;
+  const start = old.byteOffset - module.byteOffset;
+  const before = module.subarray(0, start - unsigned(old.length).length);
+  return Buffer.concat([before, Buffer.from(sized(contents)), module.subarray(start + old.length)]);
+}
+
+/**
  * @param {number} value
  * @returns {number[]}
  */
