@@ -24,7 +24,16 @@ class HostCompiler final : public ModuleCompiler {
     if (!WeftInstantiate(module.data(), module.size(), functions.data(), count)) {
       Fail(ErrorCode::OutOfMemory, "the host had no room for ", module.size(), " bytes of generated code");
     }
+    // WebKit compiles a function at its first call, which waits in one queue with the optimizing of those that have
+    // run. So each is called now, with nothing to do, before any has become hot.
+    for (const KernelFunction function : functions) function(nullptr);
     return functions;
+  }
+  // V8 counts each call as if all the function's code had run, which is over twice its size here, and optimizes it
+  // after 13 million bytes.
+  void Hasten(KernelFunction function, size_t bytes) override {
+    constexpr size_t kBytesToRun = 6'000'000;
+    for (size_t done = 0; done < kBytesToRun; done += bytes) function(nullptr);
   }
   void Release(KernelFunction function) override { WeftReleaseFunction(function); }
 };

@@ -18,6 +18,8 @@ class ModuleCompiler {
 
   /// Instantiates a module on this program's own memory, and returns its `count` functions.
   virtual std::vector<KernelFunction> Compile(const codegen::Code& module, size_t count) = 0;
+  /// Has the engine start to optimize a function of this many bytes now, and not once it has proved to be hot.
+  virtual void Hasten(KernelFunction /*function*/, size_t /*bytes*/) {}
   virtual void Release(KernelFunction function) = 0;
 };
 

@@ -45,7 +45,10 @@ Code Function::Finish() const {
   Code body;
   AppendUnsigned(body, static_cast<uint32_t>(localTypes_.size()));
   for (const ValueType type : localTypes_) body += {1, static_cast<char>(type)};
+  Append(body, Op::LocalGet, 0);
+  Append(body, Op::If, kNoResult);
   body += statements_;
+  Append(body, Op::End);
   Append(body, Op::End);
   return body;
 }

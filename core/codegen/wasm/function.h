@@ -58,7 +58,7 @@ class VecVariable : public Vec {
   Code* statements_;
 };
 
-/// Writes the body of one kernel: a function that is given the address of its arguments.
+/// Writes the body of one kernel: a function that is given the address of its arguments, and does nothing if that is 0.
 class Function {
  public:
   Function(const Target& target, ConstantPool& constants) : target_(target), constants_(&constants) {}

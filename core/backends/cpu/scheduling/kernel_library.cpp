@@ -39,7 +39,12 @@ void KernelLibrary::CompilePending() {
   if (pending_.empty()) return;
   const std::vector<KernelFunction> functions =
       compiler_->Compile(codegen::AssembleModule(pendingBodies_, target_), pending_.size());
-  for (size_t i = 0; i < functions.size(); ++i) pending_[i]->function = functions[i];
+  // One that works for this long would be optimized in its first run anyway, and slow until then.
+  constexpr int64_t kLeastHastenedCycles = 200'000;
+  for (size_t i = 0; i < functions.size(); ++i) {
+    pending_[i]->function = functions[i];
+    if (pending_[i]->cycles >= kLeastHastenedCycles) compiler_->Hasten(functions[i], pendingBodies_[i].size());
+  }
   pending_ = {};
   pendingBodies_ = {};
 }

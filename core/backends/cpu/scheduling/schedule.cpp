@@ -63,6 +63,7 @@ void Schedule::Call(const Kernel* kernel, const void* arguments, size_t bytes) {
 }
 
 void Schedule::Barrier(int64_t cycles) {
+  if (!calls_.empty()) calls_.back().kernel->cycles += cycles;
   cyclesSinceBarrier_ += cycles;
   if (isInLane_) return;
   cycles = std::exchange(cyclesSinceBarrier_, 0);

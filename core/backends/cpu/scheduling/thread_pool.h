@@ -11,6 +11,8 @@ using KernelFunction = void (*)(const void* arguments);
 /// Has its function once the library has compiled what is pending.
 struct Kernel {
   KernelFunction function = nullptr;
+  /// About how long the calls take that have been listed for it.
+  mutable int64_t cycles = 0;
 };
 
 struct KernelCall {
