@@ -94,27 +94,33 @@ void InferShapes(Operation& operation) {
   operation.SetShape(std::move(shape));
 }
 
+/// Nothing for the kinds of coordinates that have another form.
+template <std::floating_point T>
+std::optional<ResizeSlope<T>> SlopeOf(ResizeCoordinates coordinates, const Scaling& scaling) {
+  using enum ResizeCoordinates;
+  if (coordinates == Region || coordinates == HalfPixelSymmetric) return {};
+  if (scaling.output == 1 && (coordinates == AlignCorners || coordinates == PytorchHalfPixel)) return {{0, 0, 1, 0}};
+  if (coordinates == AlignCorners)
+    return {{0, static_cast<T>(scaling.input) - 1, static_cast<T>(scaling.output) - 1, 0}};
+  const T shift = coordinates == Asymmetric ? 0 : T{0.5};
+  const T offset = coordinates == HalfPixel || coordinates == PytorchHalfPixel ? -shift : 0;
+  return {{shift, 1, static_cast<T>(scaling.scale), offset}};
+}
+
 template <std::floating_point T>
 T SourceCoordinate(ResizeCoordinates coordinates, const Scaling& scaling, T output) {
-  using enum ResizeCoordinates;
-  constexpr T kHalf = 0.5;
+  if (const auto slope = SlopeOf<T>(coordinates, scaling)) return slope->At(output);
   const auto inputs = static_cast<T>(scaling.input);
   const auto outputs = static_cast<T>(scaling.output);
   const auto scale = static_cast<T>(scaling.scale);
-  if (coordinates == Asymmetric) return output / scale;
-  if (coordinates == AlignCorners) return outputs == 1 ? 0 : output * (inputs - 1) / (outputs - 1);
-  if (coordinates == Region) {
+  if (coordinates == ResizeCoordinates::Region) {
     const auto start = static_cast<T>(scaling.regionStart);
     const auto end = static_cast<T>(scaling.regionEnd);
-    if (outputs == 1) return kHalf * (start + end) * (inputs - 1);
+    if (outputs == 1) return T{0.5} * (start + end) * (inputs - 1);
     return (start * (inputs - 1)) + (output * (end - start) * (inputs - 1) / (outputs - 1));
   }
-  if (coordinates == PytorchHalfPixel && outputs == 1) return 0;
-  if (coordinates == HalfPixelSymmetric) {
-    const T offset = inputs / 2 * (1 - (outputs / (scale * inputs)));
-    return static_cast<T>(offset + ((output + 0.5) / scale) - 0.5);
-  }
-  return ((output + kHalf) / scale) - (coordinates == HalfPixel || coordinates == PytorchHalfPixel ? kHalf : 0);
+  const T offset = inputs / 2 * (1 - (outputs / (scale * inputs)));
+  return static_cast<T>(offset + ((output + 0.5) / scale) - 0.5);
 }
 
 /// Where an output pixel lies in the input, as the runtimes that models are checked on work it out for the nearest one.
@@ -137,36 +143,19 @@ double RoundCoordinate(const ResizeDescriptor& resize, double coordinate) {
   return resize.rounding == ResizeRounding::Floor ? std::floor(coordinate) : std::ceil(coordinate);
 }
 
-ResizeAxis ListTaps(const ResizeDescriptor& resize, size_t axis, const Scaling& scaling) {
-  const bool isNearest = resize.method == ResizeMethod::Nearest;
-  const bool hasRegion = resize.coordinates == ResizeCoordinates::Region;
-  const double narrowing = resize.antialias && !isNearest && scaling.output > 0 ? std::min(scaling.scale, 1.0) : 1;
+/// By how much a filter's reach is divided.
+double NarrowingOf(const ResizeDescriptor& resize, const Scaling& scaling) {
+  const bool smooths = resize.antialias && resize.method != ResizeMethod::Nearest && scaling.output > 0;
+  return smooths ? std::min(scaling.scale, 1.0) : 1;
+}
+
+ResizeAxis DescribeAxis(const ResizeDescriptor& resize, size_t axis, const Scaling& scaling) {
+  const double narrowing = NarrowingOf(resize, scaling);
   const double radius = std::ceil((resize.method == ResizeMethod::Cubic ? 2 : 1) / narrowing);
-  ResizeAxis taps{.axis = axis,
-                  .size = scaling.output,
-                  .tapsPerOutput = isNearest && !hasRegion ? 1 : static_cast<size_t>(2 * radius)};
-  const auto last = static_cast<double>(scaling.input - 1);
-  for (int64_t output = 0; output < scaling.output; ++output) {
-    // The same rounding decides what lies outside a region, whatever the method.
-    const float rough = NearestCoordinate(resize, scaling, static_cast<float>(output));
-    const bool isInside = !hasRegion || (rough >= 0 && rough <= last);
-    double coordinate = isNearest ? rough : SourceCoordinate(resize.coordinates, scaling, static_cast<double>(output));
-    if (isNearest) coordinate = std::clamp(RoundCoordinate(resize, coordinate), 0.0, std::max(last, 0.0));
-    const double below = std::floor(coordinate);
-    double total = 0;
-    for (size_t tap = 0; tap < taps.tapsPerOutput; ++tap) {
-      const double position = below + 1 - radius + static_cast<double>(tap);
-      const bool isLeftOut = !isInside || (resize.excludeOutside && (position < 0 || position > last));
-      const double weight =
-          isLeftOut ? 0 : FilterWeight(resize.method, (position - coordinate) * narrowing, resize.cubicCoefficient);
-      // A tap without weight repeats a pixel that counts, or an infinity beside it would spread.
-      taps.sources.push_back(
-          std::clamp<int64_t>(TruncateToInteger(weight == 0 ? below : position), 0, scaling.input - 1));
-      taps.weights.push_back(weight);
-      total += weight;
-    }
-    for (double& weight : std::span(taps.weights).last(taps.tapsPerOutput)) weight /= total == 0 ? 1 : total;
-  }
+  const bool isCopy = resize.method == ResizeMethod::Nearest && resize.coordinates != ResizeCoordinates::Region;
+  ResizeAxis taps{.axis = axis, .size = scaling.output, .tapsPerOutput = isCopy ? 1 : static_cast<size_t>(2 * radius)};
+  if (resize.method == ResizeMethod::Linear && narrowing == 1 && !resize.excludeOutside)
+    taps.slope = SlopeOf<double>(resize.coordinates, scaling);
   return taps;
 }
 
@@ -227,13 +216,47 @@ double FilterWeight(ResizeMethod method, double distance, double cubicCoefficien
   return x < 2 ? a * (x - 1) * (x - 2) * (x - 2) : 0;
 }
 
-std::vector<ResizeAxis> ResizeAxesOf(const Operation& operation) {
+void ListResizeTaps(const Operation& operation, ResizeAxis& taps, int64_t first, int64_t end) {
+  const auto& resize = operation.As<ResizeDescriptor>();
+  const Scaling scaling = ScalingsOf(operation)[taps.axis];
+  const bool isNearest = resize.method == ResizeMethod::Nearest;
+  const bool hasRegion = resize.coordinates == ResizeCoordinates::Region;
+  const double narrowing = NarrowingOf(resize, scaling);
+  const auto tapsBelow = static_cast<double>(static_cast<int64_t>((taps.tapsPerOutput - 1) / 2));
+  const auto last = static_cast<double>(scaling.input - 1);
+  taps.sources.clear();
+  taps.weights.clear();
+  for (int64_t output = first; output < end; ++output) {
+    // The same rounding decides what lies outside a region, whatever the method.
+    const float rough = NearestCoordinate(resize, scaling, static_cast<float>(output));
+    const bool isInside = !hasRegion || (rough >= 0 && rough <= last);
+    double coordinate = isNearest ? rough : SourceCoordinate(resize.coordinates, scaling, static_cast<double>(output));
+    if (isNearest) coordinate = std::clamp(RoundCoordinate(resize, coordinate), 0.0, std::max(last, 0.0));
+    const double below = std::floor(coordinate);
+    double total = 0;
+    for (size_t tap = 0; tap < taps.tapsPerOutput; ++tap) {
+      const double position = below - tapsBelow + static_cast<double>(tap);
+      const bool isLeftOut = !isInside || (resize.excludeOutside && (position < 0 || position > last));
+      const double weight =
+          isLeftOut ? 0 : FilterWeight(resize.method, (position - coordinate) * narrowing, resize.cubicCoefficient);
+      // A tap without weight repeats a pixel that counts, or an infinity beside it would spread.
+      taps.sources.push_back(
+          std::clamp<int64_t>(TruncateToInteger(weight == 0 ? below : position), 0, scaling.input - 1));
+      taps.weights.push_back(weight);
+      total += weight;
+    }
+    for (double& weight : std::span(taps.weights).last(taps.tapsPerOutput)) weight /= total == 0 ? 1 : total;
+  }
+}
+
+std::vector<ResizeAxis> ResizeAxesOf(const Operation& operation, bool listsTaps) {
   const std::vector<Scaling> scalings = ScalingsOf(operation);
   std::vector<ResizeAxis> axes;
   for (size_t axis = scalings.size(); axis-- > 0;) {
     const Scaling& scaling = scalings[axis];
     if (scaling.output != scaling.input || scaling.scale != 1 || scaling.regionStart != 0 || scaling.regionEnd != 1) {
-      axes.push_back(ListTaps(operation.As<ResizeDescriptor>(), axis, scaling));
+      axes.push_back(DescribeAxis(operation.As<ResizeDescriptor>(), axis, scaling));
+      if (listsTaps) ListResizeTaps(operation, axes.back(), 0, scaling.output);
     }
   }
   return axes;

@@ -96,6 +96,17 @@ TEST(Lines, Resize) {
   });
 }
 
+TEST(Lines, ResizeOfALongAxis) {
+  ForEachSeed(12, [](Trial& trial) {
+    const Shape shape = {trial.Between(1, 2), trial.Among({1, 3, 5500, 20011}), trial.Among({1, 1, 5})};
+    const ResizeDescriptor resize{.sizes = {trial.Among({16500, 17001})},
+                                  .axes = {1},
+                                  .method = trial.OneIn(3) ? trial.Any<ResizeMethod>() : ResizeMethod::Linear,
+                                  .coordinates = static_cast<ResizeCoordinates>(trial.Between(0, 5))};
+    trial.Check(trial.network.AddResizeLayer(resize, {trial.Input(shape)}));
+  });
+}
+
 }  // namespace
 
 }  // namespace weft::testing

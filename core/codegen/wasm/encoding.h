@@ -36,7 +36,7 @@ enum class SimdOp : uint16_t {
   Demote = 94, Promote = 95, DoubleFloor = 117, DoubleNearest = 148, DoubleAdd = 240, DoubleSub = 241, DoubleMul = 242,
   DoubleDiv = 243, DoublePseudoMin = 246, DoublePseudoMax = 247, RelaxedDoubleMulAdd = 0x107,
   ShiftLeft16 = 139, ShiftRight16 = 140, ShiftRight16Unsigned = 141, RelaxedDotOfBytes = 0x113,
-  Xor = 81, IntegerMul = 181,
+  Xor = 81, IntegerMul = 181, DoubleToInteger = 252, IntegerToDouble = 254,
 };
 // clang-format on
 

@@ -14,46 +14,64 @@ namespace {
 /// Up to this many taps have their addresses and weights held in registers.
 constexpr size_t kMostHeldTaps = 4;
 
-void ScheduleAxis(Schedule& schedule, const ResizeAxis& axis, Address input, const Lines& lines, const Sink& sink) {
+/// A longer axis, as in a recording, has its taps listed in stretches, or not at all where the kernel can find them.
+constexpr int64_t kMostListedOutputs = 1 << 14;
+
+/// Also sets what the spec says of the weights.
+Address ListTaps(Schedule& schedule, const Operation& operation, ResizeAxis axis, int64_t columns,
+                 codegen::BlendSpec& spec) {
+  std::vector<codegen::BlendTap> taps;
+  taps.reserve(static_cast<size_t>(axis.size) * axis.tapsPerOutput);
+  bool hasWeights = false;
+  for (int64_t first = 0; first < axis.size; first += kMostListedOutputs) {
+    ListResizeTaps(operation, axis, first, std::min(first + kMostListedOutputs, axis.size));
+    for (size_t i = 0; const double weight : axis.weights) {
+      taps.push_back({Narrow(axis.sources[i] * columns * kFloatBytes), static_cast<float>(weight)});
+      // The kernel takes a first tap without weight for an output that lies outside the input.
+      codegen::BlendTap& firstTap = taps[taps.size() - 1 - (i++ % axis.tapsPerOutput)];
+      if (firstTap.weight == 0 && taps.back().weight != 0) std::swap(firstTap, taps.back());
+      // Whole numbers blend exactly where the weights are halves, quarters and so on.
+      if (std::floor(weight * 0x1p8) != weight * 0x1p8) spec.keepsFlat = 1;
+      hasWeights = hasWeights || weight != 1;
+    }
+  }
+  if (axis.tapsPerOutput > kMostHeldTaps || (axis.tapsPerOutput == 1 && hasWeights)) spec.taps = kArgument;
+  return schedule.Table(std::as_bytes(std::span(taps)));
+}
+
+void ScheduleAxis(Schedule& schedule, const Operation& operation, const ResizeAxis& axis, Address input,
+                  const Lines& lines, const Sink& sink) {
   if (schedule.IsMeasuring()) return;
-  std::vector<codegen::BlendTap> taps(axis.sources.size());
-  for (size_t i = 0; i < taps.size(); ++i) {
-    taps[i] = {Narrow(axis.sources[i] * lines.inner * kFloatBytes), static_cast<float>(axis.weights[i])};
-  }
-  // The kernel takes a first tap without weight for an output that lies outside the input.
-  for (auto first = taps.begin(); first != taps.end(); first += static_cast<ptrdiff_t>(axis.tapsPerOutput)) {
-    const std::span own(first, axis.tapsPerOutput);
-    const auto weighted = std::ranges::find_if(own, [](codegen::BlendTap tap) { return tap.weight != 0; });
-    if (weighted != own.end()) std::swap(*first, *weighted);
-  }
-  // Whole numbers blend exactly where the weights are halves, quarters and so on.
-  const bool areRounded =
-      std::ranges::any_of(axis.weights, [](double weight) { return std::fmod(weight, 0x1p-8) != 0; });
-  const Address table = schedule.Table(std::as_bytes(std::span(taps)));
   const auto count = static_cast<int64_t>(axis.tapsPerOutput);
-  const bool hasWeights = std::ranges::any_of(axis.weights, [](double weight) { return weight != 1; });
-  const bool areHeld = axis.tapsPerOutput <= kMostHeldTaps && (count > 1 || !hasWeights);
-  const Kernel* kernel = schedule.KernelFor(
-      codegen::BlendSpec{SpecSize(count, areHeld), SpecSize(lines.inner, sink.isStrideFixed), areRounded ? 1 : 0},
-      sink.program);
+  const int32_t findsTaps = axis.slope && axis.size > kMostListedOutputs ? 1 : 0;
+  codegen::BlendSpec spec{.taps = Narrow(count),
+                          .columns = SpecSize(lines.inner, sink.isStrideFixed),
+                          .keepsFlat = findsTaps,
+                          .findsTaps = findsTaps};
+  const Address table = findsTaps != 0 ? schedule.Table(std::as_bytes(std::span(&*axis.slope, 1)))
+                                       : ListTaps(schedule, operation, axis, lines.inner, spec);
+  const int64_t tapsPerRow = findsTaps != 0 ? 0 : count;
+  const Kernel* kernel = schedule.KernelFor(spec, sink.program);
   const int64_t step = RowsPerCall(lines.inner);
   for (int64_t outer = 0; outer < lines.outer; ++outer) {
     for (int64_t row = 0; row < axis.size; row += step) {
       schedule.Call(kernel, codegen::BlendArguments{.input = Skip(input, outer * lines.length * lines.inner),
-                                                    .table = Skip(table, row * count, sizeof(codegen::BlendTap)),
+                                                    .table = Skip(table, row * tapsPerRow, sizeof(codegen::BlendTap)),
                                                     .taps = Narrow(count),
+                                                    .firstRow = Narrow(row),
+                                                    .lastInput = Narrow(lines.length - 1),
                                                     .rows = Narrow(std::min(axis.size - row, step)),
                                                     .columns = Narrow(lines.inner),
                                                     .destination = sink.At((outer * axis.size) + row)});
     }
   }
-  schedule.Barrier(lines.outer * axis.size * lines.inner * count / 4);
+  schedule.Barrier(lines.outer * axis.size * (lines.inner + 8) * count / 4);
 }
 
 }  // namespace
 
 void PlanResize(const Operation& operation, Schedule& schedule, Outlet& outlet) {
-  const std::vector<ResizeAxis> axes = ResizeAxesOf(operation);
+  const std::vector<ResizeAxis> axes = ResizeAxesOf(operation, /*listsTaps=*/false);
   Shape shape = operation.InputShape();
   Address input = AddressOf(operation.Input());
   if (axes.empty()) {
@@ -69,7 +87,7 @@ void PlanResize(const Operation& operation, Schedule& schedule, Outlet& outlet) 
         &axis == &axes.back()
             ? outlet.Open(lines.inner, isFixed)
             : Sink{.address = schedule.Scratch(Volume(shape)), .stride = lines.inner, .isStrideFixed = isFixed};
-    ScheduleAxis(schedule, axis, input, lines, sink);
+    ScheduleAxis(schedule, operation, axis, input, lines, sink);
     input = sink.address;
   }
 }

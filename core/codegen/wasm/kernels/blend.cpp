@@ -1,7 +1,9 @@
 #include "codegen/wasm/kernels/blend.h"
 
 #include "codegen/wasm/chunks.h"
+#include "codegen/wasm/doubles.h"
 #include "codegen/wasm/epilogue.h"
+#include "layers/resize.h"
 
 namespace weft::codegen {
 namespace {
@@ -18,6 +20,33 @@ struct Source {
 Source ReadTap(Function& f, const Int& tap) {
   return {f.Let(Function::Argument(&Arguments::input) + LoadInt(tap)),
           f.Let(LoadSplat(tap + offsetof(BlendTap, weight)))};
+}
+
+Doubles ToDoubles(const Int& value) {
+  const Vec integers = Splat(value);
+  return {Apply(SimdOp::IntegerToDouble, {&integers})};
+}
+
+/// The two inputs around a row's place.
+std::vector<Source> FindTaps(Function& f, const Int& row, const Int& rowBytes) {
+  using Slope = ResizeSlope<double>;
+  const auto term = [](int32_t offset) {
+    return Doubles{LoadSplat(Function::Argument(&Arguments::table) + offset, sizeof(double))};
+  };
+  const Doubles shifted = ToDoubles(Function::Argument(&Arguments::firstRow) + row) + term(offsetof(Slope, shift));
+  const Doubles place =
+      Let(f, (shifted * term(offsetof(Slope, rise)) / term(offsetof(Slope, run))) + term(offsetof(Slope, offset)));
+  const Doubles below = Let(f, Floor(place));
+  const Int first = f.Let(LaneOf(Apply(SimdOp::DoubleToInteger, {&below.bits}), 0));
+  const Doubles fraction = Let(f, place - below);
+  const auto source = [&](const Int& index, const Doubles& weight) {
+    const Int inside = Min(Max(index, 0), Function::Argument(&Arguments::lastInput));
+    const Vec narrow = f.Let(NarrowLow(weight));
+    return Source{f.Let(Function::Argument(&Arguments::input) + (inside * rowBytes)),
+                  f.Let(Shuffle(narrow, narrow, {0, 0, 0, 0}))};
+  };
+  // A tap without weight repeats the other, or an infinity beside it would spread.
+  return {source(first, ToDoubles(1) - fraction), source(f.Let(first + AnyOf(fraction.bits)), fraction)};
 }
 
 /// A weighted sum of rows, in one chunk of columns.
@@ -69,10 +98,13 @@ void Emit(Function& f, const BlendSpec& spec, const Program& program) {
   const Epilogue epilogue(f, program, Function::AddressOfArgument(&Arguments::destination), kArgument);
   const IntVariable taps = f.Let(Function::Argument(&Arguments::table));
   const IntVariable row = f.Let(0);
+  const Int columns = Function::FixedOr(spec.columns, &Arguments::columns);
   f.Repeat(Function::Argument(&Arguments::rows), [&] {
     std::vector<Source> sources;
-    for (int i = 0; i < spec.taps; ++i) sources.push_back(ReadTap(f, taps + (i * kTapBytes)));
-    ForEachChunk(f, Function::FixedOr(spec.columns, &Arguments::columns), 4, [&](const Chunk& chunk) {
+    if (spec.findsTaps != 0) sources = FindTaps(f, row, columns * kFloatBytes);
+    for (auto i = static_cast<int>(sources.size()); i < spec.taps; ++i)
+      sources.push_back(ReadTap(f, taps + (i * kTapBytes)));
+    ForEachChunk(f, columns, 4, [&](const Chunk& chunk) {
       const Vec sum =
           spec.taps != kArgument ? SumHeldTaps(f, spec, sources, chunk) : SumListedTaps(f, spec, taps, chunk);
       epilogue.Finish({sum}, row, chunk.column, chunk.lanes);

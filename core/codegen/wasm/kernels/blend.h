@@ -12,6 +12,8 @@ struct BlendSpec {
   int32_t columns;
   /// Whether equal finite inputs give that very value, though the weights were rounded and may not add up to 1.
   int32_t keepsFlat;
+  /// Whether it works out two linear taps for each row, as a table for millions of rows would outweigh the tensors.
+  int32_t findsTaps;
 };
 
 struct BlendTap {
@@ -22,9 +24,12 @@ struct BlendTap {
 
 struct BlendArguments {
   Address input;
-  /// The BlendTaps of each row in turn.
+  /// The BlendTaps of each row in turn, or the ResizeSlope by which it finds them.
   Address table;
   int32_t taps;
+  /// These two are for finding them.
+  int32_t firstRow;
+  int32_t lastInput;
   int32_t rows;
   int32_t columns;
   Destination destination;
