@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "base/numbers.h"
@@ -8,6 +9,8 @@
 
 namespace weft {
 namespace {
+
+using Edges = float __attribute__((vector_size(16)));
 
 struct Box {
   Box(const double* values, bool centered) {
@@ -18,6 +21,8 @@ struct Box {
       high[axis] = centered ? a + (b / 2) : std::max(a, b);
     }
     area = Overlap(*this);
+    edges = Edges{static_cast<float>(low[0]), static_cast<float>(low[1]), -static_cast<float>(high[0]),
+                  -static_cast<float>(high[1])};
   }
 
   double Overlap(const Box& other) const {
@@ -34,10 +39,27 @@ struct Box {
     return shared > 0 ? static_cast<float>(shared / (area + other.area - shared)) : 0;
   }
 
+  /// Most pairs lie apart, which one comparison of vectors tells. Rounding to floats keeps the edges in order.
+  [[gnu::always_inline]] bool MayTouch(const Box& other) const {
+    const Edges far = -__builtin_shufflevector(edges, edges, 2, 3, 0, 1);
+    const auto apart = std::bit_cast<std::array<uint64_t, 2>>(other.edges > far);
+    return (apart[0] | apart[1]) == 0;
+  }
+
+  Edges edges{};
   std::array<double, 2> low{};
   std::array<double, 2> high{};
   double area = 0;
 };
+
+/// A function of its own, since an engine swaps in optimized code only between calls.
+[[gnu::noinline]] bool IsHidden(const Box& box, std::span<const Box> kept, float threshold) {
+  if (threshold < 0) return !kept.empty();
+  for (const Box *other = kept.data(), *end = other + kept.size(); other != end; ++other) {
+    if (box.MayTouch(*other) && box.IntersectionOverUnion(*other) > threshold) return true;
+  }
+  return false;
+}
 
 void InferTypes(Operation& operation) {
   RequireSameFloatTypes(operation);
@@ -72,10 +94,7 @@ void Compute(Operation& operation) {
       std::ranges::pop_heap(candidates, std::less());
       const auto candidate = static_cast<int64_t>(~candidates.back().position);
       const Box box(boxes.data() + (((at[0] * shape[2]) + candidate) * 4), suppression.centered);
-      const auto hides = [&](const Box& other) {
-        return box.IntersectionOverUnion(other) > static_cast<float>(suppression.iouThreshold);
-      };
-      if (std::ranges::any_of(kept, hides)) continue;
+      if (IsHidden(box, kept, static_cast<float>(suppression.iouThreshold))) continue;
       kept.push_back(box);
       for (const int64_t index : {at[0], at[1], candidate}) selected.push_back(index);
     }
