@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "optimizer/optimization.h"
 #include "runtime/executor.h"
 #include "weft/debugging.h"
 
@@ -55,6 +56,8 @@ class Pilot {
 struct ModelHandle {
   /// Null once nothing can make it load again.
   std::unique_ptr<Recipe> recipe;
+  /// While it is loaded in steps.
+  std::unique_ptr<Optimization> optimization;
   NetworkId id = 0;
   /// Null until it is loaded.
   Executor* executor = nullptr;

@@ -30,7 +30,7 @@ void StartRun(ModelHandle* model) {
     executor.Keep(output, record->use != Use::Elements);
     executor.WillRead(output, record++->use == Use::Elements);
   }
-  executor.Start(model->feeds);
+  executor.Start(model->feeds, /*bindsLater=*/true);
   for (size_t i = 0; i < model->feeds.size(); ++i) {
     if (model->feeds[i].tensor == nullptr) RecordElements(*executor.Inputs()[i].tensor, model->records[i]);
   }

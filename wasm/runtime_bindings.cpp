@@ -74,10 +74,20 @@ Address CreateModel(Address handle, bool consume, const val& backends, const val
   return AddressOf(model.release());
 }
 
-void LoadModel(Address handle, bool keepsRecipe) {
+/// Takes a short step in loading a model on the CPU, and tells whether there are more.
+bool LoadMore(Address handle) {
   auto& model = At<ModelHandle>(handle);
-  UseNetwork(model, LoadRecipe(*model.recipe, TheRuntime().GetDeviceSpec(), !keepsRecipe));
-  if (!keepsRecipe) model.recipe.reset();
+  if (model.executor != nullptr) return model.executor->LoadMore();
+  Recipe& recipe = *model.recipe;
+  if (!model.optimization) {
+    Backends backends = FindBackends(recipe.backends, TheRuntime().GetDeviceSpec());
+    model.optimization = std::make_unique<Optimization>(std::move(recipe.network), std::move(backends), recipe.options);
+  } else if (!model.optimization->Step()) {
+    auto network = std::make_unique<OptimizedNetwork>(std::exchange(model.optimization, nullptr)->Finish());
+    UseNetwork(model, AddExecutor(TheRuntime(), std::make_unique<Executor>(std::move(network), recipe.state)));
+    model.recipe.reset();
+  }
+  return true;
 }
 
 void UnloadNetwork(Address handle) {
@@ -137,7 +147,7 @@ EMSCRIPTEN_BINDINGS(runtime) {
   Export<CompileTaskLoop>("compileTaskLoop");
   Export<IsSmall>("isSmall");
   Export<CreateModel>("createModel");
-  Export<LoadModel>("loadModel");
+  Export<LoadMore>("loadMore");
   Export<UnloadNetwork>("unloadNetwork");
   Export<DescribeModel>("describeModel");
   Export<ModelToJson>("modelToJson");

@@ -62,6 +62,8 @@ class WorkloadFactory {
   virtual std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations) = 0;
   /// Called once all are created, those of subgraphs too, and the executor has let go of the constants that they copy.
   virtual void FinishLoading() {}
+  /// May be called before that, to do a short part of its work. False if there was none left.
+  virtual bool LoadMore() { return false; }
   /// Called once the workloads are bound, before any is executed.
   virtual void FinishBinding() {}
   /// Called before each run. True if it has dropped what earlier shapes left behind, so that all must be bound again.

@@ -123,6 +123,7 @@ void Binder::UpdateKept() {
 }
 
 void Binder::Enter(Stage& stage) {
+  unbound_ = nullptr;
   for (Storage* late : stage.lateInputs) {
     NoticeShape(*late);
     MakeReadable(*late);
@@ -144,13 +145,31 @@ void Binder::Enter(Stage& stage) {
   Reserve(stage.carried, stage.carriedBytes);
   const bool mayAllMove = std::exchange(stage.arenaCount, arenaCount_) != arenaCount_ || !allFit;
   for (size_t index = stage.firstStep; index < stage.endStep; ++index) {
-    if (!mayAllMove && !isMarked(needs_[index])) continue;
+    if ((mayAllMove || isMarked(needs_[index])) && Place(plan_->steps[index], stage)) Mark(index, Need::Binding);
+  }
+  unbound_ = &stage;
+  nextUnbound_ = stage.firstStep;
+}
+
+// A run that is dropped meanwhile leaves the rest marked, for the next one to bind.
+bool Binder::BindWorkloads(int64_t& budget) {
+  // Generating a kernel takes as long as millions of multiply-adds, but few steps need a new one.
+  constexpr int64_t kCharge = 1 << 19;
+  if (unbound_ == nullptr) return true;
+  for (size_t& index = nextUnbound_; index < unbound_->endStep; ++index) {
+    if (needs_[index] == Need::Nothing) continue;
+    if (budget <= 0) return false;
     Step& step = plan_->steps[index];
-    if ((Place(step, stage) || isMarked(needs_[index])) && step.workload) step.workload->Bind(step.scratch->tensor);
+    if (step.workload) {
+      step.workload->Bind(step.scratch->tensor);
+      budget -= kCharge;
+    }
     // A cache's place lasts for one run only.
     needs_[index] = step.cacheAxis && step.outputs.front()->isElsewhere ? Need::Binding : Need::Nothing;
   }
   for (const auto& [backend, factory] : context_->factories) factory->FinishBinding();
+  unbound_ = nullptr;
+  return true;
 }
 
 void Binder::Unbind() {

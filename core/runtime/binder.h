@@ -19,8 +19,11 @@ class Binder {
   void SetInput(const Port& port, const Shape& shape, const Tensor* lent);
   /// Takes note of which output ports are kept, so that caches among them get room to grow.
   void UpdateKept();
-  /// Binds a stage to what the earlier ones have given.
+  /// Fits a stage's tensors to what the earlier ones have given. BindWorkloads must follow.
   void Enter(Stage& stage);
+  bool HasUnbound() const { return unbound_ != nullptr; }
+  /// Has that stage's workloads list their work, and returns true; or pauses once the budget is used up.
+  bool BindWorkloads(int64_t& budget);
   /// Frees the memory of runs.
   void Unbind();
 
@@ -52,6 +55,9 @@ class Binder {
   /// The stages take turns in it.
   std::shared_ptr<Buffer> arena_;
   int64_t arenaCount_ = 0;
+  /// The stage whose workloads are still to bind, from this step on.
+  const Stage* unbound_ = nullptr;
+  size_t nextUnbound_ = 0;
 };
 
 /// Holds the outputs' shapes to what the optimizer and the backends were promised.

@@ -37,12 +37,13 @@ class Executor::RunGuard {
 };
 
 Executor::Executor(OptimizedNetwork network, const StateOptions& state)
-    : Executor(std::make_unique<OptimizedNetwork>(std::move(network)), state) {}
+    : Executor(std::make_unique<OptimizedNetwork>(std::move(network)), state) {
+  while (LoadMore()) continue;
+}
 
 Executor::Executor(std::unique_ptr<OptimizedNetwork> network, const StateOptions& state)
     : Executor(*network, std::make_shared<ExecutionContext>(), state) {
   ownedNetwork_ = std::move(network);
-  for (const auto& [backend, factory] : context_->factories) factory->FinishLoading();
 }
 
 Executor::Executor(OptimizedNetwork& subgraph, std::shared_ptr<ExecutionContext> context, const StateOptions& state)
@@ -68,7 +69,7 @@ void Executor::WillRead(const Port& output, bool isRead) {
   plan_.outputs[static_cast<size_t>(&output - plan_.outputs.data())].isRead = isRead;
 }
 
-void Executor::Start(std::span<Feed> feeds) {
+void Executor::Start(std::span<Feed> feeds, bool bindsLater) {
   if (isAdvancing_) Fail(ErrorCode::InvalidState, "a model can't be run from inside its own run");
   if (feeds.size() != plan_.inputs.size())
     Fail(ErrorCode::InvalidInput, "expected ", plan_.inputs.size(), " inputs, but got ", feeds.size());
@@ -90,6 +91,7 @@ void Executor::Start(std::span<Feed> feeds) {
   }
   RunGuard guard(*this);
   Rewind();
+  if (int64_t budget = kUnlimited; !bindsLater) binder_.BindWorkloads(budget);
   guard.hasFailed = false;
 }
 
@@ -145,6 +147,10 @@ Progress Executor::Advance(int64_t& budget) {
   Progress progress = Progress::Done;
   for (; nextStep_ < plan_.steps.size(); ++nextStep_) {
     if (nextStep_ == plan_.stages[stage_].endStep) binder_.Enter(plan_.stages[++stage_]);
+    if (binder_.HasUnbound() && !binder_.BindWorkloads(budget)) {
+      progress = Progress::Paused;
+      break;
+    }
     Step& step = plan_.steps[nextStep_];
     if (!step.workload) continue;
     try {

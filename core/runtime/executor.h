@@ -15,11 +15,16 @@ class Executor {
   static constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 
   Executor(OptimizedNetwork network, const StateOptions& state);
+  /// This one can't run until LoadMore has returned false.
+  Executor(std::unique_ptr<OptimizedNetwork> network, const StateOptions& state);
   /// A subgraph is started with StartOn. It stays in its parent's partition, where it can still be inspected.
   Executor(OptimizedNetwork& subgraph, std::shared_ptr<ExecutionContext> context, const StateOptions& state = {});
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
   ~Executor();
+
+  /// Creates the next workload, which packs its weights. False if none was left.
+  bool LoadMore();
 
   const std::vector<Port>& Inputs() const { return plan_.inputs; }
   const std::vector<Port>& Outputs() const { return plan_.outputs; }
@@ -29,7 +34,8 @@ class Executor {
   /// Says whether the host will read an output in the coming runs. At first it reads all but the state.
   void WillRead(const Port& output, bool isRead);
   /// Drops any unfinished run, and gives the inputs their places. Takes a feed for each of Inputs.
-  void Start(std::span<Feed> feeds);
+  /// With `bindsLater` it leaves the workloads to Advance, which can pause between them.
+  void Start(std::span<Feed> feeds, bool bindsLater = false);
   /// The same for a subgraph, which reads its inputs where they are. They are listed by binding id.
   void StartOn(std::span<const Tensor* const> inputs);
   Progress Advance(int64_t& budget);
@@ -54,7 +60,6 @@ class Executor {
  private:
   class RunGuard;
 
-  Executor(std::unique_ptr<OptimizedNetwork> network, const StateOptions& state);
   void Rewind();
   /// Frees the memory of runs, in subgraphs too.
   void Unbind();
@@ -69,6 +74,7 @@ class Executor {
   Binder binder_;
   State state_;
 
+  size_t loadedSteps_ = 0;
   size_t stage_ = 0;
   size_t nextStep_ = 0;
   bool haveKeptChanged_ = false;
@@ -80,5 +86,7 @@ class Executor {
 
 /// For hosts that fill the inputs in place, or run a network a part at a time.
 Executor& ExecutorOf(const Runtime& runtime, NetworkId network);
+/// For hosts that load one a part at a time.
+NetworkId AddExecutor(Runtime& runtime, std::unique_ptr<Executor> executor);
 
 }  // namespace weft

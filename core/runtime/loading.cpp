@@ -76,27 +76,15 @@ void CreateSteps(Plan& plan, OptimizedNetwork& network) {
 }
 
 // Each constant is freed as soon as all its readers have packed it, so that the weights are never held twice over.
-void CreateWorkloads(Plan& plan, const std::shared_ptr<ExecutionContext>& context) {
-  std::unordered_map<const Tensor*, size_t> readers;
-  for (const Step& step : plan.steps) {
-    for (const Storage* input : step.inputs) ++readers[&input->tensor];
-  }
-  for (Step& step : plan.steps) {
-    if (step.partition->runsAtBinding) continue;
-    for (OptimizedNetwork& subgraph : step.partition->subgraphs) {
-      step.subgraphs.push_back(std::make_unique<Executor>(subgraph, context));
-    }
-    step.workload = IsRunByExecutor(step.LastLayer())
-                        ? CreateExecutorWorkload(step.operations.front(), step.subgraphs, *context)
-                        : context->FactoryFor(step.partition->backend).CreateWorkload(step.operations);
-    if (!step.workload) continue;
-    step.scratch = &plan.storage.emplace_back();
-    for (const Tensor* copied : step.workload->copiedConstants) {
-      if (--readers[copied] > 0) continue;
-      for (Storage* input : step.inputs) {
-        if (&input->tensor == copied) input->tensor.Place(nullptr);
-      }
-    }
+void CreateWorkload(Plan& plan, Step& step, ExecutionContext& context) {
+  step.workload = IsRunByExecutor(step.LastLayer())
+                      ? CreateExecutorWorkload(step.operations.front(), step.subgraphs, context)
+                      : context.FactoryFor(step.partition->backend).CreateWorkload(step.operations);
+  if (!step.workload) return;
+  step.scratch = &plan.storage.emplace_back();
+  for (const Tensor* copied : step.workload->copiedConstants) {
+    const auto input = std::ranges::find(step.inputs, copied, [](const Storage* each) { return &each->tensor; });
+    if (input != step.inputs.end() && ++(*input)->copiers == (*input)->readers.size()) (*input)->tensor.Place(nullptr);
   }
 }
 
@@ -113,7 +101,27 @@ void LoadSteps(Plan& plan, OptimizedNetwork& network, const std::shared_ptr<Exec
   plan.backend = network.backend;
   if (network.deviceBackend) context->deviceFactory = &context->FactoryFor(network.deviceBackend);
   CreateSteps(plan, network);
-  CreateWorkloads(plan, context);
+  for (Step& step : plan.steps) {
+    if (step.partition->runsAtBinding) continue;
+    for (OptimizedNetwork& subgraph : step.partition->subgraphs)
+      step.subgraphs.push_back(std::make_unique<Executor>(subgraph, context));
+  }
+}
+
+bool Executor::LoadMore() {
+  if (loadedSteps_ < plan_.steps.size()) {
+    Step& step = plan_.steps[loadedSteps_];
+    if (std::ranges::any_of(step.subgraphs, &Executor::LoadMore)) return true;
+    if (!step.partition->runsAtBinding) CreateWorkload(plan_, step, *context_);
+    ++loadedSteps_;
+    return true;
+  }
+  if (!ownedNetwork_) return false;
+  for (const auto& [backend, factory] : context_->factories) {
+    if (factory->LoadMore()) return true;
+  }
+  for (const auto& [backend, factory] : context_->factories) factory->FinishLoading();
+  return false;
 }
 
 }  // namespace weft

@@ -64,6 +64,8 @@ struct Storage {
   size_t lastStep = 0;
   /// The steps that read it.
   std::vector<size_t> readers;
+  /// How many of those have made their own copy of a constant.
+  size_t copiers = 0;
   /// Whether all its readers can follow the strides of a tensor with spare room.
   bool allowsRoom = true;
 
@@ -170,7 +172,7 @@ struct Plan {
   std::shared_ptr<const Backend> backend;
 };
 
-/// Makes a step of each partition, and takes the network's weights into the workloads.
+/// Makes a step of each partition, as yet with no workload, and takes over the network's weights.
 void LoadSteps(Plan& plan, OptimizedNetwork& network, const std::shared_ptr<ExecutionContext>& context);
 /// Works out what no input can change: the stages, how long each tensor lives, and which ones are caches.
 void PlanSteps(Plan& plan);

@@ -36,7 +36,7 @@ std::vector<Feed> CheckInputs(const std::vector<Port>& ports, const BoundTensors
 }  // namespace
 
 struct Runtime::Internals {
-  static const Internals& Of(const Runtime& runtime) { return *runtime.internals_; }
+  static Internals& Of(const Runtime& runtime) { return *runtime.internals_; }
 
   std::map<NetworkId, std::unique_ptr<Executor>> networks;
   NetworkId nextId = 0;
@@ -49,6 +49,12 @@ Executor& ExecutorOf(const Runtime& runtime, NetworkId network) {
   return *entry->second;
 }
 
+NetworkId AddExecutor(Runtime& runtime, std::unique_ptr<Executor> executor) {
+  auto& [networks, nextId] = Runtime::Internals::Of(runtime);
+  networks.emplace(nextId, std::move(executor));
+  return nextId++;
+}
+
 Runtime::Runtime(std::vector<std::shared_ptr<const Backend>> backends)
     : deviceSpec_{std::move(backends)}, internals_(std::make_unique<Internals>()) {
   deviceSpec_.backends.push_back(ReferenceBackend());
@@ -57,8 +63,7 @@ Runtime::Runtime(std::vector<std::shared_ptr<const Backend>> backends)
 Runtime::~Runtime() = default;
 
 NetworkId Runtime::LoadNetwork(OptimizedNetwork network, const StateOptions& state) {
-  internals_->networks.emplace(internals_->nextId, std::make_unique<Executor>(std::move(network), state));
-  return internals_->nextId++;
+  return AddExecutor(*this, std::make_unique<Executor>(std::move(network), state));
 }
 
 void Runtime::UnloadNetwork(NetworkId network) {

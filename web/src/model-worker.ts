@@ -53,6 +53,8 @@ async function load({ source, externalData, wasm, operatorsUrl, options }: LoadR
     onProgress: emit,
     // Nothing need stop them, since a failure ends this worker.
     downloads: new Downloads(),
+    // No page waits for this thread.
+    pace: () => undefined,
   });
   const { inputs, outputs, state, backends, threads, threadsReason } = model;
   const [graph, dot] = [model.toJSON(), model.toDot()];

@@ -17,7 +17,10 @@ class CpuFactory final : public WorkloadFactory {
   std::unique_ptr<Workload> CreateWorkload(std::span<Operation> operations) override {
     return cpu::CreateWorkload(operations, cpu::Schedule(library_, threads_.get()), weights_);
   }
-  void FinishLoading() override { weights_.PackPending(); }
+  bool LoadMore() override { return weights_.PackNext(); }
+  void FinishLoading() override {
+    while (LoadMore()) continue;
+  }
   void FinishBinding() override { library_.CompilePending(); }
   bool Trim() override { return library_.Trim(); }
 

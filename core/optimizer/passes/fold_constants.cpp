@@ -44,8 +44,8 @@ void FreeIfUnread(OutputSlot* slot) {
 
 }  // namespace
 
-ConstantFolder::ConstantFolder(Network& network) : network_(&network) {
-  for (const Layer* layer : network.GetLayers()) {
+ConstantFolder::ConstantFolder(Network& network) : network_(&network), layers_(network.GetLayers()) {
+  for (const Layer* layer : layers_) {
     if (const auto* constant = layer->GetDescriptor().If<ConstantDescriptor>())
       workLeft_ += kFoldingWorkPerByte * static_cast<int64_t>(constant->value.info.ByteCount());
   }
@@ -96,13 +96,18 @@ void ConstantFolder::Fold(Layer& layer) {
   if (!TryToReplace(layer)) WriteSuppliedFields(layer);
 }
 
+bool ConstantFolder::FoldNext() {
+  if (next_ == layers_.size()) return false;
+  Layer& layer = *layers_[next_++];
+  const Producers sources = SourcesOf(layer);
+  Fold(layer);
+  for (const Producer source : sources) FreeIfUnread(source.slot);
+  return true;
+}
+
 void FoldConstants(Network& network) {
   ConstantFolder folder(network);
-  for (Layer* layer : network.GetLayers()) {
-    const Producers sources = SourcesOf(*layer);
-    folder.Fold(*layer);
-    for (const Producer source : sources) FreeIfUnread(source.slot);
-  }
+  while (folder.FoldNext()) continue;
 }
 
 }  // namespace weft

@@ -12,12 +12,16 @@ class ConstantFolder {
 
   /// Infers the layer again. Then replaces it with its value, or writes constant inputs into the fields they supply.
   void Fold(Layer& layer);
+  /// Folds the next of the layers that the network had at the start. False if none was left.
+  bool FoldNext();
 
  private:
   bool Affords(const Operation& operation);
   bool TryToReplace(Layer& layer);
 
   Network* network_;
+  std::vector<Layer*> layers_;
+  size_t next_ = 0;
   int64_t workLeft_ = kMaxFoldingWork;
 };
 

@@ -1,10 +1,26 @@
 // Lets the event loop turn during long work.
+import { throwIfAborted } from './abort.js';
 
 /** Under the 50 ms that browsers count as a long task. */
 const MS_BETWEEN_PAUSES = 30;
 
 /** For work that has gone on since this `Date.now()`. */
-export const isPauseDue = (since: number): boolean => Math.abs(Date.now() - since) >= MS_BETWEEN_PAUSES;
+export const isPauseDue = (since: number, ms = MS_BETWEEN_PAUSES): boolean => Math.abs(Date.now() - since) >= ms;
+
+/** A step of a load may take longer than one of a run, so it leaves more room. */
+const MS_BETWEEN_PAUSES_OF_LOAD = 20;
+
+/** To be awaited between the steps of one load. It pauses now and then, and throws once the signal has aborted. */
+export type Pace = () => Promise<void> | undefined;
+
+export function paceFor(signal: AbortSignal | undefined): Pace {
+  let since = Date.now();
+  const resume = () => {
+    throwIfAborted(signal);
+    since = Date.now();
+  };
+  return () => (isPauseDue(since, MS_BETWEEN_PAUSES_OF_LOAD) ? pause().then(resume) : undefined);
+}
 
 /** setTimeout would wait 4 ms. */
 export function pause(): Promise<void> {

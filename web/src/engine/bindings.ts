@@ -81,7 +81,7 @@ export interface Bindings {
   compileTaskLoop(): void;
   isSmall(model: Address): boolean;
   createModel(network: Address, consume: boolean, backends: unknown, debug: unknown, state: unknown): Address;
-  loadModel(model: Address, keepsRecipe: boolean): void;
+  loadMore(model: Address): boolean;
   unloadNetwork(model: Address): void;
   describeModel(model: Address): ModelDescription;
   modelToJson(model: Address): Graph;

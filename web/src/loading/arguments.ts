@@ -1,5 +1,6 @@
 // A load reads its arguments over a long time. This takes them as they are at the call, and answers for their downloads.
 import { checkOptions, isRecord } from '../base/errors.js';
+import { type Pace, paceFor } from '../base/pauses.js';
 import { Downloads } from '../sources/downloads.js';
 import { bytesOf, isResponse } from '../sources/source.js';
 
@@ -7,7 +8,7 @@ import { bytesOf, isResponse } from '../sources/source.js';
 const MOST_COPIED_BYTES = 32 << 20;
 
 /** The options that a load passes on, with what it has opened. */
-export type Taken<Options> = Options & { downloads: Downloads };
+export type Taken<Options> = Options & { downloads: Downloads; pace: Pace };
 
 function mapValues(record: unknown, change: (value: unknown) => unknown): unknown {
   if (!isRecord(record)) return record;
@@ -53,7 +54,7 @@ export async function withArguments<Options extends object, Result>(
   }
   try {
     checkOptions(options, known);
-    const taken: Record<string, unknown> = { downloads };
+    const taken: Record<string, unknown> = { downloads, pace: paceFor(given.signal as AbortSignal | undefined) };
     for (const name of known) {
       const value = given[name];
       if (name === 'wasm' || name === 'gpuWasm') taken[name] = copySource(value);

@@ -1,6 +1,7 @@
 // The option `backends`.
 import { throwIfAborted, unlessAborted } from '../base/abort.js';
 import { WeftError, messageOf } from '../base/errors.js';
+import type { Pace } from '../base/pauses.js';
 import type { Address } from '../engine/bindings.js';
 import type { Choice } from '../engine/gpu.js';
 import type { Instance } from '../engine/instance.js';
@@ -18,7 +19,7 @@ export async function loadOnBackends(
   instance: Instance,
   model: Address,
   backends: Backends,
-  signal: AbortSignal | undefined,
+  { pace, signal }: { pace: Pace; signal?: AbortSignal },
 ): Promise<Choice> {
   const { gpu } = instance;
   const choice: Choice = {
@@ -43,6 +44,7 @@ export async function loadOnBackends(
       return choice;
     }
   }
-  instance.call((core) => core.loadModel(model, false));
+  do await pace();
+  while (instance.call((core) => core.loadMore(model)));
   return choice;
 }

@@ -45,8 +45,14 @@ const PIECE_BYTES = 1 << 18;
 const OWN_FILE = -1;
 
 /** Hands the core a file as it arrives. `index` is that of its location, if it is external data. */
-async function passOn(instance: Instance, receiver: Address, index: number, file: OpenFile, options: ParseOptions) {
-  const { onProgress, signal } = options;
+async function passOn(
+  instance: Instance,
+  receiver: Address,
+  index: number,
+  file: OpenFile,
+  options: Taken<ParseOptions>,
+) {
+  const { onProgress, pace, signal } = options;
   const { name, size, isSizeSure = false } = file.facts;
   instance.call((core) => core.beginFile(receiver, index, size ?? 0, isSizeSure));
   const chunks = file.chunks();
@@ -56,6 +62,7 @@ async function passOn(instance: Instance, receiver: Address, index: number, file
       for (let start = 0; start < chunk.length; start += PIECE_BYTES) {
         const piece = chunk.subarray(start, start + PIECE_BYTES);
         instance.call((core) => core.appendToFile(receiver, piece, piece.length));
+        await pace();
       }
       loaded += chunk.length;
       onProgress?.({ name, loaded, total: loaded <= (size ?? 0) ? size : undefined });
@@ -92,6 +99,7 @@ export async function parseSource(
       const file = await unlessAborted(openSource(external, downloads), signal);
       await passOn(instance, receiver, index, asWeights(file, location), options);
     }
+    await options.pace();
     throwIfAborted(signal);
     return instance.call((core) =>
       core.parse(receiver, Object.fromEntries(operators), {

@@ -76,7 +76,7 @@ async function threadsFor(
 async function createModel(
   instance: Instance,
   network: Address,
-  options: LoadOptions,
+  options: Taken<LoadOptions>,
   { consume, ownsInstance, callbacks }: { consume: boolean; ownsInstance: boolean; callbacks: KeptCallbacks },
 ): Promise<Model> {
   const { backends, debug = false, signal } = options;
@@ -86,7 +86,7 @@ async function createModel(
   );
   let choice, threads;
   try {
-    choice = await loadOnBackends(instance, address, backends, signal);
+    choice = await loadOnBackends(instance, address, backends, options);
     threads = await unlessAborted(threadsFor(instance, address, options.threads, choice.backends), signal);
   } catch (error) {
     if (ownsInstance) instance.close();

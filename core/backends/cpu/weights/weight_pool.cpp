@@ -14,18 +14,21 @@ void WeightPool::Share(Tensor& packed) {
   if (first == packed) packed = first;
 }
 
-void WeightPool::PackPending() {
+void WeightPool::Defer(PendingPack pack) {
+  readers_[pack.weights.Data()].push_back(pending_.size());
+  pending_.push_back(std::move(pack));
+}
+
+bool WeightPool::PackNext() {
+  if (nextPending_ == pending_.size()) return false;
   // Each original is freed after its last reader, and its hole takes the next one's copy.
-  std::unordered_map<const std::byte*, std::vector<PendingPack*>> readers;
-  for (PendingPack& pack : pending_) readers[pack.weights.Data()].push_back(&pack);
-  for (const PendingPack& first : pending_) {
-    for (PendingPack* pack : readers[first.weights.Data()]) {
-      *pack->packed = Pack(pack->weights, pack->matrix, {0}, pack->form);
-      pack->weights.Place(nullptr);
-      Share(*pack->packed);
-    }
+  for (const size_t reader : readers_[pending_[nextPending_++].weights.Data()]) {
+    PendingPack& pack = pending_[reader];
+    *pack.packed = Pack(pack.weights, pack.matrix, {0}, pack.form);
+    pack.weights.Place(nullptr);
+    Share(*pack.packed);
   }
-  pending_.clear();
+  return true;
 }
 
 }  // namespace weft::cpu

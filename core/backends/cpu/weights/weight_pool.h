@@ -15,13 +15,17 @@ class WeightPool {
 
   /// Weights that two branches read can't be freed before both are loaded, so packing them any sooner would hold all of
   /// them twice.
-  void Defer(PendingPack pack) { pending_.push_back(std::move(pack)); }
-  void PackPending();
+  void Defer(PendingPack pack);
+  /// Packs one of those for all its readers. False if none was left.
+  bool PackNext();
 
  private:
   /// By a sample of their bytes.
   std::unordered_map<std::string, Tensor> tensors_;
   std::vector<PendingPack> pending_;
+  size_t nextPending_ = 0;
+  /// Which of those read each original.
+  std::unordered_map<const std::byte*, std::vector<size_t>> readers_;
 };
 
 }  // namespace weft::cpu
