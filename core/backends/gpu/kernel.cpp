@@ -1,8 +1,11 @@
 #include "backends/gpu/kernel.h"
 
+#include <algorithm>
+
 #include "backends/gpu/operators/strided.h"
 #include "backends/gpu/scope.h"
 #include "codegen/wgsl/program.h"
+#include "layers/transpose.h"
 
 namespace weft::gpu {
 namespace {
@@ -31,6 +34,17 @@ constexpr const char* kResolveIndex = R"((index: i32, size: u32) -> u32 {
     atomicStore(&fault[2], size);
   }
   return 0u;
+})";
+
+/// Finds the element of the result that a head's goes into. That one's formula asks for nothing else of the head.
+constexpr const char* kPassOn = R"((index: u32, v: $vector) {
+  passedOn = v.$lanes;
+  var i = index;
+  $moves
+  $store(i, $formula(i));
+})";
+constexpr const char* kWriteEachLane = R"((i: u32, v: $vector) {
+  for (var lane = 0u; lane < 4u; lane++) { if (i + lane < $count) { $write(i + lane, $vector(v[lane])); } }
 })";
 
 }  // namespace
@@ -173,13 +187,27 @@ std::string Kernel::Writer(const Tensor& tensor, Lanes lanes) {
     const Scope::Place place = scope_->PlaceOf(tensor);
     return StorageOf(place.buffer, place.end).AddWriter(*this, tensor.info.type, lanes);
   }
+  const char* vector = VectorOf(tensor.info.type);
+  std::vector<Strided> reorderings;
+  for (const Operation* transpose : scope_->GetTransposesAfterHead()) {
+    const Sizes strides = StridesOf(SizesOf(transpose->Output()));
+    Strided& reordering = reorderings.emplace_back(Strided{SizesOf(transpose->Input()), strides});
+    for (size_t axis = 0; const int64_t source : PermutationOf(transpose->descriptor, strides.size()))
+      reordering.strides[static_cast<size_t>(source)] = strides[axis++];
+  }
+  if (lanes == Lanes::Four && !std::ranges::all_of(reorderings, &Strided::KeepsFours)) {
+    return AddFunction(kWriteEachLane,
+                       {{"vector", vector}, {"count", Volume(SizesOf(tensor))}, {"write", Writer(tensor, Lanes::One)}});
+  }
+  std::string moves;
+  for (const Strided& reordering : reorderings) moves += "i = " + reordering.IndexOf(*this) + "; ";
   AddOnce(IsFloat(tensor.info.type) ? "var<private> passedOn: vec4f;\n" : "var<private> passedOn: vec4i;\n");
   const Tensor& result = scope_->GetResult();
-  return AddFunction("(i: u32, v: $vector) { passedOn = v.$lanes; $store(i, $chain(i)); }",
-                     {{"vector", VectorOf(tensor.info.type)},
-                      {"lanes", lanes == Lanes::Four ? "xyzw" : "xxxx"},
-                      {"store", Writer(result, lanes)},
-                      {"chain", Reader(result, lanes)}});
+  return AddFunction(kPassOn, {{"vector", vector},
+                               {"lanes", lanes == Lanes::Four ? "xyzw" : "xxxx"},
+                               {"moves", moves},
+                               {"store", Writer(result, lanes)},
+                               {"formula", Reader(result, lanes)}});
 }
 
 void Kernel::Main(const char* body, Terms terms, const char* builtins) {

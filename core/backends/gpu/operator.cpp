@@ -66,6 +66,10 @@ bool HasPlainTensors(const Operation& operation) {
   return std::ranges::all_of(operation.outputs, isPlain);
 }
 
+bool IsTranspose(const Layer& layer) {
+  return layer.GetType() == LayerType::Transpose || layer.GetType() == LayerType::Permute;
+}
+
 bool IsConstant(const Operation& operation, size_t slot) {
   return operation.Has(slot) && operation.layer->GetSource(slot)->GetLayer().GetType() == LayerType::Constant;
 }

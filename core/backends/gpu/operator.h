@@ -51,6 +51,7 @@ const Operator* FindOperator(const Operation& operation);
 
 /// Whether none is empty, float64 or uint64.
 bool HasPlainTensors(const Operation& operation);
+bool IsTranspose(const Layer& layer);
 bool IsConstant(const Operation& operation, size_t slot);
 /// Whether an input is read by kernels, and doesn't supply a field.
 bool HoldsElements(const Operation& operation, size_t slot);

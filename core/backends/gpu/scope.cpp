@@ -88,6 +88,13 @@ void Scope::AddNodes(std::span<const Operation> operations) {
   for (const Node& node : nodes_) {
     if (node.kind != nullptr && node.kind->define == nullptr) head_ = &node;
   }
+  if (head_ == nullptr) return;
+  std::vector<const Tensor*> afterHead = {&head_->operation->Output()};
+  for (const Operation& operation : operations) {
+    if (std::ranges::find_first_of(operation.inputs, afterHead) == operation.inputs.end()) continue;
+    afterHead.push_back(&operation.Output());
+    if (IsTranspose(*operation.layer)) transposesAfterHead_.push_back(&operation);
+  }
 }
 
 void Scope::ListConstants() {

@@ -38,8 +38,10 @@ class Scope {
   const Node* GetHead() const { return head_; }
   /// Null for a tensor that is read from a buffer.
   const Node* FormulaOf(const Tensor& tensor) const;
-  /// Whether it is the head's output, and goes through a chain before anything is stored.
+  /// Whether it is the head's output, and goes through other layers before anything is stored.
   bool IsPassedOn(const Tensor& tensor) const;
+  /// Those that the head's output goes through on its way to the result, in order.
+  const std::vector<const Operation*>& GetTransposesAfterHead() const { return transposesAfterHead_; }
 
   Sizes SizesOf(const Tensor& tensor) const;
   int64_t CountLoads(const Tensor& tensor) const;
@@ -89,6 +91,7 @@ class Scope {
   Run* run_;
   std::vector<Node> nodes_;
   const Node* head_ = nullptr;
+  std::vector<const Operation*> transposesAfterHead_;
   /// What was known of each tensor before the network had inputs.
   std::vector<std::pair<const Tensor*, const TensorInfo*>> declared_;
   std::vector<Constant> constants_;

@@ -43,8 +43,10 @@ struct Use {
   double steps = 0;
   /// How often it is called for each such element.
   double calls = 1;
-  /// Whether each element goes only into the partition's result at its own index, so that it can be a head's.
+  /// Whether each element goes into just one of the partition's results, so that it can be a head's.
   bool isAligned = true;
+  /// The first Transpose on its way there.
+  const Layer* transpose = nullptr;
 };
 
 class Fuser {
@@ -102,7 +104,7 @@ class Fuser {
       if (found == uses_.end() || !HoldsElements(operation, input->GetIndex())) return {};
       const Use& use = found->second;
       const Operator* kind = FindOperator(operation);
-      const double growth = GuessVolume(operation.OutputShape()) / GuessVolume(ShapeOf(&layer.GetOutputSlot()));
+      const double growth = IsView(reader) ? 1 : CountRepeats(operation, input->GetIndex());
       double reads = kind == nullptr ? growth : 1;
       if (kind != nullptr && kind->countReads != nullptr) reads = kind->countReads(operation, input->GetIndex());
       if (reads >= kNeedsBuffer) return {};
@@ -113,7 +115,13 @@ class Fuser {
       total.reads = isLink ? std::max(total.reads, use.reads * reads) : total.reads + (use.reads * reads);
       total.calls = isLink ? std::max(total.calls, calls) : total.calls + calls;
       total.steps = std::max(total.steps, isHead ? 0 : use.steps + (use.calls * CountSteps(reader)));
-      total.isAligned &= use.isAligned && kind == nullptr && growth == 1;
+
+      // Narrow elements that are stored one at a time would have to share words.
+      const bool isTranspose = IsTranspose(reader) && SizeOf(operation.InputType()) == 4;
+      const Layer* transpose = isTranspose ? &reader : use.transpose;
+      if (input == layer.GetOutputSlot().GetConnections().front()) total.transpose = transpose;
+      total.isAligned &=
+          use.isAligned && (isTranspose || (kind == nullptr && growth == 1)) && transpose == total.transpose;
     }
     return total;
   }
