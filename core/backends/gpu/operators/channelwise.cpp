@@ -65,13 +65,14 @@ std::string DefineDepthwise(Kernel& kernel, const Operation& operation, Lanes la
   const bool readsFour = lanes == Lanes::Four && multiplier == 1;
   if (lanes == Lanes::Four && (readsFour ? channels : multiplier) % 4 != 0) return {};
   const std::string vector = VectorOf(operation.Output().info.type);
-  const std::string tap =
-      kernel.Fill("sum += $input(pixel * $channels + channel / $multiplier) * $weights(tap * $outputs + channel);",
-                  {{"input", kernel.Reader(operation.Input(), FourIf(readsFour))},
-                   {"weights", kernel.Reader(kernel.Packed(operation, 1), lanes)},
-                   {"channels", channels},
-                   {"multiplier", multiplier},
-                   {"outputs", outputs}});
+  const std::string tap = kernel.Fill(
+      "let value = $input(pixel * $channels + channel / $multiplier);"
+      "sum = select(sum, sum + value * $weights(tap * $outputs + channel), isInside);",
+      {{"input", kernel.Reader(operation.Input(), FourIf(readsFour))},
+       {"weights", kernel.Reader(kernel.Packed(operation, 1), lanes)},
+       {"channels", channels},
+       {"multiplier", multiplier},
+       {"outputs", outputs}});
   return kernel.AddFunction(
       kDepthwise, {{"vector", vector},
                    {"outputs", outputs},
@@ -120,7 +121,7 @@ std::string DefinePooling(Kernel& kernel, const Operation& operation, Lanes lane
     step = "result = select(max(result, value), value, cells == 0u); cells++;";
   }
   const std::string tap =
-      kernel.Fill("let value = $input(pixel * $channels + channel); $step",
+      kernel.Fill("let value = $input(pixel * $channels + channel); if (isInside) { $step }",
                   {{"input", kernel.Reader(operation.Input(), lanes)}, {"channels", channels}, {"step", step}});
   return kernel.AddFunction(kPooling, {{"vector", VectorOf(operation.InputType())},
                                        {"channels", channels},

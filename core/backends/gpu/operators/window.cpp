@@ -45,11 +45,10 @@ std::string ForEachTap(wgsl::Shader& shader, const std::vector<WindowSizes>& win
     loops = shader.Fill(R"(
   for (var t = 0u; t < $kernel; t++) {
     let position = at$n * $stride + t * $dilation - $before;
-    if (position < $input) {
-      let pixel = pixel * $input + position;
-      let tap = tap * $kernel + t;
-      $inner
-    }
+    let isInside = isInside & (position < $input);
+    let pixel = pixel * $input + min(position, $input - 1u);
+    let tap = tap * $kernel + t;
+    $inner
   })",
                         {{"n", n},
                          {"kernel", axis.kernel},
@@ -59,7 +58,7 @@ std::string ForEachTap(wgsl::Shader& shader, const std::vector<WindowSizes>& win
                          {"input", axis.input},
                          {"inner", loops}});
   }
-  return coordinates + "let pixel = rest; let tap = 0u;" + loops;
+  return coordinates + "let pixel = rest; let tap = 0u; let isInside = true;" + loops;
 }
 
 }  // namespace weft::gpu
