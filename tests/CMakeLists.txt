@@ -48,7 +48,7 @@ if(EMSCRIPTEN)
 
   add_library(gpu_connection OBJECT gpu/programs/connection.cpp ../wasm/gpu/web_host.cpp)
   target_link_libraries(gpu_connection PUBLIC weft_gpu test_support)
-  weft_add_test_program(gpu_kernel_tests kernels_cases gpu/programs/kernels.cpp)
+  weft_add_test_program(gpu_kernel_tests kernels_cases gpu/programs/kernels.cpp gpu/programs/tiling_test.cpp)
   weft_add_test_program(gpu_random_networks random_cases gpu/programs/random.cpp)
   foreach(program gpu_kernel_tests gpu_random_networks)
     set_target_properties(${program} PROPERTIES SUFFIX .mjs)

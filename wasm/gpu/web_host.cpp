@@ -9,7 +9,7 @@ namespace weft::js {
 using gpu::Id;
 
 WEFT_IMPORT(getMostBytes) double WeftGpuMostBytes(uint32_t carrier);
-/// A bit for each flag of Features, in order.
+/// A bit for each flag of Features, in order, and from bit 8 on the vendor.
 WEFT_IMPORT(getFeatures) uint32_t WeftGpuFeatures(uint32_t carrier);
 WEFT_IMPORT(createBuffer) void WeftGpuCreateBuffer(uint32_t carrier, Id id, uint32_t bytes, gpu::Usage usage);
 WEFT_IMPORT(createPipeline) void WeftGpuCreatePipeline(uint32_t carrier, Id id, const char* wgsl, size_t length);
@@ -39,7 +39,8 @@ class WebHost final : public gpu::Host {
             .hasTimestamps = (bits & 1) != 0,
             .hasSubgroups = (bits & 2) != 0,
             .hasFloat16 = (bits & 4) != 0,
-            .hasPackedDots = (bits & 8) != 0};
+            .hasPackedDots = (bits & 8) != 0,
+            .vendor = static_cast<gpu::Vendor>(bits >> 8)};
   }
 
   Id CreateBuffer(uint32_t bytes, gpu::Usage usage) override {

@@ -12,6 +12,9 @@ namespace weft::gpu {
 /// Names a WebGPU object. 0 is none, and no id is used twice.
 using Id = uint32_t;
 
+/// The makers whose GPUs have tile sizes of their own. It changes only speed and rounding.
+enum class Vendor : uint8_t { Other, Nvidia, Amd, Apple, Arm, Qualcomm };
+
 /// What the device offers beyond WebGPU's defaults, on which all else is built.
 struct Features {
   /// The lesser of maxStorageBufferBindingSize and maxBufferSize.
@@ -21,6 +24,7 @@ struct Features {
   bool hasFloat16 = false;
   /// WGSL's packed_4x8_integer_dot_product.
   bool hasPackedDots = false;
+  Vendor vendor = Vendor::Other;
 };
 
 /// GPUBufferUsage's flags.

@@ -1,7 +1,7 @@
 // Carries GpuAcc's calls to WebGPU, and decides nothing. core/backends/gpu/host.h says what each must do.
 import { messageOf } from '../base/errors.js';
 import { nodeModule } from '../base/node.js';
-import { FEATURES, hostGpu } from './device.js';
+import { FEATURES, hostGpu, VENDORS } from './device.js';
 import type { GpuDevice } from './types.js';
 
 type Id = number;
@@ -75,7 +75,8 @@ export class Carrier {
   getFeatures(): number {
     const hasDots = hostGpu()?.wgslLanguageFeatures.has('packed_4x8_integer_dot_product');
     const flags = [...FEATURES.map((name) => this.device.features.has(name)), hasDots];
-    return flags.reduce((bits, has, i) => (has ? bits | (1 << i) : bits), 0);
+    const vendor = VENDORS.indexOf((this.device as Partial<GPUDevice>).adapterInfo?.vendor ?? '') + 1;
+    return flags.reduce((bits, has, i) => (has ? bits | (1 << i) : bits), vendor << 8);
   }
 
   createBuffer(id: Id, size: number, usage: number): void {

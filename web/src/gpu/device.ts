@@ -1,5 +1,7 @@
 /** The optional ones that GpuAcc can use, in the order of Features in core/backends/gpu/host.h. */
 export const FEATURES: GPUFeatureName[] = ['timestamp-query', 'subgroups', 'shader-f16'];
+/** In the order of Vendor there. */
+export const VENDORS = ['nvidia', 'amd', 'apple', 'arm', 'qualcomm'];
 
 export const hostGpu = () => (globalThis as { navigator?: Partial<Navigator> }).navigator?.gpu;
 

@@ -75,7 +75,7 @@ void Plan(Planner& planner, const Operation& operation) {
     return ProductCode{
         .input = DefineAlong(kernel, operation.Input(), {product.rows, product.depth, product.depth, 1, "0u"}),
         .weights = DefineBlocks(kernel, operation, stepQuads),
-        .target = DefineDenseTarget(kernel, product)};
+        .locateResult = DefineDenseResults(kernel, product)};
   });
 }
 

@@ -76,14 +76,11 @@ constexpr const char* kReadPhaseWeights = R"((window: Window, k: u32) -> $vector
   return $read((window.index + joinIndex(tap, $kernel)) * $channels + k % $channels);
 })";
 
-constexpr const char* kTarget = R"((batch: u32, row: u32) -> vec2u {
-  return vec2u(row * $groups + batch, batch) * $columns;
-})";
-constexpr const char* kPhaseTarget = R"((batch: u32, row: u32) -> vec2u {
+constexpr const char* kLocateResult = "(batch: u32, row: u32) -> u32 { return (row * $groups + batch) * $columns; }";
+constexpr const char* kLocatePhaseResult = R"((batch: u32, row: u32) -> u32 {
   let at = splitIndex(row % volumeOf($centers), $centers) * $spread + $phase(batch).remainder;
   let pixel = row / volumeOf($centers) * volumeOf($result) + joinIndex(at, $result);
-  let first = vec2u(pixel * $groups + batch % $groups, batch % $groups) * $columns;
-  return select(vec2u(0xffffffffu), first, all(at < $result));
+  return select(0xffffffffu, (pixel * $groups + batch % $groups) * $columns, all(at < $result));
 })";
 
 /// One spatial axis, as one phase sees it. Its tap j at the center m reads m * stride + origin + j * step.
@@ -136,7 +133,11 @@ class Convolution {
                               : operation.As<ConvolutionDescriptor>().groups),
         channels_(weights.back().IsFixed() ? weights.back() : input.back() / groups_),
         isPadded_(isTransposed_),
-        product_{.batch = groups_, .rows = input[0], .depth = channels_, .columns = weights[0] / groups_} {
+        product_{.batch = groups_,
+                 .rows = input[0],
+                 .depth = channels_,
+                 .columns = weights[0] / groups_,
+                 .groups = groups_} {
     for (size_t index = 0; index < window.size(); ++index) {
       const Axis& axis = axes_.at(index) = AxisOf(window[index], isTransposed_);
       product_.batch = product_.batch * axis.spread;
@@ -181,7 +182,7 @@ class Convolution {
     const Size depth = product_.depth;
     const Matrix weights{product_.columns, depth, depth, 1, StartOfGroup(kernel, product_.columns * depth)};
     code.weights = Dequantize(kernel, *operation_, product_, DefineAlong(kernel, operation_->Input(1), weights));
-    code.target = kernel.AddFunction(kTarget, {{"groups", groups_}, {"columns", product_.columns}});
+    code.locateResult = kernel.AddFunction(kLocateResult, {{"groups", groups_}, {"columns", product_.columns}});
     return code;
   }
 
@@ -252,7 +253,7 @@ class Convolution {
     };
     code.weights = {add(kLocatePhaseWeights),
                     DefineQuads(kernel, "Window", weights.info.type, add(kReadPhaseWeights), lanes)};
-    code.target = add(kPhaseTarget);
+    code.locateResult = add(kLocatePhaseResult);
     code.depth = add("(batch: u32) -> u32 { return volumeOf($phase(batch).taps) * $channels; }");
   }
 

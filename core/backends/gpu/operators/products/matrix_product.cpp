@@ -81,7 +81,7 @@ void Plan(Planner& planner, const Operation& operation) {
     return ProductCode{
         .input = DefineAlong(kernel, operation.Input(0), operands.input.ToMatrix(kernel, operands.batch)),
         .weights = Dequantize(kernel, operation, product, defineWeights(kernel, operation.Input(1), weights)),
-        .target = DefineDenseTarget(kernel, product)};
+        .locateResult = DefineDenseResults(kernel, product)};
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/gpu/operators/products/sides.h"
 #include "base/shape.h"
 #include "fusion/chain.h"
 
@@ -14,14 +15,16 @@ namespace {
 
 constexpr const char* kStart = R"(
   let tileIndex = group % ($rowTiles * $columnTiles);
-  let batch = group / ($rowTiles * $columnTiles);
+  let batch = select(group / ($rowTiles * $columnTiles), 0u, $isAlone);
   let firstRow = select(tileIndex / $columnTiles, tileIndex % $rowTiles, $rowsGoFirst) * $groupRows;
   let firstQuad = select(tileIndex % $columnTiles, tileIndex / $rowTiles, $rowsGoFirst) * $groupQuads;
   let x = thread / $near % $columnThreads;
   let y = thread / ($near * $columnThreads) % $rowThreads;
   let slice = thread / ($near * $columnThreads * $rowThreads) * $near + thread % $near;
-  let quads = ($depth + 3u) / 4u;
-  var sum#_^ = $vector();
+  $fixed quads = ($depth + 3u) / 4u;
+  $fixed stages = (quads + $stageQuads - 1u) / $stageQuads;
+  let start^ = select($vector(), $start(batch, firstQuad + x + ^u * $columnThreads), slice == 0u);
+  var sum#_^ = start^;
 )";
 
 constexpr const char* kLocateRows = "  let row# = $locateInput(batch, firstRow + y + #u * $rowThreads);\n";
@@ -43,8 +46,7 @@ constexpr const char* kLocateWeightLoads = R"(
 
 /// A stage's loads are started before the stage before it is multiplied, so that nothing waits for them.
 constexpr const char* kStageStart = R"(
-  let stages = (quads + $stageQuads - 1u) / $stageQuads;
-  for (var stage = 0u; stage <= stages; stage++) {
+  for (var stage = 0u; stage < stages + 1u; stage++) {
     let next = stage * $stageQuads;
 )";
 /// In these two, ` stands for the side.
@@ -52,7 +54,10 @@ constexpr const char* kStageLoad = R"(
     let `Counts? = (?u + 1u) * $threads <= $`Items || thread + ?u * $threads < $`Items;
     var `Next? = $vector(); if (`Counts? && next + `Quad? < quads) { `Next? = $`Load(`Place?, next + `Quad?); }
 )";
-constexpr const char* kStageStore = "    if (`Counts?) { tile[$`Start + `Quad? * $`Pitch + `Line?] = `Next?; }\n";
+constexpr const char* kStageStore = R"(
+    let `Turned? = `Line? - `Line? % $`Threads + (`Line? + `Quad? * $`Turn) % $`Threads;
+    if (`Counts?) { tile[$`Start + `Quad? * $`Pitch + `Turned?] = `Next?; }
+)";
 constexpr const char* kStageSteps = R"(
     if (stage > 0u) {
     let firstStep = (stage - 1u) * ($stageSteps * $slices);
@@ -65,7 +70,7 @@ constexpr const char* kStageMiddle = R"(
 )";
 constexpr const char* kAllSteps = R"(
     let firstStep = 0u;
-    for (var n = 0u; n < (quads + $stageQuads - 1u) / $stageQuads; n++) {
+    for (var n = 0u; n < stages; n++) {
 )";
 
 constexpr const char* kStepStart = R"(
@@ -74,11 +79,16 @@ constexpr const char* kStepStart = R"(
       if ($isWhole || at * $stepQuads < quads) {
 )";
 constexpr const char* kOwnWeights = "        let w^_~ = $weightLoad(column^_~, at);\n";
-constexpr const char* kStagedWeights =
-    "        let w^_~ = tile[$weightStart + local * $weightPitch + x + (~u * $groupQuads + ^u * $columnThreads)];\n";
+constexpr const char* kStagedWeights = R"(
+        let firstWeight = $weightStart + local * $weightPitch + (x + local * $weightTurn) % $columnThreads;
+        let w^_~ = tile[firstWeight + (~u * $groupQuads + ^u * $columnThreads)];
+)";
 constexpr const char* kOwnInput = "          let a# = $inputLoad(row#, at * $stepQuads + ?u);\n";
-constexpr const char* kStagedInput =
-    "          let a# = tile[(local * $stepQuads + ?u) * $inputPitch + y + #u * $rowThreads];\n";
+constexpr const char* kStagedInput = R"(
+          let quad = local * $stepQuads + ?u;
+          let firstInput = quad * $inputPitch + (y + quad * $inputTurn) % $rowThreads;
+          let a# = tile[firstInput + #u * $rowThreads];
+)";
 constexpr const char* kMultiplyAdds = R"(
           let b^ = $block($unpack(w^_0, ?u), $unpack(w^_1, ?u), $unpack(w^_2, ?u), $unpack(w^_3, ?u));
           sum#_^ = $multiplyAdd(sum#_^, a#, b^);
@@ -128,11 +138,11 @@ constexpr const char* kMultiplyAddUnlessMarked = R"((sum: vec4f, a: vec4f, b: ar
 })";
 
 constexpr const char* kStore = R"((batch: u32, row: u32, quad: u32, sums: $vector) {
-  let first = $target(batch, row);
-  if (row >= $rows || 4u * quad >= $columns || first.x == 0xffffffffu) { return; }
+  let first = $locate(batch, row);
+  if ($overhangs && (row >= $rows || 4u * quad >= $columns || first == 0xffffffffu)) { return; }
   for (var lane = 0u; lane < 4u / $lanes; lane++) {
     let at = first + 4u * quad + lane;
-    if (4u * quad + lane < $columns) { $write(at.x, select($vector(sums[lane]), sums, $lanes == 4u) + $bias); }
+    if ($lanes == 4u || 4u * quad + lane < $columns) { $write(at, select($vector(sums[lane]), sums, $lanes == 4u)$addBias); }
   }
 })";
 
@@ -189,25 +199,43 @@ std::string WriteBody(const Tiling& tiling, const TileLayout& layout) {
   return Unroll(Unroll(Unroll(body, '#', tiling.rows), '^', tiling.columnQuads), '~', 4);
 }
 
-std::string DefineStore(Kernel& kernel, const Operation& operation, const Product& product, const std::string& target) {
+/// Its slot, if it has one value for each column.
+std::optional<size_t> FindColumnBias(const Operation& operation) {
+  if (operation.descriptor.Type() == LayerType::BlockMatMul) return operation.Has(4) ? std::optional(4) : std::nullopt;
+  return fusion::HasColumnBias(operation) ? std::optional(2) : std::nullopt;
+}
+
+/// `(batch: u32, quad: u32) -> vec4`. Sums start from the bias, so that nothing waits for it at the end.
+std::string DefineStart(Kernel& kernel, const Operation& operation, const Product& product) {
+  const char* vector = VectorOf(operation.Output().info.type);
+  const std::optional<size_t> slot = FindColumnBias(operation);
+  if (!slot)
+    return kernel.AddFunction("(batch: u32, quad: u32) -> $vector { return $vector(); }", {{"vector", vector}});
+  const std::string start =
+      kernel.Fill("i % $groups * $columns", {{"groups", product.groups}, {"columns", product.columns}});
+  const Side bias = DefineAcross(kernel, operation.Input(*slot), {product.columns, 1, 1, 0, start});
+  return kernel.AddFunction("(batch: u32, quad: u32) -> $vector { return $load($locate(batch, 4u * quad), 0u); }",
+                            {{"vector", vector}, {"load", bias.load}, {"locate", bias.locate}});
+}
+
+std::string DefineStore(Kernel& kernel, const Operation& operation, const Product& product, const ProductCode& code,
+                        const Tiling& tiling) {
   const Tensor& output = operation.Output();
-  const char* vector = VectorOf(output.info.type);
   const Lanes lanes = FourIf(product.columns.IsMultipleOf(4));
-  const bool isBlocks = operation.descriptor.Type() == LayerType::BlockMatMul;
-  const size_t slot = isBlocks ? 4 : 2;
-  std::string bias = vector + std::string("()");
-  if (operation.Has(slot)) {
-    bias = isBlocks || fusion::HasColumnBias(operation)
-               ? kernel.Reader(operation.Input(slot), lanes) + "(at.y)"
-               : kernel.BroadcastReader(operation.Input(slot), kernel.SizesOf(output), lanes) + "(at.x)";
-  }
-  return kernel.AddFunction(kStore, {{"vector", vector},
-                                     {"target", target},
+  const LayerType type = operation.descriptor.Type();
+  std::string addBias;
+  if (type != LayerType::BlockMatMul && operation.Has(2) && !fusion::HasColumnBias(operation))
+    addBias = " + " + kernel.BroadcastReader(operation.Input(2), kernel.SizesOf(output), lanes) + "(at)";
+  const bool overhangs = type == LayerType::TransposeConvolution || !product.rows.IsMultipleOf(tiling.GroupRows()) ||
+                         !product.columns.IsMultipleOf(int64_t{4} * tiling.GroupQuads());
+  return kernel.AddFunction(kStore, {{"vector", VectorOf(output.info.type)},
+                                     {"locate", code.locateResult},
+                                     {"overhangs", overhangs},
                                      {"rows", product.rows},
                                      {"columns", product.columns},
                                      {"lanes", CountOf(lanes)},
                                      {"write", kernel.Writer(output, lanes)},
-                                     {"bias", bias}});
+                                     {"addBias", addBias}});
 }
 
 ProductSizes SizesFor(const Product& product, int64_t batch, int64_t rows, int64_t depth, int64_t columns) {
@@ -243,8 +271,12 @@ void DispatchTiles(Planner& planner, const Operation& operation, const Product& 
          {"columnTiles", columnTiles},
          // Workgroups that run at the same time then share the larger side, which the cache may not hold.
          {"rowsGoFirst", sizes.rows < 4 * sizes.columnQuads},
-         {"depth", code.depth.empty() ? kernel.Fill("$depth", {{"depth", product.depth}}) : code.depth + "(batch)"},
+         {"depth", product.depth.IsFixed() || code.depth.empty() ? kernel.Fill("$depth", {{"depth", product.depth}})
+                                                                 : code.depth + "(batch)"},
+         // Browsers add a counter to each loop that they can't see to be finite.
+         {"fixed", product.depth.IsFixed() ? "const" : "let"},
          {"isWhole", product.depth.IsMultipleOf(int64_t{4} * layout.stageQuads)},
+         {"isAlone", product.batch.Is(1)},
          {"isAcross", sizes.areWeightsAcross},
          {"threads", layout.threads},
          {"rowThreads", tiling.rowThreads},
@@ -258,6 +290,10 @@ void DispatchTiles(Planner& planner, const Operation& operation, const Product& 
          {"stageQuads", layout.stageQuads},
          {"inputItems", tiling.GroupRows() * layout.stageQuads},
          {"inputStart", 0},
+         {"inputThreads", tiling.rowThreads},
+         {"inputTurn", layout.rotatesInput ? 1 : 0},
+         {"weightThreads", tiling.columnThreads},
+         {"weightTurn", layout.rotatesWeights ? 1 : 0},
          {"inputPitch", layout.inputPitch},
          {"weightItems", 4 * tiling.GroupQuads() * layout.stageQuads},
          {"weightStart", layout.inputPitch * layout.stageQuads},
@@ -272,7 +308,8 @@ void DispatchTiles(Planner& planner, const Operation& operation, const Product& 
           code.weights.unpack.empty() ? add("(w: $vector, quad: u32) -> $vector { return w; }") : code.weights.unpack},
          {"block", add(sizes.areWeightsAcross ? kBlockAcross : kBlockTransposed)},
          {"multiplyAdd", add(code.marksPadding ? kMultiplyAddUnlessMarked : kMultiplyAdd)},
-         {"store", DefineStore(kernel, operation, product, code.target)}});
+         {"start", DefineStart(kernel, operation, product)},
+         {"store", DefineStore(kernel, operation, product, code, tiling)}});
     kernel.Main("$body", {{"body", body}});
   });
 }
@@ -288,6 +325,7 @@ void PlanProduct(Planner& planner, const Operation& operation, const Product& pr
   const int64_t rows = typical(product.rows);
   const int64_t depth = typical(product.depth);
   ProductSizes sizes = SizesFor(product, batch, rows, depth, typical(product.columns));
+  sizes.vendor = planner.GetFeatures().vendor;
   sizes.inputCost *= planner.CountLoads(operation.Input(0));
   sizes.weightCost *= planner.CountLoads(operation.Input(1));
   if (!product.mayHaveOneRow) return DispatchTiles(planner, operation, product, sizes, product.batch, define);

@@ -23,9 +23,9 @@ struct Side {
 struct ProductCode {
   Side input;
   Side weights;
-  /// `(batch: u32, row: u32) -> vec2u`: the index of the row's first result, and that of its first column among all.
-  /// A first index of 0xffffffff drops the row.
-  std::string target;
+  /// `(batch: u32, row: u32) -> u32`: the index of the row's first result. In a TransposeConvolution, 0xffffffff drops
+  /// it.
+  std::string locateResult;
   /// `(batch: u32) -> u32`, if batches differ in depth.
   std::string depth;
   /// Whether the input gives padding as -0, and no other number, which then leaves out even a weight that is not
@@ -39,6 +39,8 @@ struct Product {
   /// The most that a batch has.
   Size depth;
   Size columns;
+  /// Batches take turns among so many sets of columns.
+  int64_t groups = 1;
   /// As in ProductSizes, for inputs that lie in buffers.
   int64_t inputCost = 1;
   int64_t weightCost = 1;

@@ -89,8 +89,8 @@ Side DefineAcross(Kernel& kernel, const Tensor& tensor, const Matrix& matrix) {
                                            {"result", result}})};
 }
 
-std::string DefineDenseTarget(Kernel& kernel, const Product& product) {
-  return kernel.AddFunction("(batch: u32, row: u32) -> vec2u { return vec2u((batch * $rows + row) * $columns, 0u); }",
+std::string DefineDenseResults(Kernel& kernel, const Product& product) {
+  return kernel.AddFunction("(batch: u32, row: u32) -> u32 { return (batch * $rows + row) * $columns; }",
                             {{"rows", product.rows}, {"columns", product.columns}});
 }
 

@@ -23,8 +23,8 @@ Side DefineAcross(Kernel& kernel, const Tensor& tensor, const Matrix& matrix);
 /// Makes a Side's `load` from a function `(place, k: u32) -> vec4` that gives so many lanes at the depth k.
 std::string DefineQuads(Kernel& kernel, const char* place, DataType type, const std::string& read, Lanes lanes);
 
-/// ProductCode::target for results of [batch, rows, columns].
-std::string DefineDenseTarget(Kernel& kernel, const Product& product);
+/// ProductCode::locateResult for results of [batch, rows, columns].
+std::string DefineDenseResults(Kernel& kernel, const Product& product);
 
 /// Whether the types are ones that the kernel multiplies, and any scale or zero point is constant along the depth.
 bool CanMultiply(const Operation& product);

@@ -4,6 +4,8 @@
 #include <compare>
 #include <cstdint>
 
+#include "backends/gpu/host.h"
+
 namespace weft::gpu {
 
 /// What the choice depends on. A *quad* is four neighbouring elements, which a thread holds as one vector.
@@ -19,6 +21,7 @@ struct ProductSizes {
   int64_t wideQuads = 1;
   /// Whether a quad of weights is four columns, and not four steps along the depth.
   bool areWeightsAcross = false;
+  Vendor vendor = Vendor::Other;
 
   auto operator<=>(const ProductSizes&) const = default;
 };
@@ -30,7 +33,8 @@ struct Tiling {
   /// The sums that a thread keeps in registers.
   int rows = 1;
   int columnQuads = 1;
-  /// The threads of a workgroup. Slices take turns along the depth, and add their sums up at the end.
+  /// The threads of a workgroup. Slices take turns along the depth, and add their sums up at the end. There
+  /// are 1, 2, 4 or a multiple of 8.
   int rowThreads = 1;
   int columnThreads = 1;
   int slices = 1;
@@ -55,9 +59,13 @@ struct TileLayout {
   int stageQuads;
   /// So many neighbouring threads are neighbouring slices, so that together they read whole cache lines.
   int nearSlices = 1;
-  /// The vectors of workgroup memory between one quad of the depth and the next. Being odd spreads a line over banks.
+  /// The vectors of workgroup memory between one quad of the depth and the next.
   int inputPitch = 0;
   int weightPitch = 0;
+  /// Threads store the quads of one line together, so those must fall in different banks. Either the pitch is odd, or
+  /// each quad's lines are rotated by one more, which wastes no memory.
+  bool rotatesInput = false;
+  bool rotatesWeights = false;
   /// How many vectors each thread loads for a stage.
   int inputLoads = 0;
   int weightLoads = 0;
