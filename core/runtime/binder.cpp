@@ -74,13 +74,14 @@ void Binder::NoticeShape(Storage& storage) {
 
 bool Binder::NoticePlace(Storage& storage) {
   const Tensor& tensor = storage.tensor;
-  if (storage.seenData == tensor.Data() && storage.seenBuffer == tensor.GetBuffer() &&
+  const Buffer* onDevice = tensor.GetDevice() != nullptr ? tensor.GetBuffer() : nullptr;
+  if (storage.seenData == tensor.Data() && storage.seenBuffer.lock().get() == onDevice &&
       storage.seenRoom == tensor.Room())
     return false;
   MarkReaders(storage, Need::Binding);
   storage.seenRoom = tensor.Room();
   storage.seenData = tensor.Data();
-  storage.seenBuffer = tensor.GetBuffer();
+  storage.seenBuffer = onDevice != nullptr ? onDevice->weak_from_this() : std::weak_ptr<const Buffer>();
   return true;
 }
 

@@ -80,7 +80,8 @@ struct Storage {
   /// The shape and place that its readers know of. The shape is open before the first binding.
   Shape seenShape = {kOpen};
   Shape seenRoom;
-  const Buffer* seenBuffer = nullptr;
+  /// Only for a device's. A new buffer may have the address of one that is gone, so a plain pointer would not tell.
+  std::weak_ptr<const Buffer> seenBuffer;
   const std::byte* seenData = nullptr;
 };
 
