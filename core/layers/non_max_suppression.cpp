@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <limits>
 #include <utility>
 
 #include "base/numbers.h"
@@ -10,6 +11,7 @@
 namespace weft {
 namespace {
 
+/// The low ones, and the high ones negated.
 using Edges = float __attribute__((vector_size(16)));
 
 struct Box {
@@ -40,9 +42,9 @@ struct Box {
   }
 
   /// Most pairs lie apart, which one comparison of vectors tells. Rounding to floats keeps the edges in order.
-  [[gnu::always_inline]] bool MayTouch(const Box& other) const {
+  [[gnu::always_inline]] bool MayTouch(Edges other) const {
     const Edges far = -__builtin_shufflevector(edges, edges, 2, 3, 0, 1);
-    const auto apart = std::bit_cast<std::array<uint64_t, 2>>(other.edges > far);
+    const auto apart = std::bit_cast<std::array<uint64_t, 2>>(other > far);
     return (apart[0] | apart[1]) == 0;
   }
 
@@ -52,14 +54,40 @@ struct Box {
   double area = 0;
 };
 
-/// A function of its own, since an engine swaps in optimized code only between calls.
-[[gnu::noinline]] bool IsHidden(const Box& box, std::span<const Box> kept, float threshold) {
-  if (threshold < 0) return !kept.empty();
-  for (const Box *other = kept.data(), *end = other + kept.size(); other != end; ++other) {
-    if (box.MayTouch(*other) && box.IntersectionOverUnion(*other) > threshold) return true;
+/// The boxes that are kept, in strips by their first coordinate. Exporters suppress all classes at once by moving each
+/// one's boxes apart, so a candidate touches few strips.
+class KeptBoxes {
+ public:
+  KeptBoxes(size_t strips, double extent) : strips_(strips), stripsPerUnit_(static_cast<double>(strips) / extent) {}
+
+  void Add(const Box& box) {
+    const auto last = static_cast<int64_t>(strips_.size() - 1);
+    Strip& strip =
+        strips_[static_cast<size_t>(std::clamp<int64_t>(TruncateToInteger(box.low[0] * stripsPerUnit_), 0, last))];
+    strip.edges = box.edges < strip.edges ? box.edges : strip.edges;
+    strip.boxes.push_back(box);
   }
-  return false;
-}
+
+  /// Not inlined, since an engine swaps in optimized code only between calls.
+  [[gnu::noinline]] bool Hide(const Box& box, float threshold) const {
+    for (const Strip& strip : strips_) {
+      if (!box.MayTouch(strip.edges)) continue;
+      for (const Box *other = strip.boxes.data(), *end = other + strip.boxes.size(); other != end; ++other) {
+        if (box.MayTouch(other->edges) && box.IntersectionOverUnion(*other) > threshold) return true;
+      }
+    }
+    return false;
+  }
+
+ private:
+  struct Strip {
+    Edges edges = Edges{} + std::numeric_limits<float>::infinity();
+    std::vector<Box> boxes;
+  };
+
+  std::vector<Strip> strips_;
+  double stripsPerUnit_;
+};
 
 void InferTypes(Operation& operation) {
   RequireSameFloatTypes(operation);
@@ -80,6 +108,11 @@ void Compute(Operation& operation) {
   const Reals boxes = Read<double>(operation.Input(0));
   const Reals allScores = Read<double>(operation.Input(1));
   const Shape& shape = operation.InputShape(1);
+  const auto threshold = static_cast<float>(suppression.iouThreshold);
+  // Below 0, a box hides even those that it doesn't touch.
+  const int64_t most = std::min<int64_t>(suppression.maxPerClass, threshold < 0 ? 1 : shape[2]);
+  double extent = 0;
+  for (const double value : boxes) extent = std::max(extent, value);
   Ints selected;
   const double* scores = allScores.data();
   for (Indexer at({shape[0], shape[1]}); at && shape[2] > 0; ++at, scores += shape[2]) {
@@ -89,13 +122,15 @@ void Compute(Operation& operation) {
       if (scores[i] > suppression.scoreThreshold) candidates.push_back({SortKeyOf(scores[i]), ~i});
     }
     std::ranges::make_heap(candidates, std::less());
-    std::vector<Box> kept;
-    for (; !candidates.empty() && std::ssize(kept) < suppression.maxPerClass; candidates.pop_back()) {
+    constexpr size_t kBoxesPerStrip = 128;
+    KeptBoxes kept((std::min(candidates.size(), static_cast<size_t>(most)) / kBoxesPerStrip) + 1, extent);
+    for (int64_t count = 0; !candidates.empty() && count < most; candidates.pop_back()) {
       std::ranges::pop_heap(candidates, std::less());
       const auto candidate = static_cast<int64_t>(~candidates.back().position);
       const Box box(boxes.data() + (((at[0] * shape[2]) + candidate) * 4), suppression.centered);
-      if (IsHidden(box, kept, static_cast<float>(suppression.iouThreshold))) continue;
-      kept.push_back(box);
+      if (kept.Hide(box, threshold)) continue;
+      kept.Add(box);
+      ++count;
       for (const int64_t index : {at[0], at[1], candidate}) selected.push_back(index);
     }
   }

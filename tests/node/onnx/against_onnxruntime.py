@@ -364,5 +364,14 @@ def wide_integers():
         check(f"Range of {name}", model, *(dict(zip("abc", np.array(each, name))) for each in ranges))
 
 
-for group in [windows, resizing, regions, recurrent, older_opsets, shapes_and_indices, einsum, half_precision, control_flow, exporters_habits, corners, constant_resizes, crops, wide_integers]:
+def crowded_boxes():
+    """Enough to be sorted into strips. As in torchvision's export, each class is moved apart from the others."""
+    for centered, classes, start in [(0, 9, 0), (0, 1, -30), (1, 5, -4)]:
+        corners = random.uniform(0, 9, (1, 1500, 2)) + start + 12 * random.integers(classes, size=(1, 1500, 1))
+        sizes = random.uniform(0.5, 3, corners.shape)
+        boxes = np.float32(np.concatenate([corners, sizes if centered else corners + sizes], 2))
+        operator("NonMaxSuppression", [boxes], floats(1, 2, 1500), ints(2**62), np.float32([0.3]), center_point_box=centered)
+
+
+for group in [windows, resizing, regions, recurrent, older_opsets, shapes_and_indices, einsum, half_precision, control_flow, exporters_habits, corners, constant_resizes, crops, wide_integers, crowded_boxes]:
     group()
