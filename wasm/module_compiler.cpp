@@ -65,30 +65,31 @@ bool MayHoistLoads() {
 std::shared_ptr<ModuleCompiler> CreateModuleCompiler() { return std::make_shared<HostCompiler>(); }
 
 // Hosts differ in the sign that they give a top bit, and in whether they saturate pairs at 16 bits. Each must keep to
-// its choice, so one sum of the largest products tells.
+// its choice, so one sum of the largest products that kernels ask for tells.
 std::optional<DataType> FindDotBytes(bool hasSharedMemory) {
   struct Arguments {
-    int8_t weight = INT8_MIN;
-    uint8_t byte = 0x80;
+    std::array<int8_t, 2> weights = {INT8_MIN, INT8_MIN + 1};
+    std::array<uint8_t, 2> bytes = {0x80, 0x80};
     int32_t sum = 0;
   };
   const codegen::Target target{.hasRelaxedSimd = true, .hasSharedMemory = hasSharedMemory, .dotBytes = DataType::Int8};
   codegen::ConstantPool constants;
   codegen::Function f(target, constants);
-  const auto read = [&](auto member) { return LoadSplat(codegen::Function::AddressOfArgument(member), 1); };
+  const auto read = [&](auto member) { return LoadSplat(codegen::Function::AddressOfArgument(member), 2); };
   const codegen::Vec sum =
-      f.AddDotsOfBytes(read(&Arguments::weight), read(&Arguments::byte), DataType::Int8, codegen::Zero());
+      f.AddDotsOfBytes(read(&Arguments::weights), read(&Arguments::bytes), DataType::Int8, codegen::Zero());
   f.Store(codegen::Function::AddressOfArgument(&Arguments::sum), sum, 1);
 
   HostCompiler compiler;
   const KernelFunction probe = compiler.Compile(codegen::AssembleModule(std::vector{f.Finish()}, target), 1).front();
   Arguments signedLargest;
-  Arguments unsignedLargest{.byte = UINT8_MAX};
+  Arguments unsignedLargest{.bytes = {UINT8_MAX, UINT8_MAX}};
   probe(&signedLargest);
   probe(&unsignedLargest);
   compiler.Release(probe);
-  if (signedLargest.sum == 4 * INT8_MIN * INT8_MIN) return DataType::Int8;
-  if (unsignedLargest.sum == 4 * INT8_MIN * UINT8_MAX) return DataType::Uint8;
+  constexpr int32_t kSumOfWeights = (4 * INT8_MIN) + 2;
+  if (signedLargest.sum == kSumOfWeights * INT8_MIN) return DataType::Int8;
+  if (unsignedLargest.sum == kSumOfWeights * UINT8_MAX) return DataType::Uint8;
   return {};
 }
 

@@ -23,10 +23,10 @@ const groups = {
 };
 
 // V8's two compilers differ. The optimizing one has an exact instruction for the dot product of bytes. The baseline one
-// sums pairs in 16 bits, which can overflow, so the probe must turn it down.
+// sums pairs in 16 bits, which overflows on the extreme cases unless their kernels do without it.
 const COMPILERS = [
-  { compiler: 'optimizing', flag: '--no-liftoff', multiplies: 'int8' },
-  { compiler: 'baseline', flag: '--liftoff-only', multiplies: 'int16' },
+  { compiler: 'optimizing', flag: '--no-liftoff' },
+  { compiler: 'baseline', flag: '--liftoff-only' },
 ];
 
 const probe = { ...named(tflite, /^FULLY_CONNECTED int8/)[0], isProbe: true };
@@ -46,9 +46,9 @@ async function emulate({ flag }) {
 
 const emulations = await Promise.all(COMPILERS.map(emulate));
 
-for (const [i, { compiler, multiplies }] of COMPILERS.entries()) {
-  test(`from the ${compiler} compiler, 8-bit models are multiplied as ${multiplies}`, () => {
-    assert.equal(emulations[i].get(probe).operandType, multiplies);
+for (const [i, { compiler }] of COMPILERS.entries()) {
+  test(`from the ${compiler} compiler, 8-bit models are multiplied as int8`, () => {
+    assert.equal(emulations[i].get(probe).operandType, 'int8');
   });
 
   for (const [title, cases] of Object.entries(groups)) {

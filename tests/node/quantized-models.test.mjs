@@ -7,6 +7,7 @@ import { npmModules, pypiFiles } from '../../wasm/toolchain/packages.mjs';
 import { root } from '../../wasm/toolchain/process.mjs';
 import { difference } from '../bench/contest.mjs';
 import { MINILM, modelFolder } from '../ort/site.mjs';
+import { runtimeWithExactDots } from './exact-dots.mjs';
 import { checkAll, decode, readCases, toTensors } from './onnx-support.mjs';
 import { allowRelaxedSimd, temporaryFolder } from './support.mjs';
 
@@ -60,4 +61,21 @@ test("MiniLM in 8 and 4 bits, and Magika in both static forms, give onnxruntime'
   ]);
   assert.equal(cases.length, 4);
   await checkAll(cases, check);
+
+  for (const type of ['uint8', 'int8']) {
+    await t.test(`where the host's dot product of ${type} is exact, their 8-bit products take that type`, async (t) => {
+      const runtime = await runtimeWithExactDots(t, type);
+      for (const { name, model } of cases.filter(({ name }) => !name.includes('4 bits'))) {
+        const { layers } = (await runtime.load(decode(model))).toJSON();
+        const byGuid = new Map(layers.map((layer) => [layer.guid, layer]));
+        const operandTypes = layers
+          .filter((layer) => /Convolution|MatMul/.test(layer.type) && layer.outputs[0].type === 'int32')
+          .filter(({ inputs }) => byGuid.get(inputs[1].guid).type === 'Constant')
+          .map(({ inputs: [{ guid, slot }] }) => byGuid.get(guid).outputs[slot].type);
+        assert.deepEqual(new Set(operandTypes), new Set([type]), name);
+        // Each of its 6 layers has 4 projections and 2 more products.
+        if (name.startsWith('MiniLM')) assert.equal(operandTypes.length, 36);
+      }
+    });
+  }
 });

@@ -175,6 +175,10 @@ Vec Function::AddDotsOfBytes(const Vec& weights, const Vec& bytes, DataType type
   if (target_.hasRelaxedSimd && target_.dotBytes == type) {
     return Apply(SimdOp::RelaxedDotOfBytes, {&weights, &bytes, &addend});
   }
+  return AddPlainDotsOfBytes(weights, bytes, type, addend);
+}
+
+Vec Function::AddPlainDotsOfBytes(const Vec& weights, const Vec& bytes, DataType type, const Vec& addend) {
   const SimdOp widen = type == DataType::Int8 ? SimdOp::ShiftRight16 : SimdOp::ShiftRight16Unsigned;
   const auto ofUpperBytes = [&](const Vec& a, const Vec& b) {
     return DotOfPairs(Shift(a, 8, SimdOp::ShiftRight16), Shift(b, 8, widen));

@@ -117,6 +117,8 @@ class Function {
   Vec Select(const Vec& mask, const Vec& ifSet, const Vec& ifClear) const;
   /// Adds to each int32 the products of that lane's four int8 weights and four bytes of the type.
   Vec AddDotsOfBytes(const Vec& weights, const Vec& bytes, DataType type, const Vec& addend) const;
+  /// The same without the relaxed instruction.
+  static Vec AddPlainDotsOfBytes(const Vec& weights, const Vec& bytes, DataType type, const Vec& addend);
 
   void Store(const Int& address, const Vec& value);
   /// Only the first `count` elements, of which the last vector has at least one. Unless that is a constant, it is at

@@ -15,6 +15,7 @@ struct Target {
   /// Whether the engine does all of a loop's loads before any of its arithmetic, so that each needs a register.
   bool hoistsLoads = false;
   /// The bytes that the relaxed dot product multiplies by int8 exactly: uint8 with x86's VNNI, and int8 on Arm.
+  /// There it may sum pairs in 16 bits, which overflows only where two neighbouring weights are both -128.
   std::optional<DataType> dotBytes;
 };
 

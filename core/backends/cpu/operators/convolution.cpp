@@ -21,6 +21,7 @@ class DirectConvolution final : public Head {
         groupOutputs_(filter.outputs / filter.groups) {
     for (int64_t group = 0; filter.isConstant && group < groups_; ++group) {
       packed_.push_back(filter.Pack(group * groupOutputs_, groupOutputs_));
+      form_.Inspect(packed_.back());
     }
     for (Tensor& weights : packed_) packedWeights.push_back(&weights);
   }

@@ -35,7 +35,7 @@ class MatrixProductHead final : public Head {
     }
     const std::optional<StridedMatrix> weights = WeightsOf(operation);
     if (!weights) return;
-    pendingPack = {operation.Input(1), *weights, form_, &packed_};
+    pendingPack = {operation.Input(1), *weights, form_, &packed_, &form_};
     isDepthFixed_ = areColumnsFixed_ = true;
   }
 

@@ -81,6 +81,7 @@ void ScheduleConvolution(Schedule& schedule, const WindowedImage& image, int64_t
                                   .inputType = static_cast<int32_t>(weights.form.input),
                                   .hasOffset = weights.form.offset != 0 ? 1 : 0,
                                   .hasColumnOffsets = weights.form.zeroPoints != nullptr ? 1 : 0,
+                                  .hasLeastPairs = weights.form.hasLeastPairs ? 1 : 0,
                                   .stepBytes = weights.form.StepBytes(),
                                   .touchesAhead = touchesAhead ? 1 : 0};
   const Kernel* kernel = schedule.KernelFor(spec, sink.program);

@@ -149,6 +149,15 @@ std::optional<WeightForm> WeightForm::Of(const Operation& product) {
   return offset ? std::optional(WeightForm{input, *offset, isHalved}) : std::nullopt;
 }
 
+void WeightForm::Inspect(const Tensor& panels) {
+  if (input != DataType::Int8) return;
+  using Pairs [[gnu::aligned(1), gnu::may_alias]] = uint16_t __attribute__((vector_size(codegen::kVectorBytes)));
+  const auto* pairs = reinterpret_cast<const Pairs*>(panels.Data());
+  Pairs found{};
+  for (size_t left = panels.info.ByteCount() / sizeof(Pairs); left > 0; --left) found |= *pairs++ == 0x8080;
+  hasLeastPairs = hasLeastPairs || __builtin_reduce_or(found) != 0;
+}
+
 int32_t WeightForm::StepBytes() const { return codegen::kPanelStepBytes / (isHalved ? 2 : 1); }
 
 int64_t WeightForm::CountSteps(int64_t depth) const {

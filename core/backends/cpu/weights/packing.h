@@ -27,9 +27,14 @@ struct WeightForm {
   /// Of 8-bit weights, one for each column or one for all. The offset is then 1, and each column's own follows its
   /// panel.
   const Tensor* zeroPoints = nullptr;
+  /// For int8 input: whether two weights of -128 are neighbours, which Target::dotBytes doesn't allow for.
+  bool hasLeastPairs = false;
 
   /// For a product's weights. Nothing if they must be bytes, and aren't constant or don't fit.
   static std::optional<WeightForm> Of(const Operation& product);
+
+  /// Sets what depends on the packed values.
+  void Inspect(const Tensor& panels);
 
   /// The steps of four bytes that this many input channels take.
   int64_t CountSteps(int64_t depth) const;
@@ -46,6 +51,8 @@ struct PendingPack {
   StridedMatrix matrix;
   WeightForm form;
   Tensor* packed;
+  /// The owner's form, if it is to inspect the result.
+  WeightForm* inspector = nullptr;
 };
 
 }  // namespace weft::cpu

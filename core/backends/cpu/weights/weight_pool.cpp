@@ -25,6 +25,7 @@ bool WeightPool::PackNext() {
   for (const size_t reader : readers_[pending_[nextPending_++].weights.Data()]) {
     PendingPack& pack = pending_[reader];
     *pack.packed = Pack(pack.weights, pack.matrix, {0}, pack.form);
+    if (pack.inspector != nullptr) pack.inspector->Inspect(*pack.packed);
     pack.weights.Place(nullptr);
     Share(*pack.packed);
   }

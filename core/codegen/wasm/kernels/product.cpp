@@ -141,6 +141,7 @@ class Block {
   Vec AddProducts(const Vec& pixel, const Vec& factors, const Vec& sum) const {
     if (InputType() == DataType::Float32) return f_.MulAdd(pixel, factors, sum);
     if (InputType() == DataType::Int16) return AddIntegers(sum, DotOfPairs(pixel, factors));
+    if (spec_.hasLeastPairs != 0) return Function::AddPlainDotsOfBytes(factors, pixel, InputType(), sum);
     return f_.AddDotsOfBytes(factors, pixel, InputType(), sum);
   }
 

@@ -39,6 +39,8 @@ struct ProductSpec {
   int32_t hasOffset;
   /// Whether that offset is also multiplied by an int32 of each column.
   int32_t hasColumnOffsets;
+  /// Whether two weights of -128 are neighbours.
+  int32_t hasLeastPairs;
   /// Of a panel: kPanelStepBytes, or half of that where the weights for int16 are int8.
   int32_t stepBytes;
   /// Whether whole tiles touch the weights that come next, a little in each turn of their loop. WebAssembly has no
