@@ -241,3 +241,25 @@ test('running sums', async () => {
   await check('Cumulative', { axis: 1, exclusive: true }, [input([3, 'n'], whole, 'int32')], options);
   await check('Cumulative', { axis: 1, reverse: true }, [input([2, 'n', 4], whole)], options);
 });
+
+test('a squeeze-and-excitation block finds its gates in one dispatch, or two for a large image', async () => {
+  const net = runtime.createNetwork();
+  const image = net.addInputLayer(0, { shape: ['batch', 'h', 'w', 24] }, 'image');
+  let x = net.addReduceLayer({ operation: 'mean', axes: [1, 2], keepDims: true }, image);
+  x = net.addActivationLayer({ function: 'relu' }, net.addConvolutionLayer({}, [x, weights(6, 1, 1, 24), weights(6)]));
+  x = net.addActivationLayer({ function: 'sigmoid' }, net.addConvolutionLayer({}, [x, weights(24, 1, 1, 6)]));
+  net.addOutputLayer(0, x, 'gates');
+  const gpu = await runtime.load(net, { backends: ['GpuAcc'] });
+  const reference = await runtime.load(net, { backends: ['CpuRef'] });
+  for (const [dispatches, shaders, ...shape] of [
+    [1, 2, 1, 7, 5, 24],
+    [2, 0, 3, 61, 67, 24],
+    [1, 0, 2, 1, 1, 24],
+  ]) {
+    const inputs = { image: filled(shape, (i) => (i % 5) + noise()) };
+    let gates;
+    const counts = await spy.count(async () => ({ gates } = await gpu.run(inputs)));
+    assert.deepEqual([counts.dispatches, counts.shaders], [dispatches, shaders]);
+    assertAgrees(gates.data, (await reference.run(inputs)).gates.data, 2e-6, `${shape}`);
+  }
+});

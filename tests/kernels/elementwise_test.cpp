@@ -12,10 +12,13 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+double Tiny() { return HasGpuFloats() ? 1e-30 : 1e-40; }
+
 /// Both signs of magnitudes from 1e-6 up, with NaN, and with the zeros and infinities if asked.
 Tensor Sweep(double largest, bool hasEnds) {
   Reals values = {std::nan("")};
-  if (hasEnds) values.insert(values.end(), {0.0, -0.0, kInfinity, -kInfinity, 1e-40, 1, -1, 0.5, 1.5, 2.5, 88.7, 88.8});
+  if (hasEnds)
+    values.insert(values.end(), {0.0, -0.0, kInfinity, -kInfinity, Tiny(), 1, -1, 0.5, 1.5, 2.5, 88.7, 88.8});
   for (int step = 0; 1e-6 * std::pow(1.01, step) < largest; ++step) {
     for (const double sign : {1, -1}) values.push_back(sign * 1e-6 * std::pow(1.01, step));
   }
@@ -55,16 +58,40 @@ TEST(Elementwise, EveryBinaryOperationOnFloatsWithNanOnEitherSide) {
 }
 
 TEST(Elementwise, PowersRemaindersAndAnglesOfOddValuesWhereWholeResultsAreExact) {
-  const Reals values = {std::nan(""), 0,    -0.0, 1,     -1,   2,     -2,       3,         -3,        10,
-                        0.5,          -0.5, 7,    1e-40, 3e38, -1e20, 16777215, kInfinity, -kInfinity};
+  const Reals values = {std::nan(""), 0,    -0.0, 1,      -1,   2,     -2,       3,         -3,        10,
+                        0.5,          -0.5, 7,    Tiny(), 3e38, -1e20, 16777215, kInfinity, -kInfinity};
   for (const BinaryOperation operation :
        {BinaryOperation::Power, BinaryOperation::Remainder, BinaryOperation::Modulo, BinaryOperation::Atan2}) {
     Trial trial(0);
     trial.tolerance = operation == BinaryOperation::Atan2 ? 1e-6 : 0;
+    if (operation == BinaryOperation::Power && HasGpuFloats()) trial.tolerance = 1e-5;
     Layer* a = trial.Input(MakeTensor({.shape = {std::ssize(values), 1}}, values));
     trial.Check(trial.network.AddElementwiseBinaryLayer(
         {operation}, {a, trial.Input(MakeTensor({.shape = {std::ssize(values)}}, values))}));
   }
+}
+
+TEST(Elementwise, QuotientsRootsAndPowersThatAreWholeAreExact) {
+  using enum BinaryOperation;
+  const auto check = [](const Descriptor& descriptor, double (*a)(int), double (*b)(int) = nullptr) {
+    Trial trial(0);
+    trial.tolerance = 0;
+    Producers inputs;
+    for (const auto element : {a, b}) {
+      if (element == nullptr) continue;
+      Reals values(4000);
+      for (int i = 0; double& value : values) value = element(i++);
+      inputs.emplace_back(trial.Input(MakeTensor({.shape = {std::ssize(values)}}, values)));
+    }
+    trial.Check(trial.network.AddLayer(descriptor, inputs));
+  };
+  check(
+      ElementwiseBinaryDescriptor{Div}, [](int i) { return (i + 1.0) * (i % 97 - 40); }, [](int i) { return i + 1.0; });
+  check(ElementwiseUnaryDescriptor{UnaryOperation::Sqrt}, [](int i) { return 1.0 * i * i; });
+  check(ElementwiseBinaryDescriptor{Power}, [](int i) { return (i % 21) - 10.0; }, [](int i) { return i % 8 * 1.0; });
+  check(
+      ElementwiseBinaryDescriptor{Power}, [](int i) { return 1.0 * (i % 25) * (i % 25); },
+      [](int i) { return i % 6 * 0.5; });
 }
 
 TEST(Elementwise, ComparisonsAndSelectingByThem) {

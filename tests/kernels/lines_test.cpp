@@ -51,6 +51,32 @@ TEST(Lines, Reductions) {
   });
 }
 
+TEST(Lines, AMeanAndSmallProductsAsInSqueezeAndExcitation) {
+  ForEachSeed(60, [](Trial& trial) {
+    Network& network = trial.network;
+    const auto width = [&] { return trial.OneIn(3) ? trial.Between(1, 40) : trial.Among({8, 24, 96, 300}); };
+    const int64_t side = trial.OneIn(4) ? 70 : 12;
+    int64_t depth = width();
+    const Shape image = {trial.Between(1, 3), trial.Between(9, side), trial.Between(9, side), depth};
+    const bool isImage = trial.OneIn(2);
+    Layer* layer = network.AddReduceLayer({ReduceOperation::Mean, {1, 2}, isImage}, {trial.Input(image, 9)});
+    for (int64_t products = trial.Between(1, 3); products > 0; --products) {
+      const int64_t columns = width();
+      const Producer bias = trial.OneIn(4) ? Producer(nullptr) : trial.Constant({columns});
+      if (isImage) {
+        layer = network.AddConvolutionLayer({}, {layer, trial.Constant({columns, 1, 1, depth}, 0.2), bias});
+      } else if (trial.OneIn(2)) {
+        layer = network.AddFullyConnectedLayer({}, {layer, trial.Constant({columns, depth}, 0.2), bias});
+      } else {
+        layer = network.AddMatMulLayer({}, {layer, trial.Constant({depth, columns}, 0.2), bias});
+      }
+      layer = trial.AddRandomChain(layer);
+      depth = columns;
+    }
+    trial.Check(layer);
+  });
+}
+
 TEST(Lines, TheLargestElementAndItsPlaceWithTiesAndNan) {
   ForEachSeed(80, [](Trial& trial) {
     trial.allowsOpenDimensions = false;

@@ -21,6 +21,8 @@ std::shared_ptr<const Backend> Trial::CreateLastBackend() const {
   return CreateCpuBackend(TargetAt(lastTarget.value_or(0)), CreateModuleCompiler());
 }
 
+bool HasGpuFloats() { return false; }
+
 Seeds ChooseSeeds(unsigned count) { return {0, count}; }
 
 }  // namespace weft::testing

@@ -37,7 +37,7 @@ class Trial : public Dice {
   std::optional<int64_t> lastTarget;
 
  private:
-  /// The same cases test CpuAcc and GpuAcc. Each has a program, which defines these two and ChooseSeeds.
+  /// The same cases test CpuAcc and GpuAcc. Each has a program, which defines these two, ChooseSeeds and HasGpuFloats.
   void CheckBackend();
   std::shared_ptr<const Backend> CreateLastBackend() const;
 
@@ -52,6 +52,9 @@ struct Seeds {
   unsigned first;
   unsigned count;
 };
+
+/// A GPU may take a subnormal number for 0, and has no doubles to work out a power in.
+bool HasGpuFloats();
 
 /// For a test that asks for this many.
 Seeds ChooseSeeds(unsigned count);

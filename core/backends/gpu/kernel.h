@@ -60,6 +60,11 @@ class Kernel : public wgsl::Shader {
   /// Here `i` follows the strides of the tensor's laid-out shape, which for a cache has spare room.
   std::string LaidOutReader(const Tensor& tensor, Lanes lanes);
 
+  /// Names the reader of a tensor that this kernel works out itself.
+  void Provide(const Tensor& tensor, Lanes lanes, std::string name) {
+    defined_.push_back({&tensor, lanes, std::move(name)});
+  }
+
   /// The bits of a tensor that lies in a buffer: `(i: u32) -> u32` for word `i`, or `-> vec4u` for four from `4 * i`
   /// on.
   std::string WordReader(const Tensor& tensor, Lanes lanes);

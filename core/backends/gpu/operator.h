@@ -2,8 +2,8 @@
 //
 // Most layers are *formulas*: a WGSL function that gives the element at any index from its inputs' elements. Whatever
 // reads the result can call that function, and then the layer needs no dispatch and no memory. The rest are *heads*,
-// whose threads work together, in dispatches of their own. A partition has at most one head. The formulas before it run
-// as it reads, and the chain after it as it writes.
+// whose threads work together, in dispatches of their own. A partition has one head at most, unless they are all small.
+// The formulas before it run as it reads, and the chain after it as it writes.
 #pragma once
 
 #include "backends/gpu/planner.h"

@@ -86,7 +86,9 @@ void Scope::AddNodes(std::span<const Operation> operations) {
     node.chain = std::make_unique<fusion::Chain>(links);
   }
   for (const Node& node : nodes_) {
-    if (node.kind != nullptr && node.kind->define == nullptr) head_ = &node;
+    if (node.kind == nullptr || node.kind->define != nullptr) continue;
+    head_ = &node;
+    heads_.push_back(node.operation);
   }
   if (head_ == nullptr) return;
   std::vector<const Tensor*> afterHead = {&head_->operation->Output()};

@@ -36,6 +36,8 @@ class Scope {
   const Tensor& GetResult() const { return GetLast().operation->Output(); }
   /// Null if there are only formulas.
   const Node* GetHead() const { return head_; }
+  /// Small heads may share a partition, and GetHead is then the last.
+  const std::vector<const Operation*>& GetHeads() const { return heads_; }
   /// Null for a tensor that is read from a buffer.
   const Node* FormulaOf(const Tensor& tensor) const;
   /// Whether it is the head's output, and goes through other layers before anything is stored.
@@ -92,6 +94,7 @@ class Scope {
   std::vector<Node> nodes_;
   const Node* head_ = nullptr;
   std::vector<const Operation*> transposesAfterHead_;
+  std::vector<const Operation*> heads_;
   /// What was known of each tensor before the network had inputs.
   std::vector<std::pair<const Tensor*, const TensorInfo*>> declared_;
   std::vector<Constant> constants_;

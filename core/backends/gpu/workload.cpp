@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "backends/gpu/dispatch.h"
+#include "backends/gpu/operators/small_heads.h"
 
 namespace weft::gpu {
 namespace {
@@ -21,10 +22,17 @@ class KernelWorkload final : public Workload, private Planner {
     const Scope::Node& last = scope_.GetLast();
     const Tensor& result = scope_.GetResult();
     if (head != nullptr) {
-      if (const auto count = head->operation->Definition().countMultiplyAdds) multiplyAdds_ = count(*head->operation);
+      multiplyAdds_ = 0;
+      for (const Operation* each : scope_.GetHeads()) {
+        if (const auto count = each->Definition().countMultiplyAdds) multiplyAdds_ += count(*each);
+      }
       const bool isBroadcast = head->operation->Output().info.ElementCount() != result.info.ElementCount();
       if (isBroadcast) scope_.StoreHeadOutput();
-      head->kind->plan(*this, *head->operation);
+      if (scope_.GetHeads().size() > 1) {
+        PlanSmallHeads(*this, scope_.GetHeads());
+      } else {
+        head->kind->plan(*this, *head->operation);
+      }
       if (isBroadcast) PlanElements(*this, result);
     } else if (last.kind != nullptr && last.kind->plan != nullptr) {
       last.kind->plan(*this, *last.operation);

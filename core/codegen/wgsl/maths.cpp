@@ -87,8 +87,11 @@ constexpr auto kFunctions = std::to_array<std::string_view>({
   return select(m_flip((1 - e) / (1 + e), x), near, (s < vec4f(0.09)) | m_isNan(x));
 }
 )",
+    // The built-in loses digits as x grows, so whole powers of 2 are taken out first.
     R"(fn m_exp(x: vec4f) -> vec4f {
-  return m_keepNan(select(exp(x), m_float(0x7f800000u), x > vec4f(88.72283)), x);
+  let n = round(clamp(x, vec4f(-87), vec4f(88)) * 1.44269504);
+  let y = exp(x - n * 0.693145752 - n * 1.42860682e-6) * bitcast<vec4f>(vec4u(n + 127) << vec4u(23u));
+  return m_keepNan(select(y, m_float(0x7f800000u), x > vec4f(88.72283)), x);
 }
 )",
     // exp(x) - 1, for x up to 0.

@@ -80,6 +80,8 @@ std::shared_ptr<const Backend> Trial::CreateLastBackend() const {
   return lastTarget ? CreateCpuBackend(TargetAt(*lastTarget), CreateModuleCompiler()) : ConnectToGpu();
 }
 
+bool HasGpuFloats() { return true; }
+
 Seeds ChooseSeeds(unsigned count) {
   return {firstSeed, isOneSeed ? 1 : std::max(static_cast<unsigned>(std::ceil(share * count)), 2U)};
 }

@@ -6,6 +6,7 @@
 
 #include "backends/gpu/dividing/dividing.h"
 #include "backends/gpu/operator.h"
+#include "backends/gpu/operators/small_heads.h"
 #include "fusion/claim.h"
 #include "optimizer/support/rewriting.h"
 
@@ -162,13 +163,15 @@ class Fuser {
       if ((found == groups_.end() && !IsView(*last)) || last->GetNumOutputSlots() != 1) continue;
       const Group group = found != groups_.end() ? found->second : Group{last};
       const std::optional<Use> use = FindUse(*last);
-      if (!use || partition.size() + group.size() > kMostLayers || !IsWorthDrawingIn(group, *use, partition)) continue;
+      if (!use || partition.size() + group.size() > kMostLayers) continue;
+      const bool joinsHead = IsHead(group.front()) && CanJoinNextHead(group);
+      if (!joinsHead && !IsWorthDrawingIn(group, *use, partition)) continue;
       Group joined = partition;
       joined.insert(joined.begin(), group.begin(), group.end());
       if (CountBindings(joined, *queue_) > kMostBindings) continue;
       partition = std::move(joined);
       groups_.erase(last);
-      uses_[last] = *use;
+      uses_[last] = joinsHead ? Use{} : *use;
       AddUses(group);
       addSources(group);
     }

@@ -11,19 +11,28 @@ enum Slot : uint8_t { Query, Key, Value, Mask, Sinks };
 
 /// With fewer queries, most of a tile would be idle.
 constexpr int64_t kFewestForTiles = 8;
+constexpr double kUsualHeads = 8;
 
 constexpr const char* kStart = R"((head: u32, row: u32) -> u32 {
   return head / $heads * $batchStride + head % $heads / $sharers * $headStride + row * $rowStride;
 })";
 
 /// No constant here is infinite, since a compiler may take that for an error of ours and drop the code around it.
-constexpr const char* kRules = R"(
+constexpr const char* kCommon = R"(
 const kLowest = vec4f(-0x1.fffffep127f);
+fn countVisible(rows: vec4u) -> vec4u { return min(vec4u(max(vec4i(rows + $reach), vec4i())), vec4u($keys)); }
+fn weightOf(scores: vec4f, largest: vec4f) -> vec4f {
+  let x = scores - largest;
+  return m_keepNan(select(exp(x), vec4f(), x < vec4f(-87)), x);
+}
+fn weighted(values: vec4f, weight: f32) -> vec4f { return select(values * weight, vec4f(), bitcast<u32>(weight) == 0u); }
+)";
+
+constexpr const char* kInputs = R"(
 fn readQuery(head: u32, row: u32, column: u32) -> vec4f { return $query($queryStart(head, row), column); }
 fn readKey(head: u32, row: u32, column: u32) -> vec4f { return $key($keyStart(head, row), column); }
 fn readValue(head: u32, row: u32, column: u32) -> vec4f { return $value($valueStart(head, row), column); }
 fn readMask(head: u32, row: u32, key: u32) -> f32 { return $mask($maskStart(head, row) + key * $maskStride).x; }
-fn countVisible(rows: vec4u) -> vec4u { return min(vec4u(max(vec4i(rows + $reach), vec4i())), vec4u($keys)); }
 fn scoreOf(products: vec4f, masks: vec4f) -> vec4f {
   var scores = products * $scale;
   if ($isCapped) { scores = $softcap * m_tanh(scores * $perSoftcap); }
@@ -31,11 +40,9 @@ fn scoreOf(products: vec4f, masks: vec4f) -> vec4f {
   let areWild = m_isNan(scores) | (m_bits(scores) == vec4u(0x7f800000u));
   return select(scores + masks, masks, (masks <= vec4f($replacing)) | ((masks <= vec4f($hiding)) & areWild));
 }
-fn weightOf(scores: vec4f, largest: vec4f) -> vec4f {
-  let x = scores - largest;
-  return m_keepNan(select(exp(x), vec4f(), x < vec4f(-87)), x);
-}
-fn weighted(values: vec4f, weight: f32) -> vec4f { return select(values * weight, vec4f(), bitcast<u32>(weight) == 0u); }
+)";
+
+constexpr const char* kOutput = R"(
 fn finish(head: u32, row: u32, column: u32, sum: vec4f, largest: f32, total: f32) {
   var divisor = vec4f(total);
   var dividend = sum;
@@ -68,7 +75,8 @@ void Plan(Planner& planner, const Operation& operation) {
 
 /// A tile reads its queries again for each 32 keys, and each tile of 64 queries reads all keys and values.
 double CountReads(const Operation& operation, size_t slot) {
-  if (slot == Mask || slot == Sinks) return kNeedsBuffer;
+  if (slot == Sinks) return kNeedsBuffer;
+  if (slot == Mask) return kUsualHeads;
   const Shape& other = operation.InputShape(slot == Query ? Key : Query);
   const auto& attention = operation.As<AttentionDescriptor>();
   const Ints& permutation = slot == Query ? attention.keyPermutation : attention.queryPermutation;
@@ -90,7 +98,7 @@ AttentionSizes::AttentionSizes(const Planner& planner, const Operation& attentio
 }
 
 // The number of features counts as fixed even where a model leaves it open, as exporters often do by accident.
-void AttentionSizes::AddRules(Kernel& kernel) const {
+void AttentionSizes::AddRules(Kernel& kernel, Reach reach) const {
   const auto& attention = operation->As<AttentionDescriptor>();
   const auto isFixed = [&](const Tensor& tensor) { return Volume(kernel.SizesOf(tensor)).IsFixed(); };
   const auto start = [&](const Tensor& tensor, const AttentionLayout::Strides& strides, bool isShared = false) {
@@ -113,39 +121,43 @@ void AttentionSizes::AddRules(Kernel& kernel) const {
   const auto fixedBy = [&](Slot slot, int64_t stride) {
     return Size::FixedIf(!operation->Has(slot) || isFixed(operation->Input(slot)), stride);
   };
-  const auto softcap = static_cast<float>(attention.softcap);
-  wgsl::AddMathsFor(kernel, kRules);
-  kernel.Add(kRules, {{"query", rows(Query, layout.features)},
-                      {"key", rows(Key, layout.features)},
-                      {"value", rows(Value, layout.valueFeatures)},
-                      {"mask", optional(Mask)},
-                      {"sinks", optional(Sinks)},
-                      {"write", AddRowWriter(kernel, operation->Output(), layout.valueFeatures)},
-                      {"queryStart", start(operation->Input(Query), layout.query)},
-                      {"keyStart", start(operation->Input(Key), layout.key, true)},
-                      {"valueStart", start(operation->Input(Value), layout.value, true)},
-                      {"maskStart", start(operation->Input(operation->Has(Mask) ? Mask : Query), layout.mask)},
-                      {"outputStart", start(operation->Output(), layout.output)},
-                      {"maskStride", fixedBy(Mask, layout.mask.column)},
-                      {"sinkStride", fixedBy(Sinks, layout.sinkStride)},
-                      {"heads", heads},
-                      {"keys", keys},
-                      {"reach", Size::FixedIf(keys.IsFixed() && queries.IsFixed(), layout.reach + 1)},
-                      {"scale", static_cast<float>(layout.scale)},
-                      {"isCapped", softcap > 0},
-                      {"softcap", softcap},
-                      {"perSoftcap", softcap > 0 ? 1 / softcap : 0},
-                      {"hasMask", operation->Has(Mask)},
-                      {"hiding", kHidingMask},
-                      {"replacing", kReplacingMask},
-                      {"hasSinks", operation->Has(Sinks)},
-                      {"isSafe", attention.safeSoftmax}});
+  wgsl::AddMathsFor(kernel, kCommon);
+  kernel.Add(kCommon,
+             {{"keys", keys}, {"reach", Size::FixedIf(keys.IsFixed() && queries.IsFixed(), layout.reach + 1)}});
+  if (reach != Reach::Output) {
+    const auto softcap = static_cast<float>(attention.softcap);
+    wgsl::AddMathsFor(kernel, kInputs);
+    kernel.Add(kInputs, {{"query", rows(Query, layout.features)},
+                         {"key", rows(Key, layout.features)},
+                         {"value", rows(Value, layout.valueFeatures)},
+                         {"mask", optional(Mask)},
+                         {"queryStart", start(operation->Input(Query), layout.query)},
+                         {"keyStart", start(operation->Input(Key), layout.key, true)},
+                         {"valueStart", start(operation->Input(Value), layout.value, true)},
+                         {"maskStart", start(operation->Input(operation->Has(Mask) ? Mask : Query), layout.mask)},
+                         {"maskStride", fixedBy(Mask, layout.mask.column)},
+                         {"scale", static_cast<float>(layout.scale)},
+                         {"isCapped", softcap > 0},
+                         {"softcap", softcap},
+                         {"perSoftcap", softcap > 0 ? 1 / softcap : 0},
+                         {"hasMask", operation->Has(Mask)},
+                         {"hiding", kHidingMask},
+                         {"replacing", kReplacingMask}});
+  }
+  if (reach == Reach::Inputs) return;
+  wgsl::AddMathsFor(kernel, kOutput);
+  kernel.Add(kOutput, {{"write", AddRowWriter(kernel, operation->Output(), layout.valueFeatures)},
+                       {"outputStart", start(operation->Output(), layout.output)},
+                       {"sinks", optional(Sinks)},
+                       {"sinkStride", fixedBy(Sinks, layout.sinkStride)},
+                       {"heads", heads},
+                       {"hasSinks", operation->Has(Sinks)},
+                       {"isSafe", attention.safeSoftmax}});
 }
 
 extern const Operator kAttentionOperator = {.supports = [](const Operation&) { return true; },
                                             .acceptsUnknownRank = true,
                                             .plan = Plan,
-                                            .countReads = CountReads,
-                                            .extraBindings = 1};
+                                            .countReads = CountReads};
 
 }  // namespace weft::gpu

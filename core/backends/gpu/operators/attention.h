@@ -10,6 +10,9 @@ namespace weft::gpu {
 struct AttentionSizes {
   AttentionSizes(const Planner& planner, const Operation& attention);
 
+  /// Which tensors a kernel reaches, and so binds.
+  enum class Reach : uint8_t { Inputs, Output, Both };
+
   /// Adds these, of which those that read give zeros past the end of a row:
   ///
   ///   readQuery, readKey, readValue(head, row, column) -> vec4f
@@ -20,7 +23,7 @@ struct AttentionSizes {
   ///   weighted(values: vec4f, weight: f32) -> vec4f, which is 0 for a weight of 0 whatever the values are
   ///   finish(head, row, column, sum: vec4f, largest: f32, total: f32), which writes the result
   ///   kLowest, where a search for the largest score starts
-  void AddRules(Kernel& kernel) const;
+  void AddRules(Kernel& kernel, Reach reach) const;
 
   const Operation* operation;
   AttentionLayout layout;

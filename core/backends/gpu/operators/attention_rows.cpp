@@ -2,10 +2,11 @@
 // Many keys are cut into parts, each with a workgroup, and a second dispatch merges their sums.
 #include "backends/gpu/operators/attention.h"
 #include "backends/gpu/operators/lines.h"
-#include "backends/gpu/operators/rows.h"
 
 namespace weft::gpu {
 namespace {
+
+using Reach = AttentionSizes::Reach;
 
 /// What fits in a workgroup's memory.
 constexpr int64_t kMostUncutKeys = 512;
@@ -17,8 +18,7 @@ var<workgroup> held: array<vec4f, $held>;
 var<workgroup> scores: array<f32, 4u * $keys>;
 )";
 
-/// Four neighbouring threads share a key, so that together they read 64 bytes in a row. A part's results are its sums
-/// and then one vector with its largest score and its total weight.
+/// Four neighbouring threads share a key, so that together they read 64 bytes in a row.
 constexpr const char* kAttend = R"(
   let head = group / $parts / $queries;
   let row = group / $parts % $queries;
@@ -58,16 +58,18 @@ constexpr const char* kAttend = R"(
     }
     sum = $sumOf(thread, sum);
     total = $sumOf(thread, vec4f(dot(total, vec4f(1))));
-    let leads = member == 0u && column < $columns;
-    if (leads && $parts == 1u) {
-      finish(head, row, 4u * column, sum, largest.x, total.x);
-    } else if (leads) {
-      let i = 4u * group * ($columns + 1u);
-      $keep(i + 4u * column, sum);
-      if (column == 0u) { $keep(i + 4u * $columns, vec4f(largest.x, total.xxx)); }
-    }
+    if (member == 0u && column < $columns) { $store }
   }
 )";
+
+constexpr const char* kFinish = "finish(head, row, 4u * column, sum, largest.x, total.x);";
+
+/// A part's results are its sums, and then one vector with its largest score and its total weight.
+constexpr const char* kKeep = R"((part: u32, column: u32, sum: vec4f, summary: vec2f) {
+  let first = 4u * part * ($columns + 1u);
+  $write(first + 4u * column, sum);
+  if (column == 0u) { $write(first + 4u * $columns, summary.xyxy); }
+})";
 
 constexpr const char* kMerge = R"(
   let line = item / $columns;
@@ -87,19 +89,12 @@ constexpr const char* kMerge = R"(
   finish(line / $queries, line % $queries, 4u * column, sum, largest.x, total);
 )";
 
-}  // namespace
-
-void PlanAttentionRows(Planner& planner, const AttentionSizes& sizes, Size isUsed) {
-  const Size keys = sizes.keys;
-  const bool isCut = keys.Now() > kMostUncutKeys;
-  const Size parts = Size::FixedIf(keys.IsFixed(), isCut ? DivideRoundingUp(keys.Now(), kKeysPerPart) : 1);
-  const Size chunk = DivideRoundingUp(keys, parts);
-  const Size lines = sizes.allHeads * sizes.queries * isUsed;
-  const Size cutLines = lines * Size::FixedIf(keys.IsFixed(), isCut ? 1 : 0);
+/// Without `results`, a workgroup has all of a query's keys, and writes the output.
+void PlanParts(Planner& planner, const AttentionSizes& sizes, Size lines, Size parts, const Tensor* results) {
+  const Size chunk = DivideRoundingUp(sizes.keys, parts);
   const int64_t columns = DivideRoundingUp(sizes.layout.valueFeatures, 4);
-  const Tensor* results = parts.Is(1) ? nullptr : &planner.Scratch((cutLines * parts * (columns + 1) + 1) * 4);
-
-  const int64_t mostKeys = chunk.IsFixed() ? chunk.Now() : kMostUncutKeys;
+  const int64_t room = results != nullptr ? kKeysPerPart : kMostUncutKeys;
+  const int64_t mostKeys = chunk.IsFixed() ? chunk.Now() : room;
   const int64_t threads = std::max<int64_t>(PowerOfTwoFor(4 * mostKeys), 32);
   const int64_t pitch = PowerOfTwoFor(columns, threads);
   const Teams teams{.grid = {lines * parts, static_cast<int>(threads)}, .size = threads / pitch, .pitch = pitch};
@@ -107,9 +102,14 @@ void PlanAttentionRows(Planner& planner, const AttentionSizes& sizes, Size isUse
   const bool holdsQuery = depth > 0 && sizes.layout.features <= kMostHeldFeatures;
   const int64_t held = holdsQuery ? 4 * depth : 1;
   planner.Dispatch(teams.grid, [&](Kernel& kernel) {
-    sizes.AddRules(kernel);
+    sizes.AddRules(kernel, results != nullptr ? Reach::Inputs : Reach::Both);
     teams.Declare(kernel, "vec4f");
     kernel.Add(kMemory, {{"held", held}, {"keys", mostKeys}});
+    std::string store = kFinish;
+    if (results != nullptr) {
+      store = kernel.AddFunction(kKeep, {{"write", kernel.Writer(*results, Lanes::Four)}, {"columns", columns}});
+      store += "(group, column, sum, vec2f(largest.x, total.x));";
+    }
     kernel.Main(kAttend, {{"parts", parts},
                           {"chunk", chunk},
                           {"queries", sizes.queries},
@@ -122,12 +122,25 @@ void PlanAttentionRows(Planner& planner, const AttentionSizes& sizes, Size isUse
                           {"pitch", pitch},
                           {"largestOf", teams.AddTotal(kernel, "vec4f", "max")},
                           {"sumOf", teams.AddTotal(kernel, "vec4f", AddJoin(kernel, "vec4f", "a + b"))},
-                          {"keep", AddWriterOrNothing(kernel, results, Lanes::Four)}});
+                          {"store", store}});
   });
-  if (results == nullptr) return;
-  planner.Dispatch(Grid::Each(cutLines * columns), [&](Kernel& kernel) {
-    sizes.AddRules(kernel);
-    kernel.Main(kMerge, {{"read", kernel.Reader(*results, Lanes::Four)},
+}
+
+}  // namespace
+
+void PlanAttentionRows(Planner& planner, const AttentionSizes& sizes, Size isUsed) {
+  const Size isCut = Size::FixedIf(sizes.keys.IsFixed(), sizes.keys.Now() > kMostUncutKeys ? 1 : 0);
+  const Size lines = sizes.allHeads * sizes.queries * isUsed;
+  if (!isCut.Is(1)) PlanParts(planner, sizes, lines * (1 - isCut), 1, nullptr);
+  if (isCut.Is(0)) return;
+
+  const Size parts = DivideRoundingUp(sizes.keys, kKeysPerPart);
+  const int64_t columns = DivideRoundingUp(sizes.layout.valueFeatures, 4);
+  const Tensor& results = planner.Scratch((lines * isCut * parts * (columns + 1) + 1) * 4);
+  PlanParts(planner, sizes, lines * isCut, parts, &results);
+  planner.Dispatch(Grid::Each(lines * isCut * columns), [&](Kernel& kernel) {
+    sizes.AddRules(kernel, Reach::Output);
+    kernel.Main(kMerge, {{"read", kernel.Reader(results, Lanes::Four)},
                          {"parts", parts},
                          {"queries", sizes.queries},
                          {"columns", columns}});

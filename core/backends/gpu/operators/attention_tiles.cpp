@@ -139,7 +139,7 @@ void PlanAttentionTiles(Planner& planner, const AttentionSizes& sizes, Size isUs
   const int64_t slices = DivideRoundingUp(layout.valueFeatures, std::max<int64_t>(slice, 1));
   const Size tiles = DivideRoundingUp(sizes.queries, kQueriesPerTile);
   planner.Dispatch({sizes.allHeads * tiles * slices * isUsed, kThreads}, [&](Kernel& kernel) {
-    sizes.AddRules(kernel);
+    sizes.AddRules(kernel, AttentionSizes::Reach::Both);
     wgsl::AddMathsFor(kernel, kTile);
     const bool hides = sizes.operation->Has(3) || sizes.operation->As<AttentionDescriptor>().causal != CausalMask::None;
     kernel.Add(kTile, {{"lastKey", sizes.keys - 1}, {"hides", hides}});

@@ -40,7 +40,7 @@ constexpr const char* kTotal = R"((thread: u32, own: $vector) -> $vector {
     total = $join(total, total.yxwz);
   }
   if ($size == 1u) { return total; }
-  let member = memberOf(thread);
+  let member = thread / $pitch % $size;
   let first = thread - member * $pitch;
   workgroupBarrier();
   partial[thread] = total;
