@@ -12,35 +12,36 @@ using codegen::IntVariable;
 
 constexpr int32_t kWordBytes = sizeof(uint32_t);
 constexpr int32_t kCallBytes = sizeof(KernelCall);
-constexpr int32_t kLaneBytes = sizeof(Lane);
+constexpr int32_t kRangeBytes = sizeof(TaskRange);
 
 Int At(const void* pointer) { return static_cast<int32_t>(reinterpret_cast<uintptr_t>(pointer)); }
-Int OwnLane() { return Function::AddressOfArgument(&Lane::claims); }
+Int OwnRange() { return Function::AddressOfArgument(&TaskRange::claims); }
 
-/// Runs a task that this thread has claimed in the lane.
-void EmitTask(Function& f, const Int& lane) {
-  const Int isStolen = Differs(lane, OwnLane());
-  const Int cursor = lane + offsetof(Lane, front) + (isStolen * (offsetof(Lane, back) - offsetof(Lane, front)));
+/// Runs a task that this thread has claimed in the range.
+void EmitTask(Function& f, const Int& range) {
+  const Int isStolen = Differs(range, OwnRange());
+  const Int cursor =
+      range + offsetof(TaskRange, front) + (isStolen * (offsetof(TaskRange, back) - offsetof(TaskRange, front)));
   const Int start = f.Let(AtomicAdd(cursor, (isStolen * (-2 * kWordBytes)) + kWordBytes));
-  const Int calls = LoadInt(lane + offsetof(Lane, calls));
+  const Int calls = LoadInt(range + offsetof(TaskRange, calls));
   const IntVariable call = f.Let(calls + (LoadInt(start) * kCallBytes));
   const Int end = f.Let(calls + (LoadInt(start + kWordBytes) * kCallBytes));
   f.While(Differs(call, end), [&] {
     f.Call(LoadInt(LoadInt(call + offsetof(KernelCall, kernel)) + offsetof(Kernel, function)),
-           LoadInt(lane + offsetof(Lane, arguments)) + LoadInt(call + offsetof(KernelCall, argumentOffset)));
+           LoadInt(range + offsetof(TaskRange, arguments)) + LoadInt(call + offsetof(KernelCall, argumentOffset)));
     call.Advance(kCallBytes);
   });
 }
 
-void EmitDrain(Function& f, const Int& lane, const TaskBoard& board) {
-  const Int claims = lane + offsetof(Lane, claims);
+void EmitDrain(Function& f, const Int& range, const TaskBoard& board) {
+  const Int claims = range + offsetof(TaskRange, claims);
   const IntVariable seen = f.Let(AtomicLoad(claims));
   const IntVariable done = f.Let(0);
-  const Int left = seen - Function::Argument(&Lane::tag);
+  const Int left = seen - Function::Argument(&TaskRange::tag);
   f.While((left >= 1) & (left < kTagUnit), [&] {
     const Int found = f.Let(CompareExchange(claims, seen, seen - 1));
     f.If(Differs(found, seen) < 1, [&] {
-      EmitTask(f, lane);
+      EmitTask(f, range);
       done.Advance(1);
     });
     seen.Set(AtomicLoad(claims));
@@ -58,34 +59,34 @@ std::string DescribeTaskBoard() {
               R"(,"UNFINISHED":)", offsetof(TaskBoard, unfinished) / kWord,
               R"(,"ALLOWED":)", offsetof(TaskBoard, allowed) / kWord,
               R"(,"WORK":)", offsetof(TaskBoard, work) / kWord,
-              R"(,"LANES":)", offsetof(TaskBoard, lanes) / kWord,
-              R"(,"LANE_WORDS":)", sizeof(Lane) / kWord,
-              R"(,"CLAIMS":)", offsetof(Lane, claims) / kWord,
-              R"(,"TAG":)", offsetof(Lane, tag) / kWord,
-              R"(,"IS_ASLEEP":)", offsetof(Lane, isAsleep) / kWord, "}");
+              R"(,"RANGES":)", offsetof(TaskBoard, ranges) / kWord,
+              R"(,"RANGE_WORDS":)", sizeof(TaskRange) / kWord,
+              R"(,"CLAIMS":)", offsetof(TaskRange, claims) / kWord,
+              R"(,"TAG":)", offsetof(TaskRange, tag) / kWord,
+              R"(,"IS_ASLEEP":)", offsetof(TaskRange, isAsleep) / kWord, "}");
   // clang-format on
 }
 
 void EmitWork(Function& f, const TaskBoard& board, int threads) {
-  const IntVariable lane = f.Let(OwnLane());
-  const Int first = At(board.lanes.data());
+  const IntVariable range = f.Let(OwnRange());
+  const Int first = At(board.ranges.data());
   f.DoWhile(
       [&] {
-        EmitDrain(f, lane, board);
-        lane.Advance(kLaneBytes);
-        f.If(lane - first >= threads * kLaneBytes, [&] { lane.Set(first); });
+        EmitDrain(f, range, board);
+        range.Advance(kRangeBytes);
+        f.If(range - first >= threads * kRangeBytes, [&] { range.Set(first); });
       },
-      Differs(lane, OwnLane()));
+      Differs(range, OwnRange()));
 }
 
 void EmitLead(Function& f, const TaskBoard& board, int threads) {
-  for (const Lane& lane : std::span(board.lanes).first(static_cast<size_t>(threads))) {
-    const Int offer = LoadInt(At(&lane.offer));
+  for (const TaskRange& range : std::span(board.ranges).first(static_cast<size_t>(threads))) {
+    const Int offer = LoadInt(At(&range.offer));
     f.If(offer, [&] {
-      AtomicStore(f, At(&lane.claims), offer);
-      f.If(AtomicLoad(At(&lane.isAsleep)), [&] {
-        AtomicStore(f, At(&lane.isAsleep), 0);
-        Notify(f, At(&lane.isAsleep));
+      AtomicStore(f, At(&range.claims), offer);
+      f.If(AtomicLoad(At(&range.isAsleep)), [&] {
+        AtomicStore(f, At(&range.isAsleep), 0);
+        Notify(f, At(&range.isAsleep));
       });
     });
   }

@@ -13,7 +13,7 @@ namespace weft {
 inline constexpr int32_t kTagUnit = 1 << 16;
 
 /// One thread's range of tasks. It fills two cache lines, since processors fetch them in pairs.
-struct alignas(128) Lane {
+struct alignas(128) TaskRange {
   /// The tag that a thread needs to take a task, plus the number of tasks that are left. With the two in one word, a
   /// thread that lacks a kernel can never claim a call to it, however long it was held up.
   int32_t claims = 0;
@@ -36,18 +36,18 @@ struct TaskBoard {
   int32_t unfinished = 0;
   /// How many threads the model that is running may use.
   int32_t allowed = 1;
-  /// What a worker calls, with its lane.
+  /// What a worker calls, with its range.
   KernelFunction work = nullptr;
   /// The first is the caller's.
-  std::array<Lane, kMaxThreads> lanes;
+  std::array<TaskRange, kMaxThreads> ranges;
 };
 
 /// What the workers' script needs of the above, as JSON. The build makes TypeScript constants of it.
 std::string DescribeTaskBoard();
 
-/// Given a lane, does its tasks and then any that are left in the others.
+/// Given a range, does its tasks and then any that are left in the others.
 void EmitWork(codegen::Function& f, const TaskBoard& board, int threads);
-/// Given the first lane, makes the offers, works, and spins until all is done: a page's main thread can't sleep.
+/// Given the first range, makes the offers, works, and spins until all is done: a page's main thread can't sleep.
 void EmitLead(codegen::Function& f, const TaskBoard& board, int threads);
 
 }  // namespace weft

@@ -31,18 +31,18 @@ void WorkerPool::Run(const Phase& phase) {
     left -= tasks;
     board_.unfinished = tasks;
     int32_t index = 0;
-    for (Lane& lane : std::span(board_.lanes).first(static_cast<size_t>(threads_))) {
-      // The caller starts first, so the odd tasks go to the early lanes.
+    for (TaskRange& range : std::span(board_.ranges).first(static_cast<size_t>(threads_))) {
+      // The caller starts first, so the odd tasks go to the early ranges.
       const int32_t count = index < threads ? (tasks + threads - 1 - index) / threads : 0;
       ++index;
-      lane.offer = count > 0 ? board_.lanes[0].tag | count : 0;
-      lane.calls = phase.calls;
-      lane.arguments = phase.arguments;
-      lane.front = next;
+      range.offer = count > 0 ? board_.ranges[0].tag | count : 0;
+      range.calls = phase.calls;
+      range.arguments = phase.arguments;
+      range.front = next;
       next += count;
-      lane.back = next - 1;
+      range.back = next - 1;
     }
-    lead_(board_.lanes.data());
+    lead_(board_.ranges.data());
     // Other workers may still be writing, so a worker's trap must end the instance as one here would.
     if (board_.unfinished != 0) __builtin_trap();
   }

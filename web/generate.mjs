@@ -88,7 +88,7 @@ ${layers
   .join('\n')}}
 `;
 
-const board = `// TaskBoard and Lane in wasm/task_loop.h. A field's name stands for its place, in 32-bit words.
+const board = `// TaskBoard and TaskRange in wasm/task_loop.h. A field's name stands for its place, in 32-bit words.
 ${Object.entries((await startBuiltCore()).taskBoardLayout())
   .map(([name, value]) => `export const ${name} = ${String(value)};\n`)
   .join('')}`;

@@ -10,7 +10,7 @@ import {
   TAG_UNIT,
   UNFINISHED,
   WORK,
-  laneOf,
+  rangeOf,
   viewBoard,
 } from './engine/thread-board.js';
 
@@ -20,11 +20,11 @@ const POLLS_PER_LOOK_AT_CLOCK = 200;
 
 function serve({ memory, board: address, thread }: Briefing): (update: KernelUpdate) => void {
   const board = viewBoard(memory, address);
-  const lane = laneOf(thread);
+  const range = rangeOf(thread);
   const table = new WebAssembly.Table({ element: 'anyfunc', initial: 0 });
 
-  const isCurrent = () => Atomics.load(board, laneOf(0) + TAG) === board[lane + TAG];
-  const hasTasks = () => (Atomics.load(board, lane + CLAIMS) & (TAG_UNIT - 1)) !== 0;
+  const isCurrent = () => Atomics.load(board, rangeOf(0) + TAG) === board[range + TAG];
+  const hasTasks = () => (Atomics.load(board, range + CLAIMS) & (TAG_UNIT - 1)) !== 0;
 
   function spinForTasks(): boolean {
     let deadline: number | undefined;
@@ -36,22 +36,22 @@ function serve({ memory, board: address, thread }: Briefing): (update: KernelUpd
   }
 
   function sleep(): void {
-    Atomics.store(board, lane + IS_ASLEEP, 1);
-    if (!hasTasks() && isCurrent()) Atomics.wait(board, lane + IS_ASLEEP, 1);
-    Atomics.store(board, lane + IS_ASLEEP, 0);
+    Atomics.store(board, range + IS_ASLEEP, 1);
+    if (!hasTasks() && isCurrent()) Atomics.wait(board, range + IS_ASLEEP, 1);
+    Atomics.store(board, range + IS_ASLEEP, 0);
   }
 
   /** Returns once there is a message to catch up with. */
   function workWhileCurrent(): void {
-    let work: ((lane: number) => void) | undefined;
-    const laneAddress = address + lane * board.BYTES_PER_ELEMENT;
-    const tag = board[lane + TAG] as number;
+    let work: ((range: number) => void) | undefined;
+    const rangeAddress = address + range * board.BYTES_PER_ELEMENT;
+    const tag = board[range + TAG] as number;
     for (;;) {
       const hasWork = spinForTasks();
-      // The first lane is busy during a run, so its tag is read only when this one's suggests a change.
-      if (hasWork && (Atomics.load(board, lane + CLAIMS) & -TAG_UNIT) === tag) {
-        work ??= table.get(board[WORK] as number) as (lane: number) => void;
-        work(laneAddress);
+      // The first range is busy during a run, so its tag is read only when this one's suggests a change.
+      if (hasWork && (Atomics.load(board, range + CLAIMS) & -TAG_UNIT) === tag) {
+        work ??= table.get(board[WORK] as number) as (range: number) => void;
+        work(rangeAddress);
       } else if (!isCurrent()) {
         return;
       } else if (!hasWork) {
@@ -67,7 +67,7 @@ function serve({ memory, board: address, thread }: Briefing): (update: KernelUpd
       table.grow(added.slots.reduce((length, slot) => Math.max(length, slot + 1), table.length) - table.length);
       for (const [i, slot] of added.slots.entries()) table.set(slot, exports[i]);
     }
-    board[lane + TAG] = tag;
+    board[range + TAG] = tag;
     if (!isCurrent()) return;
     try {
       workWhileCurrent();

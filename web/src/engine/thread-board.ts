@@ -1,14 +1,14 @@
 // What the caller's thread and its workers say to each other.
-import { LANES, LANE_WORDS, MAX_THREADS } from '../generated/task-board.js';
+import { RANGES, RANGE_WORDS, MAX_THREADS } from '../generated/task-board.js';
 import type { Address } from './bindings.js';
 
 export * from '../generated/task-board.js';
 
-/** The index of a lane's first word on the board. */
-export const laneOf = (thread: number) => LANES + thread * LANE_WORDS;
+/** The index of a range's first word on the board. */
+export const rangeOf = (thread: number) => RANGES + thread * RANGE_WORDS;
 
 export const viewBoard = (memory: WebAssembly.Memory, address: Address) =>
-  new Int32Array(memory.buffer, address, laneOf(MAX_THREADS));
+  new Int32Array(memory.buffer, address, rangeOf(MAX_THREADS));
 
 /**
  * A worker is ready once it has sent this back. It may not speak first: Chromium holds messages to a worker until a

@@ -13,7 +13,7 @@ import {
   MAX_THREADS,
   TAG,
   TAG_UNIT,
-  laneOf,
+  rangeOf,
   viewBoard,
 } from './thread-board.js';
 
@@ -157,10 +157,10 @@ export class Threads implements KernelListener {
   #recallWorkers(): number | undefined {
     const board = this.#board;
     if (!board) return undefined;
-    Atomics.add(board, laneOf(0) + TAG, TAG_UNIT);
+    Atomics.add(board, rangeOf(0) + TAG, TAG_UNIT);
     for (let thread = 1; thread <= this.#workers.length; thread++) {
-      if (Atomics.exchange(board, laneOf(thread) + IS_ASLEEP, 0)) Atomics.notify(board, laneOf(thread) + IS_ASLEEP);
+      if (Atomics.exchange(board, rangeOf(thread) + IS_ASLEEP, 0)) Atomics.notify(board, rangeOf(thread) + IS_ASLEEP);
     }
-    return board[laneOf(0) + TAG];
+    return board[rangeOf(0) + TAG];
   }
 }

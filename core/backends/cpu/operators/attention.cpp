@@ -320,12 +320,12 @@ class AttentionPlan {
 void PlanAttention(const Operation& operation, Schedule& schedule, Outlet& outlet) {
   const Address output = outlet.OpenPlain();
   const AttentionLayout layout = AttentionLayoutOf(operation);
-  std::vector<AttentionPlan> lanes;
-  for (int64_t i = 0; i < schedule.CountThreads(); ++i) lanes.emplace_back(operation, layout, schedule, output);
+  std::vector<AttentionPlan> tracks;
+  for (int64_t i = 0; i < schedule.CountThreads(); ++i) tracks.emplace_back(operation, layout, schedule, output);
   if (schedule.IsMeasuring()) return;
-  schedule.ForEachLane(lanes.front().CountBlocks(), std::ssize(lanes), [&](int64_t lane, int64_t first, int64_t end) {
-    lanes[static_cast<size_t>(lane)].ListCalls(first, end);
-  });
+  schedule.ForEachTrack(
+      tracks.front().CountBlocks(), std::ssize(tracks),
+      [&](int64_t track, int64_t first, int64_t end) { tracks[static_cast<size_t>(track)].ListCalls(first, end); });
 }
 
 }  // namespace weft::cpu

@@ -143,11 +143,11 @@ class BlockProduct final : public Head {
                            .following = weights_.StepsOf(column + columns, partColumns)},
                           sink.From(0, column));
     };
-    schedule.ForEachLane(DivideRoundingUp(weights_.columns, partColumns), threads,
-                         [&](int64_t lane, int64_t first, int64_t end) {
-                           for (int64_t part = first; part < end; ++part)
-                             multiplyPart(part * partColumns, Skip(scratch, lane * depth * partColumns));
-                         });
+    schedule.ForEachTrack(DivideRoundingUp(weights_.columns, partColumns), threads,
+                          [&](int64_t track, int64_t first, int64_t end) {
+                            for (int64_t part = first; part < end; ++part)
+                              multiplyPart(part * partColumns, Skip(scratch, track * depth * partColumns));
+                          });
   }
 
   const Operation* operation_;

@@ -59,12 +59,12 @@ class FourierPlan {
   void Plan() {
     const int64_t blocksPerGroup = DivideRoundingUp(output_.GroupSize(), width_);
     const int64_t blocks = output_.CountGroups() * blocksPerGroup;
-    const int64_t lanes = std::min(blocks, schedule_.CountThreads());
-    const Address buffers = schedule_.Scratch(lanes * 2 * BufferFloats());
+    const int64_t tracks = std::min(blocks, schedule_.CountThreads());
+    const Address buffers = schedule_.Scratch(tracks * 2 * BufferFloats());
     if (schedule_.IsMeasuring()) return;
     ListRoots();
-    schedule_.ForEachLane(blocks, lanes, [&](int64_t lane, int64_t firstBlock, int64_t endBlock) {
-      const Address buffer = Skip(buffers, lane * 2 * BufferFloats());
+    schedule_.ForEachTrack(blocks, tracks, [&](int64_t track, int64_t firstBlock, int64_t endBlock) {
+      const Address buffer = Skip(buffers, track * 2 * BufferFloats());
       for (int64_t block = firstBlock; block < endBlock; ++block) {
         const int64_t first = block % blocksPerGroup * width_;
         const int64_t count = std::min(output_.GroupSize() - first, width_);

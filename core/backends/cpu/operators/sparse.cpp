@@ -69,20 +69,20 @@ class SparseProduct final : public Head {
     const codegen::SparseSpec spec{Narrow(depth_), Narrow(columns_), Narrow(vectors),
                                    Narrow(std::min<int64_t>(rows, kLanes))};
     const int64_t tileRows = vectors * spec.pixelsPerVector;
-    const int64_t laneFloats = (RoundUp(depth_, kLanes) + RoundUp(columns_, kLanes)) * vectors * kLanes;
-    const Address scratch = schedule.Scratch(laneFloats * schedule.CountThreads());
+    const int64_t trackFloats = (RoundUp(depth_, kLanes) + RoundUp(columns_, kLanes)) * vectors * kLanes;
+    const Address scratch = schedule.Scratch(trackFloats * schedule.CountThreads());
     if (schedule.IsMeasuring()) return;
 
     const Kernel* kernel = schedule.KernelFor(spec, sink.program);
     const Address entries = codegen::AddressOf(std::as_bytes(std::span(entries_)));
-    schedule.ForEachLane(
-        DivideRoundingUp(rows, tileRows), schedule.CountThreads(), [&](int64_t lane, int64_t first, int64_t end) {
+    schedule.ForEachTrack(
+        DivideRoundingUp(rows, tileRows), schedule.CountThreads(), [&](int64_t track, int64_t first, int64_t end) {
           for (int64_t tile = first; tile < end; ++tile) {
             // The last tile may overlap the one before.
             const int64_t row = std::min(tile * tileRows, rows - tileRows);
             schedule.Call(kernel, codegen::SparseArguments{.input = Skip(AddressOf(operation_->Input()), row * depth_),
                                                            .entries = entries,
-                                                           .scratch = Skip(scratch, lane * laneFloats),
+                                                           .scratch = Skip(scratch, track * trackFloats),
                                                            .destination = sink.At(row)});
           }
           schedule.Barrier((end - first) * tileRows * std::ssize(entries_) / 5);

@@ -111,7 +111,7 @@ class TransposeConvolution final : public Head {
   void SchedulePhase(Schedule& schedule, const WindowedImage& image, const Panels& panels, const Sink& sink,
                      const WindowedImage& gradient) const {
     if (schedule.IsMeasuring()) return;
-    schedule.ForEachLane(image.CountLines(), schedule.CountThreads(), [&](int64_t, int64_t first, int64_t end) {
+    schedule.ForEachTrack(image.CountLines(), schedule.CountThreads(), [&](int64_t, int64_t first, int64_t end) {
       for (int64_t line = first; line < end; ++line) {
         const int64_t n = line / image.y.output / image.z.output;
         const int64_t z = line / image.y.output % image.z.output;

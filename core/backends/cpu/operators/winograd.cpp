@@ -154,7 +154,7 @@ class WinogradPlan {
     const int64_t biasPoint =
         (y_.points > 1 ? codegen::kWinogradBiasPoint * x_.points : 0) + codegen::kWinogradBiasPoint;
     const int64_t pointFloats = weights_.depth * RoundUp(weights_.columns, kPanelColumns);
-    schedule_.ForEachLane(
+    schedule_.ForEachTrack(
         int64_t{y_.points} * x_.points, 4 * schedule_.CountThreads(), [&](int64_t, int64_t first, int64_t end) {
           for (int64_t point = first; point < end; ++point) {
             Panels panels = weights_;
@@ -262,14 +262,14 @@ class WinogradConvolution final : public Head {
     Panels panels = plain;
     panels.address = method_ ? AddressOf(weights_) : ScheduleTransform(schedule, filter_, plain.address, *method);
     panels.depth = method->segments * image.channels;
-    std::vector<WinogradPlan> lanes = {{schedule, *method, image, panels, sink}};
+    std::vector<WinogradPlan> tracks = {{schedule, *method, image, panels, sink}};
     // Threads take blocks if there are enough, and otherwise share each block's points.
-    const int64_t tiles = lanes.front().CountTiles();
-    const int64_t count = tiles >= lanes.front().BlockTiles() * schedule.CountThreads() ? schedule.CountThreads() : 1;
-    while (std::ssize(lanes) < count) lanes.emplace_back(schedule, *method, image, panels, sink);
+    const int64_t tiles = tracks.front().CountTiles();
+    const int64_t count = tiles >= tracks.front().BlockTiles() * schedule.CountThreads() ? schedule.CountThreads() : 1;
+    while (std::ssize(tracks) < count) tracks.emplace_back(schedule, *method, image, panels, sink);
     if (!schedule.IsMeasuring()) {
-      schedule.ForEachLane(tiles, count, [&](int64_t lane, int64_t first, int64_t end) {
-        lanes[static_cast<size_t>(lane)].ListCalls(first, end);
+      schedule.ForEachTrack(tiles, count, [&](int64_t track, int64_t first, int64_t end) {
+        tracks[static_cast<size_t>(track)].ListCalls(first, end);
       });
     }
     ScheduleRepair(schedule, *method, image, gains_, plain, sink);

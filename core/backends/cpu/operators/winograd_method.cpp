@@ -144,11 +144,11 @@ Address ScheduleTransform(Schedule& schedule, const Filter& filter, Address pane
     }
     schedule.Barrier(method.Points() * method.segments * tapFloats);
   };
-  schedule.ForEachLane(DivideRoundingUp(filter.outputs, kPanelColumns), schedule.CountThreads(),
-                       [&](int64_t lane, int64_t first, int64_t end) {
-                         for (int64_t panel = first; panel < end; ++panel)
-                           transformPanel(panel, Skip(halfway, lane * method.y.points * rowFloats));
-                       });
+  schedule.ForEachTrack(DivideRoundingUp(filter.outputs, kPanelColumns), schedule.CountThreads(),
+                        [&](int64_t track, int64_t first, int64_t end) {
+                          for (int64_t panel = first; panel < end; ++panel)
+                            transformPanel(panel, Skip(halfway, track * method.y.points * rowFloats));
+                        });
   return weights;
 }
 

@@ -16,7 +16,7 @@ void Schedule::Restart(std::byte* scratch) {
   calls_.clear();
   taskStarts_.assign(1, 0);
   stretches_.clear();
-  isInLane_ = false;
+  isInTrack_ = false;
   cyclesSinceBarrier_ = 0;
   arguments_.clear();
   tables_.clear();
@@ -59,13 +59,13 @@ void Schedule::Call(const Kernel* kernel, const void* arguments, size_t bytes) {
   calls_.push_back({kernel, arguments_.size() * sizeof(uint32_t)});
   const auto* words = static_cast<const uint32_t*>(arguments);
   arguments_.insert(arguments_.end(), words, words + (bytes / sizeof(uint32_t)));
-  if (!isInLane_) taskStarts_.push_back(static_cast<uint32_t>(calls_.size()));
+  if (!isInTrack_) taskStarts_.push_back(static_cast<uint32_t>(calls_.size()));
 }
 
 void Schedule::Barrier(int64_t cycles) {
   if (!calls_.empty()) calls_.back().kernel->cycles += cycles;
   cyclesSinceBarrier_ += cycles;
-  if (isInLane_) return;
+  if (isInTrack_) return;
   cycles = std::exchange(cyclesSinceBarrier_, 0);
   const size_t firstTask = stretches_.empty() ? 0 : stretches_.back().endTask;
   auto tasks = static_cast<int64_t>(taskStarts_.size() - 1 - firstTask);
@@ -109,14 +109,14 @@ void Schedule::DivideTasks(size_t firstTask, int64_t parts) {
   }
 }
 
-void Schedule::ForEachLane(int64_t count, int64_t lanes, codegen::Callback<void(int64_t, int64_t, int64_t)> body) {
-  lanes = std::min(count, lanes);
-  // A single lane is left open, so that threads can share the tasks within it.
-  if (isInLane_ || (lanes <= 1 && CountThreads() > 1)) return body(0, 0, count);
-  for (int64_t lane = 0; lane < lanes; ++lane) {
-    isInLane_ = true;
-    body(lane, count * lane / lanes, count * (lane + 1) / lanes);
-    isInLane_ = false;
+void Schedule::ForEachTrack(int64_t count, int64_t tracks, codegen::Callback<void(int64_t, int64_t, int64_t)> body) {
+  tracks = std::min(count, tracks);
+  // A single track is left open, so that threads can share the tasks within it.
+  if (isInTrack_ || (tracks <= 1 && CountThreads() > 1)) return body(0, 0, count);
+  for (int64_t track = 0; track < tracks; ++track) {
+    isInTrack_ = true;
+    body(track, count * track / tracks, count * (track + 1) / tracks);
+    isInTrack_ = false;
     taskStarts_.push_back(static_cast<uint32_t>(calls_.size()));
   }
   Barrier(0);

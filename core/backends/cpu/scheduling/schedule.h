@@ -53,7 +53,7 @@ class Schedule {
   const Kernel* KernelFor(const Spec& spec, const codegen::Program& program = {}) {
     return IsMeasuring() ? nullptr : &library_->Find(spec, program);
   }
-  /// A task of its own, unless it is made in a lane.
+  /// A task of its own, unless it is made in a track.
   template <class Arguments>
   void Call(const Kernel* kernel, const Arguments& arguments) {
     Call(kernel, &arguments, sizeof arguments);
@@ -63,12 +63,12 @@ class Schedule {
   void Barrier(int64_t cycles);
 
   int64_t CountThreads() const { return threads_ != nullptr ? threads_->CountThreads() : 1; }
-  /// Divides `count` items among at most `lanes` tasks, and then waits for them. Barriers in a lane cost nothing.
-  void ForEachLane(int64_t count, int64_t lanes,
-                   codegen::Callback<void(int64_t lane, int64_t first, int64_t end)> body);
+  /// Divides `count` items among at most `tracks` tasks, and then waits for them. Barriers in a track cost nothing.
+  void ForEachTrack(int64_t count, int64_t tracks,
+                    codegen::Callback<void(int64_t track, int64_t first, int64_t end)> body);
 
-  /// For two or more items in a lane whose calls differ only in arguments that change in even steps. It lists the first
-  /// two and extrapolates the rest, which is most of the time to bind a new input size.
+  /// For two or more items in a track whose calls differ only in arguments that change in even steps. It lists the
+  /// first two and extrapolates the rest, which is most of the time to bind a new input size.
   void ForEachAlike(int64_t count, codegen::Callback<void(int64_t item)> body);
 
  private:
@@ -93,7 +93,7 @@ class Schedule {
   std::vector<uint32_t> taskStarts_;
   std::vector<Stretch> stretches_;
   size_t nextStretch_ = 0;
-  bool isInLane_ = false;
+  bool isInTrack_ = false;
   int64_t cyclesSinceBarrier_ = 0;
   /// Every member of an argument struct has 32 bits.
   std::vector<uint32_t> arguments_;
