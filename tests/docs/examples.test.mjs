@@ -107,7 +107,7 @@ test('every block is of a kind that runs, and every file is used by an example',
   for (const example of examples) {
     const { page, place, file } = example;
     assert.ok(kindOf(example), `nothing runs ${place}`);
-    if (file)
+    if (file && kindOf(example) === 'app')
       assert.ok(
         examples.some((other) => other.page === page && other.code.includes(file)),
         place,

@@ -29,6 +29,7 @@ export function supplyFiles(app) {
   );
   write('face_landmark.tflite', unpackLandmarkModel());
   for (const [name, bytes] of Object.entries(handModels())) write(name, bytes);
+  cpSync(path.join(app, 'portrait_astronaut.png'), path.join(app, 'photo.png'));
   write('scaled.onnx', unknownOperator());
   write('main.js', "export { load } from 'weftnn';");
   for (const name of ['@huggingface', 'sharp'])

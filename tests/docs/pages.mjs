@@ -22,7 +22,8 @@ function examplesOn(page) {
 export const examples = ['README.md', ...docs.map((file) => `docs/${file}`)].flatMap(examplesOn);
 
 /** Which test file runs each kind of block. */
-export function kindOf({ language, code }) {
+export function kindOf({ page, language, file, code }) {
+  if (page === 'docs/recipes.md') return file ? 'recipe' : undefined;
   if (['cpp', 'cmake'].includes(language) || (language === 'sh' && code.startsWith('cmake '))) return 'native';
   return ['js', 'html', 'sh'].includes(language) ? 'app' : undefined;
 }
