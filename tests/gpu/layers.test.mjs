@@ -187,9 +187,9 @@ test('attention compiles once, for a prompt and for steps', async () => {
   await check(
     'Attention',
     { causal: 'start' },
-    [heads(2, 'queries', 48), heads(1, 'keys', 48, 'float16'), heads(1, 'keys', 136, 'float16')],
+    [heads(2, 'queries', 48), heads(1, 45, 48, 'float16'), heads(1, 45, 136, 'float16')],
     {
-      runs: attentionRuns.map(({ queries, keys }) => ({ queries, keys })),
+      runs: [{ queries: 3 }, { queries: 70 }],
     },
   );
   const swap = [0, 2, 1, 3];
@@ -209,17 +209,19 @@ test('a hidden key reaches no query, whatever it holds', async () => {
     isHidden(i >> 2, shape[2]) ? [NaN, Infinity][i % 2] : noise(),
   );
   const lowest = -3.4028234663852886e38;
-  for (const safeSoftmax of [false, true]) {
-    const hiding = (row) => [-Infinity, lowest, -1e4][row % 3];
-    // The fourth query sees no key.
-    const mask = input(['queries', 'keys'], (i, [, keys]) => {
-      const row = Math.floor(i / keys);
-      return row === 3 || isHidden(i % keys, keys) ? hiding(row) : noise();
-    });
-    await check('Attention', { safeSoftmax }, [input([1, 2, 'queries', 4]), poisoned, poisoned, mask], {
-      runs: attentionRuns,
-    });
-  }
+  const hiding = (row) => [-Infinity, lowest, -1e4][row % 3];
+  // The fourth query sees no key.
+  const mask = input(['queries', 'keys'], (i, [, keys]) => {
+    const row = Math.floor(i / keys);
+    return row === 3 || isHidden(i % keys, keys) ? hiding(row) : noise();
+  });
+  await check('Attention', {}, [input([1, 2, 'queries', 4]), poisoned, poisoned, mask], { runs: attentionRuns });
+});
+
+test('a safe softmax that is NaN has weights of 0, which still pass on a NaN among the values', async () => {
+  const spoiled = (at, value) => input([1, 1, 'keys', 4], (i) => (i === at ? value : noise()));
+  const sources = [input([1, 1, 'queries', 4]), spoiled(5, NaN), spoiled(2, NaN)];
+  await check('Attention', { safeSoftmax: true }, sources, { runs: attentionRuns });
 });
 
 test('the largest elements, with ties and NaN', async () => {

@@ -13,32 +13,36 @@ enum Slot : uint8_t { Query, Key, Value, Mask, Sinks };
 constexpr int64_t kFewestForTiles = 8;
 constexpr double kUsualHeads = 8;
 
-constexpr const char* kStart = R"((head: u32, row: u32) -> u32 {
-  return head / $heads * $batchStride + head % $heads / $sharers * $headStride + row * $rowStride;
+constexpr const char* kStart = R"((head: u32) -> u32 {
+  return head / $heads * $batchStride + head % $heads / $sharers * $headStride;
 })";
 
 /// No constant here is infinite, since a compiler may take that for an error of ours and drop the code around it.
+/// A weight of 0 leaves its value out, where it would vanish even as a double. One of -0 still passes on a NaN.
 constexpr const char* kCommon = R"(
 const kLowest = vec4f(-0x1.fffffep127f);
 fn countVisible(rows: vec4u) -> vec4u { return min(vec4u(max(vec4i(rows + $reach), vec4i())), vec4u($keys)); }
+fn areWild(scores: vec4f) -> vec4<bool> { return m_isNan(scores) | (m_bits(scores) == vec4u(0x7f800000u)); }
+fn tamed(scores: vec4f) -> vec4f { return select(scores, vec4f(), areWild(scores)); }
 fn weightOf(scores: vec4f, largest: vec4f) -> vec4f {
   let x = scores - largest;
-  return m_keepNan(select(exp(x), vec4f(), x < vec4f(-87)), x);
+  let bits = select(m_bits(exp(x)), vec4u(0x80000000u), x < vec4f(-87));
+  return bitcast<vec4f>(select(bits, vec4u(), vec4($hasMask) & (x < vec4f(-745))));
 }
 fn weighted(values: vec4f, weight: f32) -> vec4f { return select(values * weight, vec4f(), bitcast<u32>(weight) == 0u); }
 )";
 
 constexpr const char* kInputs = R"(
-fn readQuery(head: u32, row: u32, column: u32) -> vec4f { return $query($queryStart(head, row), column); }
-fn readKey(head: u32, row: u32, column: u32) -> vec4f { return $key($keyStart(head, row), column); }
-fn readValue(head: u32, row: u32, column: u32) -> vec4f { return $value($valueStart(head, row), column); }
-fn readMask(head: u32, row: u32, key: u32) -> f32 { return $mask($maskStart(head, row) + key * $maskStride).x; }
+fn startsOf(head: u32) -> vec4u { return vec4u($queryStart(head), $keyStart(head), $valueStart(head), $maskStart(head)); }
+fn readQuery(starts: vec4u, row: u32, column: u32) -> vec4f { return $query(starts.x + row * $queryRow, column); }
+fn readKey(starts: vec4u, row: u32, column: u32) -> vec4f { return $key(starts.y + row * $keyRow, column); }
+fn readValue(starts: vec4u, row: u32, column: u32) -> vec4f { return $value(starts.z + row * $valueRow, column); }
+fn readMask(starts: vec4u, row: u32, key: u32) -> f32 { return $mask(starts.w + row * $maskRow + key * $maskStride).x; }
 fn scoreOf(products: vec4f, masks: vec4f) -> vec4f {
   var scores = products * $scale;
   if ($isCapped) { scores = $softcap * m_tanh(scores * $perSoftcap); }
   if (!$hasMask) { return scores; }
-  let areWild = m_isNan(scores) | (m_bits(scores) == vec4u(0x7f800000u));
-  return select(scores + masks, masks, (masks <= vec4f($replacing)) | ((masks <= vec4f($hiding)) & areWild));
+  return select(scores + masks, masks, (masks <= vec4f($replacing)) | ((masks <= vec4f($hiding)) & areWild(scores)));
 }
 )";
 
@@ -47,14 +51,15 @@ fn finish(head: u32, row: u32, column: u32, sum: vec4f, largest: f32, total: f32
   var divisor = vec4f(total);
   var dividend = sum;
   if ($hasSinks) {
-    let scores = vec4f(largest, $sinks(head % $heads * $sinkStride).xxx);
+    let sink = $sinks(head % $heads * $sinkStride).xxxx;
+    let scores = vec4f(largest, tamed(sink).xxx);
     let weights = weightOf(scores, vec4f(max(scores.x, scores.y)));
-    divisor = divisor * weights.x + weights.y;
+    divisor = m_nanIf(divisor * weights.x + weights.y, areWild(sink));
     dividend = weighted(sum, weights.x);
   }
-  let isZero = $isSafe || countVisible(vec4u(row)).x == 0u;
-  let result = select(dividend / divisor, m_nanIf(vec4f(), vec4(!isZero)), !m_isNormal(divisor));
-  $write($outputStart(head, row), column, result);
+  let isSafe = $isSafe || countVisible(vec4u(row)).x == 0u;
+  let undefinedResult = m_nanIf(vec4f(), vec4(!isSafe) | !m_isFinite(dividend));
+  $write($outputStart(head) + row * $outputRow, column, select(undefinedResult, dividend / divisor, m_isNormal(divisor)));
 }
 )";
 
@@ -107,8 +112,7 @@ void AttentionSizes::AddRules(Kernel& kernel, Reach reach) const {
         kStart, {{"heads", heads},
                  {"sharers", isShared ? Size::FixedIf(areFixed && heads.IsFixed(), layout.headsPerGroup) : 1},
                  {"batchStride", Size::FixedIf(areFixed, strides.batch)},
-                 {"headStride", Size::FixedIf(areFixed, strides.head)},
-                 {"rowStride", Size::FixedIf(areFixed, strides.row)}});
+                 {"headStride", Size::FixedIf(areFixed, strides.head)}});
   };
   const auto rows = [&](Slot slot, int64_t width) {
     const Tensor& tensor = operation->Input(slot);
@@ -122,8 +126,9 @@ void AttentionSizes::AddRules(Kernel& kernel, Reach reach) const {
     return Size::FixedIf(!operation->Has(slot) || isFixed(operation->Input(slot)), stride);
   };
   wgsl::AddMathsFor(kernel, kCommon);
-  kernel.Add(kCommon,
-             {{"keys", keys}, {"reach", Size::FixedIf(keys.IsFixed() && queries.IsFixed(), layout.reach + 1)}});
+  kernel.Add(kCommon, {{"hasMask", operation->Has(Mask)},
+                       {"keys", keys},
+                       {"reach", Size::FixedIf(keys.IsFixed() && queries.IsFixed(), layout.reach + 1)}});
   if (reach != Reach::Output) {
     const auto softcap = static_cast<float>(attention.softcap);
     wgsl::AddMathsFor(kernel, kInputs);
@@ -135,6 +140,10 @@ void AttentionSizes::AddRules(Kernel& kernel, Reach reach) const {
                          {"keyStart", start(operation->Input(Key), layout.key, true)},
                          {"valueStart", start(operation->Input(Value), layout.value, true)},
                          {"maskStart", start(operation->Input(operation->Has(Mask) ? Mask : Query), layout.mask)},
+                         {"queryRow", fixedBy(Query, layout.query.row)},
+                         {"keyRow", fixedBy(Key, layout.key.row)},
+                         {"valueRow", fixedBy(Value, layout.value.row)},
+                         {"maskRow", fixedBy(Mask, layout.mask.row)},
                          {"maskStride", fixedBy(Mask, layout.mask.column)},
                          {"scale", static_cast<float>(layout.scale)},
                          {"isCapped", softcap > 0},
@@ -148,6 +157,7 @@ void AttentionSizes::AddRules(Kernel& kernel, Reach reach) const {
   wgsl::AddMathsFor(kernel, kOutput);
   kernel.Add(kOutput, {{"write", AddRowWriter(kernel, operation->Output(), layout.valueFeatures)},
                        {"outputStart", start(operation->Output(), layout.output)},
+                       {"outputRow", Size::FixedIf(isFixed(operation->Output()), layout.output.row)},
                        {"sinks", optional(Sinks)},
                        {"sinkStride", fixedBy(Sinks, layout.sinkStride)},
                        {"heads", heads},

@@ -15,11 +15,14 @@ struct AttentionSizes {
 
   /// Adds these, of which those that read give zeros past the end of a row:
   ///
-  ///   readQuery, readKey, readValue(head, row, column) -> vec4f
-  ///   readMask(head, row, key) -> f32
+  ///   startsOf(head) -> vec4u
+  ///   readQuery, readKey, readValue(starts, row, column) -> vec4f
+  ///   readMask(starts, row, key) -> f32
   ///   countVisible(rows: vec4u) -> vec4u
   ///   scoreOf(products: vec4f, masks: vec4f) -> vec4f
-  ///   weightOf(scores: vec4f, largest: vec4f) -> vec4f
+  ///   areWild(scores), for those that make a softmax NaN. Only the total weight is to take that on.
+  ///   tamed(scores) -> vec4f, which has 0 for those
+  ///   weightOf(tamedScores: vec4f, largest: vec4f) -> vec4f
   ///   weighted(values: vec4f, weight: f32) -> vec4f, which is 0 for a weight of 0 whatever the values are
   ///   finish(head, row, column, sum: vec4f, largest: f32, total: f32), which writes the result
   ///   kLowest, where a search for the largest score starts

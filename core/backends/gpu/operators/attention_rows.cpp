@@ -2,6 +2,7 @@
 // Many keys are cut into parts, each with a workgroup, and a second dispatch merges their sums.
 #include "backends/gpu/operators/attention.h"
 #include "backends/gpu/operators/lines.h"
+#include "codegen/wgsl/maths.h"
 
 namespace weft::gpu {
 namespace {
@@ -21,28 +22,29 @@ var<workgroup> scores: array<f32, 4u * $keys>;
 /// Four neighbouring threads share a key, so that together they read 64 bytes in a row.
 constexpr const char* kAttend = R"(
   let head = group / $parts / $queries;
+  let starts = startsOf(head);
   let row = group / $parts % $queries;
   let first = group % $parts * $chunk;
   let count = min(max(countVisible(vec4u(row)).x, first) - first, $chunk);
-  for (var f = thread; f < $held; f += $threads) { held[f] = readQuery(head, row, 4u * f); }
+  for (var f = thread; f < $held; f += $threads) { held[f] = readQuery(starts, row, 4u * f); }
   workgroupBarrier();
   for (var n = thread; n < 4u * count; n += $threads) {
     var products = vec4f();
     for (var j = 0u; j < $depth; j++) {
       let f = 4u * j + thread % 4u;
-      products += $query * readKey(head, first + n / 4u, 4u * f);
+      products += $query * readKey(starts, first + n / 4u, 4u * f);
     }
     scores[n] = dot(products, vec4f(1));
   }
   workgroupBarrier();
   for (var k = thread; k < count; k += $threads) {
     let product = (scores[4u * k] + scores[4u * k + 1u]) + (scores[4u * k + 2u] + scores[4u * k + 3u]);
-    scores[4u * k] = scoreOf(vec4f(product), vec4f(readMask(head, row, first + k))).x;
+    scores[4u * k] = scoreOf(vec4f(product), vec4f(readMask(starts, row, first + k))).x;
   }
   workgroupBarrier();
   let member = memberOf(thread);
   var largest = kLowest;
-  for (var k = member; k < count; k += $size) { largest = max(largest, vec4f(scores[4u * k])); }
+  for (var k = member; k < count; k += $size) { largest = max(largest, tamed(vec4f(scores[4u * k]))); }
   largest = $largestOf(thread, largest);
   for (var start = 0u; start < $columns; start += $pitch) {
     let column = start + thread % $pitch;
@@ -52,9 +54,9 @@ constexpr const char* kAttend = R"(
       let wanted = base + $size * vec4u(0u, 1u, 2u, 3u);
       let k = min(wanted, vec4u(count - 1u));
       let own = vec4f(scores[4u * k.x], scores[4u * k.y], scores[4u * k.z], scores[4u * k.w]);
-      let weights = select(vec4f(), weightOf(own, largest), k == wanted);
-      total += weights;
-      for (var j = 0u; j < 4u; j++) { sum += weighted(readValue(head, first + k[j], 4u * column), weights[j]); }
+      let weights = select(vec4f(), weightOf(tamed(own), largest), k == wanted);
+      total = m_nanIf(total + weights, areWild(own));
+      for (var j = 0u; j < 4u; j++) { sum += weighted(readValue(starts, first + k[j], 4u * column), weights[j]); }
     }
     sum = $sumOf(thread, sum);
     total = $sumOf(thread, vec4f(dot(total, vec4f(1))));
@@ -104,6 +106,7 @@ void PlanParts(Planner& planner, const AttentionSizes& sizes, Size lines, Size p
   planner.Dispatch(teams.grid, [&](Kernel& kernel) {
     sizes.AddRules(kernel, results != nullptr ? Reach::Inputs : Reach::Both);
     teams.Declare(kernel, "vec4f");
+    wgsl::AddMathsFor(kernel, kAttend);
     kernel.Add(kMemory, {{"held", held}, {"keys", mostKeys}});
     std::string store = kFinish;
     if (results != nullptr) {
@@ -116,11 +119,11 @@ void PlanParts(Planner& planner, const AttentionSizes& sizes, Size lines, Size p
                           {"threads", threads},
                           {"held", held},
                           {"depth", depth},
-                          {"query", holdsQuery ? "held[f]" : "readQuery(head, row, 4u * f)"},
+                          {"query", holdsQuery ? "held[f]" : "readQuery(starts, row, 4u * f)"},
                           {"columns", columns},
                           {"size", teams.size},
                           {"pitch", pitch},
-                          {"largestOf", teams.AddTotal(kernel, "vec4f", "max")},
+                          {"largestOf", teams.AddTotal(kernel, "vec4f", "max", Lanes::One)},
                           {"sumOf", teams.AddTotal(kernel, "vec4f", AddJoin(kernel, "vec4f", "a + b"))},
                           {"store", store}});
   });

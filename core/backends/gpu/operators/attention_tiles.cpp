@@ -23,15 +23,15 @@ var<workgroup> narrow: array<vec4f, 288>;
 var<workgroup> shares: array<vec4f, 128>;
 var<workgroup> wildValues: atomic<u32>;
 fn addProducts(sum: vec4f, m: mat4x4f, v: vec4f) -> vec4f { return sum + m[0] * v.x + m[1] * v.y + m[2] * v.z + m[3] * v.w; }
-fn masksOf(head: u32, rows: vec4u, key: u32) -> vec4f {
+fn masksOf(starts: vec4u, rows: vec4u, key: u32) -> vec4f {
   let k = min(key, $lastKey);
-  return vec4f(readMask(head, rows.x, k), readMask(head, rows.y, k), readMask(head, rows.z, k), readMask(head, rows.w, k));
+  return vec4f(readMask(starts, rows.x, k), readMask(starts, rows.y, k), readMask(starts, rows.z, k), readMask(starts, rows.w, k));
 }
-fn blend(before: mat4x4f, kept: vec4f, thread: u32, head: u32, firstKey: u32, column: u32) -> mat4x4f {
+fn blend(before: mat4x4f, kept: vec4f, thread: u32, starts: vec4u, firstKey: u32, column: u32) -> mat4x4f {
   workgroupBarrier();
   for (var j = 0u; j < 2u; j++) {
     let key = thread / 8u + 16u * j;
-    let value = select(vec4f(), readValue(head, min(firstKey + key, $lastKey), column), firstKey + key <= $lastKey);
+    let value = select(vec4f(), readValue(starts, min(firstKey + key, $lastKey), column), firstKey + key <= $lastKey);
     if ($hides && !all(m_isFinite(value))) { atomicStore(&wildValues, 1u); }
     narrow[key * 9u + thread % 8u] = value;
   }
@@ -60,6 +60,7 @@ constexpr const char* kAttend = R"(
   let column = group % $slices * $slice + 4u * x;
   let firstRow = group / $slices % $tiles * 64u;
   let head = group / $slices / $tiles;
+  let starts = startsOf(head);
   let rows = min(firstRow + y + vec4u(0u, 16u, 32u, 48u), vec4u($lastRow));
   let visible = countVisible(rows);
   var largest = kLowest;
@@ -74,10 +75,10 @@ constexpr const char* kAttend = R"(
     for (var feature = 0u; feature < $features; feature += 4u * $depth) {
       workgroupBarrier();
       for (var j = 0u; j < 4u; j++) {
-        wide[(y + 16u * j) * 9u + x] = readQuery(head, min(firstRow + y + 16u * j, $lastRow), feature + 4u * x);
+        wide[(y + 16u * j) * 9u + x] = readQuery(starts, min(firstRow + y + 16u * j, $lastRow), feature + 4u * x);
       }
       for (var j = 0u; j < 2u; j++) {
-        narrow[(y + 16u * j) * 9u + x] = readKey(head, min(firstKey + y + 16u * j, keys - 1u), feature + 4u * x);
+        narrow[(y + 16u * j) * 9u + x] = readKey(starts, min(firstKey + y + 16u * j, keys - 1u), feature + 4u * x);
       }
       workgroupBarrier();
       for (var f = 0u; f < $depth; f++) {
@@ -91,7 +92,9 @@ constexpr const char* kAttend = R"(
     var next = largest;
     for (var j = 0u; j < 4u; j++) {
       let key = firstKey + x + 8u * j;
-      s[j] = select(kLowest, scoreOf(s[j], masksOf(head, rows, key)), vec4u(key) < visible);
+      let scores = select(kLowest, scoreOf(s[j], masksOf(starts, rows, key)), vec4u(key) < visible);
+      total = m_nanIf(total, areWild(scores));
+      s[j] = tamed(scores);
       next = max(next, s[j]);
     }
     shares[thread] = next;
@@ -105,10 +108,10 @@ constexpr const char* kAttend = R"(
       wide[y * 33u + x + 8u * j] = weights;
       total += weights;
     }
-    sum0 = blend(sum0, kept, thread, head, firstKey, column);
-    if ($slice > 32u) { sum1 = blend(sum1, kept, thread, head, firstKey, column + 32u); }
-    if ($slice > 64u) { sum2 = blend(sum2, kept, thread, head, firstKey, column + 64u); }
-    if ($slice > 96u) { sum3 = blend(sum3, kept, thread, head, firstKey, column + 96u); }
+    sum0 = blend(sum0, kept, thread, starts, firstKey, column);
+    if ($slice > 32u) { sum1 = blend(sum1, kept, thread, starts, firstKey, column + 32u); }
+    if ($slice > 64u) { sum2 = blend(sum2, kept, thread, starts, firstKey, column + 64u); }
+    if ($slice > 96u) { sum3 = blend(sum3, kept, thread, starts, firstKey, column + 96u); }
   }
   shares[thread] = total;
   workgroupBarrier();
@@ -141,6 +144,7 @@ void PlanAttentionTiles(Planner& planner, const AttentionSizes& sizes, Size isUs
   planner.Dispatch({sizes.allHeads * tiles * slices * isUsed, kThreads}, [&](Kernel& kernel) {
     sizes.AddRules(kernel, AttentionSizes::Reach::Both);
     wgsl::AddMathsFor(kernel, kTile);
+    wgsl::AddMathsFor(kernel, kAttend);
     const bool hides = sizes.operation->Has(3) || sizes.operation->As<AttentionDescriptor>().causal != CausalMask::None;
     kernel.Add(kTile, {{"lastKey", sizes.keys - 1}, {"hides", hides}});
     kernel.Main(kAttend, {{"slice", slice},

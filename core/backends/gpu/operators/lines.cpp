@@ -34,7 +34,7 @@ fn shareOf(group: u32, thread: u32) -> Share {
 
 /// Two levels of up to sixteen take fewer barriers than eight levels of two.
 constexpr const char* kTotal = R"((thread: u32, own: $vector) -> $vector {
-  var total = own;
+  var total = own.$lanes;
   if ($folds) {
     total = $join(total, total.zwxy);
     total = $join(total, total.yxwz);
@@ -54,7 +54,7 @@ constexpr const char* kTotal = R"((thread: u32, own: $vector) -> $vector {
   }
   total = partial[first];
   for (var k = 1u; k < min($size, 16u); k++) { total = $join(total, partial[first + k * $pitch]); }
-  return total;
+  return total.$totalLanes;
 })";
 
 }  // namespace
@@ -145,9 +145,15 @@ void Teams::Declare(Kernel& kernel, const char* vector) const {
                       {"chunk", DivideRoundingUp(length, parts)}});
 }
 
-std::string Teams::AddTotal(Kernel& kernel, const char* vector, std::string_view join, bool folds) const {
-  return kernel.AddFunction(kTotal,
-                            {{"vector", vector}, {"join", join}, {"folds", folds}, {"size", size}, {"pitch", pitch}});
+// Repeating the first lane lets the compiler drop the work on the other three.
+std::string Teams::AddTotal(Kernel& kernel, const char* vector, std::string_view join, Lanes lanes, bool folds) const {
+  return kernel.AddFunction(kTotal, {{"vector", vector},
+                                     {"join", join},
+                                     {"folds", folds},
+                                     {"size", size},
+                                     {"pitch", pitch},
+                                     {"lanes", lanes == Lanes::One ? "xxxx" : "xyzw"},
+                                     {"totalLanes", lanes == Lanes::One || folds ? "xxxx" : "xyzw"}});
 }
 
 std::string AddJoin(Kernel& kernel, const char* vector, const char* expression) {

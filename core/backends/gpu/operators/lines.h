@@ -48,7 +48,8 @@ struct Teams {
   void Declare(Kernel& kernel, const char* vector) const;
   /// `(thread: u32, v: vec4) -> vec4`: joins the vectors of a team's threads, all of which must call it and get the
   /// result. `join` names a function of two vectors. With `folds` it joins the lanes too.
-  std::string AddTotal(Kernel& kernel, const char* vector, std::string_view join, bool folds = false) const;
+  std::string AddTotal(Kernel& kernel, const char* vector, std::string_view join, Lanes lanes = Lanes::Four,
+                       bool folds = false) const;
 
   Grid grid{0, 0};
   /// The threads in a team, and how far apart their numbers are.

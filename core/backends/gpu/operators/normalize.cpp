@@ -148,19 +148,20 @@ void Plan(Planner& planner, const Operation& operation) {
     }
     // A part has a summary for each lane.
     const bool folds = lines.Folds() && !isForParts;
-    kernel.Main(kNormalize, {{"merged", isForParts ? 1 : teams.parts},
-                             {"isForParts", isForParts},
-                             {"isCentered", IsCentered(operation)},
-                             {"read", read},
-                             {"index", index},
-                             {"originLanes", lines.areRows ? "xxxx" : "xyzw"},
-                             {"summary", summary},
-                             {"size", teams.size},
-                             {"elements", lines.elements},
-                             {"totalCenter", teams.AddTotal(kernel, "vec4f", "join", folds)},
-                             {"totalSpread", teams.AddTotal(kernel, "vec4f", AddJoin(kernel, "vec4f", "a + b"), folds)},
-                             {"write", isForParts ? kernel.Writer(*parts, Lanes::Four)
-                                                  : kernel.Writer(operation.Output(), lines.lanes)}});
+    kernel.Main(
+        kNormalize,
+        {{"merged", isForParts ? 1 : teams.parts},
+         {"isForParts", isForParts},
+         {"isCentered", IsCentered(operation)},
+         {"read", read},
+         {"index", index},
+         {"originLanes", lines.areRows ? "xxxx" : "xyzw"},
+         {"summary", summary},
+         {"size", teams.size},
+         {"elements", lines.elements},
+         {"totalCenter", teams.AddTotal(kernel, "vec4f", "join", lines.lanes, folds)},
+         {"totalSpread", teams.AddTotal(kernel, "vec4f", AddJoin(kernel, "vec4f", "a + b"), lines.lanes, folds)},
+         {"write", isForParts ? kernel.Writer(*parts, Lanes::Four) : kernel.Writer(operation.Output(), lines.lanes)}});
   };
   if (parts != nullptr) planner.Dispatch(teams.IfCut(teams.grid), [&](Kernel& kernel) { emit(kernel, true); });
   planner.Dispatch(teams.grid, [&](Kernel& kernel) { emit(kernel, false); });

@@ -140,7 +140,7 @@ void Plan(Planner& planner, const Operation& operation) {
          {"index", isFirst ? lines.AddIndexer(kernel)
                            : kernel.AddFunction("(line: u32, k: u32) -> u32 { return 4u * (k * $lines + line); }",
                                                 {{"lines", lines.count}})},
-         {"total", own.AddTotal(kernel, reduction.vector, reduction.join, isFirst && lines.Folds())},
+         {"total", own.AddTotal(kernel, reduction.vector, reduction.join, lines.lanes, isFirst && lines.Folds())},
          {"store", store}});
   };
   planner.Dispatch(teams.grid, [&](Kernel& kernel) { emit(kernel, teams, true); });

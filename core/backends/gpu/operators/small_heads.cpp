@@ -145,16 +145,17 @@ struct Sums {
     const int64_t size = std::max(kMostThreads / across, areRows ? PowerOfTwoFor(length.Now(), 4) : 1);
     const Teams teams{.size = size, .pitch = areRows ? 1 : across};
     const std::string join = AddJoin(kernel, "vec4f", "a + b");
-    return kernel.AddFunction(kSums, {{"threads", kMostThreads},
-                                      {"size", size},
-                                      {"pitch", teams.pitch},
-                                      {"lines", lines},
-                                      {"lanes", CountOf(ResultLanes())},
-                                      {"length", length},
-                                      {"term", term},
-                                      {"total", teams.AddTotal(kernel, "vec4f", join, areRows && lanes == Lanes::Four)},
-                                      {"finish", finish},
-                                      {"write", write}}) +
+    return kernel.AddFunction(kSums,
+                              {{"threads", kMostThreads},
+                               {"size", size},
+                               {"pitch", teams.pitch},
+                               {"lines", lines},
+                               {"lanes", CountOf(ResultLanes())},
+                               {"length", length},
+                               {"term", term},
+                               {"total", teams.AddTotal(kernel, "vec4f", join, lanes, areRows && lanes == Lanes::Four)},
+                               {"finish", finish},
+                               {"write", write}}) +
            "(group, thread);\n";
   }
 };

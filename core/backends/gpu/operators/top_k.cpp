@@ -95,7 +95,7 @@ void Plan(Planner& planner, const Operation& operation) {
                           {"read", kernel.Reader(operation.Input(), lines.lanes)},
                           {"index", lines.AddIndexer(kernel)},
                           {"folds", lines.Folds()},
-                          {"total", teams.AddTotal(kernel, "vec4u", "max", lines.Folds())},
+                          {"total", teams.AddTotal(kernel, "vec4u", "max", lines.lanes, lines.Folds())},
                           {"lanes", CountOf(lines.ResultLanes())},
                           {"put", put}});
   });
