@@ -6,7 +6,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "optimizer/optimization.h"
+#include "binding.h"
+#include "loading.h"
 #include "runtime/executor.h"
 #include "weft/debugging.h"
 
@@ -35,29 +36,22 @@ struct PortRecord {
   std::array<uint32_t, kMaxRank> shape{};
 };
 
-/// What a model is loaded from.
-struct Recipe {
-  Network network;
-  std::vector<BackendId> backends;
-  OptimizerOptions options;
-  StateOptions state;
-};
-
 /// Takes over the runs of a model that has to do with the GPU. It may change the model's executor.
 class Pilot {
  public:
   virtual ~Pilot() = default;
 
-  /// With the model's feeds. It returns where to put the elements of those that have no tensor.
-  virtual std::span<const Tensor> Start() = 0;
+  /// With the model's feeds.
+  virtual void Start() = 0;
+  /// Where to put the elements of a feed that has no tensor.
+  virtual const Tensor& GetInput(size_t index) const = 0;
   virtual Progress Advance(int64_t& budget) = 0;
 };
 
 struct ModelHandle {
   /// Null once nothing can make it load again.
   std::unique_ptr<Recipe> recipe;
-  /// While it is loaded in steps.
-  std::unique_ptr<Optimization> optimization;
+  std::unique_ptr<Loading> loading;
   NetworkId id = 0;
   /// Null until it is loaded.
   Executor* executor = nullptr;
@@ -73,12 +67,17 @@ struct ModelHandle {
   DebugCallback watcher;
   std::function<std::optional<Finding>()> getFinding;
 
+  /// The Choice of web/src/engine/gpu.ts.
+  val choice;
   std::unique_ptr<Pilot> pilot;
 };
 
-/// Loads a recipe on those of its backends that are in `spec`. Unless it is consumed, it can be loaded again.
-NetworkId LoadRecipe(Recipe& recipe, const DeviceSpec& spec, bool consumes);
+/// gpu.wasm sets this, for a model on the CPU that is given a tensor on the GPU.
+extern void (*addPilot)(ModelHandle& model);
+
 /// Makes a loaded network the one that the model runs.
 void UseNetwork(ModelHandle& model, NetworkId network);
+/// Starts a run that does with the outputs what their records say.
+void StartExecutor(const ModelHandle& model, std::span<Feed> feeds, bool bindsLater = true);
 
 }  // namespace weft::js

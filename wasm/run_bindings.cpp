@@ -18,28 +18,30 @@ void RecordElements(const Tensor& tensor, PortRecord& record) {
 }
 
 void StartRun(ModelHandle* model) {
-  Executor& executor = *model->executor;
   const PortRecord* record = model->records.data();
   for (Feed& feed : model->feeds) {
     feed.isMissing = record->use == Use::State;
     feed.tensor = record->use == Use::Handle ? &At<KeptTensor>(record->address).Get() : nullptr;
     feed.shape.assign(record->shape.begin(), record->shape.begin() + static_cast<ptrdiff_t>(record->rank));
+    if (feed.tensor != nullptr && feed.tensor->GetDevice() != nullptr) addPilot(*model);
     ++record;
   }
-  for (const Port& output : executor.Outputs()) {
-    executor.Keep(output, record->use != Use::Elements);
-    executor.WillRead(output, record++->use == Use::Elements);
+  if (model->pilot) {
+    model->pilot->Start();
+  } else {
+    StartExecutor(*model, model->feeds);
   }
-  executor.Start(model->feeds, /*bindsLater=*/true);
   for (size_t i = 0; i < model->feeds.size(); ++i) {
-    if (model->feeds[i].tensor == nullptr) RecordElements(*executor.Inputs()[i].tensor, model->records[i]);
+    if (model->records[i].use != Use::Elements) continue;
+    RecordElements(model->pilot ? model->pilot->GetInput(i) : *model->executor->Inputs()[i].tensor, model->records[i]);
   }
 }
 
 Progress AdvanceRun(ModelHandle* model, int32_t work) {
-  Executor& executor = *model->executor;
   int64_t budget = work > 0 ? work : Executor::kUnlimited;
-  if (const Progress progress = executor.Advance(budget); progress != Progress::Done) return progress;
+  const Progress progress = model->pilot ? model->pilot->Advance(budget) : model->executor->Advance(budget);
+  if (progress != Progress::Done) return progress;
+  Executor& executor = *model->executor;
   PortRecord* record = model->records.data() + model->feeds.size();
   for (const Port& output : executor.Outputs()) {
     if (record->use == Use::Elements) RecordElements(executor.Read(output), *record);
@@ -62,8 +64,10 @@ void FinishRun(ModelHandle* model, bool advancesState) { model->executor->Finish
 
 void ResetState(Address handle) { At<ModelHandle>(handle).executor->ResetState(); }
 
+/// Undefined if it lies on the GPU.
 val ReadTensor(Address handle) {
   const Tensor& tensor = At<KeptTensor>(handle).Get();
+  if (tensor.GetDevice() != nullptr) return val::undefined();
   if (tensor.Room().empty()) return FromTensor(tensor);
   Tensor dense(tensor.info);
   dense.Allocate();
@@ -72,6 +76,18 @@ val ReadTensor(Address handle) {
 }
 
 }  // namespace
+
+void (*addPilot)(ModelHandle&) = nullptr;  // NOLINT(*-avoid-non-const-global-variables)
+
+void StartExecutor(const ModelHandle& model, std::span<Feed> feeds, bool bindsLater) {
+  Executor& executor = *model.executor;
+  const PortRecord* record = model.records.data() + feeds.size();
+  for (const Port& output : executor.Outputs()) {
+    executor.Keep(output, record->use != Use::Elements);
+    executor.WillRead(output, record++->use == Use::Elements);
+  }
+  executor.Start(feeds, bindsLater);
+}
 
 extern "C" {
 

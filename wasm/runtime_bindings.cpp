@@ -65,29 +65,30 @@ StateOptions ToStateOptions(const val& state) {
 }
 
 /// Takes the network as it is now. The model is then loaded here, or by gpu.wasm.
-Address CreateModel(Address handle, bool consume, const val& backends, const val& debug, const val& state) {
+Address CreateModel(Address handle, bool consume, const val& backends, const val& debug, const val& state,
+                    const val& choice) {
   Network& network = At<NetworkHandle>(handle).network;
   auto model = std::make_unique<ModelHandle>();
   model->recipe = std::make_unique<Recipe>(consume ? std::move(network) : network.Clone(),
                                            ToStrings(backends, "the option 'backends'"), ToOptimizerOptions(debug),
                                            ToStateOptions(state));
+  model->choice = choice;
   return AddressOf(model.release());
 }
 
+void DropRecipe(Address handle) { At<ModelHandle>(handle).recipe.reset(); }
+
 /// Takes a short step in loading a model on the CPU, and tells whether there are more.
-bool LoadMore(Address handle) {
+bool LoadMore(Address handle, bool keepsRecipe) {
   auto& model = At<ModelHandle>(handle);
-  if (model.executor != nullptr) return model.executor->LoadMore();
-  Recipe& recipe = *model.recipe;
-  if (!model.optimization) {
-    Backends backends = FindBackends(recipe.backends, TheRuntime().GetDeviceSpec());
-    model.optimization = std::make_unique<Optimization>(std::move(recipe.network), std::move(backends), recipe.options);
-  } else if (!model.optimization->Step()) {
-    auto network = std::make_unique<OptimizedNetwork>(std::exchange(model.optimization, nullptr)->Finish());
-    UseNetwork(model, AddExecutor(TheRuntime(), std::make_unique<Executor>(std::move(network), recipe.state)));
-    model.recipe.reset();
-  }
-  return true;
+  if (!model.loading)
+    model.loading = std::make_unique<Loading>(*model.recipe, TheRuntime().GetDeviceSpec(), !keepsRecipe);
+  const std::optional<NetworkId> network = model.loading->Step();
+  if (!network) return true;
+  UseNetwork(model, *network);
+  model.loading.reset();
+  if (!keepsRecipe) DropRecipe(handle);
+  return false;
 }
 
 void UnloadNetwork(Address handle) {
@@ -127,12 +128,6 @@ val ModelToDot(Address handle) { return FromString(ToDot(At<ModelHandle>(handle)
 
 Runtime& TheRuntime() { return *RuntimeSlot(); }
 
-NetworkId LoadRecipe(Recipe& recipe, const DeviceSpec& spec, bool consumes) {
-  return TheRuntime().LoadNetwork(
-      Optimize(consumes ? std::move(recipe.network) : recipe.network.Clone(), recipe.backends, spec, recipe.options),
-      recipe.state);
-}
-
 void UseNetwork(ModelHandle& model, NetworkId network) {
   model.id = network;
   model.executor = &ExecutorOf(TheRuntime(), network);
@@ -148,6 +143,7 @@ EMSCRIPTEN_BINDINGS(runtime) {
   Export<IsSmall>("isSmall");
   Export<CreateModel>("createModel");
   Export<LoadMore>("loadMore");
+  Export<DropRecipe>("dropRecipe");
   Export<UnloadNetwork>("unloadNetwork");
   Export<DescribeModel>("describeModel");
   Export<ModelToJson>("modelToJson");

@@ -54,6 +54,7 @@ class Executor {
   ExecutionContext& Context() const { return *context_; }
   const Plan& GetPlan() const { return plan_; }
   const State& GetState() const { return state_; }
+  State& GetState() { return state_; }
   /// Its constants no longer hold their values.
   const OptimizedNetwork& GetNetwork() const { return *network_; }
 

@@ -129,6 +129,14 @@ void State::Advance() {
   }
 }
 
+void State::TakeOver(State& other) {
+  for (Link& link : links_) {
+    for (Link& theirs : other.links_) {
+      if (theirs.input->bindingId == link.input->bindingId) link.value = std::move(theirs.value);
+    }
+  }
+}
+
 void State::Reset() {
   for (Link& link : links_) link = {link.input, link.output, link.ignoresEmpty};
 }

@@ -34,6 +34,8 @@ class State {
   State(const Plan& plan, const StateOptions& options);
 
   const std::vector<Link>& Links() const { return links_; }
+  /// Takes the values of another loading of the same network.
+  void TakeOver(State& other);
   bool IsOutput(const Port& port) const;
 
   /// Fills in the feeds that are missing, and throws for one that is not state.

@@ -22,6 +22,7 @@ async function loadInWorker(t, source, options) {
 test('a model in a worker tells and computes what one here does, with threads too', async (t) => {
   const [here, there] = [await load(convolutions()), await loadInWorker(t, convolutions())];
   assert.deepEqual({ ...there }, { ...here });
+  for (const name of ['backends', 'backendsReason', 'isChoosing', 'gpu']) assert.deepEqual(there[name], here[name]);
   assert.deepEqual([there.toJSON(), there.toDot()], [here.toJSON(), here.toDot()]);
   assert.deepEqual(await there.run(image(30)), here.runSync(image(30)));
   const namesIn = async (model) => (await model.profile(image(9), { runs: 2 })).layers.map(({ name }) => name);

@@ -6,7 +6,7 @@ export { type ErrorCode, WeftError } from './base/errors.js';
 export type * from './generated/descriptors.js';
 export type * from './generated/layers.js';
 export type { Graph, GraphLayer, TensorOrigin } from './engine/graph.js';
-export type { GpuBuffer, GpuDevice } from './gpu/types.js';
+export type { GpuBuffer, GpuDevice, GpuTensor, GpuTensorLike } from './tensors/gpu-types.js';
 export type { RuntimeOptions } from './engine/instance.js';
 export type * from './network/layer.js';
 export type { WorkerLoadOptions } from './remote/load.js';

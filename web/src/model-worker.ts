@@ -30,6 +30,8 @@ const parent = parentLink();
 const unfinished = new Map<number, AbortController>();
 const handles = new Map<number, Handle>();
 let model: Model;
+let isDebugged = false;
+let facts: ModelFacts | undefined;
 /** One call at a time, so that each debug event is known to belong to it. */
 let queue = Promise.resolve();
 
@@ -44,11 +46,12 @@ async function importOperators(url: string): Promise<Record<string, CustomOperat
   return module.default;
 }
 
-async function load({ source, externalData, wasm, operatorsUrl, options }: LoadRequest, emit: Emit) {
+async function load({ source, externalData, wasm, gpuWasm, operatorsUrl, options }: LoadRequest, emit: Emit) {
   model = await loadHere(receiveSource(source), {
     ...options,
     externalData: Object.fromEntries(externalData.map(([name, sent]) => [name, receiveSource(sent)])),
     wasm: wasm === undefined || wasm instanceof WebAssembly.Module ? wasm : receiveSource(wasm),
+    gpuWasm: gpuWasm === undefined ? undefined : receiveSource(gpuWasm),
     customOperators: operatorsUrl === undefined ? undefined : await importOperators(operatorsUrl),
     onProgress: emit,
     // Nothing need stop them, since a failure ends this worker.
@@ -56,10 +59,27 @@ async function load({ source, externalData, wasm, operatorsUrl, options }: LoadR
     // No page waits for this thread.
     pace: () => undefined,
   });
-  const { inputs, outputs, state, backends, threads, threadsReason } = model;
+  isDebugged = reportsTensors(options.debug);
+}
+
+function tellNewFacts(): void {
+  const { inputs, outputs, state, backends, backendsReason, isChoosing, threads, threadsReason } = model;
+  if (facts && facts.backendsReason === backendsReason) return;
   const [graph, dot] = [model.toJSON(), model.toDot()];
-  const isDebugged = reportsTensors(options.debug);
-  return { inputs, outputs, state, backends, threads, threadsReason, graph, dot, isDebugged } satisfies ModelFacts;
+  facts = {
+    inputs,
+    outputs,
+    state,
+    backends,
+    backendsReason,
+    isChoosing,
+    threads,
+    threadsReason,
+    graph,
+    dot,
+    isDebugged,
+  };
+  parent.post({ id: 0, facts } satisfies Numbered<Reply>);
 }
 
 async function run({ method, args, options, wantsDebugEvents }: RunRequest, emit: Emit, signal: AbortSignal) {
@@ -104,8 +124,11 @@ parent.listen((message) => {
   queue = queue.then(async () => {
     try {
       const value = await answer(request, emit, controller.signal);
+      tellNewFacts();
       reply({ value }, buffersIn(value));
     } catch (error) {
+      // A run may have left the GPU before it failed.
+      if (facts && (error as WeftError | undefined)?.code === 'gpu-failed') tellNewFacts();
       reply({ failure: sendError(error) });
     }
     unfinished.delete(id);

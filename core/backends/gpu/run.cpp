@@ -72,8 +72,9 @@ void Run::ThrowFault() const {
   if (fault[0] == 0) return;
   try {
     FailForIndex(fault[1], fault[2]);
-  } catch (const Error& error) {
-    BlameInputs(*checkingLayers_[static_cast<size_t>(fault[0]) - 1], error);
+  } catch (const std::runtime_error& error) {
+    // As a module of its own, this code can't catch the core's Error by that type.
+    BlameInputs(*checkingLayers_[static_cast<size_t>(fault[0]) - 1], static_cast<const Error&>(error));
   }
 }
 

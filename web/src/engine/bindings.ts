@@ -8,6 +8,10 @@ import type { Tensor, TensorData, TensorInfo } from '../tensors/tensor.js';
 /** Of a C++ object. */
 export type Address = number;
 
+// Two values of Progress in core/backends/backend.h.
+export const DONE = 0;
+export const WAITING = 2;
+
 export interface ModelDescription {
   inputs: PortInfo[];
   outputs: PortInfo[];
@@ -80,8 +84,16 @@ export interface Bindings {
   getTaskBoard(): Address;
   compileTaskLoop(): void;
   isSmall(model: Address): boolean;
-  createModel(network: Address, consume: boolean, backends: unknown, debug: unknown, state: unknown): Address;
-  loadMore(model: Address): boolean;
+  createModel(
+    network: Address,
+    consume: boolean,
+    backends: unknown,
+    debug: unknown,
+    state: unknown,
+    choice: object,
+  ): Address;
+  loadMore(model: Address, keepsRecipe: boolean): boolean;
+  dropRecipe(model: Address): void;
   unloadNetwork(model: Address): void;
   describeModel(model: Address): ModelDescription;
   modelToJson(model: Address): Graph;
@@ -92,7 +104,8 @@ export interface Bindings {
   _WeftTakeOutput(model: Address, index: number): Address;
   _WeftFinishRun(model: Address, advancesState: boolean): void;
   _WeftFreeTensor(tensor: Address): void;
-  readTensor(tensor: Address): Tensor;
+  /** Undefined if it lies on the GPU. */
+  readTensor(tensor: Address): Tensor | undefined;
   resetState(model: Address): void;
 
   enableProfiling(model: Address, enabled: boolean): void;

@@ -1,7 +1,7 @@
 import { isRecord, messageOf, wrongKind } from '../base/errors.js';
 import { Carrier, importsFor } from '../gpu/carrier.js';
 import { hostGpu, sharedDevice } from '../gpu/device.js';
-import type { GpuDevice } from '../gpu/types.js';
+import type { GpuDevice } from '../tensors/gpu-types.js';
 import { Downloads } from '../sources/downloads.js';
 import { readAll } from '../sources/open-file.js';
 import { type Source, openSource } from '../sources/source.js';
@@ -26,7 +26,19 @@ export interface Choice {
 /** What wasm/gpu/gpu_bindings.cpp exports. */
 interface GpuBindings {
   connect(carrier: number): void;
-  load(model: Address): void;
+  /** Tells whether there are more steps. */
+  loadMore(model: Address): number;
+  startChoosing(model: Address): void;
+  /** Takes the GPU's trial further, and returns a Progress. */
+  advanceTrial(model: Address): number;
+  /** Returns a kept tensor, of the shape in the input's record. */
+  copyInput(model: Address, index: number, buffer: number, bytes: number): Address;
+  copyOutput(model: Address, index: number, buffer: number, bytes: number): void;
+  copyTensor(tensor: Address, buffer: number, bytes: number): void;
+  startRead(tensor: Address): Address;
+  /** Returns a kept tensor on the host, which lasts until `endRead`, or 0 while it is waiting. */
+  advanceRead(read: Address): Address;
+  endRead(read: Address): void;
 }
 
 type Bytes = Promise<Uint8Array<ArrayBuffer>>;
@@ -50,11 +62,11 @@ async function readOwnFile(): Bytes {
 
 /** A runtime's use of the GPU. It costs nothing until a model asks for that. */
 export class Gpu {
-  /** These two are there once it is connected. A carrier that has failed is replaced at the next connection. */
+  /** These two are there once it is connected. */
   bindings!: GpuBindings;
   carrier: Carrier | undefined;
+  readonly givenDevice: GpuDevice | undefined;
   readonly #carriers: Carrier[] = [];
-  readonly #device: GpuDevice | undefined;
   readonly #source: Source | undefined;
   #isClosed = false;
   #file: Bytes | undefined;
@@ -62,7 +74,7 @@ export class Gpu {
 
   constructor({ gpu, gpuWasm }: GpuOptions) {
     if (gpu !== undefined && !(isRecord(gpu) && 'lost' in gpu)) throw wrongKind("the option 'gpu'", 'a GPUDevice', gpu);
-    this.#device = gpu;
+    this.givenDevice = gpu;
     this.#source = gpuWasm;
   }
 
@@ -80,13 +92,18 @@ export class Gpu {
       throw new Error(CLOSED);
     }
     this.bindings = bindings as GpuBindings;
+    // A device that is lost already has said so by then.
+    const { failure } = await Promise.resolve(this.renew(core, device));
+    if (failure) throw new Error(failure);
+  }
+
+  /** A carrier that has failed is done for, though its device may not be. */
+  renew(core: Bindings, device = (this.carrier as Carrier).device): Carrier {
     if (this.carrier?.failure !== '') {
       this.carrier = new Carrier(device, core.wasmMemory);
       this.bindings.connect(this.#carriers.push(this.carrier) - 1);
     }
-    // A device that is lost already has said so by then.
-    const { failure } = await Promise.resolve(this.carrier);
-    if (failure) throw new Error(failure);
+    return this.carrier;
   }
 
   /** For a call that has said that it is waiting. */
@@ -104,7 +121,7 @@ export class Gpu {
 
   async #gather() {
     const gpu = hostGpu();
-    const device = this.#device ?? (gpu && sharedDevice(gpu));
+    const device = this.givenDevice ?? (gpu && sharedDevice(gpu));
     if (!device) throw new Error('this host has no navigator.gpu');
     return Promise.all([device, this.#source === undefined ? readOwnFile() : (this.#file ??= read(this.#source))]);
   }

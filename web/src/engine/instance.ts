@@ -6,6 +6,7 @@ import { createHost } from './host.js';
 import { startCore } from './instantiate.js';
 import type { Downloads } from '../sources/downloads.js';
 import type { Source } from '../sources/source.js';
+import type { GpuBuffer } from '../tensors/gpu-types.js';
 import type { HandleHome } from '../tensors/handle.js';
 import type { Tensor, TensorData } from '../tensors/tensor.js';
 import type { Threads } from './threads.js';
@@ -111,8 +112,35 @@ export class Instance implements HandleHome {
     };
   }
 
-  readTensor(address: Address): Tensor {
+  get hasGpu(): boolean {
+    return this.gpu.carrier !== undefined;
+  }
+
+  readTensorSync(address: Address): Tensor | undefined {
     return this.call((core) => core.readTensor(address));
+  }
+
+  async readTensor(address: Address): Promise<Tensor> {
+    const onHost = this.readTensorSync(address);
+    if (onHost) return onHost;
+    const { gpu } = this;
+    const read = this.call(() => gpu.bindings.startRead(address));
+    try {
+      let copy;
+      while (!(copy = this.call(() => gpu.bindings.advanceRead(read) >>> 0))) await gpu.nextEvent();
+      return this.readTensorSync(copy) as Tensor;
+    } finally {
+      if (this.isOpen) this.call(() => gpu.bindings.endRead(read));
+    }
+  }
+
+  /** Submits a copy to or from one of the app's buffers. Resolves to its error, if it has one. */
+  borrow(buffer: GpuBuffer, what: string, copy: (id: number, bytes: number) => void): Promise<WeftError | undefined> {
+    return this.call((core) => this.gpu.renew(core).borrow(buffer, what, (id) => copy(id, buffer.size)));
+  }
+
+  copyTensor(address: Address, buffer: GpuBuffer): Promise<WeftError | undefined> {
+    return this.borrow(buffer, 'the handle', (id, bytes) => this.gpu.bindings.copyTensor(address, id, bytes));
   }
 
   freeTensor(address: Address): void {

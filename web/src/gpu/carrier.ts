@@ -1,8 +1,8 @@
 // Carries GpuAcc's calls to WebGPU, and decides nothing. core/backends/gpu/host.h says what each must do.
-import { messageOf } from '../base/errors.js';
+import { WeftError, messageOf } from '../base/errors.js';
 import { nodeModule } from '../base/node.js';
-import { FEATURES, hostGpu, VENDORS } from './device.js';
-import type { GpuDevice } from './types.js';
+import type { GpuBuffer, GpuDevice } from '../tensors/gpu-types.js';
+import { FEATURES, VENDORS, hostGpu } from './device.js';
 
 type Id = number;
 type Command = [kind: number, a: number, b: number, c: number, d: number, e: number];
@@ -12,6 +12,7 @@ const DISPATCH = 0;
 const COPY = 1;
 const MOST_TIMESTAMPS = 4096;
 const QUERY_SET = 0;
+const BORROWED = 2 ** 32 - 1;
 const MAP_READ = 1;
 const SCOPES = ['internal', 'out-of-memory', 'validation'] as const;
 
@@ -27,6 +28,7 @@ export class Carrier {
   readonly #objects = new Map<Id, object>();
   /** What each pipeline or staging buffer waits for; and then the pipeline, or the mapped bytes. */
   readonly #results = new Map<Id, object>();
+  #borrowed: GPUBuffer | undefined;
   #hasScopes = false;
   /** Settles when WebGPU has told of every call before the last `closeScopes` whether it failed. */
   #verdicts: Promise<unknown> | undefined;
@@ -65,6 +67,29 @@ export class Carrier {
       },
       (error: unknown) => this.fail(error),
     );
+  }
+
+  /**
+   * Lets `copy` use one of the app's buffers by an id. That it is refused is no failure of the device, but is told in
+   * the error that this resolves to.
+   */
+  borrow(buffer: GpuBuffer, what: string, copy: (id: Id) => void): Promise<WeftError | undefined> {
+    let refusal;
+    this.#watched().pushErrorScope('validation');
+    this.#borrowed = buffer;
+    try {
+      copy(BORROWED);
+    } finally {
+      this.#borrowed = undefined;
+      refusal = this.device.popErrorScope().catch(() => null);
+      this.closeScopes();
+    }
+    return Promise.all([refusal, this.#verdicts]).then(([error]) => {
+      if (this.failure) return new WeftError('gpu-failed', this.failure);
+      return error
+        ? new WeftError('invalid-input', `WebGPU refused the buffer for ${what}: ${error.message}`)
+        : undefined;
+    });
   }
 
   getMostBytes(): number {
@@ -215,7 +240,7 @@ export class Carrier {
   }
 
   #buffer(id: Id): GPUBuffer {
-    return this.#objects.get(id) as GPUBuffer;
+    return (id === BORROWED ? this.#borrowed : this.#objects.get(id)) as GPUBuffer;
   }
 
   #bytes(address: number, length: number): Uint8Array<ArrayBuffer> {

@@ -27,3 +27,9 @@ export function sharedDevice(gpu: GPU): Promise<GPUDevice> {
   }
   return device;
 }
+
+/** Whether the processor does its work. Not every host says so in `isFallbackAdapter`. */
+export function isSoftware({ adapterInfo: info }: Partial<GPUDevice>): boolean {
+  const names = [info?.architecture, info?.device, info?.description].join();
+  return info?.isFallbackAdapter === true || /software|swiftshader|llvmpipe|\bwarp\b|basic render/i.test(names);
+}

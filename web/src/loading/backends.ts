@@ -5,6 +5,8 @@ import type { Pace } from '../base/pauses.js';
 import type { Address } from '../engine/bindings.js';
 import type { Choice } from '../engine/gpu.js';
 import type { Instance } from '../engine/instance.js';
+import { hostGpu, isSoftware } from '../gpu/device.js';
+import type { Runner } from '../model/runner.js';
 
 type Backends = readonly string[] | 'auto' | undefined;
 
@@ -14,37 +16,51 @@ export const preferencesOf = (backends: Backends = ['CpuAcc', 'CpuRef']) =>
 export const wantsGpu = (backends: Backends) =>
   backends === 'auto' || (Array.isArray(backends) && backends.includes('GpuAcc'));
 
-/** Loads a model that the core has created. */
+export const firstChoice = (backends: Backends): Choice => ({
+  backends: [],
+  backendsReason: undefined,
+  isChoosing: backends === 'auto',
+});
+
+function passOverGpu(choice: Choice, cause: unknown): string {
+  choice.isChoosing = false;
+  return (choice.backendsReason = `the GPU can't be used: ${messageOf(cause)}`);
+}
+
+const connect = (instance: Instance) => instance.call((core) => instance.gpu.connect(core));
+
+/** Loads a model that the core has created. One that is choosing starts on the CPU. */
 export async function loadOnBackends(
   instance: Instance,
   model: Address,
   backends: Backends,
+  choice: Choice,
   { pace, signal }: { pace: Pace; signal?: AbortSignal },
-): Promise<Choice> {
+): Promise<void> {
   const { gpu } = instance;
-  const choice: Choice = {
-    backends: preferencesOf(backends).filter((id) => instance.backends.includes(id)),
-    backendsReason: undefined,
-    isChoosing: false,
-  };
-  if (wantsGpu(backends)) {
+  choice.backends = preferencesOf(backends).filter((id) => instance.backends.includes(id));
+  // Choosing waits for no adapter. An app that gives its device may give that device's buffers at once.
+  if (wantsGpu(backends) && !(choice.isChoosing && hostGpu() && !gpu.givenDevice)) {
     try {
-      await unlessAborted(
-        instance.call((core) => gpu.connect(core)),
-        signal,
-      );
+      await unlessAborted(connect(instance), signal);
     } catch (cause) {
       throwIfAborted(signal);
-      choice.backendsReason = `the GPU can't be used: ${messageOf(cause)}`;
-      if (choice.backends.length === 0) throw new WeftError('gpu-failed', choice.backendsReason, { cause });
-    }
-    if (!choice.backendsReason) {
-      instance.call(() => gpu.bindings.load(model));
-      choice.backends = preferencesOf(backends);
-      return choice;
+      const reason = passOverGpu(choice, cause);
+      if (choice.backends.length === 0) throw new WeftError('gpu-failed', reason, { cause });
     }
   }
+  const usesGpu = wantsGpu(backends) && !choice.isChoosing && !choice.backendsReason;
   do await pace();
-  while (instance.call((core) => core.loadMore(model)));
-  return choice;
+  while (instance.call((core) => (usesGpu ? gpu.bindings.loadMore(model) : core.loadMore(model, choice.isChoosing))));
+}
+
+export async function startChoosing(instance: Instance, runner: Runner): Promise<void> {
+  try {
+    if (!instance.gpu.givenDevice) await connect(instance);
+    if (isSoftware(runner.device ?? {})) throw new Error('its adapter is a software one');
+    runner.call((_, model) => instance.gpu.bindings.startChoosing(model));
+  } catch (cause) {
+    passOverGpu(runner.choice, cause);
+    if (runner.isUsable) runner.call((core, model) => core.dropRecipe(model));
+  }
 }

@@ -10,7 +10,7 @@ import { Model } from '../model/model.js';
 import type { ModelTypes } from '../model/typing.js';
 import { Network } from '../network/network.js';
 import { type Taken, withArguments } from './arguments.js';
-import { loadOnBackends, preferencesOf, wantsGpu } from './backends.js';
+import { firstChoice, loadOnBackends, preferencesOf, startChoosing, wantsGpu } from './backends.js';
 import { PARSE_OPTIONS, type ParseOptions, parseSource } from './parse.js';
 import { Runner } from '../model/runner.js';
 import type { Source } from '../sources/source.js';
@@ -81,12 +81,13 @@ async function createModel(
 ): Promise<Model> {
   const { backends, debug = false, signal } = options;
   const kept = new Set(callbacks);
+  const choice = firstChoice(backends);
   const address = instance.call((core) =>
-    core.createModel(network, consume, preferencesOf(backends), debug, options.state),
+    core.createModel(network, consume, preferencesOf(backends), debug, options.state, choice),
   );
-  let choice, threads;
+  let threads;
   try {
-    choice = await loadOnBackends(instance, address, backends, options);
+    await loadOnBackends(instance, address, backends, choice, options);
     threads = await unlessAborted(threadsFor(instance, address, options.threads, choice.backends), signal);
   } catch (error) {
     if (ownsInstance) instance.close();
@@ -94,7 +95,9 @@ async function createModel(
     throw error;
   }
   if (ownsInstance && threads.count === 1) instance.threads.stop('its one model has no use for them');
-  return new Model(new Runner(instance, address, choice, kept), {
+  const runner = new Runner(instance, address, choice, kept);
+  if (choice.isChoosing) void startChoosing(instance, runner);
+  return new Model(runner, {
     threads,
     isDebugged: reportsTensors(debug),
     ownsInstance,

@@ -3,18 +3,18 @@ import { DISPOSE } from '../base/dispose.js';
 import { type Tolerance, checkDebugCallback, checkDebugged, copyExpected, runWatched } from './debugging.js';
 import { checkOptions, isRecord } from '../base/errors.js';
 import type { Graph } from '../engine/graph.js';
-import type { GpuDevice } from '../gpu/types.js';
+import type { GpuDevice } from '../tensors/gpu-types.js';
 import { type ProfileOptions, profile } from './profiling.js';
 import type { Runner } from './runner.js';
 import type { DebugEvent, Finding, PortInfo, Profile } from '../engine/reports.js';
 import type { OutputArrays, Signature } from './signature.js';
 import type { TensorLike } from '../tensors/tensor.js';
-import type { InputsOf, ModelTypes, OutputName, ResultsOf } from './typing.js';
+import type { BufferName, InputsOf, ModelTypes, OutputName, ResultsOf } from './typing.js';
 import type { ThreadCount } from '../engine/threads.js';
 
-export interface RunOptions<Kept extends string = string> {
-  /** Arrays to fill, by output name, in place of new ones. Each must have its output's type and length. */
-  outputs?: OutputArrays;
+export interface RunOptions<Kept extends string = string, Targets extends OutputArrays = OutputArrays> {
+  /** Arrays to fill, by output name, in place of new ones: each of its output's type and length, or a GPUBuffer. */
+  outputs?: Targets;
   /** Outputs to leave inside the runtime, and to return as handles. */
   keep?: readonly Kept[];
   signal?: AbortSignal;
@@ -90,12 +90,12 @@ export class Model<Types extends ModelTypes = ModelTypes> {
   }
 
   /** Runs queue, and a long one lets the event loop turn. The inputs may be reused as soon as this returns. */
-  async run<Kept extends OutputName<Types> = never>(
+  async run<Kept extends OutputName<Types> = never, Targets extends OutputArrays = OutputArrays>(
     inputs: InputsOf<Types>,
-    options: RunOptions<Kept> = {},
-  ): Promise<ResultsOf<Types, Kept>> {
+    options: RunOptions<Kept, Targets> = {},
+  ): Promise<ResultsOf<Types, Kept, BufferName<Targets>>> {
     const wishes = readRunOptions(options, this.#runner.ports.signature);
-    return this.#runner.run(inputs, wishes, wishes.signal) as ResultsOf<Types, Kept> | Promise<ResultsOf<Types, Kept>>;
+    return this.#runner.run(inputs, wishes, wishes.signal) as never;
   }
 
   runSync<Kept extends OutputName<Types> = never>(

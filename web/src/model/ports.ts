@@ -14,6 +14,8 @@ import {
   Signature,
   type Wishes,
   arrayFor,
+  bufferFor,
+  isBuffer,
   isData,
 } from './signature.js';
 
@@ -90,15 +92,14 @@ export class Ports {
         continue;
       }
       words[record + USE] = AS_ELEMENTS;
-      const { shape } = feed;
-      words[record + RANK] = shape.length;
-      for (let axis = 0; axis < shape.length; axis++) words[record + SHAPE + axis] = shape[axis] as number;
+      this.#writeShape(record, feed.shape);
     }
     for (let i = 0; i < this.#outputs.length; i++) {
       const port = this.#outputs[i] as Port;
-      const isHidden = port.isState && !arrayFor(port, outputs);
+      // The core neither reads back nor hands out what goes to a GPUBuffer.
+      const isHidden = (port.isState && !arrayFor(port, outputs)) || bufferFor(port, outputs) !== undefined;
       words[port.record + USE] = keep?.includes(port.info.name) ? AS_HANDLE : isHidden ? AS_STATE : AS_ELEMENTS;
-      keepsTensors ||= port.isState;
+      keepsTensors ||= port.isState || isHidden;
     }
     return keepsTensors;
   }
@@ -110,19 +111,46 @@ export class Ports {
     }
   }
 
+  /** Replaces each feed that is a GPUBuffer by a handle to a copy, which it also adds to `copies`. */
+  copyFromBuffers(feeds: Feed[], copies: Handle[]): void {
+    const instance = this.#instance;
+    this.#inputs.forEach(({ record, what }, i) => {
+      const feed = feeds[i];
+      if (!isBuffer(feed)) return;
+      this.#writeShape(record, feed.shape);
+      let address = 0;
+      const refusal = instance.borrow(feed.data, what, (id, bytes) => {
+        address = instance.gpu.bindings.copyInput(this.#model, i, id, bytes) >>> 0;
+      });
+      copies.push((feeds[i] = Object.assign(new Handle(instance, address, [...feed.shape], feed.type), { refusal })));
+    });
+  }
+
+  /** Each resolves to the error with which WebGPU refused a copy, if it did. */
+  copyToBuffers(outputs: OutputArrays | undefined): Promise<WeftError | undefined>[] {
+    const instance = this.#instance;
+    return this.#outputs.flatMap((port, i) => {
+      const buffer = bufferFor(port, outputs);
+      const copy = (id: number, bytes: number) => instance.gpu.bindings.copyOutput(this.#model, i, id, bytes);
+      return buffer ? instance.borrow(buffer, port.what, copy) : [];
+    });
+  }
+
   /** Throws before it takes any handle if an array has the wrong length. */
   readOutputs({ outputs, keep }: Wishes): AnyResults {
     const results: AnyResults = { ...this.#blankResults };
     for (let i = 0; i < this.#outputs.length; i++) {
       const port = this.#outputs[i] as Port;
       const use = this.#records()[port.record + USE];
-      if (use === AS_STATE) continue;
+      const buffer = bufferFor(port, outputs);
+      if (use === AS_STATE && !buffer) continue;
       const { name, type } = port.info;
       if (port.isState) Object.defineProperty(results, name, { writable: true, enumerable: true, configurable: true });
       if (use === AS_HANDLE) continue;
       const own = arrayFor(port, outputs);
       const shape = this.#shapeOf(port);
-      const data = own ? Signature.fill(port, own, this.#viewOf(port), shape) : copyArray(this.#viewOf(port), type);
+      const data =
+        buffer ?? (own ? Signature.fill(port, own, this.#viewOf(port), shape) : copyArray(this.#viewOf(port), type));
       results[name] = { data, shape, type } as Tensor;
     }
     if (keep) this.#takeHandles(results);
@@ -158,6 +186,12 @@ export class Ports {
         results[port.info.name] = handle;
       });
     });
+  }
+
+  #writeShape(record: number, shape: readonly number[]): void {
+    const words = this.#records();
+    words[record + RANK] = shape.length;
+    for (let axis = 0; axis < shape.length; axis++) words[record + SHAPE + axis] = shape[axis] as number;
   }
 
   // When the memory grows, its old views become empty.

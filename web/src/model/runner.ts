@@ -1,12 +1,12 @@
 import { throwIfAborted, unlessAborted } from '../base/abort.js';
-import type { Address, Bindings } from '../engine/bindings.js';
+import { type Address, type Bindings, DONE, WAITING } from '../engine/bindings.js';
 import { type KeptCallbacks, lendWeakly } from '../base/callbacks.js';
 import type { DebugEvent } from '../engine/reports.js';
 import { WeftError } from '../base/errors.js';
 import type { Choice } from '../engine/gpu.js';
-import type { GpuDevice } from '../gpu/types.js';
+import { type GpuDevice, isGpuBuffer } from '../tensors/gpu-types.js';
 import type { Instance } from '../engine/instance.js';
-import { type Ends, type Feed, type Inputs, type Wishes, copyFeed, isData } from './signature.js';
+import { type Ends, type Feed, type Inputs, type Wishes, copyFeed, isBuffer, isData } from './signature.js';
 import { isPauseDue, pause } from '../base/pauses.js';
 import { type AnyResults, Ports } from './ports.js';
 import { Handle } from '../tensors/handle.js';
@@ -15,14 +15,18 @@ import { ThreadTrials } from './thread-trials.js';
 /** The multiply-adds between looks at the clock: few enough for the reference kernels. */
 const WORK_PER_STEP = 4_000_000;
 const ALL_WORK = 0;
-// Two values of Progress in core/backends/backend.h.
-const DONE = 0;
-const WAITING = 2;
 const NO_WISHES: Wishes = {};
 const NO_FEEDS: Feed[] = [];
 const NO_DATA = new Uint8Array();
 
 const needsWaiting = () => new WeftError('invalid-state', "runSync can't wait for the GPU: use run");
+
+async function throwFirst(errors: (Promise<WeftError | undefined> | undefined)[]): Promise<void> {
+  for (const pending of errors) {
+    const error = await pending;
+    if (error) throw error;
+  }
+}
 
 /** Runs a loaded network, one job at a time. */
 export class Runner {
@@ -38,6 +42,7 @@ export class Runner {
   #isAdvancing = false;
   /** For the GPU. */
   #isWaiting = false;
+  #isTryingGpu = false;
   /** Settles when the last job in the queue has. */
   #queue: Promise<void> | undefined;
   /** What `runSync` reuses from one call to the next, so as to make no garbage. */
@@ -100,6 +105,17 @@ export class Runner {
   schedule<T>(inputs: Inputs, signal: AbortSignal | undefined, job: (feeds: Feed[]) => T | Promise<T>) {
     const feeds = this.#admit(inputs);
     throwIfAborted(signal);
+    if (!feeds.some(isBuffer)) return this.#schedule(feeds, signal, job);
+    const copies: Handle[] = [];
+    try {
+      this.ports.copyFromBuffers(feeds, copies);
+      return this.#schedule(feeds, signal, job);
+    } finally {
+      for (const copy of copies) copy.dispose();
+    }
+  }
+
+  #schedule<T>(feeds: Feed[], signal: AbortSignal | undefined, job: (feeds: Feed[]) => T | Promise<T>) {
     const ahead = this.#queue;
     const copies = ahead ? feeds.map(copyFeed) : feeds;
     const result = ahead ? ahead.then(() => job(copies)) : job(feeds);
@@ -114,11 +130,18 @@ export class Runner {
   execute(feeds: readonly Feed[], signal: AbortSignal | undefined, wishes = NO_WISHES): Promise<void> | undefined {
     throwIfAborted(signal);
     this.#start(feeds, wishes);
-    return this.#advanceForAWhile(signal) ? undefined : this.#finishWithPauses(signal);
+    // The GPU can be tried only while the event loop turns.
+    this.#isWaiting = false;
+    return !this.choice.isChoosing && this.#advanceForAWhile(signal)
+      ? undefined
+      : this.#finishWithPauses(feeds, signal);
   }
 
   run(inputs: Inputs, wishes: Wishes, signal: AbortSignal | undefined): AnyResults | Promise<AnyResults> {
-    const finish = () => this.#finish(this.call(() => this.ports.readOutputs(wishes)));
+    const read = () => this.#finish(this.call(() => this.ports.readOutputs(wishes)));
+    const finish: () => AnyResults | Promise<AnyResults> = this.#fillsBuffers(wishes)
+      ? () => throwFirst(this.call(() => this.ports.copyToBuffers(wishes.outputs))).then(read)
+      : read;
     return this.schedule(inputs, signal, (feeds) => this.execute(feeds, signal, wishes)?.then(finish) ?? finish());
   }
 
@@ -127,6 +150,9 @@ export class Runner {
     try {
       if (this.#queue)
         throw new WeftError('invalid-state', "runSync can't start until the model's other runs have ended");
+      const { backends, isChoosing } = this.choice;
+      if (isChoosing || backends.includes('GpuAcc') || feeds.some(isBuffer) || this.#fillsBuffers(wishes))
+        throw needsWaiting();
       this.#start(feeds, wishes);
     } finally {
       // They must not keep the caller's tensors alive.
@@ -161,6 +187,10 @@ export class Runner {
     this.#isDisposed = true;
     if (withInstance) this.#instance.close();
     this.#free();
+  }
+
+  #fillsBuffers({ outputs }: Wishes): boolean {
+    return this.#instance.hasGpu && Object.values(outputs ?? {}).some(isGpuBuffer);
   }
 
   #open(): Instance {
@@ -228,10 +258,37 @@ export class Runner {
     return true;
   }
 
-  async #finishWithPauses(signal: AbortSignal | undefined): Promise<void> {
+  /** Lets the GPU try the last run's inputs, in the background. */
+  async #tryGpu(): Promise<void> {
+    const { gpu } = this.#instance;
+    this.#isTryingGpu = true;
+    try {
+      let progress;
+      let since = 0;
+      do {
+        if (progress === WAITING || isPauseDue(since)) {
+          await (progress === WAITING ? gpu.nextEvent() : pause());
+          since = Date.now();
+        }
+        // It may call a custom operator.
+        this.#isAdvancing = true;
+        progress = this.call((_, model) => gpu.bindings.advanceTrial(model));
+        this.#isAdvancing = false;
+      } while (progress !== DONE);
+    } catch {
+      // The model is disposed, or the trial has failed and has given the reason.
+      this.#isAdvancing = false;
+    }
+    this.#isTryingGpu = false;
+  }
+
+  async #finishWithPauses(feeds: readonly Feed[], signal: AbortSignal | undefined): Promise<void> {
     do {
       await (this.#isWaiting ? unlessAborted(this.#instance.gpu.nextEvent(), signal) : pause());
       throwIfAborted(signal);
     } while (!this.#advanceForAWhile(signal));
+    if (!this.#instance.hasGpu) return;
+    if (this.choice.isChoosing && !this.#isTryingGpu) void this.#tryGpu();
+    await throwFirst(feeds.map((feed) => (feed as Partial<Handle> | undefined)?.refusal));
   }
 }

@@ -1,16 +1,17 @@
 import { WeftError, isRecord, wrongKind } from '../base/errors.js';
 import type { PortInfo } from '../engine/reports.js';
-import { toTensor } from '../tensors/checks.js';
+import { toGpuTensor, toTensor } from '../tensors/checks.js';
 import { copyElements, copyTensor } from '../tensors/copies.js';
-import { Handle, type HandleHome, type TensorHandle } from '../tensors/handle.js';
+import { type GpuBuffer, type GpuTensorLike, isGpuBuffer } from '../tensors/gpu-types.js';
+import { Handle, type HandleHome, type TensorHandle, checkHasGpu } from '../tensors/handle.js';
 import { type Tensor, type TensorData, type TensorLike, formatInfo, viewAs } from '../tensors/tensor.js';
 
-export type Inputs = Readonly<Record<string, TensorLike | TensorHandle>>;
+export type Inputs = Readonly<Record<string, TensorLike | TensorHandle | GpuTensorLike>>;
 /** `Kept` are the names in the option `keep`. */
 export type Results<Kept extends string = never> = Record<string, Tensor> & Record<Kept, TensorHandle>;
-export type OutputArrays = Readonly<Record<string, ArrayBufferView>>;
+export type OutputArrays = Readonly<Record<string, ArrayBufferView | GpuBuffer>>;
 
-/** An input once it is checked. One that is left to the state is undefined. */
+/** An input once it is checked. One that is left to the state is undefined, and `data` may still be a GPUBuffer. */
 export type Feed = Tensor | Handle | undefined;
 
 /** What a run is to do with its outputs. */
@@ -32,11 +33,18 @@ export interface Ends extends Record<'inputs' | 'outputs', readonly PortInfo[]> 
 
 export const isData = (feed: Feed): feed is Tensor => feed !== undefined && 'data' in feed;
 
+export const isBuffer = (feed: Feed): feed is Tensor & { data: GpuBuffer } => isData(feed) && isGpuBuffer(feed.data);
+
 /** A handle needs no copy, since it never changes. */
-export const copyFeed = (feed: Feed): Feed => (isData(feed) ? copyTensor(feed) : feed);
+export const copyFeed = (feed: Feed): Feed => (isData(feed) && !isGpuBuffer(feed.data) ? copyTensor(feed) : feed);
 
 export const arrayFor = ({ info }: NamedPort, arrays: OutputArrays | undefined): TensorData | undefined =>
   arrays && Object.hasOwn(arrays, info.name) ? viewAs(arrays[info.name], info.type) : undefined;
+
+export function bufferFor({ info }: NamedPort, arrays: OutputArrays | undefined): GpuBuffer | undefined {
+  const given = arrays?.[info.name];
+  return isGpuBuffer(given) ? given : undefined;
+}
 
 const listNames = (ports: readonly NamedPort[], suffix = '') =>
   ports.map(({ info }) => `'${info.name}'${suffix}`).join(', ');
@@ -78,10 +86,14 @@ export class Signature {
     for (let i = 0; i < this.inputs.length; i++) {
       const { info, what, isState } = this.inputs[i] as NamedPort;
       const value = Object.hasOwn(inputs, info.name) ? inputs[info.name] : undefined;
+      const data = (value as Partial<Tensor> | undefined)?.data ?? value;
       if (value instanceof Handle) {
         value.check(this.#home, what);
         if (value.type !== info.type) throw wrongKind(`the type of ${what}`, info.type, value.type, 'invalid-input');
         feeds[i] = value;
+      } else if (isGpuBuffer(data)) {
+        checkHasGpu(this.#home, what);
+        feeds[i] = toGpuTensor(value as object, data, what, info) as unknown as Tensor;
       } else if (value !== undefined) {
         const earlier = feeds[i];
         feeds[i] = toTensor(value, what, info, isData(earlier) ? earlier : undefined);
@@ -105,7 +117,8 @@ export class Signature {
       for (let i = 0; i < this.outputs.length; i++) {
         const port = this.outputs[i] as NamedPort;
         const { name, type } = port.info;
-        if (Object.hasOwn(outputs, name) && !arrayFor(port, outputs))
+        if (bufferFor(port, outputs)) checkHasGpu(this.#home, port.what);
+        else if (Object.hasOwn(outputs, name) && !arrayFor(port, outputs))
           throw wrongKind(`the array for ${port.what}`, `a typed array of ${type}`, outputs[name], 'invalid-input');
       }
     }

@@ -1,7 +1,7 @@
 import { throwIfAborted, unlessAborted } from '../base/abort.js';
 import { WeftError, messageOf } from '../base/errors.js';
 import { type WorkerLink, startWorker } from '../engine/link.js';
-import { type Numbered, type Reply, type Request, receiveError } from './protocol.js';
+import { type ModelFacts, type Numbered, type Reply, type Request, receiveError } from './protocol.js';
 import type { HandleHome } from '../tensors/handle.js';
 import type { Tensor } from '../tensors/tensor.js';
 
@@ -28,6 +28,8 @@ const cannotStart = (problem: string) => new WeftError('unsupported', `can't sta
 /** Calls to one model's worker. */
 export class Channel implements HandleHome {
   readonly isRemote = true;
+  /** The latest. */
+  facts!: ModelFacts;
   readonly #worker: WorkerLink;
   readonly #calls = new Map<number, Call>();
   readonly #startTimer: ReturnType<typeof setTimeout>;
@@ -120,6 +122,7 @@ export class Channel implements HandleHome {
     const call = this.#calls.get(reply.id);
     try {
       if ('event' in reply) call?.onEvent?.(reply.event as never);
+      else if ('facts' in reply) this.facts = reply.facts;
       else if ('value' in reply) call?.resolve(reply.value);
       else call?.reject(receiveError(reply.failure));
     } catch (error) {

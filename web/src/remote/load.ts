@@ -10,10 +10,10 @@ import { Channel } from './channel.js';
 import { RemoteModel } from './model.js';
 import { type Taken, copySource } from '../loading/arguments.js';
 import { SourceSender, toAbsolute } from './sources.js';
-import type { LoadRequest, ModelFacts } from './protocol.js';
+import type { LoadRequest } from './protocol.js';
 import { type Source, isLocation } from '../sources/source.js';
 
-export interface WorkerLoadOptions extends Omit<LoadOptions, 'customOperators'>, RuntimeOptions {
+export interface WorkerLoadOptions extends Omit<LoadOptions, 'customOperators'>, Omit<RuntimeOptions, 'gpu'> {
   /** Loads and runs the model in a worker. */
   worker: true;
   /** The URL of a module whose default export holds the operators by name, since functions can't be sent. */
@@ -31,6 +31,7 @@ async function describeLoad(source: Source, options: WorkerLoadOptions, sender: 
   const {
     backends,
     debug,
+    gpuWasm,
     relaxedSimd,
     threads,
     wasm,
@@ -46,6 +47,7 @@ async function describeLoad(source: Source, options: WorkerLoadOptions, sender: 
     source: await sender.send(copySource(source)),
     externalData: await Promise.all(files.map(async ([name, file]) => [name, await sender.send(file)] as const)),
     wasm: wasm === undefined || wasm instanceof WebAssembly.Module ? wasm : await sender.send(wasm),
+    gpuWasm: gpuWasm === undefined ? undefined : await sender.send(gpuWasm),
     operatorsUrl,
     options: { backends, debug, inputShapes, relaxedSimd, signature, state, threads },
   };
@@ -54,15 +56,17 @@ async function describeLoad(source: Source, options: WorkerLoadOptions, sender: 
 export async function loadInWorker(source: Source, options: Taken<WorkerLoadOptions>): Promise<Model> {
   const { onProgress, signal } = options;
   checkParseOptions(options);
+  if ((options as RuntimeOptions).gpu !== undefined)
+    throw new WeftError('invalid-argument', "the option 'gpu' can't go with 'worker', since a device can't be sent");
   throwIfAborted(signal);
   const channel = new Channel();
   const sender = new SourceSender(options.downloads);
   try {
     const load = await unlessAborted(describeLoad(source, options, sender), signal);
     const onEvent = (progress: Progress) => onProgress?.(progress);
-    const facts = await channel.call<ModelFacts>({ load }, { transfer: sender.ports, signal, onEvent });
+    await channel.call({ load }, { transfer: sender.ports, signal, onEvent });
     // It has all of Model's public members, and only the private ones set the types apart.
-    return new RemoteModel(channel, facts) as unknown as Model;
+    return new RemoteModel(channel) as unknown as Model;
   } catch (error) {
     channel.close(new WeftError('invalid-state', 'the load failed'));
     throw error;

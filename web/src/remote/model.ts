@@ -5,9 +5,8 @@ import type { Graph } from '../engine/graph.js';
 import type { DebugEvent, Finding, PortInfo, Profile } from '../engine/reports.js';
 import { type Model, type RunOptions, isModel, readRunOptions } from '../model/model.js';
 import type { ProfileOptions } from '../model/profiling.js';
-import type { ModelTypes, ResultsOf } from '../model/typing.js';
 import type { Channel } from './channel.js';
-import { type ModelFacts, type RunMethod, type SentHandle, buffersIn, isSentHandle, swapHandles } from './protocol.js';
+import { type RunMethod, type SentHandle, buffersIn, isSentHandle, swapHandles } from './protocol.js';
 import { type Inputs, Signature, arrayFor } from '../model/signature.js';
 import { copyArray } from '../tensors/copies.js';
 import { Handle } from '../tensors/handle.js';
@@ -31,34 +30,41 @@ export class RemoteModel implements Pick<Model, keyof Model> {
   readonly inputs: readonly PortInfo[];
   readonly outputs: readonly PortInfo[];
   readonly state: Readonly<Record<string, string>>;
-  backends: readonly string[];
-  backendsReason: string | undefined;
-  isChoosing = false;
-  readonly gpu = undefined;
   readonly threads: number;
   readonly threadsReason: string | undefined;
   readonly #channel: Channel;
-  readonly #facts: ModelFacts;
   readonly #signature: Signature;
   #debugCallback: ((event: DebugEvent) => void) | null = null;
 
-  constructor(channel: Channel, facts: ModelFacts) {
+  constructor(channel: Channel) {
+    const { facts } = channel;
     this.inputs = facts.inputs;
     this.outputs = facts.outputs;
     this.state = facts.state;
-    this.backends = facts.backends;
     this.threads = facts.threads;
     this.threadsReason = facts.threadsReason;
     this.#channel = channel;
-    this.#facts = facts;
     this.#signature = new Signature(facts, channel);
     abandoned.register(this, channel);
   }
 
-  async run<Kept extends string = never>(
-    inputs: Inputs,
-    options: RunOptions<Kept> = {},
-  ): Promise<ResultsOf<ModelTypes, Kept>> {
+  get backends(): readonly string[] {
+    return this.#channel.facts.backends;
+  }
+
+  get backendsReason(): string | undefined {
+    return this.#channel.facts.backendsReason;
+  }
+
+  get isChoosing(): boolean {
+    return this.#channel.facts.isChoosing;
+  }
+
+  get gpu(): undefined {
+    return undefined;
+  }
+
+  async run(inputs: Inputs, options: RunOptions = {}): Promise<never> {
     const { outputs, keep, signal } = readRunOptions(options, this.#signature);
     const hasState = this.#signature.outputs.some(({ isState }) => isState);
     const owns = this.#signature.outputs.flatMap((port) => {
@@ -75,12 +81,12 @@ export class RemoteModel implements Pick<Model, keyof Model> {
       const result = new Handle(this.#channel, handle, [...shape], type);
       owners.set(result, this);
       return result;
-    }) as ResultsOf<ModelTypes, Kept>;
+    }) as Record<string, Tensor>;
     for (const { port, own } of owns) {
       const result = results[port.info.name] as Tensor;
       result.data = Signature.fill(port, own, result.data, result.shape);
     }
-    return results;
+    return results as never;
   }
 
   runSync(): never {
@@ -97,7 +103,7 @@ export class RemoteModel implements Pick<Model, keyof Model> {
   }
 
   registerDebugCallback(callback: ((event: DebugEvent) => void) | null): void {
-    checkDebugCallback(callback, this.#facts.isDebugged);
+    checkDebugCallback(callback, this.#channel.facts.isDebugged);
     this.#channel.checkOpen();
     this.#debugCallback = callback;
   }
@@ -125,12 +131,12 @@ export class RemoteModel implements Pick<Model, keyof Model> {
 
   toJSON(): Graph {
     this.#channel.checkOpen();
-    return structuredClone(this.#facts.graph);
+    return structuredClone(this.#channel.facts.graph);
   }
 
   toDot(): string {
     this.#channel.checkOpen();
-    return this.#facts.dot;
+    return this.#channel.facts.dot;
   }
 
   dispose(): void {

@@ -1,5 +1,7 @@
 // The messages between a model in a worker and its stand-in. Each call gets any number of events, and then one reply.
+// The model's facts come again before that reply if its backends have changed.
 import { WeftError, isRecord, messageOf } from '../base/errors.js';
+import type { Choice } from '../engine/gpu.js';
 import type { Graph } from '../engine/graph.js';
 import type { RuntimeOptions } from '../engine/instance.js';
 import type { Model } from '../model/model.js';
@@ -11,6 +13,7 @@ export interface LoadRequest {
   source: SentSource;
   externalData: (readonly [string, SentSource])[];
   wasm: SentSource | WebAssembly.Module | undefined;
+  gpuWasm: SentSource | undefined;
   operatorsUrl: string | undefined;
   options: Pick<
     LoadOptions & RuntimeOptions,
@@ -19,10 +22,7 @@ export interface LoadRequest {
 }
 
 /** All that a model tells without waiting. */
-export interface ModelFacts extends Pick<
-  Model,
-  'inputs' | 'outputs' | 'state' | 'backends' | 'threads' | 'threadsReason'
-> {
+export interface ModelFacts extends Choice, Pick<Model, 'inputs' | 'outputs' | 'state' | 'threads' | 'threadsReason'> {
   graph: Graph;
   dot: string;
   isDebugged: boolean;
@@ -50,7 +50,7 @@ export type Request =
   | { free: number }
   | { resetState: true }
   | { abort: true };
-export type Reply = { event: unknown } | { value: unknown } | { failure: SentError };
+export type Reply = { event: unknown } | { value: unknown } | { failure: SentError } | { facts: ModelFacts };
 export type Numbered<T> = T & { id: number };
 
 /** Cloning would lose a WeftError's class and code. */

@@ -1,5 +1,6 @@
 // From the forms in which a user may give a tensor to the one that the core takes.
 import { type ErrorCode, WeftError, describe, isRecord, wrongKind } from '../base/errors.js';
+import type { GpuBuffer, GpuTensor } from './gpu-types.js';
 import {
   ARRAYS,
   type DataType,
@@ -75,7 +76,7 @@ const fillOpen = ({ shape }: Readonly<TensorInfo>, rest: number) =>
 
 const MAX_SIZE = 2 ** 31 - 1;
 
-function toShape(given: unknown, length: number, what: string, code: ErrorCode): number[] {
+function toShape(given: unknown, length: number | undefined, what: string, code: ErrorCode): number[] {
   if (!isList(given)) throw wrongKind(`the shape of ${what}`, 'an array', given, code);
   const shape = Array.isArray(given) ? (given as unknown[]) : Array.from(given);
   let count = 1;
@@ -86,7 +87,7 @@ function toShape(given: unknown, length: number, what: string, code: ErrorCode):
     }
     count *= size;
   }
-  if (count !== length) {
+  if (count !== (length ?? count)) {
     throw new WeftError(code, `${what} has the shape [${shape.join(', ')}], of ${count} elements, but holds ${length}`);
   }
   return shape as number[];
@@ -126,4 +127,14 @@ export function toTensor(value: unknown, what: string, expected?: Readonly<Tenso
     ? `of ${(expected.shape as number[]).reduce((a, b) => a * b, 1)} elements, but holds ${data.length}`
     : `and no single shape follows from its ${data.length} elements: give it as { data, shape }`;
   throw new WeftError(code, `${what} must be ${formatInfo(expected)}, ${problem}`);
+}
+
+/** `value` is the buffer, or an object with that as its data. The core checks its size. */
+export function toGpuTensor(value: object, data: GpuBuffer, what: string, expected: Readonly<TensorInfo>): GpuTensor {
+  const code = 'invalid-input';
+  const { shape, type = expected.type } = value as Partial<GpuTensor>;
+  if (type !== expected.type) throw wrongKind(`the type of ${what}`, expected.type, type, code);
+  if (!shape && (expected.hasRank === false || expected.shape.some(isOpen)))
+    throw new WeftError(code, `${what} is ${formatInfo(expected)}, so give its buffer as { data, shape }`);
+  return { data, shape: toShape(shape ?? expected.shape, undefined, what, code), type };
 }
