@@ -29,7 +29,8 @@ endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS backends/gpu/*.cpp codegen/wgsl/*.cpp)
-list(REMOVE_ITEM sources ${gpu_sources})
+file(GLOB ahead_sources CONFIGURE_DEPENDS ahead/*.cpp)
+list(REMOVE_ITEM sources ${gpu_sources} ${ahead_sources})
 add_library(weft STATIC ${sources})
 add_library(weft::weft ALIAS weft)
 target_compile_features(weft PUBLIC cxx_std_20)
@@ -44,6 +45,10 @@ add_library(weft_gpu STATIC ${gpu_sources})
 add_library(weft::gpu ALIAS weft_gpu)
 set_target_properties(weft_gpu PROPERTIES EXPORT_NAME gpu)
 target_link_libraries(weft_gpu PUBLIC weft PRIVATE $<BUILD_INTERFACE:weft_internals>)
+
+# So is compiling ahead, which only the npm package offers.
+add_library(weft_ahead STATIC EXCLUDE_FROM_ALL ${ahead_sources})
+target_link_libraries(weft_ahead PUBLIC weft PRIVATE weft_internals)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
 install(TARGETS weft weft_gpu EXPORT weft INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

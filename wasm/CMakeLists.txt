@@ -33,6 +33,7 @@ function(weft_add_side_module name library)
 endfunction()
 
 weft_add_side_module(gpu weft_gpu)
+weft_add_side_module(compiler weft_ahead)
 
 # The addresses of all that side modules import. It is rewritten, and the core linked again, only when that list changes.
 find_program(WEFT_NODE node NO_CMAKE_FIND_ROOT_PATH REQUIRED)

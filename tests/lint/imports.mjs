@@ -6,7 +6,9 @@ import { requireFrom } from '../../wasm/toolchain/packages.mjs';
 import { root } from '../../wasm/toolchain/process.mjs';
 
 /** '.' has the entry points. */
-const FOLDERS = 'base tensors sources gpu engine network model loading remote . image ort esbuild cli'.split(' ');
+const FOLDERS = 'base tensors sources gpu engine network model loading remote . image ort compile esbuild cli'.split(
+  ' ',
+);
 const GENERATED_FOR = {
   'generated/descriptors.ts': 'engine',
   'generated/layers.ts': 'network',

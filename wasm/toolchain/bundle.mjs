@@ -7,7 +7,14 @@ import { root } from './process.mjs';
 export const RUNTIME_ENTRIES = ['index', 'model-worker', 'kernel-worker'];
 
 /** The optional imports and the command line, such as 'ort/index' for dist/ort/index.js. */
-export const OPTIONAL_ENTRIES = ['image/index', 'ort/index', 'esbuild/index', 'cli/index'];
+export const OPTIONAL_ENTRIES = [
+  'image/index',
+  'ort/index',
+  'esbuild/index',
+  'compile/index',
+  'compile/standalone/index',
+  'cli/index',
+];
 
 const source = path.join(root, 'web/src');
 

@@ -19,7 +19,7 @@ class Relocator {
   virtual Address Relocate(std::span<const std::byte> bytes) = 0;
 
   /// Null unless a model is being compiled ahead.
-  static inline Relocator* active = nullptr;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+  static Relocator* active;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 };
 
 /// Every address that a kernel is given must start here, with all the bytes that it stands for.

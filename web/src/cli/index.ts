@@ -4,12 +4,13 @@ import { WeftError } from '../index.js';
 import { bench } from './bench.js';
 import { type Command, UsageError, helpFor, parseCommandLine } from './command.js';
 import { compare } from './compare.js';
+import { compile } from './compile.js';
 import { convert } from './convert.js';
 import { inspect } from './inspect.js';
 import { run } from './run.js';
 import { print, printError, showStatus, table, toJson } from './terminal.js';
 
-const COMMANDS = new Map<string, Command>(Object.entries({ inspect, run, bench, compare, convert }));
+const COMMANDS = new Map<string, Command>(Object.entries({ inspect, run, bench, compare, convert, compile }));
 
 const overview = () => [
   'Usage: weftnn COMMAND MODEL [options]',

@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Plugin, PluginBuild } from 'esbuild';
+import { includeCompiledModels } from './compiled-models.js';
 
 const dist = path.dirname(path.dirname(fileURLToPath(import.meta.url)));
 const MAIN = path.join(dist, 'index.js');
@@ -43,6 +44,7 @@ function pluginFor(module: string): Plugin {
   return {
     name: 'weftnn',
     setup(build) {
+      includeCompiledModels(build);
       build.onResolve({ filter: /\?file$/ }, ({ path: specifier, importer }) =>
         importer === module
           ? { path: path.join(dist, specifier.slice(0, -AS_FILE.length)), pluginData: AS_FILE }

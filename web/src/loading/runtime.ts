@@ -131,6 +131,11 @@ export class Runtime {
     this.backends = instance.backends;
   }
 
+  /** @internal */
+  static instanceOf(runtime: Runtime): Instance {
+    return runtime.#instance;
+  }
+
   createNetwork(): Network {
     return new Network(
       this.#instance,
