@@ -3,6 +3,7 @@
 #include "ahead/call_list.h"
 
 #include <algorithm>
+#include <set>
 
 #include "ahead/module.h"
 
@@ -77,11 +78,10 @@ IntVariable ReadSigned(Function& f, const IntVariable& from) {
 
 void CallList::Add(const cpu::Schedule& schedule, codegen::Body afterEach) {
   const std::span<const uint32_t> arguments = schedule.ArgumentWords();
-  std::vector<size_t> offsets = {arguments.size_bytes()};
-  for (const KernelCall& call : schedule.Calls()) offsets.push_back(call.argumentOffset);
-  std::ranges::stable_sort(offsets);
+  std::set<size_t> offsets = {arguments.size_bytes()};
+  for (const KernelCall& call : schedule.Calls()) offsets.insert(call.argumentOffset);
   for (const KernelCall& call : schedule.Calls()) {
-    const size_t bytes = *std::ranges::upper_bound(offsets, call.argumentOffset) - call.argumentOffset;
+    const size_t bytes = *offsets.upper_bound(call.argumentOffset) - call.argumentOffset;
     const std::span<const uint32_t> own = arguments.subspan(call.argumentOffset / kWordBytes, bytes / kWordBytes);
     starts_.push_back(words_.size());
     words_.push_back(ModuleWriter::SlotOf(*call.kernel));

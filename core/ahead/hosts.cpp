@@ -31,7 +31,7 @@ Code Probe(bool isRelaxed) {
   constexpr int32_t kWeights = 16;
   constexpr int32_t kBytes = 20;
   Image image;
-  image.Write(Address{kWeights}, Code(8, '\x80') + Code(4, '\xff'));
+  image.Write(Address{kWeights}, Code("\x80\x81\x80\x81") + Code(4, '\x80') + Code(4, '\xff'));
   ConstantPool unused;
   Function f({.hasRelaxedSimd = true, .dotBytes = DataType::Int8}, unused);
   f.Store(0, Load(0) / Load(0));

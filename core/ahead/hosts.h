@@ -17,7 +17,7 @@ struct Host {
 std::vector<Host> ListHosts();
 
 /// A module whose function "probe" leaves three words at the start of its memory: 0 / 0, whose sign tells x86 from Arm,
-/// and, with relaxed SIMD, the dot products of four times -128 with four bytes of 0x80, and with four of 0xff.
+/// and, with relaxed SIMD, the dot products of -128, -127, -128, -127 with four bytes of 0x80, and with four of 0xff.
 codegen::Code Probe(bool isRelaxed);
 
 }  // namespace weft::ahead

@@ -79,6 +79,21 @@ uint32_t ModuleWriter::SlotOf(const Kernel& kernel) {
   return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(kernel.function) - 1);
 }
 
+void ModuleWriter::Hasten(KernelFunction function, size_t bytes) {
+  // As in wasm/module_compiler.cpp.
+  constexpr size_t kBytesToRun = 6'000'000;
+  hastened_[SlotOf({function})] = static_cast<int32_t>((kBytesToRun / bytes) + 1);
+}
+
+void ModuleWriter::EmitWarming(codegen::Function& f) const {
+  for (const auto& [slot, calls] : hastened_) f.Repeat(calls, [&] { f.Call(static_cast<int32_t>(slot), 0); });
+  const codegen::IntVariable slot = f.Let(0);
+  f.Repeat(static_cast<int32_t>(bodies_.size()), [&] {
+    f.Call(slot, 0);
+    slot.Advance(1);
+  });
+}
+
 uint32_t ModuleWriter::Add(const Code& body) {
   const auto slot = static_cast<uint32_t>(std::ranges::find(bodies_, body) - bodies_.begin());
   if (slot == bodies_.size()) bodies_.push_back(body);

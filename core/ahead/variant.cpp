@@ -174,6 +174,7 @@ Code Variant::Finish() {
     emit(f);
     module_->Export(name, f.Finish());
   };
+  addFunction("warm", [&](codegen::Function& f) { module_->EmitWarming(f); });
   addFunction("listCalls", [&](codegen::Function& f) { calls_.EmitExpanding(f, compressed, list); });
   addFunction("run", [](codegen::Function& f) { CallList::EmitRunning(f); });
   return module_->Assemble(image_);

@@ -2,9 +2,9 @@
 import { throwIfAborted, unlessAborted } from '../../base/abort.js';
 import { WeftError, checkOptions, messageOf, wrongKind } from '../../base/errors.js';
 import { type Description, type Parts, WEIGHTS_FILE } from './description.js';
-import { type Urls, readOwnFile } from './files.js';
+import { OwnFile, type Urls } from './files.js';
 import { findHost, nameHost } from './host.js';
-import { areOwnWeights, isOwnModule } from './machine.js';
+import { Machine, endsInFingerprint } from './machine.js';
 import { CompiledModel } from './model.js';
 
 declare const MODEL: Description;
@@ -20,7 +20,8 @@ export { WeftError };
 async function fetchCode(allowsRelaxed: boolean, signal: AbortSignal | undefined): Promise<WebAssembly.Module> {
   try {
     const file = `${MODEL.modules[findHost(MODEL, allowsRelaxed)]}.wasm`;
-    return await WebAssembly.compile(await readOwnFile(URLS, file, (bytes) => isOwnModule(bytes, MODEL), signal));
+    const code = await new OwnFile(URLS, file, signal).readWhole((bytes) => endsInFingerprint(bytes, MODEL));
+    return await WebAssembly.compile(code);
   } catch (cause) {
     if (cause instanceof WeftError) throw cause;
     const needs = "WebAssembly SIMD, and 'wasm-unsafe-eval' in a Content Security Policy's script-src";
@@ -30,26 +31,48 @@ async function fetchCode(allowsRelaxed: boolean, signal: AbortSignal | undefined
   }
 }
 
-export async function fetchParts(options: FetchOptions = {}): Promise<Parts> {
+/** Has both files on their way, and gives `finish` the module as soon as that is compiled. */
+async function fetchBoth<Result>(
+  options: FetchOptions,
+  finish: (wasm: WebAssembly.Module, weights: OwnFile) => Promise<Result>,
+): Promise<Result> {
   checkOptions(options, ['relaxedSimd', 'signal']);
   const { relaxedSimd = true, signal } = options;
   if (typeof relaxedSimd !== 'boolean') throw wrongKind("the option 'relaxedSimd'", 'true or false', relaxedSimd);
   throwIfAborted(signal);
-  const fetching = Promise.all([
-    readOwnFile(URLS, WEIGHTS_FILE, (bytes) => areOwnWeights(bytes, MODEL), signal),
-    fetchCode(relaxedSimd, signal),
-  ]);
-  const [weights, wasm] = await unlessAborted(fetching, signal);
-  return { wasm, weights };
+  const compiling = fetchCode(relaxedSimd, signal);
+  const weights = new OwnFile(URLS, WEIGHTS_FILE, signal);
+  return unlessAborted(
+    compiling.then((wasm) => finish(wasm, weights)),
+    signal,
+  );
+}
+
+export function load(options: FetchOptions = {}): Promise<CompiledModel> {
+  return fetchBoth(options, async (wasm, weights) => {
+    const machine = new Machine(wasm, MODEL);
+    await weights.readInChunks((chunk) => machine.takeWeights(chunk));
+    return new CompiledModel(machine, MODEL);
+  });
+}
+
+export function fetchParts(options: FetchOptions = {}): Promise<Parts> {
+  const isRight = (bytes: Uint8Array) => bytes.length === MODEL.weightBytes && endsInFingerprint(bytes, MODEL);
+  return fetchBoth(options, async (wasm, weights) => ({ wasm, weights: await weights.readWhole(isRight) }));
 }
 
 export function loadSync(parts: Parts): CompiledModel {
   checkOptions(parts, ['wasm', 'weights']);
-  return new CompiledModel(parts, MODEL);
-}
-
-export async function load(options?: FetchOptions): Promise<CompiledModel> {
-  return loadSync(await fetchParts(options));
+  const { wasm, weights } = parts;
+  if (!(wasm instanceof WebAssembly.Module)) throw wrongKind("the option 'wasm'", 'a WebAssembly.Module', wasm);
+  if (!(weights?.byteLength >= 0)) throw wrongKind("the option 'weights'", 'bytes', weights);
+  const bytes = ArrayBuffer.isView(weights)
+    ? new Uint8Array(weights.buffer, weights.byteOffset, weights.byteLength)
+    : new Uint8Array(weights);
+  const [stamp = []] = WebAssembly.Module.customSections(wasm, 'weftnn');
+  const machine = endsInFingerprint(new Uint8Array(stamp), MODEL) ? new Machine(wasm, MODEL) : undefined;
+  if (machine?.takeWeights(bytes)) return new CompiledModel(machine, MODEL);
+  throw new WeftError('invalid-argument', 'the code or the weights were not compiled together with this script');
 }
 
 /** For workerd.js, which imports the probe with relaxed SIMD and the modules that it may choose. */

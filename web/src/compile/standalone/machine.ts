@@ -1,11 +1,12 @@
 // An instance of a compiled module. core/ahead/variant.cpp is its other side.
-import { WeftError, messageOf, wrongKind } from '../../base/errors.js';
+import { WeftError, messageOf } from '../../base/errors.js';
 import { ARRAYS, type TensorData } from '../../tensors/tensor.js';
-import type { Description, Guard, Parts } from './description.js';
+import type { Description, Guard } from './description.js';
 
 interface Exports {
   memory: WebAssembly.Memory;
-  /** Like any kernel, it does nothing if its argument is 0. */
+  /** Like any kernel, these two do nothing if their argument is 0. */
+  warm(on: 1): void;
   listCalls(on: 1): void;
   /** Makes the calls of the row at this address. */
   run(row: number): void;
@@ -13,6 +14,9 @@ interface Exports {
 
 // The memory's first word points at the directory: a head, a row for each part of a run, a row for each batch of
 // weights, and the address of each input and output. A row starts with the calls that it stands for.
+const STAGING = 0;
+const PART_COUNT = 1;
+const BATCH_COUNT = 2;
 const HEAD_WORDS = 3;
 const ROW_WORDS = 4;
 const GUARD = 2;
@@ -21,25 +25,8 @@ const BATCH_BYTES = 2;
 
 const FINGERPRINT_BYTES = 4;
 
-function endsInFingerprint(bytes: Uint8Array, { fingerprint }: Description): boolean {
-  const end = bytes.slice(-FINGERPRINT_BYTES);
-  return end.reduce((sum, byte, i) => sum + byte * 256 ** i, 0) === fingerprint;
-}
-
-export const isOwnModule = endsInFingerprint;
-
-export const areOwnWeights = (bytes: Uint8Array, description: Description) =>
-  bytes.length === description.weightBytes && endsInFingerprint(bytes, description);
-
-function checkParts({ wasm, weights }: Parts, description: Description): Uint8Array {
-  if (!(wasm instanceof WebAssembly.Module)) throw wrongKind("the option 'wasm'", 'a WebAssembly.Module', wasm);
-  if (!(weights?.byteLength >= 0)) throw wrongKind("the option 'weights'", 'bytes', weights);
-  const bytes = ArrayBuffer.isView(weights)
-    ? new Uint8Array(weights.buffer, weights.byteOffset, weights.byteLength)
-    : new Uint8Array(weights);
-  const [stamp = []] = WebAssembly.Module.customSections(wasm, 'weftnn');
-  if (isOwnModule(new Uint8Array(stamp), description) && areOwnWeights(bytes, description)) return bytes;
-  throw new WeftError('invalid-argument', 'the code or the weights were not compiled together with this script');
+export function endsInFingerprint(bytes: Uint8Array, { fingerprint }: Description): boolean {
+  return bytes.subarray(-FINGERPRINT_BYTES).reduce((sum, byte, i) => sum + byte * 256 ** i, 0) === fingerprint;
 }
 
 function instantiate(wasm: WebAssembly.Module): Exports {
@@ -59,38 +46,61 @@ export class Machine {
   readonly #exports: Exports;
   readonly #bytes: Uint8Array;
   readonly #words: Int32Array;
-  readonly #firstRow: number;
-  readonly #guards: Guard[];
+  readonly #directory: number;
+  readonly #description: Description;
+  /** The weights that have been taken: their count, their last bytes, and how far into which batch they go. */
+  #taken = 0;
+  #tail = new Uint8Array();
+  #batch = 0;
+  #staged = 0;
 
-  constructor(parts: Parts, description: Description) {
-    const weights = checkParts(parts, description);
-    const exports = (this.#exports = instantiate(parts.wasm));
-    const { buffer } = exports.memory;
-    const bytes = (this.#bytes = new Uint8Array(buffer));
-    const words = (this.#words = new Int32Array(buffer));
-    const directory = (words[0] as number) / 4;
-    const [staging, partCount = 0, batchCount = 0] = words.subarray(directory);
-    this.#firstRow = directory + HEAD_WORDS;
-    this.partCount = partCount;
-    this.#guards = description.guards;
-
+  /** It can run once it has taken its weights. Meanwhile, the engine optimizes its kernels. */
+  constructor(wasm: WebAssembly.Module, description: Description) {
+    const exports = (this.#exports = instantiate(wasm));
+    exports.warm(1);
     exports.listCalls(1);
-    let row = this.#firstRow + partCount * ROW_WORDS;
-    for (let batch = 0, done = 0; batch < batchCount; batch++, row += ROW_WORDS) {
-      bytes.set(weights.subarray(done, (done += words[row + BATCH_BYTES] as number)), staging);
-      exports.run(row * 4);
-    }
+    const { buffer } = exports.memory;
+    this.#bytes = new Uint8Array(buffer);
+    this.#words = new Int32Array(buffer);
+    this.#directory = this.#word(0) / 4;
+    this.#description = description;
+    this.partCount = this.#word(this.#directory + PART_COUNT);
+    const addresses = this.#rowAt(this.partCount + this.#word(this.#directory + BATCH_COUNT));
     this.ports = [...description.inputs, ...description.outputs].map(({ type, shape }, i) => {
       const length = (shape as number[]).reduce((a, b) => a * b, 1);
-      return new ARRAYS[type](buffer, length && words[row + i], length);
+      return new ARRAYS[type](buffer, length && this.#word(addresses + i), length);
     });
   }
 
+  /** Takes the next bytes of the weights, and returns whether it now has just those that were compiled with it. */
+  takeWeights(chunk: Uint8Array): boolean {
+    this.#taken += chunk.length;
+    this.#tail = Uint8Array.of(...this.#tail.slice(-FINGERPRINT_BYTES), ...chunk.subarray(-FINGERPRINT_BYTES));
+    for (; this.#batch < this.#word(this.#directory + BATCH_COUNT); this.#batch++, this.#staged = 0) {
+      const row = this.#rowAt(this.partCount + this.#batch);
+      const missing = this.#word(row + BATCH_BYTES) - this.#staged;
+      this.#bytes.set(chunk.subarray(0, missing), this.#word(this.#directory + STAGING) + this.#staged);
+      this.#staged += chunk.length;
+      if (chunk.length < missing) break;
+      chunk = chunk.subarray(missing);
+      this.#exports.run(row * 4);
+    }
+    return this.#taken === this.#description.weightBytes && endsInFingerprint(this.#tail, this.#description);
+  }
+
   runPart(part: number): void {
-    const row = this.#firstRow + part * ROW_WORDS;
-    const guard = this.#words[row + GUARD] as number;
-    if (guard >= 0) this.#check(this.#guards[guard] as Guard, this.#words[row + GUARDED] as number);
+    const row = this.#rowAt(part);
+    const guard = this.#word(row + GUARD);
+    if (guard >= 0) this.#check(this.#description.guards[guard] as Guard, this.#word(row + GUARDED));
     this.#exports.run(row * 4);
+  }
+
+  #word(index: number): number {
+    return this.#words[index] as number;
+  }
+
+  #rowAt(index: number): number {
+    return this.#directory + HEAD_WORDS + index * ROW_WORDS;
   }
 
   // It reads an int64 as two words, since a BigInt would be garbage.

@@ -5,8 +5,8 @@ import { isPauseDue, pause } from '../../base/pauses.js';
 import type { PortInfo } from '../../engine/reports.js';
 import { type Feed, type Inputs, type OutputArrays, Signature, copyFeed, isData } from '../../model/signature.js';
 import type { HandleHome } from '../../tensors/handle.js';
-import type { Description, Parts } from './description.js';
-import { Machine } from './machine.js';
+import type { Description } from './description.js';
+import type { Machine } from './machine.js';
 import { Ports, type Results, checkShapes } from './ports.js';
 
 interface RunOptions {
@@ -32,12 +32,11 @@ export class CompiledModel {
   readonly #syncFeeds: Feed[] = [];
   #syncResults: Results | undefined;
 
-  constructor(parts: Parts, description: Description) {
-    const machine = new Machine(parts, description);
+  constructor(machine: Machine, description: Description) {
     // Copies, so that no model sees what the caller does to another's.
-    const { inputs, outputs, state } = JSON.parse(JSON.stringify(description)) as Description;
-    this.inputs = inputs;
-    this.outputs = outputs;
+    this.inputs = JSON.parse(JSON.stringify(description.inputs)) as PortInfo[];
+    this.outputs = JSON.parse(JSON.stringify(description.outputs)) as PortInfo[];
+    const { state } = description;
     this.state = Object.fromEntries(state);
     // It makes no handles, so none is at home here.
     this.#signature = new Signature(this, {} as HandleHome);
