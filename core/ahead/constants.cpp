@@ -16,10 +16,9 @@ bool IsOneRun(const Strand& strand) { return strand.boxes.size() == 1 && strand.
 
 }  // namespace
 
-Address Constants::Add(Code bytes, const std::vector<Strand>& strands) {
+void Constants::Add(Address address, Code bytes, const std::vector<Strand>& strands) {
   // A call takes about as many bytes as narrowing could save.
   constexpr size_t kLeastBytes = 64;
-  const Address address = image_->Reserve(std::ssize(bytes));
   for (const Strand& strand : std::span(strands).first(bytes.size() < kLeastBytes ? 0 : strands.size())) {
     const Tensor values = strand.TakeFrom(bytes);
     if (std::ranges::all_of(values.Bytes(), [](std::byte byte) { return byte == std::byte{0}; })) continue;
@@ -28,7 +27,6 @@ Address Constants::Add(Code bytes, const std::vector<Strand>& strands) {
     shipments_.push_back({strand, form, &piece, address});
   }
   image_->Write(address, bytes);
-  return address;
 }
 
 Address Constants::ReserveStaging() {

@@ -12,7 +12,7 @@ class Constants {
  public:
   Constants(Image& image, Pieces& pieces) : image_(&image), pieces_(&pieces) {}
 
-  Address Add(Code bytes, const std::vector<Strand>& strands);
+  void Add(Address address, Code bytes, const std::vector<Strand>& strands);
 
   /// Reserves the memory that ScheduleBatch needs, and returns where the script is to put each batch.
   Address ReserveStaging();

@@ -11,13 +11,16 @@ namespace weft::ahead {
 // Small constants lie together, so that they make one segment.
 Address Image::Reserve(int64_t bytes) {
   constexpr int64_t kLine = kAlignment;
-  constexpr int64_t kMostBytes = INT32_MAX - (1 << 20);
   const bool isSmall = bytes < kLine && endOfSmall_ + (2 * kLine) < kFirstLarge;
   int64_t& end = isSmall ? endOfSmall_ : end_;
   const int64_t start = RoundUp(end, isSmall ? std::bit_ceil(static_cast<uint32_t>(bytes)) : kLine);
   end = start + bytes;
-  if (end > kMostBytes) Fail(ErrorCode::LimitExceeded, "a compiled model's weights and tensors must fit in 2 GB");
   return static_cast<Address>(start);
+}
+
+void Image::CheckSize() const {
+  if (end_ > INT32_MAX - kFirstLarge)
+    Fail(ErrorCode::LimitExceeded, "a compiled model's weights and tensors must fit in 2 GB");
 }
 
 void Image::Write(Address address, std::string_view bytes) {

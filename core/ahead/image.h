@@ -20,7 +20,7 @@ constexpr int32_t AsNumber(Address address) { return static_cast<int32_t>(addres
 /// The memory of a compiled model, as it is laid out. It is zeros but for what is written here.
 class Image {
  public:
-  /// The words before this are for the script, and for the probe.
+  /// The first words are for the script.
   static constexpr int64_t kFirstSmall = 1 << 12;
 
   Address Reserve(int64_t bytes);
@@ -28,6 +28,8 @@ class Image {
   /// For bytes that never change, and so can be shared.
   Address Add(const Code& bytes);
 
+  /// Throws if more has been reserved than a module can address.
+  void CheckSize() const;
   int64_t Size() const { return end_; }
   /// By address. None overlap.
   const std::map<Address, Code>& Segments() const { return segments_; }

@@ -2,8 +2,7 @@
 
 namespace weft::ahead {
 
-ImageRecorder::ImageRecorder(Image& image, Constants& constants, cpu::KernelLibrary& library)
-    : image_(&image), constants_(&constants), library_(&library) {
+ImageRecorder::ImageRecorder(Image& image, cpu::KernelLibrary& library) : image_(&image), library_(&library) {
   active = this;
 }
 
@@ -26,32 +25,46 @@ Address ImageRecorder::LocateInBuffer(const std::byte* data) {
     buffers_[buffer] = image_->Reserve(buffer->Size() + int64_t{kAlignment});
     return LocateInBuffer(data);
   }
-  Fail(ErrorCode::Internal, "a kernel uses memory that is neither planned nor a constant");
+  hasStrayAddress_ = true;
+  return Address::None;
 }
 
-Address ImageRecorder::Relocate(std::span<const std::byte> bytes) {
+Address ImageRecorder::Relocate(std::span<const std::byte> bytes) noexcept {
   constexpr size_t kLeastStranded = 256;
   if (bytes.data() == nullptr) return Address::None;
   if (bytes.data() == &scratch_) return scratchAddress_;
   if (bytes.empty()) return LocateInBuffer(bytes.data());
-  if (bytes.size() < kLeastStranded) return image_->Add(AsCode(bytes));
-  Address& address = located_[{bytes.data(), bytes.size()}];
-  if (address == Address::None) address = constants_->Add(AsCode(bytes), StrandsOfBytes(AsCode(bytes)));
-  return address;
+  return bytes.size() < kLeastStranded ? image_->Add(AsCode(bytes)) : LocateConstant(bytes, std::nullopt);
 }
 
-Address ImageRecorder::Locate(const Tensor& tensor) {
+Address ImageRecorder::Locate(const Tensor& tensor) noexcept {
   if (!tensor.HasMemory()) return Address::None;
   if (tensor.GetBuffer() != nullptr) return LocateInBuffer(tensor.Data());
-  const std::span<const std::byte> bytes = tensor.Bytes();
+  return LocateConstant(tensor.Bytes(), tensor.info.type);
+}
+
+Address ImageRecorder::LocateConstant(std::span<const std::byte> bytes, std::optional<DataType> type) {
   Address& address = located_[{bytes.data(), bytes.size()}];
   if (address != Address::None) return address;
   if (const auto source = transformed_.find(bytes.data()); source != transformed_.end())
     return address = AddTransform(source->second);
-  const auto packed = packed_.find(bytes.data());
-  return address = constants_->Add(AsCode(bytes), packed != packed_.end()
-                                                      ? packed->second.strands
-                                                      : StrandsOfElements(tensor.info.type, Volume(tensor.info.shape)));
+  address = image_->Reserve(std::ssize(bytes));
+  constants_.push_back({bytes, type, address});
+  return address;
+}
+
+void ImageRecorder::Ship(Constants& constants) const {
+  if (hasStrayAddress_) Fail(ErrorCode::Internal, "a kernel uses memory that is neither planned nor a constant");
+  image_->CheckSize();
+  for (const auto& [bytes, type, address] : constants_) {
+    const auto packed = packed_.find(bytes.data());
+    std::vector<Strand> strands = packed != packed_.end() ? packed->second.strands : std::vector<Strand>();
+    if (packed == packed_.end()) {
+      strands = type ? StrandsOfElements(*type, static_cast<int64_t>(bytes.size() / SizeOf(*type)))
+                     : StrandsOfBytes(AsCode(bytes));
+    }
+    constants.Add(address, AsCode(bytes), strands);
+  }
 }
 
 Address ImageRecorder::AddTransform(const Transformed& source) {

@@ -24,7 +24,7 @@ class ImageRecorder final : public cpu::Recorder {
   };
 
   /// The library is only for measuring.
-  ImageRecorder(Image& image, Constants& constants, cpu::KernelLibrary& library);
+  ImageRecorder(Image& image, cpu::KernelLibrary& library);
   ImageRecorder(const ImageRecorder&) = delete;
   ImageRecorder& operator=(const ImageRecorder&) = delete;
   ~ImageRecorder() override { active = nullptr; }
@@ -34,8 +34,12 @@ class ImageRecorder final : public cpu::Recorder {
   /// For Schedule::Restart: scratch memory that lies at this address of the image.
   std::byte* ScratchAt(Address address);
 
-  Address Relocate(std::span<const std::byte> bytes) override;
-  Address Locate(const Tensor& tensor) override;
+  bool HasConstants() const { return !constants_.empty(); }
+  /// Hands over the contents of all that has been given an address, which must still be alive.
+  void Ship(Constants& constants) const;
+
+  Address Relocate(std::span<const std::byte> bytes) noexcept override;
+  Address Locate(const Tensor& tensor) noexcept override;
   void NoteBound(const Workload& workload, const cpu::Schedule& schedule, const cpu::Guard& guard) override;
   void NotePacked(const Tensor& panels, const cpu::StridedMatrix& matrix, size_t taps,
                   const cpu::WeightForm& form) override;
@@ -57,13 +61,22 @@ class ImageRecorder final : public cpu::Recorder {
     Transform transform;
   };
 
+  struct Constant {
+    std::span<const std::byte> bytes;
+    /// Nothing for bytes that are no tensor's.
+    std::optional<DataType> type;
+    Address address;
+  };
+
+  Address LocateConstant(std::span<const std::byte> bytes, std::optional<DataType> type);
   Address AddTransform(const Transformed& source);
   Address LocateInBuffer(const std::byte* data);
 
   Image* image_;
-  Constants* constants_;
   cpu::KernelLibrary* library_;
   const Plan* plan_ = nullptr;
+  bool hasStrayAddress_ = false;
+  std::vector<Constant> constants_;
   std::byte scratch_{};
   Address scratchAddress_ = Address::None;
   std::map<const Buffer*, Address> buffers_;

@@ -69,7 +69,7 @@ std::string GuardToJson(const Layer& layer, const cpu::Guard& guard) {
 
 Variant::Variant(const Network& network, const codegen::Target& target, const StateOptions& state, Shared& shared)
     : shared_(&shared), constants_(image_, shared.pieces) {
-  ImageRecorder recorder(image_, constants_, startKernels_);
+  ImageRecorder recorder(image_, startKernels_);
   const DeviceSpec backends{{CreateCpuBackend(target, module_), ReferenceBackend()}};
   Executor executor(Optimize(network, backends.GetSupportedBackends(), backends), state);
   RefuseObstacles(executor.GetPlan());
@@ -83,6 +83,7 @@ Variant::Variant(const Network& network, const codegen::Target& target, const St
     for (const Port& port : *side) ports_.push_back(recorder.Locate(*port.tensor));
   }
   AddSteps(executor.GetPlan(), recorder);
+  recorder.Ship(constants_);
   transforms_ = std::move(recorder.transforms);
 }
 
@@ -121,7 +122,7 @@ void Variant::AddGuard(const std::string& description, Address values) {
 }
 
 std::vector<int32_t> Variant::AddStart() {
-  ImageRecorder recorder(image_, constants_, startKernels_);
+  ImageRecorder recorder(image_, startKernels_);
   cpu::Schedule schedule(startKernels_, nullptr);
   const auto add = [&](Address scratch, codegen::Body list) {
     schedule.Restart(recorder.ScratchAt(scratch));
@@ -141,6 +142,7 @@ std::vector<int32_t> Variant::AddStart() {
         Fail(ErrorCode::Internal, "transformed weights are not where their readers look for them");
     });
   }
+  if (recorder.HasConstants()) Fail(ErrorCode::Internal, "the calls that make the constants need constants");
   ends.push_back(calls_.CountBytes());
   return ends;
 }
@@ -177,6 +179,7 @@ Code Variant::Finish() {
   addFunction("warm", [&](codegen::Function& f) { module_->EmitWarming(f); });
   addFunction("listCalls", [&](codegen::Function& f) { calls_.EmitExpanding(f, compressed, list); });
   addFunction("run", [](codegen::Function& f) { CallList::EmitRunning(f); });
+  image_.CheckSize();
   return module_->Assemble(image_);
 }
 

@@ -138,6 +138,17 @@ function openToSideModules(core, stamp) {
 }
 
 /**
+ * Only the build reads the table, and zeros compress better. The linker may have left out its last zero bytes.
+ * @param {Buffer} core
+ * @param {Uint32Array} table
+ */
+function withoutTable(core, table) {
+  const entries = Buffer.from(table.buffer, table.byteOffset, table.byteLength - table.BYTES_PER_ELEMENT);
+  const start = core.indexOf(entries);
+  return start < 0 ? core : core.fill(0, start, start + entries.length);
+}
+
+/**
  * Puts the side modules in `dist`, and stamps them and the core there as belonging together.
  * @param {string} folder Holds them as the linker left them.
  * @param {string} dist
@@ -153,7 +164,7 @@ export async function packSideModules(folder, dist) {
   const coreFile = path.join(dist, 'core.wasm');
   const contents = Buffer.concat([readFileSync(coreFile), ...modules]);
   const stamp = createHash('sha256').update(contents).digest().readUInt32LE();
-  writeFileSync(coreFile, openToSideModules(readFileSync(coreFile), stamp));
+  writeFileSync(coreFile, openToSideModules(withoutTable(readFileSync(coreFile), table), stamp));
   for (const [i, module] of modules.entries())
     writeFileSync(path.join(dist, String(files[i])), pack(module, addresses, stamp));
 }

@@ -6,7 +6,7 @@ namespace weft::codegen {
 
 Relocator* Relocator::active = nullptr;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
-Address AddressOf(std::span<const std::byte> bytes) {
+Address AddressOf(std::span<const std::byte> bytes) noexcept {
   if (Relocator::active != nullptr) return Relocator::active->Relocate(bytes);
   return static_cast<Address>(reinterpret_cast<uintptr_t>(bytes.data()));
 }

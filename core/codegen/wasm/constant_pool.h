@@ -16,14 +16,15 @@ class Relocator {
  public:
   virtual ~Relocator() = default;
 
-  virtual Address Relocate(std::span<const std::byte> bytes) = 0;
+  /// If it could throw, the clean-up around every use of an address would add to the download.
+  virtual Address Relocate(std::span<const std::byte> bytes) noexcept = 0;
 
   /// Null unless a model is being compiled ahead.
   static Relocator* active;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 };
 
 /// Every address that a kernel is given must start here, with all the bytes that it stands for.
-Address AddressOf(std::span<const std::byte> bytes);
+Address AddressOf(std::span<const std::byte> bytes) noexcept;
 
 /// Keeps kernels' constants in memory: loading one takes one instruction, and V8 takes four for a `v128.const`.
 class ConstantPool {

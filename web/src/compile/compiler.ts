@@ -33,7 +33,7 @@ export async function runCompiler(instance: Instance, network: Address, fixedInp
   )) as CompilerBindings;
   instance.call((core) => {
     Object.assign(core.host, { fixedInputs });
-    bindings.compile(core.createModel(network, true, [], false, state));
+    bindings.compile(core.createModel(network, true, [], false, state, {}));
   });
   return { description: description as Description, files };
 }

@@ -21,7 +21,7 @@ class Recorder : public codegen::Relocator {
  public:
   static Recorder* Active() { return static_cast<Recorder*>(active); }
 
-  virtual codegen::Address Locate(const Tensor& tensor) = 0;
+  virtual codegen::Address Locate(const Tensor& tensor) noexcept = 0;
   virtual void NoteBound(const Workload& workload, const Schedule& schedule, const Guard& guard) = 0;
 
   /// These tell how weights came about, so that a compiled model can ship them in a smaller form.

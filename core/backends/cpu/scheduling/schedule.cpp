@@ -5,7 +5,7 @@
 
 namespace weft::cpu {
 
-Address AddressOf(const Tensor& tensor) {
+Address AddressOf(const Tensor& tensor) noexcept {
   Recorder* recorder = Recorder::Active();
   return recorder != nullptr ? recorder->Locate(tensor) : codegen::AddressOf({tensor.Data(), 0});
 }

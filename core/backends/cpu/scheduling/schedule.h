@@ -22,7 +22,7 @@ constexpr Address Skip(Address address, int64_t count, size_t elementBytes = kFl
   return Address{static_cast<uint32_t>(address) + (static_cast<uint32_t>(count) * static_cast<uint32_t>(elementBytes))};
 }
 
-Address AddressOf(const Tensor& tensor);
+Address AddressOf(const Tensor& tensor) noexcept;
 
 class Schedule {
  public:

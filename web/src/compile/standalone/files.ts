@@ -32,7 +32,7 @@ export class OwnFile {
       if (!('ok' in opened)) return take(opened);
       const reader = opened.body?.getReader();
       let isRight = false;
-      for (let chunk; (chunk = (await reader?.read())?.value); ) isRight = take(chunk);
+      for (let chunk; (chunk = (await reader?.read())?.value);) isRight = take(chunk);
       return isRight;
     });
   }

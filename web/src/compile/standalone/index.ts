@@ -2,7 +2,7 @@
 import { throwIfAborted, unlessAborted } from '../../base/abort.js';
 import { WeftError, checkOptions, messageOf, wrongKind } from '../../base/errors.js';
 import { type Description, type Parts, WEIGHTS_FILE } from './description.js';
-import { OwnFile, type Urls } from './files.js';
+import { type Bytes, OwnFile, type Urls } from './files.js';
 import { findHost, nameHost } from './host.js';
 import { Machine, endsInFingerprint } from './machine.js';
 import { CompiledModel } from './model.js';
@@ -17,11 +17,21 @@ interface FetchOptions {
 
 export { WeftError };
 
+/** Engines do little until a function is called, so it takes less time here than handing it to another thread would. */
+function compile(code: Bytes): WebAssembly.Module | Promise<WebAssembly.Module> {
+  try {
+    return new WebAssembly.Module(code);
+  } catch {
+    // A page's main thread has a limit on the size.
+    return WebAssembly.compile(code);
+  }
+}
+
 async function fetchCode(allowsRelaxed: boolean, signal: AbortSignal | undefined): Promise<WebAssembly.Module> {
   try {
     const file = `${MODEL.modules[findHost(MODEL, allowsRelaxed)]}.wasm`;
     const code = await new OwnFile(URLS, file, signal).readWhole((bytes) => endsInFingerprint(bytes, MODEL));
-    return await WebAssembly.compile(code);
+    return await compile(code);
   } catch (cause) {
     if (cause instanceof WeftError) throw cause;
     const needs = "WebAssembly SIMD, and 'wasm-unsafe-eval' in a Content Security Policy's script-src";
