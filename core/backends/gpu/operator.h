@@ -36,8 +36,8 @@ struct Operator {
   double (*countSteps)(const Operation&) = nullptr;
   /// Whether a chain may follow. If so, the output can only be written, and each element only once.
   bool takesChain = true;
-  /// Has its constants scanned at load, for Planner::IsFinite.
-  bool asksIfFinite = false;
+  /// Asked at load, while constants can be read: whether a head's values allow a shortcut. Planner keeps the answer.
+  bool (*allowsShortcut)(const Operation&) = nullptr;
   /// What one of its kernels binds besides the layer's tensors: scratch tensors, and one each for tables and indices.
   int extraBindings = 0;
   /// More or fewer for this layer, as when it leaves out an output that nothing reads.

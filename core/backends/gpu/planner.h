@@ -17,8 +17,7 @@ class Planner {
   virtual bool FitsOneKernel() const = 0;
   /// Roughly how many loads it takes to get an element: 1 from a buffer, and more from a formula.
   virtual int64_t CountLoads(const Tensor& tensor) const = 0;
-  /// Whether it is a constant with no NaN or infinity, for an Operator that sets `asksIfFinite`.
-  virtual bool IsFinite(const Tensor& tensor) const = 0;
+  virtual bool AllowsShortcut(const Operation& operation) const = 0;
   /// What a size was at the first binding, on which a shader may depend. Ask in the same order each time.
   virtual int64_t AtFirst(Size size) = 0;
   /// For passing results from one dispatch to the next. It has no defined contents.

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/float16.h"
-
 namespace weft::gpu {
 namespace {
 
@@ -12,15 +10,6 @@ constexpr size_t kMostKeptBytes = 1024;
 
 int64_t LaidOutBytesOf(const Tensor& tensor) {
   return Volume(tensor.LaidOutShape()) * static_cast<int64_t>(SizeOf(tensor.info.type));
-}
-
-bool HoldsOnlyFinite(const Tensor& tensor) {
-  if (tensor.info.type == DataType::Float16) return AreFinite(tensor.Elements<const uint16_t>());
-  if (tensor.info.type != DataType::Float32) return true;
-  // Adding 1 to an exponent of all ones carries into the sign.
-  uint32_t carries = 0;
-  for (const uint32_t bits : tensor.Elements<const uint32_t>()) carries |= (bits & 0x7f800000) + 0x00800000;
-  return carries < 0x80000000;
 }
 
 /// For each operation, the last link of its chain. A link joins a chain that has all its readers.
@@ -111,10 +100,10 @@ void Scope::ListConstants() {
       continue;
     }
     const Operation& operation = *node.operation;
+    if (node.kind != nullptr && node.kind->allowsShortcut != nullptr && node.kind->allowsShortcut(operation))
+      withShortcuts_.push_back(&operation);
     for (size_t slot = 0; slot < operation.inputs.size(); ++slot) {
       if (!HoldsElements(operation, slot) || !IsConstant(operation, slot)) continue;
-      if (node.kind != nullptr && node.kind->asksIfFinite && HoldsOnlyFinite(operation.Input(slot)))
-        finite_.push_back(operation.inputs[slot]);
       Tensor packed = node.kind != nullptr && node.kind->pack != nullptr ? node.kind->pack(operation, slot) : Tensor();
       if (packed.HasMemory()) {
         constants_.push_back({&operation, slot, nullptr, std::move(packed)});
@@ -190,7 +179,9 @@ int64_t Scope::CountLoads(const Tensor& tensor) const {
          (loads + 1);
 }
 
-bool Scope::IsFinite(const Tensor& tensor) const { return std::ranges::count(finite_, &tensor) > 0; }
+bool Scope::AllowsShortcut(const Operation& operation) const {
+  return std::ranges::count(withShortcuts_, &operation) > 0;
+}
 
 const Tensor& Scope::Packed(const Operation& operation, size_t slot) const {
   for (const Constant& constant : constants_) {

@@ -47,7 +47,7 @@ class Scope {
 
   Sizes SizesOf(const Tensor& tensor) const;
   int64_t CountLoads(const Tensor& tensor) const;
-  bool IsFinite(const Tensor& tensor) const;
+  bool AllowsShortcut(const Operation& operation) const;
   const Tensor& Packed(const Operation& operation, size_t slot) const;
   Place PlaceOf(const Tensor& tensor) const;
   /// For all its inputs and its result, at the present shapes.
@@ -98,7 +98,7 @@ class Scope {
   /// What was known of each tensor before the network had inputs.
   std::vector<std::pair<const Tensor*, const TensorInfo*>> declared_;
   std::vector<Constant> constants_;
-  std::vector<const Tensor*> finite_;
+  std::vector<const Operation*> withShortcuts_;
   std::vector<Mirror> mirrors_;
   std::deque<Scratch> scratch_;
   const Tensor* headOutput_ = nullptr;

@@ -78,7 +78,7 @@ class KernelWorkload final : public Workload, private Planner {
   Sizes SizesOf(const Tensor& tensor) const override { return scope_.SizesOf(tensor); }
   bool FitsOneKernel() const override { return scope_.CountBindings() <= kMostBindings; }
   int64_t CountLoads(const Tensor& tensor) const override { return scope_.CountLoads(tensor); }
-  bool IsFinite(const Tensor& tensor) const override { return scope_.IsFinite(tensor); }
+  bool AllowsShortcut(const Operation& operation) const override { return scope_.AllowsShortcut(operation); }
   int64_t AtFirst(Size size) override {
     if (nextSize_ == firstSizes_.size()) firstSizes_.push_back(size.Now());
     return firstSizes_[nextSize_++];

@@ -106,6 +106,22 @@ TEST(Tiling, BlocksOfPackedWeights) {
   });
 }
 
+// Floats would round these sums.
+TEST(Tiling, LongSumsOfLargeBytesAreExact) {
+  ForEachTiling(60, [](Trial& trial) {
+    const int64_t depth = AnySize(trial, 5000);
+    const int64_t columns = AnySize(trial, 8);
+    const bool isTransposed = trial.OneIn(2);
+    const int64_t most = trial.Among({255, 255, 400});
+    Layer* input = trial.Input(Integers(trial, {3, depth}, DataType::Uint8, 250, 255));
+    const Shape shape = isTransposed ? Shape{columns, depth} : Shape{depth, columns};
+    Layer* weights = trial.network.AddConstantLayer(Integers(trial, shape, DataType::Int16, most - 5, most));
+    Layer* bias = trial.network.AddConstantLayer(Integers(trial, {columns}, DataType::Int32, -(1 << 30), 1 << 30));
+    trial.tolerance = 0;
+    trial.Check(trial.network.AddMatMulLayer({.transposeB = isTransposed}, {input, weights, bias}));
+  });
+}
+
 TEST(Tiling, ADepthwiseConvolutionRunsInsideThePointwiseOne) {
   ForEachTiling(30, [](Trial& trial) {
     const int64_t channels = trial.Among({6, 8, 24});

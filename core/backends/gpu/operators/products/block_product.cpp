@@ -11,7 +11,8 @@ constexpr const char* kLocate = "(batch: u32, line: u32) -> u32 { return min(lin
 constexpr const char* kLoad = R"((firstBlock: u32, step: u32) -> Packed {
   let at = firstBlock * $blockSteps + step;
   let block = firstBlock + step / $blockSteps;
-  return Packed(vec4u($words(at / $wordSteps)) >> vec4u(at % $wordSteps * (32u / $wordSteps)), $scale(block).x, $zeroPoint);
+  let words = vec4u($words(at / $wordSteps)) >> vec4u(at % $wordSteps * (32u / $wordSteps));
+  return Packed(words, $scale(block).x, $zeroPoint);
 })";
 constexpr const char* kUnpack = R"((packed: Packed, quad: u32) -> vec4f {
   let shifts = (vec4u(0u, 1u, 2u, 3u) + 4u * quad) * $bits % 32u;

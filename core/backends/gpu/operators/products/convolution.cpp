@@ -8,7 +8,9 @@
 
 #include "backends/gpu/operators/products/sides.h"
 #include "backends/gpu/operators/window.h"
+#include "base/float16.h"
 #include "layers/product_weights.h"
+#include "layers/window.h"
 
 namespace weft::gpu {
 namespace {
@@ -40,7 +42,8 @@ constexpr const char* kPhase = R"((batch: u32) -> Phase {
   let position = remainder + $before;
   let first = position % $spread / $divisor * $inverse % $period;
   let taps = select(vec3u(), ($kernel + $period - 1u - first) / $period, position % $divisor == vec3u());
-  return Phase(remainder, first, select(taps, $kernel / $period, $isEven), position / $spread - first * $dilation / $spread);
+  let origin = position / $spread - first * $dilation / $spread;
+  return Phase(remainder, first, select(taps, $kernel / $period, $isEven), origin);
 })";
 
 constexpr const char* kLocateWindow = R"((batch: u32, line: u32) -> Window {
@@ -165,8 +168,8 @@ class Convolution {
     return overlap;
   }
 
-  ProductCode Define(Kernel& kernel, bool areWeightsFinite) const {
-    ProductCode code{.marksPadding = isPadded_ && !areWeightsFinite && IsFloat(operation_->InputType())};
+  ProductCode Define(Kernel& kernel, bool canPadWithZeros) const {
+    ProductCode code{.marksPadding = isPadded_ && !canPadWithZeros && IsFloat(operation_->InputType())};
     if (isPointwise_) {
       code.input = DefineAlong(kernel, operation_->Input(),
                                {product_.rows, channels_, channels_ * groups_, 1, StartOfGroup(kernel, channels_)});
@@ -278,13 +281,34 @@ bool Supports(const Operation& operation) {
          (transposed == nullptr || std::ranges::all_of(transposed->strides, isSmall));
 }
 
+bool HoldsOnlyFinite(const Tensor& tensor) {
+  if (tensor.info.type == DataType::Float16) return AreFinite(tensor.Elements<const uint16_t>());
+  if (tensor.info.type != DataType::Float32) return true;
+  // Adding 1 to an exponent of all ones carries into the sign.
+  uint32_t carries = 0;
+  for (const uint32_t bits : tensor.Elements<const uint32_t>()) carries |= (bits & 0x7f800000) + 0x00800000;
+  return carries < 0x80000000;
+}
+
+/// For floats, whether padding can be zeros: 0 times a weight that is not finite would be NaN.
+bool AllowsShortcut(const Operation& operation) {
+  if (!IsFloat(operation.InputType())) return MultipliesBytes(operation);
+  const auto isUnpadded = [](const WindowAxis& axis) {
+    return axis.kernel == 1 && axis.before == 0 && axis.after == 0;
+  };
+  if (operation.descriptor.Type() == LayerType::Convolution && std::ranges::all_of(WindowOf(operation), isUnpadded))
+    return true;
+  const auto isFinite = [&](size_t slot) {
+    return IsConstant(operation, slot) && HoldsOnlyFinite(operation.Input(slot));
+  };
+  return isFinite(1) && (!operation.Has(kWeightScale) || isFinite(kWeightScale));
+}
+
 void Plan(Planner& planner, const Operation& operation) {
   const Convolution convolution(operation, planner.SizesOf(operation.Input(0)), planner.SizesOf(operation.Input(1)),
                                 WindowSizesOf(operation));
-  const bool areWeightsFinite = planner.IsFinite(operation.Input(1)) &&
-                                (!operation.Has(kWeightScale) || planner.IsFinite(operation.Input(kWeightScale)));
   PlanProduct(planner, operation, convolution.GetProduct(),
-              [&](Kernel& kernel, int) { return convolution.Define(kernel, areWeightsFinite); });
+              [&](Kernel& kernel, int) { return convolution.Define(kernel, planner.AllowsShortcut(operation)); });
 }
 
 double CountReads(const Operation& operation, size_t slot) {
@@ -305,6 +329,6 @@ double CountReads(const Operation& operation, size_t slot) {
 }  // namespace
 
 extern const Operator kConvolutionOperator = {
-    .supports = Supports, .plan = Plan, .countReads = CountReads, .asksIfFinite = true};
+    .supports = Supports, .plan = Plan, .countReads = CountReads, .allowsShortcut = AllowsShortcut};
 
 }  // namespace weft::gpu

@@ -95,6 +95,7 @@ double CountReads(const Operation& operation, size_t slot) {
 
 }  // namespace
 
-extern const Operator kMatrixProductOperator = {.supports = CanMultiply, .plan = Plan, .countReads = CountReads};
+extern const Operator kMatrixProductOperator = {
+    .supports = CanMultiply, .plan = Plan, .countReads = CountReads, .allowsShortcut = MultipliesBytes};
 
 }  // namespace weft::gpu

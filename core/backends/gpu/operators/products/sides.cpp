@@ -2,6 +2,7 @@
 
 #include "base/shape.h"
 #include "layers/product_weights.h"
+#include "optimizer/quantized/quantized.h"
 
 namespace weft::gpu {
 namespace {
@@ -107,6 +108,15 @@ bool CanMultiply(const Operation& product) {
     if (Volume(shape) != (shape.size() >= axesFromOutputs ? shape[shape.size() - axesFromOutputs] : 1)) return false;
   }
   return true;
+}
+
+bool MultipliesBytes(const Operation& product) {
+  const auto isSmall = [&](size_t slot) {
+    if (IsByte(product.InputType(slot))) return true;
+    return IntegerBounds{-UINT8_MAX, UINT8_MAX}.Contains(
+        IsConstant(product, slot) ? BoundsOf(product.Input(slot)) : FindBounds(product.layer->GetSource(slot)));
+  };
+  return IsIntegerProduct(product) && isSmall(0) && isSmall(1);
 }
 
 Side Dequantize(Kernel& kernel, const Operation& operation, const Product& product, Side weights) {

@@ -28,6 +28,8 @@ std::string DefineDenseResults(Kernel& kernel, const Product& product);
 
 /// Whether the types are ones that the kernel multiplies, and any scale or zero point is constant along the depth.
 bool CanMultiply(const Operation& product);
+/// For Operator::allowsShortcut: whether it has int32 sums of numbers no larger than bytes, which floats can multiply.
+bool MultipliesBytes(const Operation& product);
 /// Has weights that DefineAlong or DefineAcross reads take the product's scale and zero point, if it has them.
 Side Dequantize(Kernel& kernel, const Operation& operation, const Product& product, Side weights);
 
