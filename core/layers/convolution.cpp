@@ -1,16 +1,11 @@
+#include "layers/convolution.h"
+
 #include "base/numbers.h"
 #include "layers/product_weights.h"
 #include "layers/window.h"
 
 namespace weft {
 namespace {
-
-bool IsTransposed(const Operation& operation) { return operation.descriptor.Type() == LayerType::TransposeConvolution; }
-
-int64_t GroupsOf(const Operation& operation) {
-  return IsTransposed(operation) ? operation.As<TransposeConvolutionDescriptor>().groups
-                                 : operation.As<ConvolutionDescriptor>().groups;
-}
 
 void InferTypes(Operation& operation) { InferProductTypes(operation, RequireSameFloatTypes); }
 

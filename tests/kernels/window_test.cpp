@@ -162,6 +162,19 @@ TEST(Window, TransposedConvolution) {
   });
 }
 
+TEST(Window, TransposedDepthwiseConvolution) {
+  ForEachSeed(80, [](Trial& trial) {
+    const int64_t channels = trial.Among({3, 4, 8});
+    const TransposeConvolutionDescriptor transposed{.strides = trial.List(2, 1, 3),
+                                                    .padBefore = trial.List(2, 0, 1),
+                                                    .padAfter = trial.List(2, 0, 1),
+                                                    .outputPadding = trial.List(2, 0, 1),
+                                                    .groups = channels};
+    CheckFiltered(trial, transposed, {trial.Between(1, 2), trial.Between(3, 6), trial.Between(3, 9), channels},
+                  {channels * trial.Among({1, 1, 2, 4}), trial.Between(1, 5), trial.Between(1, 5), 1});
+  });
+}
+
 TEST(Window, ConvolutionOfImagesThatAreOnePixelWide) {
   ForEachSeed(20, [](Trial& trial) {
     trial.tolerance = 2e-4;

@@ -45,6 +45,7 @@
   X(Split, kCopiesOperator)                    \
   X(TopK, kTopKOperator)                       \
   X(Transpose, kTransposeOperator)             \
+  X(TransposeConvolution, kDepthwiseOperator)  \
   X(TransposeConvolution, kConvolutionOperator) \
   X(UpdateCache, kCopiesOperator)
 // clang-format on

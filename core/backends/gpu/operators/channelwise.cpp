@@ -1,10 +1,13 @@
-// Depthwise convolution and pooling. As formulas, they run inside the pointwise convolution that reads them.
+// Depthwise convolution, transposed or not, and pooling. As formulas, they run inside the pointwise convolution that
+// reads them.
 #include <limits>
 
 #include "backends/gpu/operator.h"
 #include "backends/gpu/operators/window.h"
 #include "base/numbers.h"
+#include "base/shape.h"
 #include "codegen/wgsl/maths.h"
+#include "layers/convolution.h"
 #include "layers/product_weights.h"
 #include "layers/window.h"
 
@@ -30,7 +33,8 @@ constexpr const char* kPooling = R"((i: u32) -> $vector {
 
 double CountTaps(const Operation& operation) {
   double taps = 1;
-  for (const WindowAxis& axis : WindowOf(operation)) taps *= static_cast<double>(axis.kernel);
+  for (const WindowAxis& axis : WindowOf(operation))
+    taps *= static_cast<double>(DivideRoundingUp(axis.kernel, IsTransposed(operation) ? axis.stride : 1));
   return taps;
 }
 
@@ -43,8 +47,9 @@ bool IsDepthwise(const Operation& operation) {
   for (const size_t slot : {size_t{1}, kWeightScale, kWeightZeroPoint}) {
     if (operation.Has(slot) && !IsConstant(operation, slot)) return false;
   }
-  return operation.As<ConvolutionDescriptor>().groups > 1 && operation.InputShape(1).back() == 1 &&
-         operation.Output().info.type != DataType::Float16;
+  const auto isDilated = [](const WindowAxis& axis) { return axis.dilation > 1; };
+  return !(IsTransposed(operation) && std::ranges::any_of(WindowOf(operation), isDilated)) && GroupsOf(operation) > 1 &&
+         operation.InputShape(1).back() == 1 && operation.Output().info.type != DataType::Float16;
 }
 
 /// As [taps, outputs], so that neighbouring channels are neighbours. They are too few to be worth keeping narrow.
@@ -59,7 +64,7 @@ Tensor PackTaps(const Operation& operation, size_t slot) {
 }
 
 std::string DefineDepthwise(Kernel& kernel, const Operation& operation, Lanes lanes) {
-  const int64_t channels = operation.As<ConvolutionDescriptor>().groups;
+  const int64_t channels = GroupsOf(operation);
   const int64_t outputs = operation.InputShape(1).front();
   const int64_t multiplier = outputs / channels;
   const bool readsFour = lanes == Lanes::Four && multiplier == 1;
@@ -77,7 +82,7 @@ std::string DefineDepthwise(Kernel& kernel, const Operation& operation, Lanes la
       kDepthwise, {{"vector", vector},
                    {"outputs", outputs},
                    {"start", operation.Has(2) ? kernel.Reader(operation.Input(2), lanes) + "(channel)" : vector + "()"},
-                   {"taps", ForEachTap(kernel, WindowSizesOf(operation), tap)}});
+                   {"taps", ForEachTap(kernel, WindowSizesOf(operation), tap, IsTransposed(operation))}});
 }
 
 bool CanPool(const Operation& operation) {

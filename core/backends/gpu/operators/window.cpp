@@ -5,6 +5,26 @@
 namespace weft::gpu {
 namespace {
 
+// A position before the start wraps to a huge one, so one comparison tests both ends.
+constexpr const char* kTaps = R"(
+  for (var t = 0u; t < $kernel; t++) {
+    let position = at$n * $stride + t * $dilation - $before;
+    let isInside = isInside & (position < $input);
+    let pixel = pixel * $input + min(position, $input - 1u);
+    let tap = tap * $kernel + t;
+    $inner
+  })";
+/// Only every stride-th tap reaches an output.
+constexpr const char* kTransposedTaps = R"(
+  for (var j = 0u; j < ($kernel + $stride - 1u) / $stride; j++) {
+    let t = (at$n + $before) % $stride + j * $stride;
+    let position = (at$n + $before) / $stride - j;
+    let isInside = isInside & (position < $input) & (t < $kernel);
+    let pixel = pixel * $input + min(position, $input - 1u);
+    let tap = tap * $kernel + min(t, $kernel - 1u);
+    $inner
+  })";
+
 Padding PaddingOf(const Descriptor& descriptor) {
   if (const auto* pooling = descriptor.If<PoolingDescriptor>()) return pooling->padding;
   if (const auto* convolution = descriptor.If<ConvolutionDescriptor>()) return convolution->padding;
@@ -34,29 +54,22 @@ std::vector<WindowSizes> WindowSizesOf(const Operation& operation) {
   return sizes;
 }
 
-// A position before the start wraps to a huge one, so one comparison tests both ends.
-std::string ForEachTap(wgsl::Shader& shader, const std::vector<WindowSizes>& window, const std::string& body) {
+std::string ForEachTap(wgsl::Shader& shader, const std::vector<WindowSizes>& window, const std::string& body,
+                       bool isTransposed) {
   std::string coordinates = "var rest = center;\n";
   std::string loops = body;
   for (size_t index = window.size(); index-- > 0;) {
     const WindowSizes& axis = window[index];
     const std::string n = std::to_string(index);
-    coordinates += shader.Fill("let at$n = rest % $output; rest /= $output;\n", {{"n", n}, {"output", axis.output}});
-    loops = shader.Fill(R"(
-  for (var t = 0u; t < $kernel; t++) {
-    let position = at$n * $stride + t * $dilation - $before;
-    let isInside = isInside & (position < $input);
-    let pixel = pixel * $input + min(position, $input - 1u);
-    let tap = tap * $kernel + t;
-    $inner
-  })",
-                        {{"n", n},
-                         {"kernel", axis.kernel},
-                         {"stride", axis.stride},
-                         {"dilation", axis.dilation},
-                         {"before", axis.before},
-                         {"input", axis.input},
-                         {"inner", loops}});
+    coordinates += shader.Fill("let at$n = rest % $output; rest /= $output;\n",
+                               {{"n", n}, {"output", isTransposed ? axis.input : axis.output}});
+    loops = shader.Fill(isTransposed ? kTransposedTaps : kTaps, {{"n", n},
+                                                                 {"kernel", axis.kernel},
+                                                                 {"stride", axis.stride},
+                                                                 {"dilation", axis.dilation},
+                                                                 {"before", axis.before},
+                                                                 {"input", isTransposed ? axis.output : axis.input},
+                                                                 {"inner", loops}});
   }
   return coordinates + "let pixel = rest; let tap = 0u; let isInside = true;" + loops;
 }

@@ -9,6 +9,7 @@
 #include "backends/gpu/operators/products/sides.h"
 #include "backends/gpu/operators/window.h"
 #include "base/float16.h"
+#include "layers/convolution.h"
 #include "layers/product_weights.h"
 #include "layers/window.h"
 
@@ -131,9 +132,8 @@ class Convolution {
   Convolution(const Operation& operation, const Sizes& input, const Sizes& weights,
               const std::vector<WindowSizes>& window)
       : operation_(&operation),
-        isTransposed_(operation.descriptor.Type() == LayerType::TransposeConvolution),
-        groups_(isTransposed_ ? operation.As<TransposeConvolutionDescriptor>().groups
-                              : operation.As<ConvolutionDescriptor>().groups),
+        isTransposed_(IsTransposed(operation)),
+        groups_(GroupsOf(operation)),
         channels_(weights.back().IsFixed() ? weights.back() : input.back() / groups_),
         isPadded_(isTransposed_),
         product_{.batch = groups_,
@@ -296,8 +296,7 @@ bool AllowsShortcut(const Operation& operation) {
   const auto isUnpadded = [](const WindowAxis& axis) {
     return axis.kernel == 1 && axis.before == 0 && axis.after == 0;
   };
-  if (operation.descriptor.Type() == LayerType::Convolution && std::ranges::all_of(WindowOf(operation), isUnpadded))
-    return true;
+  if (!IsTransposed(operation) && std::ranges::all_of(WindowOf(operation), isUnpadded)) return true;
   const auto isFinite = [&](size_t slot) {
     return IsConstant(operation, slot) && HoldsOnlyFinite(operation.Input(slot));
   };
@@ -315,7 +314,7 @@ double CountReads(const Operation& operation, size_t slot) {
   const Sizes input = GuessSizes(operation.Input(0));
   const Sizes weights = GuessSizes(operation.Input(1));
   const Sizes output = GuessSizes(operation.Output());
-  const bool isTransposed = operation.descriptor.Type() == LayerType::TransposeConvolution;
+  const bool isTransposed = IsTransposed(operation);
   std::vector<WindowSizes> window = WindowSizesOf(operation);
   for (size_t axis = 0; axis < window.size(); ++axis) {
     window[axis].input = (isTransposed ? output : input)[axis + 1];
