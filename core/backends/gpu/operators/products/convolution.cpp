@@ -54,14 +54,18 @@ constexpr const char* kLocateWindow = R"((batch: u32, line: u32) -> Window {
   let pixel = row / volumeOf($centers) * volumeOf($image) + joinIndex(origin, $image);
   return Window((pixel * $groups + batch % $groups) * $channels, origin, phase.taps);
 })";
+/// A vector is loaded in a branch, since selecting would wait for it. Single elements are too many for that.
 constexpr const char* kReadWindow = R"((window: Window, k: u32) -> $vector {
   let offset = splitIndex(k / $channels, window.taps) * $step;
-  let isTap = $isWhole || k < volumeOf(window.taps) * $channels;
-  if (isTap && (!$isPadded || all(window.origin + offset < $image))) {
-    return $keep($read(window.index + joinIndex(offset, $image) * ($groups * $channels) + k % $channels));
-  }
-  return $padding;
+  let isTap = $isWhole | (k < volumeOf(window.taps) * $channels);
+  let isInside = isTap & (!$isPadded | all(window.origin + offset < $image));
+  let i = window.index + joinIndex(offset, $image) * ($groups * $channels) + k % $channels;
+  var value = $padding;
+  $load
+  return value;
 })";
+constexpr const char* kLoadVector = "if (isInside) { value = $keep($read(i)); }";
+constexpr const char* kLoadElement = "value = select(value, $keep($read(select(0u, i, isInside))), isInside);";
 constexpr const char* kUnmark = R"((v: vec4f) -> vec4f {
   let bits = bitcast<vec4u>(v);
   return bitcast<vec4f>(select(bits, vec4u(), bits == vec4u(0x80000000u)));
@@ -75,9 +79,10 @@ constexpr const char* kLocatePhaseWeights = R"((batch: u32, line: u32) -> Window
   return Window(column * volumeOf($kernel), phase.firstTap, phase.taps);
 })";
 constexpr const char* kReadPhaseWeights = R"((window: Window, k: u32) -> $vector {
-  if (!$isWhole && k >= volumeOf(window.taps) * $channels) { return $vector(); }
+  let isTap = $isWhole | (k < volumeOf(window.taps) * $channels);
   let tap = window.origin + splitIndex(k / $channels, window.taps) * $period;
-  return $read((window.index + joinIndex(tap, $kernel)) * $channels + k % $channels);
+  let i = (window.index + joinIndex(tap, $kernel)) * $channels + k % $channels;
+  return select($vector(), $read(select(0u, i, isTap)), isTap);
 })";
 
 constexpr const char* kLocateResult = "(batch: u32, row: u32) -> u32 { return (row * $groups + batch) * $columns; }";
@@ -214,6 +219,9 @@ class Convolution {
     const Tensor& input = operation_->Input();
     const char* vector = VectorOf(input.info.type);
     const Lanes lanes = FourIf(channels_.IsMultipleOf(4));
+    const std::string load =
+        kernel.Fill(lanes == Lanes::Four ? kLoadVector : kLoadElement,
+                    {{"keep", marksPadding ? kernel.AddFunction(kUnmark) : ""}, {"read", kernel.Reader(input, lanes)}});
     const std::string image = Each(kernel, &Axis::image);
     const std::string read =
         kernel.AddFunction(kReadWindow, {{"vector", vector},
@@ -223,8 +231,7 @@ class Convolution {
                                          {"image", image},
                                          {"isWhole", product_.depth.IsMultipleOf(4)},
                                          {"isPadded", isPadded_},
-                                         {"keep", marksPadding ? kernel.AddFunction(kUnmark) : ""},
-                                         {"read", kernel.Reader(input, lanes)},
+                                         {"load", load},
                                          {"padding", marksPadding ? kMark : vector + std::string("()")}});
     return {kernel.AddFunction(kLocateWindow, {{"phase", phase},
                                                {"rows", product_.rows},

@@ -30,13 +30,15 @@ constexpr const char* kMultiplyAddUnlessMarked = R"((sum: vec4f, a: vec4f, b: ar
 
 constexpr const char* kStore = R"((batch: u32, row: u32, quad: u32, sums: $vector) {
   let first = $locate(batch, row);
-  if ($overhangs && (row >= $rows || 4u * quad >= $columns || first == 0xffffffffu)) { return; }
-  for (var lane = 0u; lane < 4u / $lanes; lane++) {
-    let at = first + 4u * quad + lane;
-    let value = select($vector(sums[lane]), sums, $lanes == 4u);
-    if ($lanes == 4u || 4u * quad + lane < $columns) { $write(at, value$addBias); }
-  }
+  let at = first + 4u * quad;
+  if (!$overhangs | ((row < $rows) & (4u * quad < $columns) & (first != 0xffffffffu))) { $store }
 })";
+constexpr const char* kStoreVector = "$write(at, sums + $bias(at));";
+constexpr const char* kStoreElements = R"(
+    for (var lane = 0u; lane < min($columns - 4u * quad, 4u); lane++) {
+      $write(at + lane, sums[lane] + $bias(at + lane));
+    }
+)";
 
 /// An open size may be far larger later than it is at first.
 constexpr int64_t kLeastOpenSize = 64;
@@ -67,19 +69,21 @@ std::string DefineStore(Kernel& kernel, const Operation& operation, const Produc
   const Tensor& output = operation.Output();
   const Lanes lanes = FourIf(product.columns.IsMultipleOf(4));
   const LayerType type = operation.descriptor.Type();
-  std::string addBias;
-  if (type != LayerType::BlockMatMul && operation.Has(2) && !fusion::HasColumnBias(operation))
-    addBias = " + " + kernel.BroadcastReader(operation.Input(2), kernel.SizesOf(output), lanes) + "(at)";
+  const char* vector = VectorOf(output.info.type);
+  const std::string bias = type != LayerType::BlockMatMul && operation.Has(2) && !fusion::HasColumnBias(operation)
+                               ? kernel.BroadcastReader(operation.Input(2), kernel.SizesOf(output), lanes)
+                               : kernel.AddFunction("(i: u32) -> $vector { return $vector(); }", {{"vector", vector}});
+  const std::string store =
+      kernel.Fill(lanes == Lanes::Four ? kStoreVector : kStoreElements,
+                  {{"write", kernel.Writer(output, lanes)}, {"bias", bias}, {"columns", product.columns}});
   const bool overhangs = type == LayerType::TransposeConvolution || !product.rows.IsMultipleOf(tiling.GroupRows()) ||
                          !product.columns.IsMultipleOf(int64_t{4} * tiling.GroupQuads());
-  return kernel.AddFunction(kStore, {{"vector", VectorOf(output.info.type)},
+  return kernel.AddFunction(kStore, {{"vector", vector},
                                      {"locate", code.locateResult},
                                      {"overhangs", overhangs},
                                      {"rows", product.rows},
                                      {"columns", product.columns},
-                                     {"lanes", CountOf(lanes)},
-                                     {"write", kernel.Writer(output, lanes)},
-                                     {"addBias", addBias}});
+                                     {"store", store}});
 }
 
 ProductSizes SizesFor(const Product& product, int64_t batch, int64_t rows, int64_t depth, int64_t columns) {

@@ -8,28 +8,30 @@ namespace weft::gpu {
 namespace {
 
 // A formula must not be asked for an element that it doesn't have, since a Gather would report the index that it found
-// there. So a line past the last reads the last.
+// there. So what is past the end reads the last element. That needs no branch either, and dozens of those keep loads
+// apart and are slow to compile.
 
 constexpr const char* kLocateAlong = R"((i: u32, line: u32) -> vec3u {
   return vec3u($start + min(line, $lines - 1u) * $lineStride, 0u, 0u);
 })";
 constexpr const char* kReadAlong = R"((place: vec3u, k: u32) -> $vector {
-  if ($isWhole || k < $depth) { return $read(place.x + k * $depthStride); }
-  return $vector();
+  let inside = select(min(k, $depth - 1u), k, $isWhole);
+  return select($vector(), $read(place.x + inside * $depthStride), inside == k);
 })";
 
 /// The index at the depth 0, which of four steps this line takes, and how many columns follow the first.
 constexpr const char* kLocateAcross = R"((i: u32, line: u32) -> vec3u {
   let column = min(line / 4u, ($lines - 1u) / 4u) * 4u;
-  return vec3u($start + column + line % 4u * $depthStride, line % 4u, $lines - 1u - column);
+  return vec3u($start + column, line % 4u, $lines - 1u - column);
 })";
 constexpr const char* kLoadAcross = R"((place: vec3u, quad: u32) -> $vector {
-  if (!$isWhole && 4u * quad + place.y >= $depth) { return $vector(); }
-  let i = place.x + quad * (4u * $depthStride);
-  $result
+  let k = 4u * quad + place.y;
+  let inside = select(min(k, $depth - 1u), k, $isWhole);
+  let i = place.x + inside * $depthStride;
+  let at = i + min(vec3u(1u, 2u, 3u), place.zzz);
+  return select($vector(), $result, inside == k);
 })";
-constexpr const char* kFourColumns = R"(let at = i + min(vec3u(1u, 2u, 3u), place.zzz);
-  return vec4($read(i).x, $read(at.x).x, $read(at.y).x, $read(at.z).x);)";
+constexpr const char* kFourColumns = "vec4($read(i).x, $read(at.x).x, $read(at.y).x, $read(at.z).x)";
 
 constexpr const char* kFourSteps = R"((place: $place, quad: u32) -> $vector {
   let k = 4u * quad;
@@ -80,9 +82,8 @@ Side DefineAlong(Kernel& kernel, const Tensor& tensor, const Matrix& matrix) {
 Side DefineAcross(Kernel& kernel, const Tensor& tensor, const Matrix& matrix) {
   const Lanes lanes = FourIf(matrix.lines.IsMultipleOf(4));
   const std::string result =
-      kernel.Fill(lanes == Lanes::Four ? "return $read(i);" : kFourColumns, {{"read", kernel.Reader(tensor, lanes)}});
-  return {kernel.AddFunction(kLocateAcross,
-                             {{"start", matrix.start}, {"lines", matrix.lines}, {"depthStride", matrix.depthStride}}),
+      kernel.Fill(lanes == Lanes::Four ? "$read(i)" : kFourColumns, {{"read", kernel.Reader(tensor, lanes)}});
+  return {kernel.AddFunction(kLocateAcross, {{"start", matrix.start}, {"lines", matrix.lines}}),
           kernel.AddFunction(kLoadAcross, {{"vector", VectorOf(tensor.info.type)},
                                            {"isWhole", matrix.depth.IsMultipleOf(4)},
                                            {"depth", matrix.depth},

@@ -57,8 +57,8 @@ constexpr const char* kStageStart = R"(
 )";
 /// In these two, ` stands for the side.
 constexpr const char* kStageLoad = R"(
-    let `Counts? = (?u + 1u) * $threads <= $`Items || thread + ?u * $threads < $`Items;
-    var `Next? = $vector(); if (`Counts? && next + `Quad? < quads) { `Next? = $`Load(`Place?, next + `Quad?); }
+    let `Counts? = ((?u + 1u) * $threads <= $`Items) | (thread + ?u * $threads < $`Items);
+    var `Next? = $vector(); if (`Counts? & (next + `Quad? < quads)) { `Next? = $`Load(`Place?, next + `Quad?); }
 )";
 constexpr const char* kStageStore = R"(
     let `Turned? = `Line? - `Line? % $`Threads + (`Line? + `Quad? * $`Turn) % $`Threads;
@@ -82,7 +82,7 @@ constexpr const char* kAllSteps = R"(
 constexpr const char* kStepStart = R"(
       let local = n * $slices + slice;
       let at = firstStep + local;
-      if ($isWhole || at * $stepQuads < quads) {
+      if ($isWhole | (at * $stepQuads < quads)) {
 )";
 constexpr const char* kOwnWeights = "        let w^_~ = $convert($weightLoad(column^_~, at));\n";
 constexpr const char* kStagedWeights = R"(
