@@ -41,9 +41,7 @@ set_source_files_properties(formats/tflite/detection_operators.cpp
                             PROPERTIES COMPILE_DEFINITIONS FLATBUFFERS_LOCALE_INDEPENDENT=0)
 
 # GpuAcc is apart, so that a page that doesn't ask for it doesn't download it.
-add_library(weft_gpu STATIC ${gpu_sources})
-add_library(weft::gpu ALIAS weft_gpu)
-set_target_properties(weft_gpu PROPERTIES EXPORT_NAME gpu)
+add_library(weft_gpu STATIC EXCLUDE_FROM_ALL ${gpu_sources})
 target_link_libraries(weft_gpu PUBLIC weft PRIVATE $<BUILD_INTERFACE:weft_internals>)
 
 # So is compiling ahead, which only the npm package offers.
@@ -51,7 +49,7 @@ add_library(weft_ahead STATIC EXCLUDE_FROM_ALL ${ahead_sources})
 target_link_libraries(weft_ahead PUBLIC weft PRIVATE weft_internals)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
-install(TARGETS weft weft_gpu EXPORT weft INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS weft EXPORT weft INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ TYPE INCLUDE)
 install(EXPORT weft NAMESPACE weft:: FILE weftConfig.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(weftConfigVersion.cmake COMPATIBILITY SameMajorVersion)

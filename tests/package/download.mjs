@@ -9,5 +9,8 @@ const measure = (dist, files) => files.map((file) => [file, gzipSync(readFileSyn
 /** The gzipped bytes of each file that a page can fetch, with threads and `worker: true`. It takes one of the cores. */
 export const downloadSizes = (dist) => measure(dist, [...scripts(RUNTIME_ENTRIES), 'core-threads.wasm']);
 
+/** What a page that asks for the GPU fetches besides. */
+export const gpuSize = (dist) => measure(dist, ['gpu.wasm'])[0][1];
+
 /** The same for the entries that no model needs. */
 export const optionalSizes = (dist) => measure(dist, scripts(OPTIONAL_ENTRIES));

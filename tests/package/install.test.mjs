@@ -9,10 +9,11 @@ import { pathToFileURL } from 'node:url';
 import { npmModules } from '../../wasm/toolchain/packages.mjs';
 import { listTree, root } from '../../wasm/toolchain/process.mjs';
 import { assertEveryWay, faceModel } from '../browser/face-model.mjs';
-import { downloadSizes, optionalSizes } from './download.mjs';
+import { downloadSizes, gpuSize, optionalSizes } from './download.mjs';
 import { installApp, runIn, tarball, userEnv } from './tarball.mjs';
 
 const DOWNLOAD_BUDGET_BYTES = 480_000;
+const BUDGET_WITH_GPU_BYTES = 620_000;
 const APP_FOLDERS = ['tests/package/app', 'tests/hosts/apps/shared'];
 
 const scratch = mkdtempSync(path.join(os.tmpdir(), 'weftnn-'));
@@ -29,8 +30,11 @@ function checkApp(app) {
     assert.deepEqual({ status, stderr }, { status: 0, stderr: '' });
     assertEveryWay(JSON.parse(stdout));
   }
-  const tsc = path.join(npmModules('.'), '.bin/tsc');
-  runIn(app, tsc, '--noEmit', '--strict', '--module', 'nodenext', '--target', 'es2022', 'typed.ts');
+  // The second is an older TypeScript, which has no types for WebGPU.
+  for (const folder of ['.', 'tests/package']) {
+    const tsc = path.join(npmModules(folder), '.bin/tsc');
+    runIn(app, tsc, '--noEmit', '--strict', '--module', 'nodenext', '--target', 'es2022', 'typed.ts');
+  }
 }
 
 /** A repository of the working tree as it stands, so that uncommitted changes are tested too. */
@@ -50,9 +54,11 @@ test('the package runs a model when installed from `npm pack`, and keeps to its 
   const dist = path.join(app, 'node_modules/weftnn/dist');
   const sizes = downloadSizes(dist);
   const total = sizes.reduce((sum, [, bytes]) => sum + bytes, 0);
-  for (const [part, bytes] of [...sizes, ['in all', total], ...optionalSizes(dist)])
+  const withGpu = total + gpuSize(dist);
+  for (const [part, bytes] of [...sizes, ['in all', total], ['with gpu.wasm', withGpu], ...optionalSizes(dist)])
     t.diagnostic(`${part}: ${bytes} bytes gzipped`);
   assert.ok(total <= DOWNLOAD_BUDGET_BYTES, `a page may download ${total} bytes`);
+  assert.ok(withGpu <= BUDGET_WITH_GPU_BYTES, `a page that uses the GPU may download ${withGpu} bytes`);
 });
 
 test('the package runs a model when installed from a git URL', () => {

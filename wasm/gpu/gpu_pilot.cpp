@@ -1,6 +1,6 @@
 #include "gpu/gpu_pilot.h"
 
-#include <algorithm>
+#include <emscripten/emscripten.h>
 
 namespace weft::js {
 
@@ -111,9 +111,9 @@ Progress GpuPilot::Advance(int64_t& budget) {
 
 Progress GpuPilot::Run(int64_t& budget) {
   if (isGathering_ && Gather() != Progress::Done) return Progress::Waiting;
-  const double startMs = trial_ ? NowMs() : 0;
+  const double startMs = trial_ ? emscripten_get_now() : 0;
   const Progress progress = model_->executor->Advance(budget);
-  if (trial_) busyMs_ += NowMs() - startMs;
+  if (trial_) busyMs_ += emscripten_get_now() - startMs;
   if (progress != Progress::Done) return progress;
 
   for (size_t i = 0; i < feeds_.size(); ++i) {
@@ -126,7 +126,7 @@ Progress GpuPilot::Run(int64_t& budget) {
 
 Progress GpuPilot::Gather() {
   CheckState();
-  if (trial_ && gatheringStartMs_ == 0) gatheringStartMs_ = NowMs();
+  if (trial_ && gatheringStartMs_ == 0) gatheringStartMs_ = emscripten_get_now();
   feeds_ = model_->feeds;
   bool isWaiting = false;
   for (size_t i = 0; i < feeds_.size(); ++i) {
@@ -145,7 +145,7 @@ Progress GpuPilot::Gather() {
   }
   if (isWaiting) return Progress::Waiting;
 
-  if (trial_) busyMs_ = NowMs() - gatheringStartMs_;
+  if (trial_) busyMs_ = emscripten_get_now() - gatheringStartMs_;
   DebugCallback& callback = model_->executor->Context().debugCallback;
   if (callback && gpu_.queue) callback = [this](const DebugEvent& event) { Report(event); };
   // Neither side's time should include binding.

@@ -1,6 +1,7 @@
 #include "gpu/trial.h"
 
-#include <chrono>
+#include <emscripten/emscripten.h>
+
 #include <cmath>
 
 #include "gpu/agreement.h"
@@ -22,10 +23,6 @@ std::string FormatMs(double ms) {
 }
 
 }  // namespace
-
-double NowMs() {
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 Trial::~Trial() {
   if (network_) TheRuntime().UnloadNetwork(*network_);
@@ -82,7 +79,7 @@ Progress Trial::Step() {
       return Step();
     }
   } else {
-    Count(NowMs() - startMs_);
+    Count(emscripten_get_now() - startMs_);
   }
   OnGpu().Finish(/*advancesState=*/false);
   inputs_.clear();
@@ -102,7 +99,7 @@ void Trial::StartRound(Round round) {
   for (size_t i = 0; i < areRead_.size(); ++i)
     executor.WillRead(executor.Outputs()[i], round == Round::Checking || areRead_[i]);
   round_ = round;
-  startMs_ = NowMs();
+  startMs_ = emscripten_get_now();
   executor.Start(feeds, /*bindsLater=*/true);
 }
 

@@ -7,8 +7,6 @@
 
 namespace weft::js {
 
-double NowMs();
-
 class Trial {
  public:
   struct Verdict {

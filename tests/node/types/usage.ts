@@ -65,3 +65,15 @@ interface Denoiser {
   using network = second.createNetwork();
   second.unload(await second.load<Denoiser>(network));
 }
+
+declare const device: GPUDevice;
+{
+  using onGpu = await load<Denoiser>('denoiser.onnx', { backends: 'auto', gpu: device });
+  const buffer = (onGpu.gpu ?? device).createBuffer({ size: 4, usage: 0 });
+  const { clean, count } = await onGpu.run({ frame: { data: buffer, shape: [1] } }, { outputs: { clean: buffer } });
+  clean.data.destroy();
+  BigInt.asIntN(8, count.data[0]);
+  await (await onGpu.run({ frame: buffer }, { keep: ['clean'] })).clean.copyTo(buffer);
+  // @ts-expect-error Only 'auto' may stand in for the list.
+  await load('denoiser.onnx', { backends: 'GpuAcc' });
+}

@@ -3,7 +3,7 @@ import type { CustomOperator } from './custom-operator.js';
 import type { ErrorCode } from '../base/errors.js';
 import type { Graph } from './graph.js';
 import type { DebugEvent, Finding, PortInfo, Profile } from './reports.js';
-import type { Tensor, TensorData, TensorInfo } from '../tensors/tensor.js';
+import type { OwnBytes, Tensor, TensorData, TensorInfo } from '../tensors/tensor.js';
 
 /** Of a C++ object. */
 export type Address = number;
@@ -131,7 +131,7 @@ export interface Bindings {
   removeLayer(network: Address, layer: Address): void;
   listLayers(network: Address): Address[];
   checkNetwork(network: Address): void;
-  serialize(network: Address): Uint8Array<ArrayBuffer>;
+  serialize(network: Address): OwnBytes;
   networkToJson(network: Address): Graph;
   networkToDot(network: Address): string;
 

@@ -98,7 +98,7 @@ export class Gpu {
   }
 
   /** A carrier that has failed is done for, though its device may not be. */
-  renew(core: Bindings, device = (this.carrier as Carrier).device): Carrier {
+  renew(core: Bindings, device: GpuDevice = (this.carrier as Carrier).device): Carrier {
     if (this.carrier?.failure !== '') {
       this.carrier = new Carrier(device, core.wasmMemory);
       this.bindings.connect(this.#carriers.push(this.carrier) - 1);

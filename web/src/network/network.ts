@@ -9,7 +9,7 @@ import type { Graph } from '../engine/graph.js';
 import type { Instance } from '../engine/instance.js';
 import { type AnyLayer, InputSlot, Layer, OutputSlot, type Producer } from './layer.js';
 import { NetworkHandle } from './handle.js';
-import type { TensorInfoLike, TensorLike } from '../tensors/tensor.js';
+import type { OwnBytes, TensorInfoLike, TensorLike } from '../tensors/tensor.js';
 
 // A network holds descriptors, and some descriptors hold a network. This closes the circle without an import.
 declare module '../generated/descriptors.js' {
@@ -101,7 +101,7 @@ export class Network extends LayerAdders {
   }
 
   /** The bytes of a `.weft` file. */
-  serialize(): Uint8Array<ArrayBuffer> {
+  serialize(): OwnBytes {
     return this.#handle.call((core, network) => core.serialize(network));
   }
 

@@ -1,4 +1,5 @@
 import { WeftError, messageOf } from '../base/errors.js';
+import type { OwnBytes } from '../tensors/tensor.js';
 
 /** What is known of a file before it is read. */
 export interface FileFacts {
@@ -34,7 +35,7 @@ export class OpenFile {
 }
 
 /** A copy, with a buffer of its own. */
-export async function readAll(file: OpenFile): Promise<Uint8Array<ArrayBuffer>> {
+export async function readAll(file: OpenFile): Promise<OwnBytes> {
   const chunks: Uint8Array[] = [];
   for await (const chunk of file.chunks()) chunks.push(new Uint8Array(chunk));
   const bytes = new Uint8Array(chunks.reduce((size, chunk) => size + chunk.length, 0));

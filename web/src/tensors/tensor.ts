@@ -28,6 +28,9 @@ export type ResultTensor<Type extends DataType = DataType> = {
   [T in Type]: { data: ReturnType<TensorArrays[T]['slice']>; shape: number[]; type: T; quantization?: Quantization };
 }[Type];
 
+/** Bytes on no shared memory, spelt so that TypeScript before 5.7 reads it too. */
+export type OwnBytes = ReturnType<Uint8Array['slice']>;
+
 /** An integer stands for (integer - zeroPoint) * scale. There is one of each, or one for each index of `axis`. */
 export interface Quantization {
   scales: number[];
