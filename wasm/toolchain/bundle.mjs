@@ -20,11 +20,14 @@ const source = path.join(root, 'web/src');
 
 /**
  * The glue is always given its instance, so the minifier may drop its code for fetching one. It would still read its
- * own URL at each start, which throws in a bundled AudioWorklet.
+ * own URL at each start, which throws in a bundled AudioWorklet, and find its folder, where a throw takes milliseconds.
  * @param {string} glue
  */
 const trimGlue = (glue) =>
-  glue.replace(/if ?\(Module\["instantiateWasm"\]\)/, 'if (true)').replaceAll('import.meta.url', '""');
+  glue
+    .replace(/if ?\(Module\["instantiateWasm"\]\)/, 'if (true)')
+    .replace(/new URL\(["']\.["'], ?_scriptName\)\.href/, '""')
+    .replaceAll('import.meta.url', '""');
 
 /**
  * An optional entry imports dist/index.js rather than copying it, so that they all share its classes.

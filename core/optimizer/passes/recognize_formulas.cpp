@@ -151,9 +151,15 @@ Value ExtendNormalization(const Builder& builder, const Layer& layer) {
 }
 
 Value Recognize(const Builder& builder, Layer& layer) {
-  static const std::vector<Formula> kFormulas = ListFormulas();
   Value root = &layer.GetOutputSlot();
   if (layer.GetType() != LayerType::ElementwiseBinary || !IsFloat(TypeOf(root))) return nullptr;
+  // Every formula is a product or has one as a term. Networks that only add tensors are spared the listing of them.
+  const auto isProduct = [](Producer term) {
+    return Is<BinaryOperation::Mul>(term.slot->GetLayer()) || Is<BinaryOperation::Div>(term.slot->GetLayer());
+  };
+  if (Is<BinaryOperation::Add>(layer) && std::ranges::none_of(SourcesOf(layer), isProduct))
+    return ExtendNormalization(builder, layer);
+  static const std::vector<Formula> kFormulas = ListFormulas();
   for (const Formula& formula : kFormulas) {
     const std::optional<Match> match = formula.pattern.FindAt(root);
     if (!match || RankOf(match->variables[X]) != RankOf(root)) continue;
