@@ -11,7 +11,7 @@ export const isPauseDue = (since: number, ms = MS_BETWEEN_PAUSES): boolean => Ma
 const MS_BETWEEN_PAUSES_OF_LOAD = 20;
 
 /** To be awaited between the steps of one load. It pauses now and then, and throws once the signal has aborted. */
-export type Pace = () => Promise<void> | undefined;
+export type Pace = (ms?: number) => Promise<void> | undefined;
 
 export function paceFor(signal: AbortSignal | undefined): Pace {
   let since = Date.now();
@@ -19,7 +19,7 @@ export function paceFor(signal: AbortSignal | undefined): Pace {
     throwIfAborted(signal);
     since = Date.now();
   };
-  return () => (isPauseDue(since, MS_BETWEEN_PAUSES_OF_LOAD) ? pause().then(resume) : undefined);
+  return (ms = MS_BETWEEN_PAUSES_OF_LOAD) => (isPauseDue(since, ms) ? pause().then(resume) : undefined);
 }
 
 /** setTimeout would wait 4 ms. */

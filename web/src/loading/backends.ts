@@ -10,6 +10,8 @@ import type { Runner } from '../model/runner.js';
 
 type Backends = readonly string[] | 'auto' | undefined;
 
+const MS_BEFORE_A_RUN = 8;
+
 export const preferencesOf = (backends: Backends = ['CpuAcc', 'CpuRef']) =>
   backends === 'auto' ? ['GpuAcc', 'CpuAcc', 'CpuRef'] : backends;
 
@@ -52,6 +54,8 @@ export async function loadOnBackends(
   const usesGpu = wantsGpu(backends) && !choice.isChoosing && !choice.backendsReason;
   do await pace();
   while (instance.call((core) => (usesGpu ? gpu.bindings.loadMore(model) : core.loadMore(model, choice.isChoosing))));
+  // A first run often follows in the same task.
+  await pace(MS_BEFORE_A_RUN);
 }
 
 export async function startChoosing(instance: Instance, runner: Runner): Promise<void> {

@@ -129,10 +129,11 @@ export class Runner {
   /** For a job. It leaves the state as it is, and returns a promise only if the run is long enough to need pauses. */
   execute(feeds: readonly Feed[], signal: AbortSignal | undefined, wishes = NO_WISHES): Promise<void> | undefined {
     throwIfAborted(signal);
+    const start = Date.now();
     this.#start(feeds, wishes);
     // The GPU can be tried only while the event loop turns.
     this.#isWaiting = false;
-    return !this.choice.isChoosing && this.#advanceForAWhile(signal)
+    return !this.choice.isChoosing && this.#advanceForAWhile(signal, start)
       ? undefined
       : this.#finishWithPauses(feeds, signal);
   }
@@ -249,8 +250,7 @@ export class Runner {
     return results;
   }
 
-  #advanceForAWhile(signal: AbortSignal | undefined): boolean {
-    const start = Date.now();
+  #advanceForAWhile(signal: AbortSignal | undefined, start = Date.now()): boolean {
     while (!this.#advance(WORK_PER_STEP)) {
       throwIfAborted(signal);
       if (this.#isWaiting || isPauseDue(start)) return false;
