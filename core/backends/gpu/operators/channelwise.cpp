@@ -1,5 +1,6 @@
 // Depthwise convolution, transposed or not, and pooling. As formulas, they run inside the pointwise convolution that
 // reads them.
+#include <algorithm>
 #include <limits>
 
 #include "backends/gpu/operator.h"

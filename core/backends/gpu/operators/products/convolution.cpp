@@ -4,6 +4,7 @@
 // Every stride-th output of a transposed convolution uses the same few taps. So each remainder of the stride, or
 // *phase*, is one more batch: a plain convolution with those taps alone.
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "backends/gpu/operators/products/sides.h"
