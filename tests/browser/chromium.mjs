@@ -10,7 +10,7 @@ export function chromiumPath() {
 
 const launchOptions = (args) => ({
   executablePath: chromiumPath(),
-  args: ['--disable-gpu', '--disable-quic', ...args],
+  args: [...(args.includes('--use-angle=swiftshader') ? [] : ['--disable-gpu']), '--disable-quic', ...args],
 });
 
 export function launchChromium(args = []) {

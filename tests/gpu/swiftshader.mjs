@@ -5,13 +5,15 @@ import { serve } from '../browser/server.mjs';
 import { keepShader } from './shaders.mjs';
 
 export const SWIFTSHADER_FLAGS = ['--enable-unsafe-webgpu', '--use-webgpu-adapter=swiftshader'];
+/** WebGPU can read a video, or paint a canvas, only if the rest of the browser draws on the same adapter. */
+export const DRAWING_FLAGS = ['--use-angle=swiftshader', '--enable-features=Vulkan', '--use-vulkan=swiftshader'];
 
 /**
  * A blank page with WebGPU, whose server has the whole checkout: the package is '/dist/index.js'. The page's global
  * `spy` doesn't see into workers. Close the browser afterwards.
  */
-export async function openGpuPage(headers = {}) {
-  const browser = await launchChromium(SWIFTSHADER_FLAGS);
+export async function openGpuPage(headers = {}, moreFlags = []) {
+  const browser = await launchChromium([...SWIFTSHADER_FLAGS, ...moreFlags]);
   const { page, messages } = await openPage(
     browser,
     `${await serve({ '': root }, headers)}tests/browser/pages/blank.html`,

@@ -2,11 +2,12 @@
 import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync } from 'node:fs';
+import { cpSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { npmModules } from '../../wasm/toolchain/packages.mjs';
 import { openPage } from '../browser/chromium.mjs';
-import { faceModel } from '../browser/face-model.mjs';
+import { assertEveryWay, faceModel } from '../browser/face-model.mjs';
+import { networkOf, relu } from '../node/support.mjs';
 import { installApp, userEnv } from '../package/tarball.mjs';
 
 export const ISOLATED = { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Embedder-Policy': 'require-corp' };
@@ -21,7 +22,17 @@ export function createApp(kind, name = kind) {
   const folders = ['shared', kind].map((folder) => `tests/hosts/apps/${folder}`);
   const app = installApp(path.join(import.meta.dirname, 'build', name), folders);
   cpSync(faceModel, path.join(app, 'public/face.tflite'));
+  writeFileSync(path.join(app, 'public/relu.weft'), networkOf({ shape: [2] }, relu).serialize());
   return app;
+}
+
+/** For what runInPage gives. */
+export function assertPageOutcome(outcome) {
+  assertEveryWay(outcome);
+  assert.deepEqual(outcome.onGpu, [
+    [0, 2],
+    [0, 2],
+  ]);
 }
 
 export function assertNoWarnings(output) {

@@ -1,4 +1,4 @@
-// Each bundler builds apps/bundled, which uses threads and a worker too, with no settings for the package.
+// Each bundler builds apps/bundled, which uses threads, a worker and the GPU too, with no settings for the package.
 import assert from 'node:assert/strict';
 import { cpSync, rmSync } from 'node:fs';
 import path from 'node:path';
@@ -7,17 +7,18 @@ import { promisify } from 'node:util';
 import { pathToFileURL } from 'node:url';
 import { requireFrom } from '../../wasm/toolchain/packages.mjs';
 import { launchChromium } from '../browser/chromium.mjs';
-import { assertEveryWay, assertFaceOutcome } from '../browser/face-model.mjs';
+import { assertFaceOutcome } from '../browser/face-model.mjs';
 import { serve } from '../browser/server.mjs';
-import { ISOLATED, assertNoWarnings, createApp, runTool, startServer, visit } from './app.mjs';
+import { SWIFTSHADER_FLAGS } from '../gpu/swiftshader.mjs';
+import { ISOLATED, assertNoWarnings, assertPageOutcome, createApp, runTool, startServer, visit } from './app.mjs';
 
 const app = createApp('bundled');
-const browser = await launchChromium();
+const browser = await launchChromium(SWIFTSHADER_FLAGS);
 after(() => browser.close());
 
 async function assertRuns(url) {
   const { outcome, messages } = await visit(browser, url);
-  assertEveryWay(outcome);
+  assertPageOutcome(outcome);
   assert.deepEqual(
     messages.filter((message) => !message.startsWith('[vite] connect')),
     [],
@@ -92,7 +93,7 @@ for (const [name, settings] of [
 test('a bundler that knows nothing of the files, when they are copied beside its output', async () => {
   const outdir = outputFolder('copied');
   runTool(app, 'esbuild/bin/esbuild', 'main.js', '--bundle', '--format=esm', `--outdir=${outdir}`);
-  for (const file of ['core.wasm', 'core-threads.wasm', 'kernel-worker.js', 'model-worker.js']) {
+  for (const file of ['core.wasm', 'core-threads.wasm', 'gpu.wasm', 'kernel-worker.js', 'model-worker.js']) {
     cpSync(path.join(app, 'node_modules/weftnn/dist', file), path.join(outdir, file));
   }
   await assertBuildRuns(outdir);

@@ -4,11 +4,12 @@ import path from 'node:path';
 import { after, test } from 'node:test';
 import { launchChromium } from '../browser/chromium.mjs';
 import { assertEveryWay } from '../browser/face-model.mjs';
-import { assertNoWarnings, createApp, runTool, startServer, visit } from './app.mjs';
+import { SWIFTSHADER_FLAGS } from '../gpu/swiftshader.mjs';
+import { assertNoWarnings, assertPageOutcome, createApp, runTool, startServer, visit } from './app.mjs';
 
 const NEXT = 'next/dist/bin/next';
 
-const browser = await launchChromium();
+const browser = await launchChromium(SWIFTSHADER_FLAGS);
 after(() => browser.close());
 
 for (const bundler of ['turbopack', 'webpack']) {
@@ -20,7 +21,7 @@ for (const bundler of ['turbopack', 'webpack']) {
 
     await t.test('in the page', async () => {
       const { outcome, messages } = await visit(browser, server.url);
-      assertEveryWay(outcome);
+      assertPageOutcome(outcome);
       assert.deepEqual(messages, []);
     });
 

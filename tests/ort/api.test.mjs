@@ -104,14 +104,16 @@ test('options pass only if they leave the results alone', async () => {
   for (const options of [
     { executionProviders: [] },
     { executionProviders: ['webgpu', { name: 'wasm' }], graphOptimizationLevel: 'all', preferredOutputLocation: 'cpu' },
+    // Node has no GPU.
+    { executionProviders: ['webgpu'], preferredOutputLocation: 'gpu-buffer', enableGraphCapture: true },
     { executionProviders: ['cpu'], extra: { session: { disable_prepacking: '1' } } },
   ]) {
     assert.deepEqual(values(await (await InferenceSession.create(bytes, options)).run(feeds)), EXPECTED);
   }
   for (const [options, ...expected] of [
-    [{ executionProviders: ['webgpu', { name: 'webnn' }] }, 'unsupported', 'webgpu or webnn', "add 'wasm'"],
+    [{ executionProviders: ['webgl', { name: 'webnn' }] }, 'unsupported', 'webgl or webnn', "or 'wasm'"],
     [{ preferredOutputLocation: { y: 'gpu-buffer' } }, 'unsupported', 'gpu-buffer'],
-    [{ enableGraphCapture: true }, 'unsupported', 'enableGraphCapture'],
+    [{ executionProviders: ['webgpu'], preferredOutputLocation: 'ml-tensor' }, 'unsupported', 'ml-tensor'],
     [{ optimizedModelFilePath: 'a' }, 'unsupported', 'optimizedModelFilePath'],
     [{ extra: { session: { set_denormal_as_zero: '1' } } }, 'unsupported', 'extra.session.set_denormal_as_zero'],
     [{ freeDimensionOverrides: { batch: -1 } }, 'invalid-argument', 'batch'],
@@ -183,7 +185,7 @@ test("a Tensor is made, or refused, as onnxruntime-common's is", () => {
   }
   const tensor = Tensor.fromPinnedBuffer('int32', Int32Array.of(1, 2));
   assert.equal(tensor.reshape([1, 2]).data, tensor.data);
-  assert.throws(() => tensor.gpuBuffer, failure('unsupported', 'GPU'));
+  assert.throws(() => tensor.gpuBuffer, failure('invalid-state', 'not on the GPU'));
   assert.throws(() => Tensor.fromImage('a.png'), failure('unsupported', 'weftnn/image'));
   tensor.dispose();
   assert.throws(() => tensor.data, failure('invalid-state', 'disposed'));

@@ -5,14 +5,7 @@ import { InferenceSession, Tensor } from 'weftnn/ort';
 import { watchWasm } from '../memory/gauges.mjs';
 import { CACHES, FORMS, decoder, dice, emptyState, nextState, tokensAfter } from '../node/decoders.mjs';
 import { runtime } from '../node/support.mjs';
-
-const toOrt = (tensors) =>
-  Object.fromEntries(
-    Object.entries(tensors).map(([name, tensor]) => [
-      name,
-      Array.isArray(tensor) ? new Tensor('int64', tensor) : new Tensor('float32', tensor.data.slice(), tensor.shape),
-    ]),
-  );
+import { toOrt } from './tensors.mjs';
 
 function assertHolds(tensor, { data, shape }) {
   assert.deepEqual([tensor.dims, tensor.size, tensor.location], [shape, data.length, 'cpu']);

@@ -7,13 +7,22 @@ import { after, test } from 'node:test';
 import * as weftOrt from 'weftnn/ort';
 import { runPython } from '../../wasm/toolchain/packages.mjs';
 import { launchChromium, openPage } from '../browser/chromium.mjs';
+import { SWIFTSHADER_FLAGS } from '../gpu/swiftshader.mjs';
 import { temporaryFolder } from '../node/support.mjs';
 import { MINILM, RUNTIMES, modelFolder, modules, serveApp } from './site.mjs';
 
 const TEXTS = ['The cat sat on the mat.', 'A kitten is resting on a rug, in the afternoon sun, and will not be moved.'];
 
-const folders = { models: modelFolder(), made: temporaryFolder({ after }) };
-const browser = await launchChromium();
+const folders = {
+  models: modelFolder(),
+  made: temporaryFolder({ after }),
+  gpu: path.join(import.meta.dirname, '../gpu'),
+};
+runPython(
+  ['onnx==1.21.0', 'onnxruntime==1.32.0', 'numpy==2.4.6'],
+  [path.join(import.meta.dirname, 'decoder.py'), path.join(folders.made, 'decoder')],
+);
+const browser = await launchChromium(SWIFTSHADER_FLAGS);
 after(() => browser.close());
 const requests = [];
 const [ours, theirs] = await Promise.all(
@@ -99,20 +108,19 @@ test('the small models that transformers.js builds give the same results', async
   }
 });
 
+async function generate(device) {
+  const { AutoModelForCausalLM, Tensor, env, ones_like } = globalThis.transformers;
+  env.localModelPath = '/made/';
+  const options = { device, dtype: 'fp32', use_external_data_format: true };
+  const model = await AutoModelForCausalLM.from_pretrained('decoder', options);
+  const input_ids = new Tensor('int64', [3n, 1n, 4n], [1, 3]);
+  const tokens = await model.generate({ input_ids, attention_mask: ones_like(input_ids), max_new_tokens: 12 });
+  await model.dispose();
+  return { tokens: Array.from(tokens.data, Number), inputs: model.sessions.model.inputMetadata };
+}
+
 test('a decoder with external data starts from empty caches, and generates the same tokens', async () => {
-  const script = path.join(import.meta.dirname, 'decoder.py');
-  runPython(['onnx==1.21.0', 'onnxruntime==1.32.0', 'numpy==2.4.6'], [script, path.join(folders.made, 'decoder')]);
-  const [actual, expected] = await onBoth(async () => {
-    const { AutoModelForCausalLM, Tensor, env, ones_like } = globalThis.transformers;
-    env.localModelPath = '/made/';
-    const model = await AutoModelForCausalLM.from_pretrained('decoder', {
-      dtype: 'fp32',
-      use_external_data_format: true,
-    });
-    const input_ids = new Tensor('int64', [3n, 1n, 4n], [1, 3]);
-    const tokens = await model.generate({ input_ids, attention_mask: ones_like(input_ids), max_new_tokens: 12 });
-    return { tokens: Array.from(tokens.data, Number), inputs: model.sessions.model.inputMetadata };
-  });
+  const [actual, expected] = await onBoth(generate);
   assert.ok(expected.tokens.length === 15 && new Set(expected.tokens).size > 5, `${expected.tokens}`);
   assert.deepEqual(actual, expected);
 });
@@ -123,4 +131,34 @@ test("with the alias, nothing is logged, and none of onnxruntime's files is fetc
     requests.filter((url) => /\.wasm$|^\/onnxruntime/.test(url)),
     ['/core.wasm'],
   );
+});
+
+test("with device: 'webgpu', the decoder generates the same tokens, and reads back only its logits", async () => {
+  await ours.page.evaluate(async () => {
+    const spy = (await import('/gpu/spy.mjs')).installSpy(() => undefined);
+    const { InferenceSession, env } = globalThis.ort;
+    // The model is so small that the CPU would get it.
+    env.weftnn.backends = ['GpuAcc'];
+    const { create } = InferenceSession;
+    Object.assign(globalThis, { spy, steps: [] });
+    InferenceSession.create = async (...args) => {
+      const session = await create(...args);
+      const { run } = session;
+      session.run = async (feeds) => {
+        let results;
+        const counts = await spy.count(async () => (results = await run(feeds)));
+        globalThis.steps.push({ ...counts, location: results['present.0.key'].location });
+        return results;
+      };
+      return session;
+    };
+  });
+  assert.deepEqual(await ours.page.evaluate(generate, 'webgpu'), await theirs.page.evaluate(generate));
+  const [steps, live] = await ours.page.evaluate(() => [globalThis.steps, globalThis.spy.live()]);
+  assert.equal(steps.length, 12);
+  for (const { location, submits, readbacks, readBytes, dispatches } of steps.slice(2)) {
+    assert.deepEqual([location, submits, readbacks], ['gpu-buffer', 1, 1]);
+    assert.ok(dispatches > 0 && readBytes <= 256, `${readBytes} bytes were read, for 50 logits`);
+  }
+  assert.deepEqual([live.buffers, ours.messages], [0, []]);
 });

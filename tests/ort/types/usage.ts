@@ -22,3 +22,9 @@ export const ids: BigInt64Array = new ort.Tensor('int64', [1n], [1]).data;
 export const floats: ort.TypedTensor<'float32'> = new ort.Tensor(new Float32Array(1));
 // @ts-expect-error The array is of another type.
 new ort.Tensor('int64', new Float32Array(1));
+
+const device: GPUDevice = await ort.env.webgpu.device;
+ort.env.webgpu.device = device;
+const onGpu = ort.Tensor.fromGpuBuffer(device.createBuffer({ size: 4, usage: 128 }), { dims: [1], dataType: 'int32' });
+export const buffer: GPUBuffer = onGpu.gpuBuffer;
+export const integers: Int32Array = await onGpu.getData();

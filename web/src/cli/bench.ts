@@ -1,5 +1,7 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Inputs, LayerProfile, Model } from '../index.js';
 import { formatInfo } from '../tensors/tensor.js';
+import { checkStillOnGpu } from './backends.js';
 import { type Command, toInteger } from './command.js';
 import { checkWritable, write } from './files.js';
 import { INPUT_FLAGS, makeInputs } from './inputs.js';
@@ -13,12 +15,13 @@ const MOST_PROFILED_RUNS = 100;
 const SHOWN_LAYERS = 10;
 
 /** Times runs until there have been `count` and `ms` have passed. */
-function timeRuns(model: Model, inputs: Inputs, task: string, count: number, ms: number): number[] {
+async function timeRuns(model: Model, inputs: Inputs, task: string, count: number, ms: number): Promise<number[]> {
   const times: number[] = [];
   showStatus(task);
   for (const end = performance.now() + ms; times.length < count || performance.now() < end;) {
     const start = performance.now();
-    model.runSync(inputs);
+    if (model.isChoosing || model.backends.includes('GpuAcc')) await model.run(inputs);
+    else model.runSync(inputs);
     times.push(performance.now() - start);
     showStatus(task, `${times.length} runs`);
   }
@@ -53,22 +56,27 @@ export const bench: Command = {
     const inputs = await makeInputs(flags, model.inputs, wishes, true);
     if (flags.trace) checkWritable(flags.trace, flags.force);
 
-    const [firstMs = 0] = timeRuns(model, inputs, 'First run', 1, 0);
+    const [firstMs = 0] = await timeRuns(model, inputs, 'First run', 1, 0);
+    // Pipelines compile meanwhile, which the event loop must turn to hear of.
+    while (model.isChoosing) await setImmediate(await timeRuns(model, inputs, 'Choosing a backend', 1, 0));
     // The engine optimizes code only once it has run for a while.
-    timeRuns(model, inputs, 'Warming up', 0, WARM_UP_MS - firstMs);
-    const times = timeRuns(model, inputs, 'Timing', count ?? LEAST_RUNS, count ? 0 : TIMED_MS);
+    await timeRuns(model, inputs, 'Warming up', 0, WARM_UP_MS - firstMs);
+    const times = await timeRuns(model, inputs, 'Timing', count ?? LEAST_RUNS, count ? 0 : TIMED_MS);
     const [minMs = 0, medianMs = 0, p90Ms = 0] = [0, 0.5, 0.9].map((share) => times[Math.floor(share * times.length)]);
     showStatus('Profiling');
     const { layers, chromeTrace } = await model.profile(inputs, {
       runs: Math.min(Math.ceil(times.length / 2), MOST_PROFILED_RUNS),
     });
+    checkStillOnGpu(model, flags);
     if (flags.trace) await write(flags.trace, [chromeTrace], flags.force);
 
-    const { threads, threadsReason } = model;
+    const { backends, backendsReason, threads, threadsReason } = model;
     const shapes = Object.entries(inputs).map(([name, { type, shape }]) => ({ name, type, shape }));
     return {
       json: {
         inputs: shapes,
+        backends,
+        backendsReason,
         threads,
         threadsReason,
         loadMs,
@@ -82,6 +90,7 @@ export const bench: Command = {
       lines: [
         ...table([
           ...shapes.map((input) => ['Input', `${shorten(input.name)}: ${formatInfo(input)}`]),
+          ['Backend', backendsReason ? `${backends[0]} (${backendsReason})` : backends[0]!],
           ['Threads', threadsReason ? `${threads} (${threadsReason})` : threads],
           ['Load', formatMs(loadMs)],
           ['First run', formatMs(firstMs)],

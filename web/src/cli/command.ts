@@ -25,7 +25,10 @@ const OPTIONS = {
   state: { value: 'INPUT=OUTPUT', multiple: true, help: "Keep an output inside, as the next run's input. Or 'auto'." },
   signature: { value: 'KEY', help: 'Which signature of a TFLite model to load.' },
   operators: { value: 'MODULE', help: 'A JavaScript file whose default export holds custom operators.' },
-  backend: { value: 'NAME', help: 'CpuAcc, the default, or CpuRef.' },
+  backend: {
+    value: 'NAME',
+    help: "CpuAcc, the default, CpuRef, GpuAcc or auto. The last two need the package 'webgpu'.",
+  },
   threads: { value: 'N', help: 'The most threads to use. By default the cores, up to 4.' },
   layers: { help: 'List every layer.' },
   dot: { help: 'Print the graph for Graphviz.' },

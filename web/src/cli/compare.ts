@@ -1,4 +1,5 @@
 import { type Inputs, type LoadOptions, type Model, createRuntime } from '../index.js';
+import { backendIn, checkStillOnGpu } from './backends.js';
 import { type Command, type Flags, UsageError, isNumber } from './command.js';
 import { type NamedTensor, readDump, runWatching } from './dump.js';
 import { INPUT_FLAGS, makeInputs } from './inputs.js';
@@ -34,6 +35,7 @@ export const compare: Command = {
   async execute(flags, source) {
     const { against } = flags;
     const tolerance = { absolute: toTolerance('absolute', flags), relative: toTolerance('relative', flags) };
+    if (backendIn(flags) === 'auto') throw new UsageError('compare needs a certain backend, not auto');
     const dump = against === undefined ? undefined : await readDump(against);
     const { model, wishes, options } = await loadForInputs(source, flags, { debug: flags.watch ?? true }, dump?.inputs);
     const [backend] = model.backends;
@@ -60,6 +62,7 @@ export const compare: Command = {
       const layerByLayer = await recordReference(source, flags, options, inputs, model);
       found = await model.findDifference(inputs, layerByLayer, tolerance);
     }
+    checkStillOnGpu(model, flags);
     const difference = found && {
       layer: found.layerName,
       tensor: found.tensorName,

@@ -12,7 +12,8 @@ import {
   createRuntime,
   load,
 } from '../index.js';
-import { type Flags, UsageError, toInteger } from './command.js';
+import { checkStillOnGpu, prepareBackends } from './backends.js';
+import { type Flags, toInteger } from './command.js';
 import { noteRead } from './files.js';
 import { fits, readWishes } from './inputs.js';
 import { formatAmount, showStatus } from './terminal.js';
@@ -54,14 +55,12 @@ export async function loadModel(
   flags: Flags,
   options?: LoadOptions,
 ): Promise<{ model: Model; loadMs: number }> {
-  const { backend = 'CpuAcc' } = flags;
-  const backends = ['CpuAcc', 'CpuRef'];
-  const first = backends.findIndex((name) => name.toLowerCase() === backend.toLowerCase());
-  if (first < 0) throw new UsageError(`--backend must be ${backends.join(' or ')}, but is '${backend}'`);
   const threads = flags.threads === undefined ? undefined : toInteger(flags.threads, '--threads', 1);
-  const all = { ...(await parseOptionsFrom(flags)), backends: backends.slice(first), threads, ...options };
+  const all = { ...(await parseOptionsFrom(flags)), backends: await prepareBackends(flags), threads, ...options };
   const start = performance.now();
-  return { model: await load(source, all), loadMs: performance.now() - start };
+  const model = await load(source, all);
+  checkStillOnGpu(model, flags);
+  return { model, loadMs: performance.now() - start };
 }
 
 /** Loads the model for the inputs that the command line gives. `options` comes back with what that took. */

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import type { DebugEvent, Tensor } from '../index.js';
 import { formatInfo } from '../tensors/tensor.js';
+import { checkStillOnGpu } from './backends.js';
 import { type Command, UsageError } from './command.js';
 import { INDEX, runWatching, writeDump } from './dump.js';
 import { checkWritable, fileNamer } from './files.js';
@@ -39,6 +40,7 @@ export const run: Command = {
     const results = await (dump
       ? runWatching(model, inputs, 'Running', (event) => events.push(event))
       : model.run(inputs));
+    checkStillOnGpu(model, flags);
     if (dump) await writeDump(dump, inputs, events, force);
     const outputs = [];
     const rows = [];

@@ -8,7 +8,7 @@ import { includeCompiledModels } from './compiled-models.js';
 const dist = path.dirname(path.dirname(fileURLToPath(import.meta.url)));
 const MAIN = path.join(dist, 'index.js');
 const MODEL_WORKER = path.join(dist, 'model-worker.js');
-const OWN_FILE = /"\.\/(core\.wasm|core-threads\.wasm|kernel-worker\.js|model-worker\.js)"/g;
+const OWN_FILE = /"\.\/(core\.wasm|core-threads\.wasm|gpu\.wasm|kernel-worker\.js|model-worker\.js)"/g;
 const AS_FILE = '?file';
 
 /** One of the package's modules, with the path of each file that it needs replaced by an import of that file. */
@@ -59,5 +59,5 @@ function pluginFor(module: string): Plugin {
   };
 }
 
-/** An esbuild plugin that puts the cores and the workers among the bundle's assets. It needs `format: 'esm'`. */
+/** An esbuild plugin that puts the wasm files and the workers among the bundle's assets. It needs `format: 'esm'`. */
 export const weftnn = (): Plugin => pluginFor(MAIN);

@@ -54,7 +54,7 @@ function drawable(picture: Picture): CanvasImageSource {
 export type Context = CanvasRenderingContext2D | OffscreenCanvasRenderingContext2D;
 
 /** Takes a square of side 1 about the origin to the region. */
-function matrixOf({ x, y, width, height, rotation = 0, mirrored }: Region): DOMMatrix {
+export function matrixOf({ x, y, width, height, rotation = 0, mirrored }: Region): DOMMatrix {
   const [cos, sin, across] = [Math.cos(rotation), Math.sin(rotation), mirrored ? -width : width];
   return new DOMMatrix([across * cos, across * sin, -height * sin, height * cos, x + width / 2, y + height / 2]);
 }
@@ -89,7 +89,7 @@ export function redraw(use: string, picture: Picture, from: Region, to: Region, 
 }
 
 /** Blending reads two pixels along each axis, so one step that shrinks by much more would skip the detail. */
-const MAX_STEP = 3;
+export const MAX_STEP = 3;
 
 /**
  * Brings a picture to within a step of a size, by way of multiples of that size. That is several times quicker than
@@ -101,6 +101,9 @@ function approach(picture: Picture, from: Region, size: Size, depth = 0): [Pictu
   if (box.width === size.width && box.height === size.height) return [picture, from];
   return [redraw(`step ${depth}`, ...approach(picture, from, box, depth + 1), box, box).canvas, box];
 }
+
+export const unreadable = (cause: unknown) =>
+  new WeftError('read-failed', `can't read the picture: ${(cause as Error).message}`, { cause });
 
 /** The RGBA pixels of a tensor. It has taken what it needs of the picture by the time that it returns. */
 export async function readPixels(picture: Picture, placement: Placement, background: Color, antialias: boolean) {
@@ -122,9 +125,7 @@ export async function readPixels(picture: Picture, placement: Placement, backgro
   } catch (cause) {
     // A picture from another origin leaves a canvas unreadable for good.
     contexts.clear();
-    throw cause instanceof WeftError
-      ? cause
-      : new WeftError('read-failed', `can't read the picture: ${(cause as Error).message}`, { cause });
+    throw cause instanceof WeftError ? cause : unreadable(cause);
   } finally {
     frame?.close();
   }

@@ -1,6 +1,9 @@
 export { type Detection, type DetectionOptions, decodeDetections } from './detections.js';
+export { drawGpuMask } from './gpu/mask.js';
+export { type GpuImageOptions, type GpuImageTensor, imageToGpuTensor } from './gpu/to-tensor.js';
 export type { Layout } from './layout.js';
-export { type MaskOptions, drawMask, maskToImageData } from './mask.js';
+export type { MaskOptions } from './mask-plan.js';
+export { drawMask, maskToImageData } from './mask.js';
 export {
   type Box,
   type Fit,

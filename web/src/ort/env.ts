@@ -1,4 +1,5 @@
 import type { LoadOptions, RuntimeOptions } from '../index.js';
+import { type WebGpuFlags, webgpu } from './webgpu.js';
 
 export interface Env {
   wasm: {
@@ -14,6 +15,7 @@ export interface Env {
     initTimeout?: number;
     trace?: boolean;
   };
+  webgpu: WebGpuFlags;
   /** Options for weftnn's `load`, such as `wasm` or `customOperators`. */
   weftnn: LoadOptions & RuntimeOptions;
   /** `common` is the release of onnxruntime-common whose API this follows. */
@@ -23,7 +25,6 @@ export interface Env {
   debug?: boolean;
   trace?: boolean;
   webgl: Record<string, unknown>;
-  webgpu: Record<string, unknown>;
 }
 
 export const env: Env = {
@@ -33,5 +34,5 @@ export const env: Env = {
   versions: { common: '1.31.1' },
   logLevel: 'warning',
   webgl: {},
-  webgpu: { profiling: {} },
+  webgpu,
 };

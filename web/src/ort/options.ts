@@ -1,5 +1,5 @@
 // onnxruntime's options, as weftnn's. Those that only tune its speed or its log are let pass.
-import type { Source, load } from '../index.js';
+import type { GpuDevice, LoadOptions, RuntimeOptions, Source } from '../index.js';
 import { env } from './env.js';
 import { invalid, isObject, unsupported } from './errors.js';
 import type { Tensor } from './tensor.js';
@@ -16,16 +16,17 @@ interface CommonOptions {
 }
 
 export interface SessionOptions extends CommonOptions {
-  /** Must be empty, or include 'wasm', 'cpu' or 'xnnpack'. */
+  /** Must be empty, or include 'webgpu', 'wasm', 'cpu' or 'xnnpack'. The first of those counts. */
   executionProviders?: readonly ExecutionProviderConfig[];
   externalData?: readonly ExternalDataFileType[];
   freeDimensionOverrides?: Readonly<Record<string, number>>;
   intraOpNumThreads?: number;
-  /** These are refused, unless they ask for nothing. */
+  /** 'gpu-buffer' goes with 'webgpu'. Where there is no GPU, results are on the CPU all the same. */
   preferredOutputLocation?: Tensor.DataLocation | Readonly<Record<string, Tensor.DataLocation>>;
-  enableGraphCapture?: boolean;
+  /** It is refused. */
   optimizedModelFilePath?: string;
   /** The rest have no effect. */
+  enableGraphCapture?: boolean;
   interOpNumThreads?: number;
   graphOptimizationLevel?: 'disabled' | 'basic' | 'extended' | 'layout' | 'all';
   executionMode?: 'sequential' | 'parallel';
@@ -43,7 +44,7 @@ export interface RunOptions extends CommonOptions {
   activeLoraAdapters?: readonly unknown[];
 }
 
-const CPU_PROVIDERS = ['wasm', 'cpu', 'xnnpack'];
+const PROVIDERS = ['webgpu', 'wasm', 'cpu', 'xnnpack'];
 
 /** The entries of `extra` that concern only memory and threads. */
 const HARMLESS_EXTRA =
@@ -61,12 +62,42 @@ function checkCommon(options: CommonOptions): void {
   checkExtra(options.extra);
 }
 
-function checkProviders(providers: readonly ExecutionProviderConfig[]): void {
-  if (!Array.isArray(providers)) throw invalid("the option 'executionProviders' must be an array");
-  const names = providers.map((each: ExecutionProviderConfig) => (typeof each === 'string' ? each : each.name));
-  if (names.length > 0 && !names.some((name) => CPU_PROVIDERS.includes(name))) {
-    throw unsupported(`the execution provider ${names.join(' or ')}`, "it runs on the CPU, so add 'wasm' to the list");
+interface Provider {
+  name: string;
+  device?: GpuDevice;
+}
+
+function chooseProvider(given: readonly ExecutionProviderConfig[]): Provider {
+  if (!Array.isArray(given)) throw invalid("the option 'executionProviders' must be an array");
+  const providers = given.map((each: ExecutionProviderConfig) => (typeof each === 'string' ? { name: each } : each));
+  const chosen = given.length > 0 ? providers.find(({ name }) => PROVIDERS.includes(name)) : { name: 'wasm' };
+  const names = providers.map(({ name }) => name).join(' or ');
+  if (!chosen) throw unsupported(`the execution provider ${names}`, "add 'webgpu' or 'wasm' to the list");
+  return chosen;
+}
+
+function checkLocations({ preferredOutputLocation: location = 'cpu' }: SessionOptions, provider: Provider): void {
+  for (const each of typeof location === 'string' ? [location] : Object.values(location)) {
+    if (each.startsWith('cpu') || (each === 'gpu-buffer' && provider.name === 'webgpu')) continue;
+    throw unsupported(
+      `outputs in the location '${each}'`,
+      "there is 'cpu', and 'gpu-buffer' if 'webgpu' is the first provider",
+    );
   }
+}
+
+/** Tells by its name whether an output is to stay on the GPU. */
+export function toGpuWishes({ preferredOutputLocation: location }: SessionOptions): (name: string) => boolean {
+  const copy = isObject(location) ? { ...location } : location;
+  return (name) => (typeof copy === 'object' ? copy[name] : copy) === 'gpu-buffer';
+}
+
+/** A device can't be sent to a worker, which finds its own. Without one, a session runs on the CPU. */
+async function toGpuOptions({ device }: Provider): Promise<LoadOptions & RuntimeOptions> {
+  const backends = ['GpuAcc', 'CpuAcc', 'CpuRef'];
+  if (env.wasm.proxy || env.weftnn.gpu) return { backends };
+  const gpu = device ?? (await Promise.resolve(env.webgpu.device).catch(() => undefined));
+  return gpu ? { backends, gpu } : {};
 }
 
 function toExternalData(files: readonly ExternalDataFileType[]): Record<string, Source> {
@@ -81,26 +112,26 @@ function toExternalData(files: readonly ExternalDataFileType[]): Record<string, 
   );
 }
 
-export function toLoadOptions(options: SessionOptions): Parameters<typeof load>[1] {
+type AllLoadOptions = LoadOptions & RuntimeOptions & { worker: boolean };
+
+/** For the CPU it gives no promise, so that the model's bytes are still read at the call. */
+export function toLoadOptions(options: SessionOptions): AllLoadOptions | Promise<AllLoadOptions> {
   checkCommon(options);
-  const { preferredOutputLocation: location = 'cpu' } = options;
-  checkProviders(options.executionProviders ?? []);
-  for (const each of typeof location === 'string' ? [location] : Object.values(location)) {
-    if (!each.startsWith('cpu')) throw unsupported(`outputs in the location '${each}'`, 'it runs on the CPU');
-  }
-  if (options.enableGraphCapture) throw unsupported("the option 'enableGraphCapture'", 'it runs on the CPU');
+  const provider = chooseProvider(options.executionProviders ?? []);
+  checkLocations(options, provider);
   if (options.optimizedModelFilePath) throw unsupported("the option 'optimizedModelFilePath'", 'see `weftnn convert`');
   for (const [name, size] of Object.entries(options.freeDimensionOverrides ?? {})) {
     if (!Number.isInteger(size) || size < 0) throw invalid(`the free dimension '${name}' can't have a size of ${size}`);
   }
   const { numThreads, proxy, simd } = env.wasm;
-  return {
+  const common = {
     threads: options.intraOpNumThreads || numThreads || undefined,
     relaxedSimd: simd !== false && simd !== 'fixed',
     worker: Boolean(proxy),
     ...env.weftnn,
     externalData: { ...env.weftnn.externalData, ...toExternalData(options.externalData ?? []) },
   };
+  return provider.name === 'webgpu' ? toGpuOptions(provider).then((forGpu) => ({ ...forGpu, ...common })) : common;
 }
 
 /** The signal that stands for `terminate`. */

@@ -1,10 +1,24 @@
-import { type Model, type PortInfo, type TensorLike, WeftError } from '../index.js';
+import { COPY_DST, COPY_SRC, inWords } from '../gpu/usage.js';
+import {
+  type Model,
+  type PortInfo,
+  type RunOptions,
+  type Tensor as Result,
+  type TensorHandle,
+  type TensorLike,
+  WeftError,
+} from '../index.js';
 import type { Handle } from '../tensors/handle.js';
+import { ARRAYS } from '../tensors/tensor.js';
 import { badRun } from './errors.js';
-import { Stores, type Version, areEqual } from './kept.js';
-import { Tensor, type TensorFields, isTensor, keptTensor, versionOf } from './tensor.js';
+import { GpuResults } from './gpu-results.js';
+import { Stores, type Version, areEqual, volume } from './kept.js';
+import { StandIns } from './storage-copies.js';
+import { Tensor, type TensorFields, gpuDataOf, isTensor, keptTensor, versionOf } from './tensor.js';
 
 export type Overrides = ReadonlyMap<string, number>;
+/** An output that is asked for, with the tensor to fill. */
+export type Fetch = readonly [name: string, own: TensorFields | null];
 type Feeds = Readonly<Record<string, TensorFields>>;
 
 /** Any other result is nearly always read, and then a copy at once costs least. */
@@ -22,33 +36,64 @@ function checkFeed(name: string, feed: unknown, port: PortInfo | undefined, over
   });
 }
 
-function toInput({ type, data, dims }: TensorFields, port: PortInfo | undefined): TensorLike {
+const isOnGpu = (tensor: TensorFields | null) => tensor?.location === 'gpu-buffer';
+
+function bufferOf(
+  { type, dims, gpuBuffer }: TensorFields,
+  standIns: StandIns,
+  usage: typeof COPY_SRC | typeof COPY_DST,
+) {
+  const bytes = volume(dims) * (ARRAYS[type as 'float32']?.BYTES_PER_ELEMENT ?? 0);
+  return standIns.for(gpuBuffer!, inWords(bytes), usage);
+}
+
+function toInput(feed: TensorFields, port: PortInfo | undefined, standIns: StandIns): TensorLike {
+  const { type, dims } = feed;
   // onnxruntime takes one element of any rank for a scalar, and `new Tensor(type, [x])` has one axis.
-  const isScalar = port?.shape.length === 0 && port.hasRank !== false && data.length === 1;
+  const isScalar = port?.shape.length === 0 && port.hasRank !== false && volume(dims) === 1;
+  const data = isOnGpu(feed) ? bufferOf(feed, standIns, COPY_SRC) : feed.data;
   return { type, data, shape: isScalar ? [] : dims } as TensorLike;
+}
+
+/** A tensor on the GPU has been filled by the run. */
+function fill(name: string, own: TensorFields, result: Result): Tensor {
+  const [expected, actual] = [`${result.type} [${result.shape.join(', ')}]`, `${own.type} [${own.dims.join(', ')}]`];
+  if (expected !== actual) throw badRun(`the output '${name}' is ${expected}, but its tensor is ${actual}`);
+  // As bytes, since float16 has two kinds of array.
+  const bytesOf = ({ buffer, byteOffset, byteLength }: Uint8Array) => new Uint8Array(buffer, byteOffset, byteLength);
+  if (!isOnGpu(own)) bytesOf(own.data as Uint8Array).set(bytesOf(result.data as Uint8Array));
+  return own as Tensor;
+}
+
+export interface SessionTraits {
+  overrides: Overrides;
+  isInWorker: boolean;
+  isWantedOnGpu: (name: string) => boolean;
 }
 
 /** Runs a session's model on onnxruntime's tensors. */
 export class Runs {
   readonly #model: Model;
   readonly #ports: Map<string, PortInfo>;
-  readonly #overrides: Overrides;
-  readonly #keepsCaches: boolean;
+  readonly #traits: SessionTraits;
   readonly #stores = new Stores();
+  readonly #gpuResults = new GpuResults();
+  /** The runs that will give handles. */
   readonly #unfinished = new Set<Promise<unknown>>();
+  #isReleased = false;
 
-  constructor(model: Model, overrides: Overrides, isInWorker: boolean) {
+  constructor(model: Model, traits: SessionTraits) {
     this.#model = model;
     this.#ports = new Map(model.inputs.map((port) => [port.name, port]));
-    this.#overrides = overrides;
-    // A tensor's data is read synchronously, which a worker doesn't allow.
-    this.#keepsCaches = !isInWorker && model.outputs.some(({ name }) => isCache(name));
+    this.#traits = traits;
   }
 
-  /** Gives the outputs of these names, in order. */
-  async run(feeds: Feeds, names: string[], signal: AbortSignal | undefined): Promise<Tensor[]> {
-    const results = this.#run(feeds, names, signal);
-    if (this.#keepsCaches) this.#unfinished.add(results);
+  async run(feeds: Feeds, fetches: readonly Fetch[], signal: AbortSignal | undefined): Promise<Record<string, Tensor>> {
+    if (this.#isReleased) throw new WeftError('invalid-state', 'the session has been disposed');
+    const keep = fetches.filter(([name, own]) => !own && this.#staysInside(name)).map(([name]) => name);
+    const standIns = new StandIns(this.#model.gpu);
+    const results = this.#run(feeds, fetches, standIns, { keep: keep.length > 0 ? keep : undefined, signal });
+    if (keep.length > 0) this.#unfinished.add(results);
     try {
       return await results;
     } catch (error) {
@@ -57,37 +102,61 @@ export class Runs {
       throw error;
     } finally {
       this.#unfinished.delete(results);
+      standIns.destroy();
     }
   }
 
   async release(): Promise<void> {
-    // The caches must outlive the session, and a run that has ended may not have handed its own over yet.
-    while (this.#unfinished.size > 0) await Promise.allSettled(this.#unfinished);
+    // The results must outlive the session, and a run that has ended may not have handed its own over yet.
+    this.#isReleased = true;
+    await Promise.allSettled(this.#unfinished);
     this.#stores.moveOut();
+    await this.#gpuResults.moveOut();
     this.#model.dispose();
   }
 
-  async #run(feeds: Feeds, names: string[], signal: AbortSignal | undefined): Promise<Tensor[]> {
-    const stores = this.#stores;
+  #staysInside(name: string): boolean {
+    const { gpu, backends, isChoosing } = this.#model;
+    if (gpu && this.#traits.isWantedOnGpu(name)) return true;
+    // A tensor's `data` is read synchronously, which neither a worker nor the GPU allows.
+    return isCache(name) && !this.#traits.isInWorker && !isChoosing && !backends.includes('GpuAcc');
+  }
+
+  #handleOf(feed: TensorFields): TensorHandle | undefined {
+    const version = versionOf(feed);
+    const handle = isOnGpu(feed)
+      ? gpuDataOf(feed)?.handleIn?.(this.#gpuResults)
+      : version && this.#stores.handleOf(version);
+    return handle && areEqual(feed.dims, handle.shape) ? handle : undefined;
+  }
+
+  async #run(feeds: Feeds, fetches: readonly Fetch[], standIns: StandIns, options: RunOptions) {
     const lent = new Map<string | undefined, Version | undefined>();
     const inputs = Object.entries(feeds).map(([name, feed]) => {
       const port = this.#ports.get(name);
-      checkFeed(name, feed, port, this.#overrides);
-      const version = versionOf(feed);
-      const handle = version && areEqual(feed.dims, version.shape) ? stores.handleOf(version) : undefined;
-      if (handle) lent.set(name, version);
-      return [name, handle ?? toInput(feed, port)] as const;
+      checkFeed(name, feed, port, this.#traits.overrides);
+      const handle = this.#handleOf(feed);
+      if (handle) lent.set(name, versionOf(feed));
+      return [name, handle ?? toInput(feed, port, standIns)] as const;
     });
-    const keep = this.#keepsCaches ? names.filter(isCache) : undefined;
-    const results = await this.#model.run(Object.fromEntries(inputs), { keep, signal });
-    const made = new Map<string, Tensor>();
-    for (const name of new Set(names)) {
-      const result = results[name]!;
-      const handle = keep && isCache(name) ? (result as unknown as Handle) : undefined;
-      const version = handle && stores.add(handle, lent.get(handle.pastName));
-      made.set(name, version ? keptTensor(result.type, version) : new Tensor(result.type, result.data, result.shape));
-    }
-    stores.endRun();
-    return names.map((name) => made.get(name)!);
+    const buffers = fetches.flatMap(([name, own]) =>
+      isOnGpu(own) ? [[name, bufferOf(own!, standIns, COPY_DST)] as const] : [],
+    );
+    const outputs = buffers.length > 0 ? Object.fromEntries(buffers) : undefined;
+    const results = await this.#model.run(Object.fromEntries(inputs), { ...options, outputs });
+
+    const toTensor = (name: string, result: Result) => {
+      if (!options.keep?.includes(name)) return new Tensor(result.type, result.data, result.shape);
+      const [handle, { gpu }] = [result as Result & Handle, this.#model];
+      if (gpu && this.#traits.isWantedOnGpu(name)) return this.#gpuResults.add(handle, gpu);
+      return keptTensor(result.type, this.#stores.add(handle, lent.get(handle.pastName)));
+    };
+    const made = [...new Map(fetches)].map(([name, own]) => {
+      const result = results[name] as Result;
+      return [name, own ? fill(name, own, result) : toTensor(name, result)] as const;
+    });
+    this.#stores.endRun();
+    await standIns.finish();
+    return Object.fromEntries(made);
   }
 }

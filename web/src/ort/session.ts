@@ -2,8 +2,8 @@
 import { type Model, type PortInfo, type Source, load } from '../index.js';
 import { badRun, invalid, isObject } from './errors.js';
 import type * as options from './options.js';
-import { toLoadOptions, toSignal } from './options.js';
-import { type Overrides, Runs } from './runs.js';
+import { toGpuWishes, toLoadOptions, toSignal } from './options.js';
+import { type Fetch, type Overrides, Runs, type SessionTraits } from './runs.js';
 import { type Tensor, type TensorFields, isTensor } from './tensor.js';
 
 export declare namespace InferenceSession {
@@ -26,7 +26,6 @@ export declare namespace InferenceSession {
 
 type Feeds = InferenceSession.FeedsType;
 type Fetches = InferenceSession.FetchesType;
-type Fetch = readonly [name: string, own: TensorFields | null];
 type Results = Promise<InferenceSession.ReturnType>;
 
 export interface InferenceSession {
@@ -77,27 +76,20 @@ class Session implements InferenceSession {
   /** onnxruntime's private field, through which transformers.js 2 and 3 free a session. */
   readonly handler;
 
-  constructor(model: Model, overrides: Overrides, isInWorker: boolean) {
+  constructor(model: Model, traits: SessionTraits) {
+    const { overrides } = traits;
     this.inputNames = model.inputs.map(({ name }) => name);
     this.outputNames = model.outputs.map(({ name }) => name);
     this.inputMetadata = model.inputs.map((port) => describePort(port, overrides));
     this.outputMetadata = model.outputs.map((port) => describePort(port, overrides));
     const outputNames = [...this.outputNames];
-    const runs = new Runs(model, overrides, isInWorker);
+    const runs = new Runs(model, traits);
 
     this.run = async (feeds: Feeds, second?: Fetches | options.RunOptions, third?: options.RunOptions): Results => {
       if (!isObject(feeds) || isTensor(feeds)) throw badRun('the feeds must be an object of tensors, by input name');
       const asked = toFetches(second, outputNames);
       const signal = toSignal((asked || second === undefined ? third : (second as options.RunOptions)) ?? {});
-      const fetches = asked ?? outputNames.map((name) => [name, null] as const);
-      const results = await runs.run(
-        feeds,
-        fetches.map(([name]) => name),
-        signal,
-      );
-      return Object.fromEntries(
-        fetches.map(([name, own], i) => [name, own ? fill(name, own, results[i]!) : results[i]!]),
-      );
+      return runs.run(feeds, asked ?? outputNames.map((name) => [name, null] as const), signal);
     };
     this.release = () => runs.release();
     this.handler = { dispose: this.release };
@@ -106,13 +98,12 @@ class Session implements InferenceSession {
   static async create(source: Source, ...rest: unknown[]): Promise<InferenceSession> {
     const range = rest.slice(0, typeof rest[0] === 'number' ? (isObject(rest[1]) ? 1 : 2) : 0) as [number, number?];
     const given = (rest[range.length] ?? {}) as options.SessionOptions;
-    const loadOptions = toLoadOptions(given);
+    const pending = toLoadOptions(given);
     const overrides = new Map(Object.entries(given.freeDimensionOverrides ?? {}));
-    return new Session(
-      await load(range.length ? slice(source as ArrayBuffer, ...range) : source, loadOptions),
-      overrides,
-      loadOptions?.worker === true,
-    );
+    const isWantedOnGpu = toGpuWishes(given);
+    const loadOptions = 'then' in pending ? await pending : pending;
+    const model = await load(range.length ? slice(source as ArrayBuffer, ...range) : source, loadOptions);
+    return new Session(model, { overrides, isWantedOnGpu, isInWorker: loadOptions.worker });
   }
 
   startProfiling(): void {}
@@ -136,15 +127,6 @@ function toFetches(given: unknown, names: string[]): Fetch[] | undefined {
     if (value !== null && !isTensor(value)) throw badRun(`the fetch '${name}' must be a tensor or null`);
   }
   return entries as [string, TensorFields | null][];
-}
-
-function fill(name: string, own: TensorFields, result: Tensor): Tensor {
-  const [expected, actual] = [result, own].map(({ type, dims }) => `${type} [${dims.join(', ')}]`);
-  if (expected !== actual) throw badRun(`the output '${name}' is ${expected}, but its tensor is ${actual}`);
-  // As bytes, since float16 has two kinds of array.
-  const bytesOf = ({ buffer, byteOffset, byteLength }: Uint8Array) => new Uint8Array(buffer, byteOffset, byteLength);
-  bytesOf(own.data as Uint8Array).set(bytesOf(result.data as Uint8Array));
-  return own as Tensor;
 }
 
 export const InferenceSession: InferenceSessionFactory = Session;

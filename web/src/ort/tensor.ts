@@ -1,5 +1,6 @@
 /* eslint-disable @typescript-eslint/no-namespace -- Programs name onnxruntime's types as `Tensor.Type`. */
-import { WeftError } from '../index.js';
+import { type GpuBuffer, type TensorHandle, WeftError } from '../index.js';
+import { isGpuBuffer } from '../tensors/gpu-types.js';
 import { ARRAYS as CORE_ARRAYS, type TensorArrays, typeOfArray } from '../tensors/tensor.js';
 import { invalid, isObject, unsupported } from './errors.js';
 import { type Version, dropVersion, readVersion, volume } from './kept.js';
@@ -23,11 +24,11 @@ export interface TypedTensor<T extends Tensor.Type> {
   getData(releaseData?: boolean): Promise<Tensor.DataTypeMap[T]>;
   /** Shares the data. */
   reshape(dims: readonly number[]): TypedTensor<T>;
-  /** Optional, since a tensor holds nothing that needs freeing. */
+  /** Optional, but the garbage collector can't see how much of the GPU's memory a tensor holds. */
   dispose(): void;
+  readonly gpuBuffer: GpuBuffer;
   /** The rest throw. */
   readonly texture: never;
-  readonly gpuBuffer: never;
   readonly mlTensor: never;
   toDataURL(options?: unknown): never;
   toImageData(options?: unknown): never;
@@ -36,7 +37,7 @@ export type Tensor = TypedTensor<Tensor.Type>;
 export type OnnxValue = Tensor;
 
 /** What is read of an input, so that onnxruntime-common's tensors serve too. */
-export type TensorFields = Pick<Tensor, 'type' | 'data' | 'dims'>;
+export type TensorFields = Pick<Tensor, 'type' | 'data' | 'dims'> & Partial<Pick<Tensor, 'location' | 'gpuBuffer'>>;
 
 export const isTensor = (value: unknown): value is TensorFields =>
   isObject(value) && 'dims' in value && 'type' in value;
@@ -45,6 +46,23 @@ type Dims = readonly number[];
 type Items = readonly number[] | readonly bigint[] | readonly boolean[] | readonly string[];
 type PlainType = Exclude<Tensor.Type, 'bool' | 'float16' | 'int4' | 'uint4' | 'string'>;
 type TypeOf<Data> = { [T in PlainType]: Data extends Tensor.DataTypeMap[T] ? T : never }[PlainType];
+
+interface GpuBufferOptions<T extends Tensor.Type> {
+  dims: Dims;
+  /** 'float32' by default. */
+  dataType?: T;
+  download?(this: void): Promise<Tensor.DataTypeMap[T]>;
+  dispose?(this: void): void;
+}
+
+/** What a tensor has on the GPU. It is all closures, which work behind a framework's reactive proxy. */
+export interface GpuData {
+  buffer: () => GpuBuffer;
+  download: (() => Promise<unknown>) | undefined;
+  dispose: (() => void) | undefined;
+  /** The handle that stands for it in that session, if there is one. */
+  handleIn?: (session: object) => TensorHandle | undefined;
+}
 
 export interface TensorConstructor {
   new <T extends Tensor.Type>(type: T, data: Tensor.DataTypeMap[T] | Items, dims?: Dims): TypedTensor<T>;
@@ -55,10 +73,10 @@ export interface TensorConstructor {
   new (data: readonly boolean[], dims?: Dims): TypedTensor<'bool'>;
   new (data: Tensor.DataType, dims?: Dims): Tensor;
   fromPinnedBuffer<T extends Tensor.Type>(type: T, data: Tensor.DataTypeMap[T], dims?: Dims): TypedTensor<T>;
+  fromGpuBuffer<T extends Tensor.Type = 'float32'>(buffer: GpuBuffer, options: GpuBufferOptions<T>): TypedTensor<T>;
   /** The rest throw. */
   fromImage(image: unknown, options?: unknown): never;
   fromTexture(texture: unknown, options?: unknown): never;
-  fromGpuBuffer(buffer: unknown, options?: unknown): never;
   fromMLTensor(tensor: unknown, options?: unknown): never;
 }
 
@@ -88,16 +106,25 @@ function toData(type: Tensor.Type, data: unknown): ArrayLike<unknown> {
   return new Elements(type.endsWith('int64') ? (data.map(BigInt) as never[]) : (data as number[]));
 }
 
-const noGpu = () => unsupported('tensors on a GPU', 'it runs on the CPU');
+function sizeOf(dims: Dims): number {
+  if (!Array.isArray(dims) || !dims.every((size) => Number.isSafeInteger(size) && size >= 0)) {
+    throw invalid("a tensor's dims must be an array of whole numbers from 0 up");
+  }
+  return volume(dims as Dims);
+}
+
+const badState = (problem: string) => new WeftError('invalid-state', problem);
+const noOthers = () => unsupported("WebGL's textures and WebNN's tensors", "use the location 'gpu-buffer'");
 const noImages = () => unsupported("onnxruntime's image conversions", 'use weftnn/image');
 
-class CpuTensor {
+class AnyTensor {
   readonly type: Tensor.Type;
   dims: Dims;
   readonly size: number;
   location: Tensor.DataLocation = 'cpu';
   /** onnxruntime's name for it, by which programs read a tensor that was posted from a worker. */
   cpuData: ArrayLike<unknown> | undefined;
+  declare gpuData: GpuData | undefined;
 
   constructor(...args: unknown[]) {
     const [type, data, dims] = (typeof args[0] === 'string' ? args : [typeOf(args[0]), ...args]) as [
@@ -108,52 +135,82 @@ class CpuTensor {
     this.type = type;
     const { length } = (this.cpuData = toData(type, data));
     this.dims = dims ?? [length];
-    if (!Array.isArray(this.dims) || !this.dims.every((size) => Number.isSafeInteger(size) && size >= 0)) {
-      throw invalid("a tensor's dims must be an array of whole numbers from 0 up");
-    }
-    this.size = volume(this.dims as Dims);
+    this.size = sizeOf(this.dims);
     if (length !== this.size && !(type.endsWith('int4') && length === Math.ceil(this.size / 2))) {
       throw invalid(`a tensor has the dims [${this.dims.join(', ')}], of ${this.size} elements, but holds ${length}`);
     }
   }
 
   get data() {
-    if (!this.cpuData) throw new WeftError('invalid-state', 'the tensor is disposed');
+    if (!this.cpuData) throw badState(`the tensor is ${this.gpuData ? 'on the GPU: use getData()' : 'disposed'}`);
     return this.cpuData;
   }
 
-  getData() {
-    return new Promise((resolve) => resolve(this.data));
+  get gpuBuffer() {
+    if (!this.gpuData) throw badState(`the tensor is ${this.location === 'none' ? 'disposed' : 'not on the GPU'}`);
+    return this.gpuData.buffer();
+  }
+
+  async getData(releaseData = false) {
+    const { gpuData } = this;
+    if (this.location !== 'gpu-buffer') return this.data;
+    if (!gpuData?.download) throw badState("the tensor was made without the option 'download'");
+    const data = toData(this.type, await gpuData.download());
+    // It may have been disposed, or downloaded by another call, meanwhile.
+    if (this.location !== 'gpu-buffer') return this.cpuData ?? data;
+    if (releaseData) this.dispose();
+    this.location = 'cpu';
+    return (this.cpuData = data);
   }
 
   reshape(dims: Dims) {
-    return Object.assign(new CpuTensor(this.type, this.data, dims), { location: this.location });
+    const { gpuData, type, location } = this;
+    if (location !== 'gpu-buffer') return Object.assign(new AnyTensor(type, this.data, dims), { location });
+    if (gpuData?.download ?? gpuData?.dispose) throw badState("a tensor that owns GPU memory can't be reshaped");
+    if (sizeOf(dims) !== this.size) throw invalid(`the dims [${dims.join(', ')}] don't hold ${this.size} elements`);
+    return gpuTensor(type, dims, gpuData!);
   }
 
   dispose() {
+    const { gpuData } = this;
+    if (gpuData) this.gpuData = undefined;
     this.cpuData = undefined;
     this.location = 'none';
+    gpuData?.dispose?.();
+  }
+
+  static fromGpuBuffer(buffer: GpuBuffer, options: GpuBufferOptions<Tensor.Type>) {
+    const { dims, dataType = 'float32', download, dispose } = Object(options) as typeof options;
+    if (!isGpuBuffer(buffer)) throw invalid('fromGpuBuffer takes a GPUBuffer');
+    if (!Object.hasOwn(ARRAYS, dataType)) throw invalid(`a tensor on the GPU can't have the type '${dataType}'`);
+    return gpuTensor(dataType, dims, { buffer: () => buffer, download, dispose });
   }
 
   static fromPinnedBuffer(...args: unknown[]) {
-    return Object.assign(new CpuTensor(...args), { location: 'cpu-pinned' });
+    return Object.assign(new AnyTensor(...args), { location: 'cpu-pinned' });
   }
 
   static {
     const refusal = (error: () => Error) => () => {
       throw error();
     };
-    const [gpu, images] = [refusal(noGpu), refusal(noImages)];
-    Object.assign(this, { fromImage: images, fromTexture: gpu, fromGpuBuffer: gpu, fromMLTensor: gpu });
+    const [others, images] = [refusal(noOthers), refusal(noImages)];
+    Object.assign(this, { fromImage: images, fromTexture: others, fromMLTensor: others });
     Object.defineProperties(this.prototype, {
-      texture: { get: gpu },
-      gpuBuffer: { get: gpu },
-      mlTensor: { get: gpu },
+      texture: { get: others },
+      mlTensor: { get: others },
       toDataURL: { value: images },
       toImageData: { value: images },
     });
   }
 }
+
+export function gpuTensor(type: Tensor.Type, dims: Dims, gpuData: GpuData): Tensor {
+  const fields = { type, dims, size: sizeOf(dims), location: 'gpu-buffer', gpuData };
+  return Object.assign(Object.create(AnyTensor.prototype) as Tensor, fields);
+}
+
+export const gpuDataOf = (tensor: object) => (tensor as Partial<AnyTensor>).gpuData;
 
 const versions = new WeakMap<object, Version>();
 
@@ -163,7 +220,7 @@ export const versionOf = (tensor: object): Version | undefined => versions.get(t
 const KEPT = Symbol('kept');
 
 /** An own, enumerable property, so that a tensor which is posted to a worker takes its data along. */
-const DATA_ON_DEMAND: PropertyDescriptor & ThisType<CpuTensor & { [KEPT]: () => CpuTensor }> = {
+const DATA_ON_DEMAND: PropertyDescriptor & ThisType<AnyTensor & { [KEPT]: () => AnyTensor }> = {
   configurable: true,
   enumerable: true,
   get() {
@@ -179,7 +236,7 @@ const DATA_ON_DEMAND: PropertyDescriptor & ThisType<CpuTensor & { [KEPT]: () => 
 };
 
 export function keptTensor(type: Tensor.Type, version: Version): Tensor {
-  const tensor = Object.create(CpuTensor.prototype) as CpuTensor;
+  const tensor = Object.create(AnyTensor.prototype) as AnyTensor;
   const size = volume(version.shape);
   Object.assign(tensor, { type, dims: [...version.shape], size, location: 'cpu' });
   // A closure, since `this` may be a framework's reactive proxy.
@@ -188,4 +245,4 @@ export function keptTensor(type: Tensor.Type, version: Version): Tensor {
   return tensor as unknown as Tensor;
 }
 
-export const Tensor = CpuTensor as unknown as TensorConstructor;
+export const Tensor = AnyTensor as unknown as TensorConstructor;

@@ -1,4 +1,4 @@
 import { load } from 'weftnn';
-import { runEveryWay, show } from './face-case.js';
+import { runInPage, show } from './face-case.js';
 
-runEveryWay(load, 'face.tflite').then(show);
+runInPage(load, '').then(show);

@@ -22,6 +22,22 @@ export async function runEveryWay(load, source) {
   };
 }
 
+/** With GpuAcc alone, a load fails unless it finds gpu.wasm. The model is one layer, since shaders compile slowly here. */
+async function runOnGpu(load, source) {
+  const runWith = async (worker) => {
+    const model = await load(source, { backends: ['GpuAcc'], threads: 1, worker });
+    const { y } = await model.run({ x: [-1, 2] });
+    model.dispose();
+    return [...y.data];
+  };
+  return Promise.all([false, true].map((worker) => runWith(worker).catch(({ message }) => message)));
+}
+
+export const runInPage = async (load, folder) => ({
+  ...(await runEveryWay(load, `${folder}face.tflite`)),
+  onGpu: await runOnGpu(load, `${folder}relu.weft`),
+});
+
 /** Scripts that a test injects would be exempt from the page's Content Security Policy, so the page tells it. */
 export function show(outcome) {
   const output = document.createElement('output');

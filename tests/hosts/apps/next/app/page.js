@@ -2,9 +2,9 @@
 // The server renders this too, and so imports the package.
 import { useEffect } from 'react';
 import { load } from 'weftnn';
-import { runEveryWay, show } from '../face-case.js';
+import { runInPage, show } from '../face-case.js';
 
 export default function Page() {
-  useEffect(() => void runEveryWay(load, '/face.tflite').then(show), []);
+  useEffect(() => void runInPage(load, '/').then(show), []);
   return null;
 }
