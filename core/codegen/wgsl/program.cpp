@@ -1,5 +1,7 @@
 #include "codegen/wgsl/program.h"
 
+#include <bit>
+
 #include "base/check.h"
 #include "codegen/wgsl/maths.h"
 #include "codegen/wgsl/storage.h"
@@ -99,7 +101,6 @@ const char* FormulaOf(const Instruction& step) {
   using enum Instruction::Kind;
   switch (step.kind) {
     case Operand: return "vec4f($read(i))";
-    case Constant: return "vec4f($alpha)";
     case Activation: return FormulaOf(static_cast<ActivationFunction>(step.function));
     case Unary: return FormulaOf(static_cast<UnaryOperation>(step.function));
     case Binary: return FormulaOf(static_cast<BinaryOperation>(step.function));
@@ -122,6 +123,15 @@ fn roundToHalf(x: vec4f) -> vec4f {
 }
 )";
 
+/// Layers that differ only in a trained number, such as a scale, share a pipeline if that is not in its text. A power
+/// of 2 is seldom such a number, and a compiler can make use of it.
+std::string SpellConstant(Shader& shader, float number) {
+  constexpr uint32_t kFraction = 0x7fffff;
+  const auto bits = std::bit_cast<uint32_t>(number);
+  if ((bits & kFraction) == 0) return shader.Fill("vec4f($number)", {{"number", number}});
+  return shader.Fill("vec4f(bitcast<f32>($bits))", {{"bits", Size::Open(bits)}});
+}
+
 }  // namespace
 
 std::string AddProgram(Shader& shader, const fusion::Program& program, std::span<const std::string> operands) {
@@ -130,6 +140,11 @@ std::string AddProgram(Shader& shader, const fusion::Program& program, std::span
   std::string body;
   int32_t count = 0;
   for (const Instruction& step : program.instructions) {
+    body += "  let " + nameOf(count++) + " = ";
+    if (step.kind == Constant) {
+      body += SpellConstant(shader, step.alpha) + ";\n";
+      continue;
+    }
     const char* formula = FormulaOf(step);
     if (formula == nullptr) Fail(ErrorCode::Internal, "an instruction has no form in WGSL");
     AddMathsFor(shader, formula);
@@ -138,7 +153,6 @@ std::string AddProgram(Shader& shader, const fusion::Program& program, std::span
       shader.AddOnce(kRoundToHalf);
     }
     const bool reads = step.kind == Operand || step.kind == Lookup;
-    body += "  let " + nameOf(count++) + " = ";
     body += shader.Fill(formula, {{"a", nameOf(step.a)},
                                   {"b", nameOf(step.b)},
                                   {"c", nameOf(step.c)},
