@@ -7,8 +7,8 @@ const LABEL_WIDTH = 280;
 const PANEL_WIDTH = 230;
 const TOP = 44;
 const PANELS = [
-  { title: 'Speed-up over the peer', unit: 'x', column: 3, mark: 1, end: 6, colour: '#2f6fde' },
-  { title: 'Share of the limit', unit: '%', column: 4, mark: 100, end: 150, colour: '#1f9d6b' },
+  { title: 'Speed-up over the peer', unit: 'x', column: 3, mark: 1, end: 7, colour: '#2f6fde' },
+  { title: 'First result, sooner by', unit: 'x', column: 6, mark: 1, end: 7, colour: '#1f9d6b' },
 ];
 
 const text = (x, y, content, style = '') => `<text x="${x}" y="${y}" ${style}>${content}</text>`;
@@ -32,7 +32,7 @@ function drawPanel({ title, unit, column, mark, end, colour }, left, rows) {
 
 const rows = readFileSync(page, 'utf8')
   .split('\n')
-  .filter((line) => /x \| \d+% \|$/.test(line))
+  .filter((line) => /x \| \d+ \| \d+ \| [\d.]+x \|$/.test(line))
   .map((line) => line.slice(2, -2).split(' | '));
 const [width, height] = [LABEL_WIDTH + PANELS.length * PANEL_WIDTH, TOP + rows.length * ROW_HEIGHT + 8];
 const parts = [

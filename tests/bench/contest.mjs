@@ -5,14 +5,19 @@ const PEERS = { '.tflite': ['LiteRT.js', 'tfjs-tflite'], '.onnx': ['onnxruntime-
 
 export const printRow = (...cells) => console.log(`| ${cells.join(' | ')} |`);
 export const geometricMean = (values) => Math.exp(values.reduce((sum, x) => sum + Math.log(x), 0) / values.length);
-export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+export function median(values) {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(values.length - 1) >> 1] + sorted[values.length >> 1]) / 2;
+}
 
 /** Other work on the machine only ever adds time, so the fast end of the samples is the steady one. */
 const fastestDecile = (samples) => samples.toSorted((a, b) => a - b)[Math.floor(samples.length / 10)];
 const norm = (values) => Math.sqrt(values.reduce((sum, value) => sum + value * value, 0));
 
 export function choose(cases, only) {
-  const chosen = cases.filter(({ name }) => new RegExp(only, 'i').test(name));
+  const chosen = cases.filter(({ name, group = name }) =>
+    [name, group].some((text) => new RegExp(only, 'i').test(text)),
+  );
   if (chosen.length === 0) throw new Error(`Nothing matches --only ${only}`);
   return chosen;
 }
@@ -27,10 +32,10 @@ export function difference(ours, theirs) {
   return Math.max(...shares);
 }
 
-/** The times and outputs of weftnn, and of the fastest peer that can run the model. */
-export async function contest(host, { file, inputs }, { warmUpMs, rounds, roundMs }) {
+/** The times and outputs of weftnn, and of the fastest peer that can run the model, with any peer's soonest start. */
+export async function contest(host, { file, inputs }, { warmUpMs, rounds, roundMs, threads = 1 }) {
   const start = async (engine) => {
-    const firstMs = await host.call(engine, 'start', engine, `/model/${path.basename(file)}`, inputs);
+    const firstMs = await host.call(engine, 'start', engine, `/model/${path.basename(file)}`, inputs, threads);
     await host.call(engine, 'sample', warmUpMs);
     return { engine, firstMs, samples: [], outputs: await host.call(engine, 'outputs') };
   };
@@ -48,5 +53,6 @@ export async function contest(host, { file, inputs }, { warmUpMs, rounds, roundM
     for (const { engine, samples } of sides) samples.push(...(await host.call(engine, 'sample', roundMs)));
   }
   const [ours, ...peers] = sides.map((side) => ({ ...side, ms: fastestDecile(side.samples) }));
-  return [ours, peers.sort((a, b) => a.ms - b.ms)[0]];
+  const firstMs = Math.min(...peers.map((peer) => peer.firstMs));
+  return [ours, { ...peers.sort((a, b) => a.ms - b.ms)[0], firstMs }];
 }

@@ -1,22 +1,29 @@
-// Where the engines run: each in a page of Chromium, or in a worker of Node.
+// Where the engines run: each in a page of a browser, or in a worker of Node.
 import { once } from 'node:events';
 import os from 'node:os';
 import path from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { npmModules } from '../../wasm/toolchain/packages.mjs';
 import { root, run } from '../../wasm/toolchain/process.mjs';
-import { launchChromium, openPage } from '../browser/chromium.mjs';
+import { ENGINES } from '../browser/engines.mjs';
 import { ISOLATION, serve } from '../browser/server.mjs';
 
 /** The command-line options that every benchmark has. */
 export const COMMON_OPTIONS = {
   only: { type: 'string', default: '' },
+  browser: { type: 'string', default: 'Chromium' },
   'js-flags': { type: 'string' },
   'no-build': { type: 'boolean' },
 };
 
+/** With threads, LiteRT.js looks for its files beside the page. */
+function sendToLiteRt(url, response) {
+  if (url.startsWith('/litert_')) response.writeHead(302, { Location: `/peers/@litertjs/core/wasm${url}` }).end();
+}
+
 async function openPageSide(browser, folders) {
-  const { page } = await openPage(browser, await serve(folders, ISOLATION));
+  const page = await browser.newPage();
+  await page.goto(await serve(folders, ISOLATION, sendToLiteRt));
   const call = (args) => page.evaluate(([method, ...rest]) => globalThis.bench[method](...rest), args);
   return { call, close: () => page.close() };
 }
@@ -52,12 +59,15 @@ function hostFor(openSide, models) {
 
 /** Gives `body` a function that makes a host for a folder of models, and the browser if there is one. */
 export async function withHosts(options, body) {
+  const known = Object.keys(ENGINES);
+  if (!known.includes(options.browser)) throw new Error(`--browser takes ${known.join(', ')}, not ${options.browser}`);
   if (!options['no-build']) run(process.execPath, ['wasm/toolchain/build.mjs']);
   const flags = options['js-flags'] ? [`--js-flags=${options['js-flags']}`] : [];
-  const browser = options.node ? undefined : await launchChromium(flags);
-  console.log(
-    `${browser ? `Chromium ${browser.version()}` : `Node ${process.version}`}, ${os.cpus()[0].model}, one thread\n`,
-  );
+  const browser = options.node ? undefined : await ENGINES[options.browser](flags);
+  const host = browser
+    ? `${options.browser} ${(await browser.version()).replace('firefox/', '')}`
+    : `Node ${process.version}`;
+  console.log(`${host}, ${os.cpus()[0].model}, ${options.threads ?? 1} thread(s)\n`);
   const openSide = browser ? (folders) => openPageSide(browser, folders) : openWorkerSide;
   try {
     await body((models) => hostFor(openSide, models), browser);

@@ -1,5 +1,5 @@
-// Each engine takes a model's bytes, and gives `run`, from input arrays to output arrays by name, and `dispose`. All are
-// on one thread, and go through the public API.
+// Each engine takes a model's bytes and a count of threads, and gives `run`, from input arrays to output arrays by name,
+// and `dispose`. All go through the public API.
 
 import { files } from './files.js';
 
@@ -24,27 +24,27 @@ const addScript = (src) =>
 let liteRt;
 
 export const engines = {
-  async weftnn(bytes) {
+  async weftnn(bytes, threads) {
     const { load } = await files.import('/dist/index.js');
-    const model = await load(bytes, { threads: 1 });
+    const model = await load(bytes, { threads });
     const feed = (inputs) => byName(inputs, ({ data, shape }) => ({ data, shape }));
     const run = async (inputs) => dataByName(await model.run(feed(inputs)));
     return { run, runSync: (inputs) => dataByName(model.runSync(feed(inputs))), dispose: () => model.dispose() };
   },
 
-  async 'onnxruntime-web'(bytes) {
+  async 'onnxruntime-web'(bytes, threads) {
     const { InferenceSession, Tensor, env } = await files.import('/peers/onnxruntime-web/dist/ort.wasm.min.mjs');
-    env.wasm.numThreads = 1;
+    env.wasm.numThreads = threads;
     const session = await InferenceSession.create(bytes, { logSeverityLevel: 3 });
     const toTensor = ({ type, data, shape }) => new Tensor(type, data, shape);
     const run = async (inputs) => dataByName(await session.run(byName(inputs, toTensor)));
     return { run, dispose: () => session.release() };
   },
 
-  async 'LiteRT.js'(bytes) {
+  async 'LiteRT.js'(bytes, threads) {
     const { Tensor, loadAndCompile, loadLiteRt } = await files.import('/peers/@litertjs/core/dist/index.js');
-    await (liteRt ??= loadLiteRt('/peers/@litertjs/core/wasm/', { threads: false }));
-    const model = await loadAndCompile(bytes, { accelerator: 'wasm', cpuOptions: { numThreads: 1 } });
+    await (liteRt ??= loadLiteRt('/peers/@litertjs/core/wasm/', { threads: threads > 1 }));
+    const model = await loadAndCompile(bytes, { accelerator: 'wasm', cpuOptions: { numThreads: threads } });
     const details = model.getOutputDetails();
     const run = async (inputs) => {
       const given = inputs.map(({ data, shape }) => new Tensor(data, shape));
@@ -57,12 +57,12 @@ export const engines = {
   },
 
   // Its tensors would add a slow conversion, so this uses the interpreter's own buffers.
-  async 'tfjs-tflite'(bytes) {
+  async 'tfjs-tflite'(bytes, threads) {
     for (const part of globalThis.tflite ? [] : ['core', 'backend-cpu', 'tflite']) {
       await addScript(`/peers/@tensorflow/tfjs-${part}/dist/tf-${part}.min.js`);
     }
     globalThis.tflite.setWasmPath('/peers/@tensorflow/tfjs-tflite/wasm/');
-    const { modelRunner } = await globalThis.tflite.loadTFLiteModel(bytes.buffer, { numThreads: 1 });
+    const { modelRunner } = await globalThis.tflite.loadTFLiteModel(bytes.buffer, { numThreads: threads });
     const [places, results] = [modelRunner.getInputs(), modelRunner.getOutputs()];
     const run = async (inputs) => {
       for (const [i, { data }] of inputs.entries()) places[i].data().set(data);

@@ -26,12 +26,13 @@ function noise({ shape, range: [low, high] }) {
   return Array.from({ length }, () => low + (high - low) * random());
 }
 
-/** RGB from 0 to 1, of a seeded crop. */
-async function pixels({ shape: [, height, width], photo }) {
+/** RGB within the range, of a seeded crop. */
+async function pixels({ shape: [, height, width], photo, range: [low, high] = [0, 1] }) {
   const bitmap = await createImageBitmap(await (await fetch(`/samples/${photo}`)).blob());
   const context = new OffscreenCanvas(width, height).getContext('2d');
   context.drawImage(bitmap, 0, 0, width * (1 + random() / 4), height);
-  return [...context.getImageData(0, 0, width, height).data].filter((_, i) => i % 4 !== 3).map((value) => value / 255);
+  const colours = [...context.getImageData(0, 0, width, height).data].filter((_, i) => i % 4 !== 3);
+  return colours.map((value) => low + ((high - low) * value) / 255);
 }
 
 async function fill(input) {
@@ -45,14 +46,14 @@ let turn = 0;
 
 globalThis.bench = {
   /** Milliseconds from holding the model's bytes to its first result, with the engine's own download. */
-  async start(engine, url, inputs) {
+  async start(engine, url, inputs, threads) {
     await model?.dispose();
     model = undefined;
     state = 1;
     frames = [await Promise.all(inputs.map(fill)), await Promise.all(inputs.map(fill))];
     const bytes = await files.read(url);
     const start = performance.now();
-    model = await engines[engine](bytes);
+    model = await engines[engine](bytes, threads);
     await model.run(frames[0]);
     return performance.now() - start;
   },
