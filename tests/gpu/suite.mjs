@@ -16,6 +16,8 @@ function checkWithSecondCompiler() {
 /** `runFiles` runs test files: those that are named, or all. */
 export async function gpuSuite(args, runFiles) {
   const [first, ...rest] = args;
+  // Most shaders run a few times on small tensors, so lavapipe's optimizer would take longer than it saves.
+  process.env.GALLIVM_PERF ??= 'nopt';
   if (first === 'wgsl') return checkWithSecondCompiler();
   rmSync(shaderFolder, { recursive: true, force: true });
   if (Object.hasOwn(PROGRAMS, first)) {

@@ -1,7 +1,12 @@
 // Runs the cases that a script in ./onnx writes.
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { ensureInstalled } from '../../wasm/toolchain/cache.mjs';
 import { runPython } from '../../wasm/toolchain/packages.mjs';
+import { root } from '../../wasm/toolchain/process.mjs';
 import { decode, toTensors } from './encoded-tensors.mjs';
 import { runtime } from './support.mjs';
 
@@ -15,9 +20,24 @@ export const parseCases = (lines) =>
     .split('\n')
     .map((line) => JSON.parse(line));
 
+/** What a script prints is kept until any script changes, since several suites read the same cases. */
+function runOnce(file, requirements) {
+  const here = import.meta.dirname;
+  const scripts = readdirSync(here, { recursive: true }).filter((name) => name.endsWith('.py'));
+  const hash = createHash('sha1').update(requirements.join());
+  for (const each of [file, ...scripts.sort()]) hash.update(readFileSync(path.resolve(here, each)));
+  const folder = path.join(root, 'build/cases', path.relative(root, file).replaceAll(path.sep, '-'));
+  ensureInstalled(folder, hash.digest('hex'), () => {
+    mkdirSync(folder);
+    writeFileSync(path.join(folder, 'cases'), runPython(requirements, [file]));
+  });
+  return readFileSync(path.join(folder, 'cases'), 'utf8');
+}
+
 export function readCases(script, moreRequirements = [], args = []) {
   const file = fileURLToPath(new URL(`onnx/${script}`, import.meta.url));
-  return parseCases(runPython([...REQUIREMENTS, ...moreRequirements], [file, ...args]));
+  const requirements = [...REQUIREMENTS, ...moreRequirements];
+  return parseCases(args.length > 0 ? runPython(requirements, [file, ...args]) : runOnce(file, requirements));
 }
 
 function fromFloat16(bits) {

@@ -2,7 +2,8 @@
 
 namespace weft::testing {
 
-Results RunCases(Runtime& runtime, OptimizedNetwork network, const Draft& draft) {
+Results RunCases(Runtime& runtime, OptimizedNetwork network, const Draft& draft,
+                 const std::function<void()>& afterFirst) {
   const NetworkId id = runtime.LoadNetwork(std::move(network));
   const auto run = [&](size_t inCase) {
     BoundTensors inputs;
@@ -11,7 +12,9 @@ Results RunCases(Runtime& runtime, OptimizedNetwork network, const Draft& draft)
     for (const auto& [binding, result] : runtime.EnqueueWorkload(id, inputs)) results.push_back(result);
     return results;
   };
-  const Results results = {run(0), run(1), run(2)};
+  Results results = {run(0)};
+  if (afterFirst) afterFirst();
+  for (size_t i = 1; i < kCases; ++i) results.at(i) = run(i);
   const std::string change = FindDifference(run(0), results[0]);
   Require(change.empty(), "on a second run, ", change);
   return results;

@@ -8,7 +8,8 @@ namespace weft::testing {
 using Results = std::array<Tensors, kCases>;
 
 /// Runs each case, and then the first again: what the others left in memory must make no difference to it.
-Results RunCases(Runtime& runtime, OptimizedNetwork network, const Draft& draft);
+Results RunCases(Runtime& runtime, OptimizedNetwork network, const Draft& draft,
+                 const std::function<void()>& afterFirst = {});
 /// Optimized for this backend, if any, and CpuRef.
 Results RunCases(const Network& network, const Draft& draft, const std::shared_ptr<const Backend>& backend);
 

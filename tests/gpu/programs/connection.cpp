@@ -14,7 +14,8 @@
 /// Returns the index of a carrier. Its device has those of the features that the adapter has.
 WEFT_TEST_IMPORT(connect) uint32_t WeftTestConnect(uint32_t features, uint32_t mostBindingBytes);
 WEFT_TEST_IMPORT(countLiveBuffers) uint32_t WeftTestLiveBuffers();
-/// These two are about the last carrier.
+/// These are about the last carrier.
+WEFT_TEST_IMPORT(countPipelines) uint32_t WeftTestPipelines();
 WEFT_TEST_IMPORT(getUsedFeatures) uint32_t WeftTestUsedFeatures();
 WEFT_TEST_IMPORT(getLargestBuffer) uint32_t WeftTestLargestBuffer();
 
@@ -45,6 +46,8 @@ bool IsRefusalOfSize(const Error& error) {
 }  // namespace
 
 std::shared_ptr<const Backend> ConnectToGpu() { return Connect(kAllFeatures, kDefaultBindingBytes); }
+
+uint32_t CountPipelines() { return WeftTestPipelines(); }
 
 void ForEachDevice(unsigned turn, const std::function<void(Runtime&, const std::string&)>& run) {
   const auto on = [&](uint32_t features, uint32_t bindingBytes) {

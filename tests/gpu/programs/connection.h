@@ -10,6 +10,9 @@ namespace weft::testing {
 /// a time.
 std::shared_ptr<const Backend> ConnectToGpu();
 
+/// How many the last backend has made.
+uint32_t CountPipelines();
+
 /// Runs a network on each kind of device that would run it differently. `run` gets a runtime with GpuAcc, CpuAcc and
 /// CpuRef, and the kind's name. `turn` chooses among the rarer kinds.
 void ForEachDevice(unsigned turn, const std::function<void(Runtime&, const std::string& kind)>& run);

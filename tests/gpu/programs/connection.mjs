@@ -9,6 +9,7 @@ const SIGNS = [/$^/, /enable[^;]*subgroups/, /enable[^;]*f16/, /dot4[IU]8Packed|
 class NarrowedCarrier extends Carrier {
   usedFeatures = 0;
   largestBuffer = 0;
+  pipelines = 0;
 
   constructor(device, memory, features, mostBytes) {
     super(device, memory);
@@ -31,6 +32,7 @@ class NarrowedCarrier extends Carrier {
     const code = new TextDecoder().decode(new Uint8Array(this.memory.buffer, address, length));
     for (const [bit, sign] of SIGNS.entries()) if (sign.test(code)) this.usedFeatures |= 1 << bit;
     if (this.usedFeatures & ~this.getFeatures()) throw new Error('a shader uses a feature that was not offered');
+    this.pipelines++;
     super.createPipeline(id, address, length);
   }
 }
@@ -51,6 +53,7 @@ export async function runProgram({ name, wasm, args, spy, print }) {
       return carriers.push(new NarrowedCarrier(device, memory, features, mostBytes)) - 1;
     },
     countLiveBuffers: () => spy.live().buffers,
+    countPipelines: () => carriers.at(-1).pipelines,
     getUsedFeatures: () => carriers.at(-1).usedFeatures,
     getLargestBuffer: () => carriers.at(-1).largestBuffer,
   };

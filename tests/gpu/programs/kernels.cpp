@@ -14,9 +14,16 @@
 namespace weft::testing {
 namespace {
 
-/// The tests in which a trial may need the CPU, by how their names start, and the least share of trials that may not.
+/// The tests in which a trial may need the CPU, by how their names start, and the least share that must not.
 constexpr std::pair<std::string_view, double> kPartlyOnCpu[] = {
-    {"", 0},
+    // It has no layer for an empty tensor, for float64, or for an int64 that may not fit in 32 bits.
+    {"Lines.Reductions", 0.75},
+    {"Moves.", 0.6},
+    {"Scalar.", 0.3},
+    {"Elementwise.ChainsWithAnyBroadcasts", 0.75},
+    {"Product.MatrixProduct", 0.75},
+    // Its cells need a constant bias.
+    {"Product.RecurrentCells", 0.3},
 };
 
 double share = 0.1;
@@ -83,7 +90,7 @@ std::shared_ptr<const Backend> Trial::CreateLastBackend() const {
 bool HasGpuFloats() { return true; }
 
 Seeds ChooseSeeds(unsigned count) {
-  return {firstSeed, isOneSeed ? 1 : std::max(static_cast<unsigned>(std::ceil(share * count)), 2U)};
+  return {firstSeed, isOneSeed ? 1 : static_cast<unsigned>(std::ceil(share * count))};
 }
 
 }  // namespace weft::testing

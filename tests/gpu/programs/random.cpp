@@ -9,11 +9,13 @@ namespace weft::testing {
 namespace {
 
 /// The least share of networks that need no CPU.
-constexpr double kLeastOnGpu = 0;
+constexpr double kLeastOnGpu = 0.7;
 constexpr unsigned kEnoughToTell = 40;
 
 unsigned onGpu = 0;
 std::map<std::string, int> leftToCpu;
+
+bool HasSubgraphs(const OptimizedNetwork::Partition& partition) { return !partition.subgraphs.empty(); }
 
 void CountPlacement(const OptimizedNetwork& network) {
   const std::vector<const Layer*> layers = ListLayersOnCpu(network);
@@ -29,12 +31,19 @@ std::string CheckBackend(Draft& draft, Judge& judge) {
   bool isFirst = true;
   ForEachDevice(turn, [&](Runtime& runtime, const std::string& kind) {
     const auto check = [&](OptimizedNetwork network, const std::string& title) {
-      if (fault.empty()) fault = judge.FindFault(RunCases(runtime, std::move(network), draft), title);
+      if (!fault.empty()) return;
+      // A branch is compiled when it is first taken, and a larger tensor may be in more pieces.
+      const bool mayCompile = !isFirst || std::ranges::any_of(network.partitions, HasSubgraphs);
+      uint32_t pipelines = 0;
+      fault =
+          judge.FindFault(RunCases(runtime, std::move(network), draft, [&] { pipelines = CountPipelines(); }), title);
+      if (fault.empty() && !mayCompile && CountPipelines() > pipelines) fault = "new inputs compiled a pipeline";
     };
     OptimizedNetwork network = OptimizeForGpu(draft.network, runtime);
     const bool mayPlaceOtherwise = isFirst && turn % 4 == 0 && ListLayersOnCpu(network).empty();
-    if (std::exchange(isFirst, false)) CountPlacement(network);
+    if (isFirst) CountPlacement(network);
     check(std::move(network), kind);
+    isFirst = false;
     // Given the CPU too, it leaves some light layers there.
     const DeviceSpec& spec = runtime.GetDeviceSpec();
     if (mayPlaceOtherwise) check(Optimize(draft.network, spec.GetSupportedBackends(), spec), kind + ", and the CPU");
