@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { inFolder, save, weftnn } from '../node/cli/support.mjs';
+import { execute, inFolder, program, save, weftnn } from '../node/cli/support.mjs';
 import { networkOf, relu } from '../node/support.mjs';
 import { dawnPath, driverEnvironment } from './vulkan.mjs';
 
@@ -39,4 +39,17 @@ test('run, compare and bench use the GPU, and auto tells why it does not', async
   const { backends, backendsReason } = await json('bench product.weft --backend auto --runs 1');
   assert.equal(backends[0], 'CpuAcc');
   assert.match(backendsReason, /software/);
+});
+
+test("bench waits for auto's choice, on a host that has its own navigator.gpu", async () => {
+  const lavapipe = JSON.stringify(import.meta.resolve('./lavapipe.mjs'));
+  const passForHardware = `
+    const { requestDevice } = GPUAdapter.prototype;
+    GPUAdapter.prototype.requestDevice = async function (wishes) {
+      return Object.assign(await requestDevice.call(this, wishes), { adapterInfo: {} });
+    };`;
+  save('hardware.mjs', `import ${lavapipe};${passForHardware}`);
+  const line = 'bench product.weft --backend auto --runs 1 --json'.split(' ');
+  const { stdout } = await execute(process.execPath, ['--import', './hardware.mjs', program, ...line]);
+  assert.match(JSON.parse(stdout).backendsReason, /\d ms/);
 });
