@@ -170,6 +170,7 @@ const attentionRuns = [
   { queries: 70, keys: 45, dispatches: 1 },
   { queries: 2, keys: 512, dispatches: 1 },
   { queries: 3, keys: 700, dispatches: 2 },
+  { queries: 9, keys: 100 },
   { queries: 9, keys: 130 },
   { queries: 5, keys: 2 },
   { queries: 8, keys: 0 },

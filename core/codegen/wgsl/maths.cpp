@@ -217,7 +217,7 @@ void AddMathsFor(Shader& shader, std::string_view code) {
     const std::string_view call = code.substr(start, code.find('(', start) + 1 - start);
     for (const std::string_view function : kFunctions) {
       if (call.empty() || !function.substr(kKeyword.size()).starts_with(call)) continue;
-      shader.AddOnce(function.data());
+      shader.AddOnce(function.data());  // NOLINT(bugprone-suspicious-stringview-data-usage): each is a whole literal
       AddMathsFor(shader, function.substr(function.find('(')));
     }
   }

@@ -11,6 +11,9 @@ enum Slot : uint8_t { Query, Key, Value, Mask, Sinks };
 
 /// With fewer queries, most of a tile would be idle.
 constexpr int64_t kFewestForTiles = 8;
+/// Up to this many queries in all heads, tiles would leave most cores idle while a few go through many keys.
+constexpr int64_t kMostForFewTiles = 512;
+constexpr int64_t kManyKeys = 128;
 constexpr double kUsualHeads = 8;
 
 constexpr const char* kStart = R"((head: u32) -> u32 {
@@ -73,7 +76,16 @@ Sizes LogicalSizes(const Sizes& sizes, const Ints& permutation) {
 
 void Plan(Planner& planner, const Operation& operation) {
   const AttentionSizes sizes(planner, operation);
-  const Size areMany = Size::FixedIf(sizes.queries.IsFixed(), sizes.queries.Now() >= kFewestForTiles ? 1 : 0);
+  const Size queries = sizes.queries;
+  const auto fillsTiles = [&](Size heads, Size keys) {
+    return queries.Now() >= kFewestForTiles && ((heads * queries).Now() > kMostForFewTiles || keys.Now() < kManyKeys);
+  };
+  // Open sizes can't matter if both of their extremes choose alike.
+  const Size mostHeads = sizes.allHeads.IsFixed() ? sizes.allHeads : kMostForFewTiles;
+  const bool isFixed =
+      queries.IsFixed() && fillsTiles(mostHeads, sizes.keys.IsFixed() ? sizes.keys : 1) ==
+                               fillsTiles(sizes.fewestHeads, sizes.keys.IsFixed() ? sizes.keys : kManyKeys);
+  const Size areMany = Size::FixedIf(isFixed, fillsTiles(sizes.allHeads, sizes.keys) ? 1 : 0);
   if (!areMany.Is(0)) PlanAttentionTiles(planner, sizes, areMany);
   if (!areMany.Is(1)) PlanAttentionRows(planner, sizes, 1 - areMany);
 }
@@ -98,6 +110,7 @@ AttentionSizes::AttentionSizes(const Planner& planner, const Operation& attentio
       LogicalSizes(planner.SizesOf(attention.Output()), InvertPermutation(descriptor.outputPermutation));
   heads = result[1];
   allHeads = result[0] * heads;
+  fewestHeads = (result[0].IsFixed() ? result[0] : 1) * (heads.IsFixed() ? heads : 1);
   queries = result[2];
   keys = LogicalSizes(planner.SizesOf(attention.Input(Value)), descriptor.valuePermutation)[2];
 }

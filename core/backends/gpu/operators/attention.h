@@ -32,6 +32,8 @@ struct AttentionSizes {
   AttentionLayout layout;
   Size heads = 0;
   Size allHeads = 0;
+  /// What that is with each open size at 1.
+  Size fewestHeads = 0;
   Size queries = 0;
   Size keys = 0;
 };

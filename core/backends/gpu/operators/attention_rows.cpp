@@ -1,4 +1,4 @@
-// Attention for a few queries, as in a decoder's step. A workgroup takes one query, and its threads share the keys.
+// Attention for few queries, as in a decoder's step. A workgroup takes one query, and its threads share the keys.
 // Many keys are cut into parts, each with a workgroup, and a second dispatch merges their sums.
 #include "backends/gpu/operators/attention.h"
 #include "backends/gpu/operators/lines.h"
