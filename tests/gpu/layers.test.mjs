@@ -94,6 +94,8 @@ test('resizing to open sizes', async () => {
     { h: 40, w: 33 },
   ];
   await check('Resize', { axes: [1, 2], scales: [2, 3] }, [image], { runs, tolerance: 0, dispatches: 1 });
+  for (const coordinates of ['halfPixel', 'asymmetric', 'halfPixelUnshifted', 'alignCorners'])
+    await check('Resize', { axes: [1, 2], scales: [2, 15], method: 'linear', coordinates }, [image], { runs });
   await check('Resize', { axes: [1, 2], scales: [1.5, 0.5] }, [image], { runs, tolerance: 0 });
   await check('Resize', { axes: [1, 2], sizes: [3, 4], method: 'cubic', antialias: true }, [image], { runs });
   const region = [-0.2, 0.3, 0.9, 1.4];

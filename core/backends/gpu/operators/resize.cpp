@@ -9,6 +9,9 @@
 namespace weft::gpu {
 namespace {
 
+/// A few minutes of sound have millions.
+constexpr int64_t kTapsAtOnce = 4096;
+
 // These take the index of the result, and how far into the input the outer functions have come.
 constexpr const char* kRepeat = R"((i: u32, start: u32) -> $vector {
   return $next(i, start + i / $inner % $size / $factor * $stride);
@@ -16,6 +19,17 @@ constexpr const char* kRepeat = R"((i: u32, start: u32) -> $vector {
 
 constexpr const char* kPick = R"((i: u32, start: u32) -> $vector {
   return $next(i, start + $table(i / $inner % $size * 2u) * $stride);
+})";
+
+/// Linear, by a whole factor. A place counts halves of an output from one input before the first.
+constexpr const char* kStretch = R"((i: u32, start: u32) -> vec4f {
+  let place = 2u * (i / $inner % $size) + $bias;
+  let above = place / (2u * $factor);
+  let rest = place % (2u * $factor);
+  let a = $next(i, start + (max(above, 1u) - 1u) * $stride);
+  let b = $next(i, start + min(above, $inputs - 1u) * $stride);
+  let weight = f32(rest) / f32(2u * $factor);
+  return select(a * (1 - weight) + b * weight, a, (bitcast<vec4u>(a) == bitcast<vec4u>(b)) | vec4(rest == 0u));
 })";
 
 /// Rounded weights needn't add up to 1, so equal inputs are passed on as they are. Outside a region all weights are 0.
@@ -40,16 +54,37 @@ bool OnlyCopies(const ResizeDescriptor& resize) {
   return resize.method == ResizeMethod::Nearest && resize.coordinates != ResizeCoordinates::Region;
 }
 
-/// How often each input is repeated, or 0 if that is not all that happens, or may not be at other sizes.
-int64_t FindRepeats(const Operation& operation, const ResizeAxis& axis, Size from, Size to) {
+/// The whole number by which an axis grows, if that says all that a table would, and will at other sizes too. Else 0.
+int64_t FindFactor(const Operation& operation, ResizeAxis axis, Size from, Size to) {
   const auto& resize = operation.As<ResizeDescriptor>();
   const bool hasFixedScale = (from.IsFixed() && to.IsFixed()) || (!resize.scales.empty() && !operation.Has(2));
   const int64_t factor = (to / from).Now();
-  if (!OnlyCopies(resize) || !hasFixedScale || factor == 0 || factor * from.Now() != to.Now()) return 0;
-  for (int64_t output = 0; const int64_t source : axis.sources) {
-    if (source != output++ / factor) return 0;
+  if (!hasFixedScale || factor == 0 || factor * from.Now() != to.Now()) return 0;
+  if (axis.slope) {
+    const bool isPlain = resize.coordinates != ResizeCoordinates::AlignCorners && axis.slope->rise == 1;
+    return isPlain && axis.slope->run == static_cast<double>(factor) ? factor : 0;
+  }
+  if (!OnlyCopies(resize)) return 0;
+  for (int64_t output = 0; output < axis.size;) {
+    ListResizeTaps(operation, axis, output, std::min(output + kTapsAtOnce, axis.size));
+    for (const int64_t source : axis.sources) {
+      if (source != output++ / factor) return 0;
+    }
   }
   return factor;
+}
+
+/// A source and a weight for each tap.
+std::string AddTable(Kernel& kernel, const Operation& operation, ResizeAxis axis) {
+  std::vector<uint32_t> table;
+  for (int64_t first = 0; first < axis.size; first += kTapsAtOnce) {
+    ListResizeTaps(operation, axis, first, std::min(first + kTapsAtOnce, axis.size));
+    for (size_t tap = 0; tap < axis.sources.size(); ++tap) {
+      table.push_back(static_cast<uint32_t>(axis.sources[tap]));
+      table.push_back(std::bit_cast<uint32_t>(static_cast<float>(axis.weights[tap])));
+    }
+  }
+  return kernel.TableReader(table);
 }
 
 /// `sizes` are the input's, and become the result's.
@@ -62,24 +97,25 @@ std::string AddAxes(Kernel& kernel, const Operation& operation, std::span<const 
   std::string next = kernel.AddFunction("(i: u32, start: u32) -> $vector { return $read(start); }",
                                         {{"vector", vector}, {"read", kernel.Reader(input, lanes)}});
   for (const ResizeAxis& axis : axes) {
-    const int64_t factor = FindRepeats(operation, axis, sizes[axis.axis], result[axis.axis]);
-    std::vector<uint32_t> table;
-    for (size_t tap = 0; factor == 0 && tap < axis.sources.size(); ++tap) {
-      table.push_back(static_cast<uint32_t>(axis.sources[tap]));
-      table.push_back(std::bit_cast<uint32_t>(static_cast<float>(axis.weights[tap])));
-    }
+    const Size inputs = sizes[axis.axis];
+    const int64_t factor = FindFactor(operation, axis, inputs, result[axis.axis]);
+    const auto slope = axis.slope.value_or(ResizeSlope<double>{});
+    const auto bias = static_cast<int64_t>(2 * (slope.shift + ((slope.offset + 1) * static_cast<double>(factor))));
     const bool hasFixedTaps = !resize.antialias || (sizes[axis.axis].IsFixed() && result[axis.axis].IsFixed());
     unchanged.sizes[axis.axis] = sizes[axis.axis] = result[axis.axis];
     const char* copy = factor > 0 ? kRepeat : kPick;
-    next = kernel.AddFunction(OnlyCopies(resize) ? copy : kBlend,
+    const char* blend = factor > 0 ? kStretch : kBlend;
+    next = kernel.AddFunction(OnlyCopies(resize) ? copy : blend,
                               {{"vector", vector},
                                {"next", next},
                                {"inner", Volume(sizes, axis.axis + 1)},
                                {"size", sizes[axis.axis]},
                                {"stride", std::exchange(unchanged.strides[axis.axis], 0)},
                                {"factor", factor},
+                               {"inputs", inputs},
+                               {"bias", factor > 0 ? bias : 0},
                                {"taps", Size::FixedIf(hasFixedTaps, static_cast<int64_t>(axis.tapsPerOutput))},
-                               {"table", factor > 0 ? "" : kernel.TableReader(table)}});
+                               {"table", factor > 0 ? "" : AddTable(kernel, operation, axis)}});
   }
   return kernel.AddFunction("(i: u32) -> $vector { return $next(i, $start); }",
                             {{"vector", vector}, {"next", next}, {"start", unchanged.Simplified().IndexOf(kernel)}});
@@ -90,7 +126,7 @@ Lanes LanesFor(const Sizes& sizes, const ResizeAxis& innermost) {
 }
 
 std::string Define(Kernel& kernel, const Operation& operation, Lanes lanes) {
-  const std::vector<ResizeAxis> axes = ResizeAxesOf(operation);
+  const std::vector<ResizeAxis> axes = ResizeAxesOf(operation, /*listsTaps=*/false);
   Sizes sizes = kernel.SizesOf(operation.Input());
   if (lanes == Lanes::Four && !axes.empty() && LanesFor(sizes, axes.front()) != lanes) return {};
   if (axes.empty()) return kernel.Reader(operation.Input(), lanes);
@@ -99,7 +135,7 @@ std::string Define(Kernel& kernel, const Operation& operation, Lanes lanes) {
 
 /// A widened filter may have any number of taps, so each axis is a dispatch, and the taps add up and don't multiply.
 void PlanByAxis(Planner& planner, const Operation& operation) {
-  const std::vector<ResizeAxis> axes = ResizeAxesOf(operation);
+  const std::vector<ResizeAxis> axes = ResizeAxesOf(operation, /*listsTaps=*/false);
   const Sizes result = planner.SizesOf(operation.Output());
   Sizes sizes = planner.SizesOf(operation.Input());
   const Tensor* from = &operation.Input();
