@@ -44,8 +44,10 @@ fn readMask(starts: vec4u, row: u32, key: u32) -> f32 { return $mask(starts.w + 
 fn scoreOf(products: vec4f, masks: vec4f) -> vec4f {
   var scores = products * $scale;
   if ($isCapped) { scores = $softcap * m_tanh(scores * $perSoftcap); }
-  if (!$hasMask) { return scores; }
-  return select(scores + masks, masks, (masks <= vec4f($replacing)) | ((masks <= vec4f($hiding)) & areWild(scores)));
+  if ($hasMask) {
+    scores = select(scores + masks, masks, (masks <= vec4f($replacing)) | ((masks <= vec4f($hiding)) & areWild(scores)));
+  }
+  return scores;
 }
 )";
 

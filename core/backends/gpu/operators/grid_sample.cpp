@@ -9,16 +9,16 @@ namespace {
 
 /// Moves a position that lies outside the image to the one that stands in for it.
 constexpr const char* kPad = R"((position: f32, size: f32) -> f32 {
-  if ($hasZeros) { return position; }
   let period = max(2 * (size - 1 + 2 * $margin), 1);
   let shifted = position + $margin;
-  return clamp(select(position, abs(shifted - period * round(shifted / period)) - $margin, $reflects), 0, size - 1);
+  let reflected = select(position, abs(shifted - period * round(shifted / period)) - $margin, $reflects);
+  return select(clamp(reflected, 0, size - 1), position, $hasZeros);
 })";
 
 constexpr const char* kAxis = R"((point: u32, pixel: u32, channel: u32) -> vec4f {
   let coordinate = $grid(point * $axes + $slot);
   var sum = vec4f();
-  if (m_isNan(coordinate).x || ($reflects && !m_isFinite(coordinate).x)) { return sum; }
+  let isPlace = select(!m_isNan(coordinate).x, m_isFinite(coordinate).x, $reflects);
   let size = f32($size);
   var center = 0.5 * (coordinate.x * (size - 1 + 2 * $margin) + (size - 1));
   if ($taps < 4u) { center = $pad(center, size); }
@@ -29,7 +29,7 @@ constexpr const char* kAxis = R"((point: u32, pixel: u32, channel: u32) -> vec4f
     let cubic = select(-0.75 * (x - 1) * (x - 2) * (x - 2), (1.25 * x - 2.25) * x * x + 1, x <= 1);
     let weight = select(1 - x, cubic, $taps == 4u);
     let source = $pad(position, size);
-    if (source >= 0 && size > source && weight != 0 && 2 > x) {
+    if (isPlace & (source >= 0) & (size > source) & (weight != 0) & (2 > x)) {
       sum += weight * $next(point, pixel * $size + u32(round(source)), channel);
     }
   }

@@ -62,8 +62,9 @@ constexpr const char* kPixelOfPart = R"((row: u32, channel: u32, k: u32) -> vec4
   return select(vec4f(), $read((row / $parts * $pixels + min(pixel, $pixels - 1u)) * $width + channel), pixel < $pixels);
 })";
 constexpr const char* kPixelOrPart = R"((row: u32, channel: u32, k: u32) -> vec4f {
-  if ($parts > 1u) { return $part((row * $parts + k) * $width + channel); }
-  return $pixel((row * $pixels + k) * $width + channel);
+  var x: vec4f;
+  if ($parts > 1u) { x = $part((row * $parts + k) * $width + channel); } else { x = $pixel((row * $pixels + k) * $width + channel); }
+  return x;
 })";
 constexpr const char* kWeightAlong = R"((row: u32, column: u32, k: u32) -> vec4f {
   return $weights(column * $depth + k * $lanes) * select(vec4f(operands[k]), operandsAt(k * $lanes), $lanes == 4u);
