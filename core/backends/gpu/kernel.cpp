@@ -27,13 +27,25 @@ fn main(@builtin(workgroup_id) groupId: vec3u, @builtin(num_workgroups) groupCou
 /// The first thread to find a fault takes the record, so that its three words belong together.
 constexpr const char* kResolveIndex = R"((index: i32, size: u32) -> u32 {
   let position = u32(index) + select(0u, size, index < 0);
-  if (position < size) { return position; }
-  if (atomicAdd(&fault[3], 1u) == 0u) {
-    atomicStore(&fault[0], $layer);
-    atomicStore(&fault[1], u32(index));
-    atomicStore(&fault[2], size);
+  if (position >= size) {
+    if (atomicAdd(&fault[3], 1u) == 0u) {
+      atomicStore(&fault[0], $layer);
+      atomicStore(&fault[1], u32(index));
+      atomicStore(&fault[2], size);
+    }
   }
-  return 0u;
+  return select(0u, position, position < size);
+})";
+
+constexpr const char* kReadWholeOrAt = R"((i: u32) -> $vector {
+  var at = i;
+  if ($isWhole == 0u) { at = $repeated; }
+  return $read(at);
+})";
+constexpr const char* kReadWholeOrRepeated = R"((i: u32) -> $vector {
+  var value: $vector;
+  if ($isWhole == 0u) { value = $repeated(i); } else { value = $read(i); }
+  return value;
 })";
 
 /// Finds the element of the result that a head's goes into. That one's formula asks for nothing else of the head.
@@ -153,14 +165,12 @@ std::string Kernel::BroadcastReader(const Tensor& tensor, const Sizes& result, L
 
   // Open sizes are nearly always equal, and then nothing need be divided.
   const bool hasOneCall = lanes == Lanes::One || strided.KeepsFours();
-  return AddFunction(
-      hasOneCall ? "(i: u32) -> $vector { var at = i; if ($isWhole == 0u) { at = $repeated; } return $read(at); }"
-                 : "(i: u32) -> $vector { if ($isWhole == 0u) { return $repeated(i); } return $read(i); }",
-      {{"vector", VectorOf(tensor.info.type)},
-       {"isWhole", Size::Open(Volume(sizes).Now() == Volume(result).Now() ? 1 : 0)},
-       {"read", reader(lanes)},
-       {"repeated",
-        hasOneCall ? strided.IndexOf(*this) : DefineStrided(*this, tensor.info.type, strided, lanes, reader)}});
+  return AddFunction(hasOneCall ? kReadWholeOrAt : kReadWholeOrRepeated,
+                     {{"vector", VectorOf(tensor.info.type)},
+                      {"isWhole", Size::Open(Volume(sizes).Now() == Volume(result).Now() ? 1 : 0)},
+                      {"read", reader(lanes)},
+                      {"repeated", hasOneCall ? strided.IndexOf(*this)
+                                              : DefineStrided(*this, tensor.info.type, strided, lanes, reader)}});
 }
 
 std::string Kernel::WordReader(const Tensor& tensor, Lanes lanes) {

@@ -21,7 +21,8 @@ struct Operator {
   bool acceptsUnknownRank = false;
 
   /// Adds the formula as a function `(i: u32) -> vec4`, and returns its name. For four lanes it may return nothing,
-  /// and is then called four times with one. An index past the end may give anything.
+  /// and is then called four times with one. An index past the end may give anything. It should not return early: a
+  /// formula is copied to each call, and SwiftShader takes minutes over many such copies.
   std::string (*define)(Kernel&, const Operation&, Lanes) = nullptr;
   /// Lists the dispatches for the present shapes.
   void (*plan)(Planner&, const Operation&) = nullptr;

@@ -13,25 +13,30 @@ constexpr double kMostScatterSteps = 1 << 26;
 
 // Indices past the end must not be checked.
 constexpr const char* kGather = R"((i: u32) -> $vector {
-  if (i >= $count) { return $vector(); }
-  let slice = i / $inner;
-  let position = $resolve($indices(slice % $picks).x, $size);
-  return $read((slice / $picks * $size + position) * $inner + i % $inner);
+  var value: $vector;
+  if (i < $count) {
+    let slice = i / $inner;
+    let position = $resolve($indices(slice % $picks).x, $size);
+    value = $read((slice / $picks * $size + position) * $inner + i % $inner);
+  }
+  return value;
 })";
 
 constexpr const char* kGatherNd = R"((i: u32) -> $vector {
-  if (i >= $count) { return $vector(); }
-  return $read($locate(i / $length) + i % $length);
+  var value: $vector;
+  if (i < $count) { value = $read($locate(i / $length) + i % $length); }
+  return value;
 })";
 
 constexpr const char* kScatter = R"((i: u32) -> $vector {
-  if (i >= $count) { return $vector(); }
   var value = $read(i);
   let within = i % $length;
-  $candidates {
-    if ($locate(slice) == i - within) {
-      let update = $updates(slice * $length + within);
-      value = $combine;
+  if (i < $count) {
+    $candidates {
+      if ($locate(slice) == i - within) {
+        let update = $updates(slice * $length + within);
+        value = $combine;
+      }
     }
   }
   return value;

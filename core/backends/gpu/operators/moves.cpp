@@ -55,13 +55,15 @@ std::string DefineConcat(Kernel& kernel, const Operation& operation, Lanes lanes
   const auto keepsFours = [&](const Tensor* input) { return widthOf(input).IsMultipleOf(4); };
   if (lanes == Lanes::Four && !std::ranges::all_of(operation.inputs, keepsFours)) return {};
   std::string parts;
-  for (size_t left = operation.inputs.size(); const Tensor* input : operation.inputs) {
-    parts += kernel.Fill(--left == 0 ? "return $read(row * $width + at);"
-                                     : "if (at < $width) { return $read(row * $width + at); } at -= $width;\n",
-                         {{"read", kernel.Reader(*input, lanes)}, {"width", widthOf(input)}});
+  Size start = 0;
+  for (const Tensor* input : operation.inputs) {
+    parts += kernel.Fill("  if (at - $start < $width) { value = $read(row * $width + at - $start); }\n",
+                         {{"read", kernel.Reader(*input, lanes)}, {"start", start}, {"width", widthOf(input)}});
+    start = start + widthOf(input);
   }
   return kernel.AddFunction(
-      "(i: u32) -> $vector { let row = i / $width; var at = i % $width;\n$parts }",
+      "(i: u32) -> $vector {\n  let row = i / $width; let at = i % $width; var value: $vector;\n$parts  return "
+      "value;\n}",
       {{"vector", VectorOf(operation.InputType())}, {"width", widthOf(&operation.Output())}, {"parts", parts}});
 }
 

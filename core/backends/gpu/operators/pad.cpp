@@ -14,7 +14,7 @@ enum Slot : uint8_t { kBefore = 1, kAfter, kAxes, kValue };
 const char* MappingOf(PadMode mode) {
   switch (mode) {
     case PadMode::Constant:
-      return "isInside = isInside && position >= 0 && position < size;";
+      return "isInside &= (position >= 0) & (position < size);";
     case PadMode::Edge:
       return "position = clamp(position, 0, size - 1);";
     case PadMode::Wrap:
@@ -46,9 +46,10 @@ constexpr const char* kPad = R"((i: u32) -> $vector {
   var index = 0u;
   var isInside = true;
   $axes
-  if (isInside) { return $read(index); }
   let filler = $filler;
-  return bitcast<$vector>(vec4u(filler));
+  var value = bitcast<$vector>(vec4u(filler));
+  if (isInside) { value = $read(index); }
+  return value;
 })";
 
 bool CanPad(const Operation& operation) { return SizeOf(operation.InputType()) <= 4; }
