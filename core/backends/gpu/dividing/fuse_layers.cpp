@@ -15,9 +15,9 @@ namespace {
 
 using Group = std::vector<Layer*>;
 
-/// Drawing a formula in saves a dispatch, in whose 5 to 10 µs a laptop's GPU takes about this many steps. It also saves
-/// writing each element and reading it again.
-constexpr double kStepsPerDispatch = 500'000;
+/// Drawing a formula in saves a dispatch, in whose 10 to 25 µs a laptop's GPU takes about this many steps. It also
+/// saves writing each element and reading it again.
+constexpr double kStepsPerDispatch = 1'500'000;
 constexpr double kStepsPerStoredElement = 4;
 /// These two bound a shader's size and the time to compile it. A formula is copied to each place that calls it.
 constexpr size_t kMostLayers = 64;
