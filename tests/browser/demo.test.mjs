@@ -2,6 +2,7 @@
 import { after, describe } from 'node:test';
 import { buildTests } from './demo/builder.mjs';
 import { engineTests } from './demo/engines.mjs';
+import { gpuTests } from './demo/gpu.mjs';
 import { inspectTests } from './demo/inspect.mjs';
 import { raceTests } from './demo/race.mjs';
 import { closeSite } from './demo/site.mjs';
@@ -12,4 +13,5 @@ describe('Try', tryTests);
 describe('Inspect', inspectTests);
 describe('Build', buildTests);
 describe('Race', raceTests);
+describe('With WebGPU', gpuTests);
 describe('Other browsers', engineTests);

@@ -8,7 +8,7 @@ const MAX_LINKS = 30;
 
 function Counterparts({ inspection, block }: { inspection: Inspection; block: Block }) {
   const other = inspection.view.value === 'written' ? 'optimized' : 'written';
-  const counterparts = block.counterparts.map((id) => inspection.model.diagrams[other].blocks.get(id)!);
+  const counterparts = block.counterparts.map((id) => inspection.model.diagrams.value[other].blocks.get(id)!);
   if (counterparts.length === 0) {
     return (
       <p class="note">{other === 'optimized' ? 'The optimizer removed or rewrote it.' : 'The optimizer added it.'}</p>

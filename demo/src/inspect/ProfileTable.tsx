@@ -38,7 +38,7 @@ export function ProfileTable({
   });
   const [wantedFirst, setFirst] = useState(0);
   const first = wantedFirst < profile.length ? wantedFirst : 0;
-  const workloads = inspection.model.diagrams.optimized.blocks;
+  const workloads = inspection.model.diagrams.value.optimized.blocks;
   const rows = profile
     .map((row) => ({ ...row, type: workloads.get(row.layerGuid)?.title ?? row.type }))
     .sort(ascending(order.column));

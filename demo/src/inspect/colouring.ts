@@ -13,6 +13,7 @@ const FAMILIES: Record<Family, [name: string, colour: string]> = {
   port: ['in and out', PLAIN],
 };
 const BACKENDS = new Map([
+  ['GpuAcc', '#6366f1'],
   ['CpuAcc', '#14b8a6'],
   ['CpuRef', '#f59e0b'],
 ]);

@@ -13,10 +13,7 @@ export function ModelPicker({ title }: { title: string }) {
       <div class="row">
         <hgroup>
           <h1>{title}</h1>
-          <p>
-            Drop an .onnx, .tflite, .armnn or .weft file, with any external data, and pictures or .npy files for its
-            inputs.
-          </p>
+          <p>Drop an .onnx, .tflite, .armnn or .weft file, with any data and inputs.</p>
         </hgroup>
         <div class="row" role="group" aria-label="Model">
           {Object.values(SAMPLE_MODELS).map((sample) => (
@@ -36,13 +33,14 @@ export function ModelPicker({ title }: { title: string }) {
 }
 
 export function ModelHeading({ model: { files, diagrams } }: { model: OpenModel }) {
+  const { written, optimized } = diagrams.value;
   const bytes = [files.model, ...files.data].reduce((sum, { size }) => sum + size, 0);
   return (
     <hgroup>
       <h2>{files.model.name}</h2>
       <p>
-        {formatBytes(bytes)} · {plural(diagrams.written.blocks.size, 'layer')},{' '}
-        {diagrams.optimized.blocks.size.toLocaleString('en')} once optimized
+        {formatBytes(bytes)} · {plural(written.blocks.size, 'layer')}, {optimized.blocks.size.toLocaleString('en')} once
+        optimized
       </p>
     </hgroup>
   );

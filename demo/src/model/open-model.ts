@@ -5,9 +5,10 @@ import { SAMPLE_MODELS, type SampleModel } from '../shared/samples.js';
 import { type Attempt, Task } from '../shared/task.js';
 import { type Plan, defaultPlan, sourceOf, withInput } from './input-plan.js';
 import { ModelWorker } from './model-worker.js';
-import type { Description, ModelFiles } from './worker/examiner.js';
+import type { Description, Diagrams, ModelFiles } from './worker/examiner.js';
 
-export interface OpenModel extends Description {
+export interface OpenModel extends Omit<Description, 'diagrams'> {
+  diagrams: Signal<Diagrams>;
   files: ModelFiles;
   sample?: SampleModel;
   worker: ModelWorker;
@@ -33,7 +34,8 @@ async function open(files: ModelFiles, attempt: Attempt, sample?: SampleModel): 
   const worker = new ModelWorker(files);
   attempt.signal.addEventListener('abort', () => worker.end());
   const description = await worker.open(attempt.report);
-  return { ...description, files, sample, worker, plan: signal(defaultPlan(description.inputs, sample?.range)) };
+  const plan = signal(defaultPlan(description.inputs, sample?.range));
+  return { ...description, diagrams: signal(description.diagrams), files, sample, worker, plan };
 }
 
 function show(model: OpenModel): void {

@@ -3,6 +3,7 @@ import { InputsForm } from '../model/InputsForm.js';
 import { ModelHeading, ModelPicker } from '../model/ModelPicker.js';
 import { currentModel } from '../model/open-model.js';
 import { Select } from '../shared/controls.js';
+import { DeviceSwitch } from '../shared/DeviceSwitch.js';
 import { range } from '../shared/numbers.js';
 import { Status } from '../shared/Status.js';
 import type { EngineName } from './contestant.js';
@@ -32,6 +33,7 @@ function Track({ meeting }: { meeting: Meeting }) {
       <form class="card" noValidate onSubmit={onSubmit}>
         <div class="row">
           <ModelHeading model={model} />
+          <DeviceSwitch />
           <Select<EngineName>
             label="Against"
             options={PEERS}
@@ -74,7 +76,8 @@ function Rules() {
     <section class="card rules">
       <h2>The rules</h2>
       <ul>
-        <li>Both get the same file, inputs and number of threads, in a new worker each. Both use the CPU only.</li>
+        <li>Both get the same file, inputs and number of threads, in a new worker each.</li>
+        <li>With GPU, each uses its own WebGPU backend. With Auto, weftnn chooses first, and the peer follows it.</li>
         <li>
           Each warms up for {RULES.warmUpMs / 1000} s. They then take {RULES.turns} turns of {RULES.turnMs} ms each, and
           swap who goes first.

@@ -1,3 +1,4 @@
+import { describeChoice } from '../shared/device.js';
 import { formatBytes, formatMs, plural } from '../shared/format.js';
 import { Alert } from '../shared/Status.js';
 import type { RaceResult, Score } from './referee.js';
@@ -43,6 +44,14 @@ export function Scoreboard({ result, isQuantized }: { result: RaceResult; isQuan
         {difference && (
           <p class={difference.isHarmless ? 'agrees' : 'differs'}>{agreementOf(difference, isQuantized)}</p>
         )}
+        {scores.map(
+          ({ name, choice }) =>
+            (choice!.reason || choice!.isChoosing) && (
+              <p key={name}>
+                {name} ran {describeChoice(choice!)}.
+              </p>
+            ),
+        )}
       </hgroup>
       {result.scores.map(({ name, failure }) => (
         <Alert key={name}>{failure && `${name}: ${failure.message}`}</Alert>
@@ -54,7 +63,7 @@ export function Scoreboard({ result, isQuantized }: { result: RaceResult; isQuan
             scores={scores}
             valueOf={({ ms }) => ms!}
             format={formatMs}
-            noteOf={({ threads }) => `on ${plural(threads!, 'thread')}`}
+            noteOf={({ threads, choice }) => `on ${choice!.device === 'gpu' ? 'the GPU' : plural(threads!, 'thread')}`}
           />
           <Measure
             title="Start to first result"

@@ -1,16 +1,18 @@
 // One engine with one model, in a worker of its own.
 import type { Results } from 'weftnn';
 import type { ModelFiles } from '../model/worker/examiner.js';
+import type { Choice, Device } from '../shared/device.js';
 import { download } from '../shared/download.js';
 import { DownloadError } from '../shared/errors.js';
 import type { Report } from '../shared/task.js';
 import { serve } from '../shared/workers.js';
 import { type Difference, differenceBetween } from './agreement.js';
-import type { Engine, Session } from './engines/engine.js';
+import type { Engine, Session, Settings } from './engines/engine.js';
 
 const ENGINES = {
   weftnn: () => import('./engines/weftnn.js'),
-  'onnxruntime-web': () => import('./engines/onnxruntime.js'),
+  'onnxruntime-web': (device: Device) =>
+    device === 'gpu' ? import('./engines/onnxruntime-gpu.js') : import('./engines/onnxruntime-cpu.js'),
   'LiteRT.js': () => import('./engines/litert.js'),
 };
 
@@ -24,27 +26,29 @@ const gzip = (file: Blob) => new Response(file.stream().pipeThrough(new Compress
 
 export class Contestant {
   #engine!: Engine;
-  #wasm!: { url: string; file: Blob };
+  #settings!: Settings;
+  #files!: Map<string, Blob>;
   #session!: Session;
   #inputs!: Results;
   #loadMs = 0;
 
-  async fetchEngine(name: EngineName, threads: number, report: Report): Promise<void> {
+  async fetchEngine(name: EngineName, settings: Settings, report: Report): Promise<void> {
     // Whatever this worker fetches from here on is the engine's.
     performance.clearResourceTimings();
-    const imported = await ENGINES[name]().catch(() => {
+    const imported = await ENGINES[name](settings.device).catch(() => {
       throw new DownloadError(`the download of ${name} failed.`);
     });
-    this.#engine = imported.engine;
-    const urls = await this.#engine.urls(threads);
-    this.#wasm = { url: urls[0]!, file: (await download(name, urls, report))[0]! };
+    [this.#engine, this.#settings] = [imported.engine, settings];
+    const urls = await this.#engine.urls(settings);
+    this.#files = new Map((await download(name, urls, report)).map((file, i) => [urls[i]!, file]));
   }
 
-  async load(files: ModelFiles, threads: number): Promise<void> {
+  async load(files: ModelFiles): Promise<void> {
     const data = await Promise.all(files.data.map(async (file) => [file.name, await bytesOf(file)] as const));
-    const [wasm, model] = [await this.#wasm.file.arrayBuffer(), await bytesOf(files.model)];
+    const own = await Promise.all([...this.#files.values()].map((file) => file.arrayBuffer()));
+    const model = await bytesOf(files.model);
     const start = performance.now();
-    this.#session = await this.#engine.start(wasm, { model, data: Object.fromEntries(data) }, threads);
+    this.#session = await this.#engine.start(own, { model, data: Object.fromEntries(data) }, this.#settings);
     this.#loadMs = performance.now() - start;
   }
 
@@ -53,6 +57,10 @@ export class Contestant {
     const start = performance.now();
     await this.#session.run((this.#inputs = inputs));
     return { firstMs: this.#loadMs + performance.now() - start, threads: this.#session.threads };
+  }
+
+  async choose(): Promise<Choice> {
+    return this.#session.choose(this.#inputs);
   }
 
   /** Runs for about this long, and returns samples of the milliseconds that one run takes. */
@@ -82,8 +90,8 @@ export class Contestant {
   /** The size of every file that the engine has fetched. They are gzipped here, since hosts differ in that. */
   async weigh(): Promise<{ bytes: number; gzipped: number }> {
     const urls = new Set(performance.getEntriesByType('resource').map(({ name }) => name));
-    urls.delete(this.#wasm.url);
-    const files = [this.#wasm.file, ...(await download('its scripts', [...urls]))];
+    for (const url of this.#files.keys()) urls.delete(url);
+    const files = [...this.#files.values(), ...(await download('its scripts', [...urls]))];
     const total = (blobs: Blob[]) => blobs.reduce((sum, { size }) => sum + size, 0);
     return { bytes: total(files), gzipped: total(await Promise.all(files.map(gzip))) };
   }

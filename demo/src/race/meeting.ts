@@ -1,6 +1,7 @@
 import { computed, signal } from '@preact/signals';
 import type { Plan } from '../model/input-plan.js';
 import { type OpenModel, isOnnx, keptFor } from '../model/open-model.js';
+import { device } from '../shared/DeviceSwitch.js';
 import { Task } from '../shared/task.js';
 import type { EngineName } from './contestant.js';
 import { type RaceResult, race } from './referee.js';
@@ -30,7 +31,8 @@ export class Meeting {
     this.#last.value = undefined;
     this.racing.start('Getting ready', "Can't race", async (attempt) => {
       const plan = this.model.plan.value;
-      const result = await race(this.model, this.peer.value, this.threads.value, attempt);
+      const settings = { threads: this.threads.value, device: device.value };
+      const result = await race(this.model, this.peer.value, settings, attempt);
       this.#last.value = { plan, result };
     });
   }

@@ -1,6 +1,7 @@
 // Gives two engines the same inputs, threads, warm-up and turns. Only one of them works at a time.
 import { type Remote, proxy } from 'comlink';
 import type { OpenModel } from '../model/open-model.js';
+import type { Choice } from '../shared/device.js';
 import { isDownloadError, messageOf } from '../shared/errors.js';
 import { median } from '../shared/numbers.js';
 import type { Attempt } from '../shared/task.js';
@@ -9,6 +10,7 @@ import type { Difference } from './agreement.js';
 import classicUrl from './classic-worker.js?url';
 import type { Contestant, EngineName } from './contestant.js';
 import contestantUrl from './contestant.js?worker&url';
+import type { Settings } from './engines/engine.js';
 
 export const RULES = { warmUpMs: 1000, turns: 8, turnMs: 100 };
 /** Threads spin for a while after a run, which must not be at the other engine's cost. */
@@ -21,6 +23,7 @@ export interface Score {
   ms?: number;
   firstMs?: number;
   threads?: number;
+  choice?: Choice;
   size?: { bytes: number; gzipped: number };
 }
 
@@ -56,17 +59,22 @@ async function inTurn(entries: Entry[], step: (entry: Entry) => Promise<unknown>
 async function compete(
   entries: [Entry, Entry],
   model: OpenModel,
-  threads: number,
+  settings: Settings,
   { report, signal }: Attempt,
 ): Promise<RaceResult> {
   const inputs = await model.worker.ask((examiner) => examiner.makeWorkingInputs(model.plan.value), signal);
-  await inTurn(entries, ({ contestant, score }) => contestant.fetchEngine(score.name, threads, proxy(report)));
+  const [ours, peer] = entries;
   await inTurn(entries, async (entry) => {
     const { contestant, score } = entry;
+    // No peer can choose, so it follows weftnn.
+    const device =
+      entry === peer && settings.device === 'auto' ? (ours.score.choice?.device ?? 'cpu') : settings.device;
+    await contestant.fetchEngine(score.name, { ...settings, device }, proxy(report));
     report({ label: `Starting ${score.name}` });
-    await contestant.load(model.files, threads);
+    await contestant.load(model.files);
     entry.stage = 'run';
     Object.assign(score, await contestant.runFirst(inputs));
+    score.choice = await contestant.choose();
   });
   await inTurn(entries, ({ contestant, score }) => {
     report({ label: `Warming up ${score.name}` });
@@ -82,22 +90,28 @@ async function compete(
   await inTurn(entries, async ({ contestant, score, samples }) => {
     score.size = await contestant.weigh();
     score.ms = median(samples);
+    // A GPU may have been lost on the way.
+    score.choice = await contestant.choose();
   });
-  const [ours, peer] = entries;
   const bothFinished = entries.every(({ score }) => score.failure === undefined);
   const difference = bothFinished ? await ours.contestant.differenceFrom(await peer.contestant.outputs()) : undefined;
   return { scores: [ours.score, peer.score], difference };
 }
 
 /** Each race has new workers, so that neither engine is warm from an earlier one. */
-export async function race(model: OpenModel, peer: EngineName, threads: number, attempt: Attempt): Promise<RaceResult> {
+export async function race(
+  model: OpenModel,
+  peer: EngineName,
+  settings: Settings,
+  attempt: Attempt,
+): Promise<RaceResult> {
   const finished = new AbortController();
   const signal = AbortSignal.any([attempt.signal, finished.signal]);
   try {
     return await compete(
       await Promise.all([openEntry('weftnn', signal), openEntry(peer, signal)]),
       model,
-      threads,
+      settings,
       attempt,
     );
   } finally {

@@ -11,13 +11,25 @@ interface ChoiceProps<T> {
 const entriesOf = <T extends string>(options: ChoiceProps<T>['options']) => Object.entries(options) as [T, string][];
 
 /** A few choices, all on view. */
-export function Segments<T extends string>({ label, options, value, onChange }: ChoiceProps<T>) {
+export function Segments<T extends string>({
+  label,
+  options,
+  value,
+  onChange,
+  disabled,
+}: ChoiceProps<T> & { disabled?: T[] }) {
   const name = useId();
   return (
     <div class="segments" role="radiogroup" aria-label={label}>
       {entriesOf(options).map(([option, text]) => (
         <label key={option}>
-          <input type="radio" name={name} checked={option === value} onChange={() => onChange(option)} />
+          <input
+            type="radio"
+            name={name}
+            checked={option === value}
+            disabled={disabled?.includes(option)}
+            onChange={() => onChange(option)}
+          />
           {text}
         </label>
       ))}

@@ -1,13 +1,22 @@
 import { openSample } from '../model/open-model.js';
 import { Facts } from '../shared/controls.js';
+import { describeChoice } from '../shared/device.js';
+import { DeviceSwitch } from '../shared/DeviceSwitch.js';
 import { formatMs } from '../shared/format.js';
 import { SAMPLE_MODELS } from '../shared/samples.js';
 import { Status } from '../shared/Status.js';
 import { camera, fetchingSample, filming, readingPhoto } from './sources.js';
-import { feeding, loading, models, times } from './studio.js';
+import { choices, feeding, loading, models, times } from './studio.js';
 
 const show = (ms: number | undefined) => (ms === undefined ? '–' : formatMs(ms));
 const openDetector = () => openSample(SAMPLE_MODELS.detection);
+
+/** Models that chose alike share a sentence. */
+function describeChoices(): string[] {
+  const groups = [...Map.groupBy(choices.value, ([, choice]) => describeChoice(choice))];
+  if (groups.length === 1) return [`Measured just now ${groups[0]![0]}.`];
+  return groups.map(([where, members]) => `For ${members.map(([name]) => name).join(', ')}: ${where}.`);
+}
 
 export function Speed() {
   const { threads, threadsReason } = models.value ?? {};
@@ -17,6 +26,7 @@ export function Speed() {
   const busy = awaited.find(({ progress }) => progress.value);
   return (
     <section class="card speed" aria-label="Speed">
+      <DeviceSwitch />
       <Facts
         kind="figures"
         items={[
@@ -33,10 +43,12 @@ export function Speed() {
           ['Scaling and decoding', show(ms?.rest)],
         ]}
       />
-      <p class="note">
-        Measured just now on this device.
-        {threadsReason && ` It has no more threads because ${threadsReason}.`}
-      </p>
+      {describeChoices().map((text) => (
+        <p key={text} class="note">
+          {text}
+        </p>
+      ))}
+      {threadsReason && <p class="note">It has no more threads because {threadsReason}.</p>}
       {busy && <Status task={busy} />}
       <p class="next">
         <a href="#inspect" onClick={openDetector}>

@@ -53,7 +53,7 @@ export function drawLandmarks(canvas: HTMLCanvasElement, scene: Scene): void {
         context.lineTo(landmarks[to]!.x, landmarks[to]!.y);
       }
       context.strokeStyle = colour;
-      context.lineWidth = width * Math.min(1 / scale, faceWidth / LARGE_FACE);
+      context.lineWidth = (width / scale) * Math.min(Math.sqrt((faceWidth * scale) / LARGE_FACE), 1);
       context.stroke();
     }
   }

@@ -2,6 +2,8 @@
 import { effect, signal, untracked } from '@preact/signals';
 import { type Remote, proxy } from 'comlink';
 import type { Model } from 'weftnn';
+import { CHOOSING_MS, type Device } from '../shared/device.js';
+import { device } from '../shared/DeviceSwitch.js';
 import { median } from '../shared/numbers.js';
 import { Task } from '../shared/task.js';
 import { connect } from '../shared/workers.js';
@@ -28,14 +30,22 @@ const PHOTO_MS = 2000;
 export const models = signal<Models>();
 export const scene = signal<Scene>();
 export const times = signal<Analysis['ms']>();
+export const choices = signal<Analysis['choices']>([]);
 export const loading = new Task();
 export const feeding = new Task();
 
-function loadModels(): void {
-  loading.start('Loading the models', "Can't load the models", async ({ signal, report }) => {
+/** What the newest worker is for, and what ends it. */
+let worker: { device: Device; life: AbortController } | undefined;
+
+function loadModels(wanted: Device): void {
+  if (wanted === worker?.device) return;
+  loading.start('Loading the models', "Can't load the models", async ({ report }) => {
+    worker?.life.abort();
+    worker = { device: wanted, life: new AbortController() };
+    [models.value, times.value, choices.value] = [undefined, undefined, []];
     const create = () => new Worker(new URL('./worker/main.ts', import.meta.url), { type: 'module' });
-    const vision = await connect<Vision>(create, signal);
-    models.value = { vision, ...(await vision.load(proxy(report))) };
+    const vision = await connect<Vision>(create, worker.life.signal);
+    models.value = { vision, ...(await vision.load(wanted, proxy(report))) };
   });
 }
 
@@ -56,8 +66,14 @@ function medianTimes(recent: Analysis['ms'][]): Analysis['ms'] {
 }
 
 function* repeatsOf(picture: ImageBitmap): Generator<ImageBitmap> {
-  const end = performance.now() + PHOTO_MS;
-  for (let count = 0; count < 2 || (count < PHOTO_REPEATS && performance.now() < end); count++) yield picture;
+  const start = performance.now();
+  for (let count = 0; ; count++) {
+    const elapsed = performance.now() - start;
+    const isTimed = count >= PHOTO_REPEATS || (count > 1 && elapsed > PHOTO_MS);
+    const isChoosing = elapsed < CHOOSING_MS && choices.value.some(([, choice]) => choice.isChoosing);
+    if (isTimed && !isChoosing) return;
+    yield picture;
+  }
 }
 
 async function feed(vision: Remote<Vision>, source: MediaStream | ImageBitmap, signal: AbortSignal) {
@@ -71,14 +87,14 @@ async function feed(vision: Remote<Vision>, source: MediaStream | ImageBitmap, s
     if (spare) discard(spare);
     signal.throwIfAborted();
     recent = [...recent, made.ms].slice(-TIMED_FRAMES);
-    times.value = medianTimes(recent);
+    [times.value, choices.value] = [medianTimes(recent), made.choices];
   }
 }
 
 /** For as long as Try is on show. Returns what ends it. */
 export function openStudio(): () => void {
-  if (!models.peek() && !loading.progress.peek()) loadModels();
-  return effect(() => {
+  const stopLoading = device.subscribe(loadModels);
+  const stopFeeding = effect(() => {
     const [loaded, source] = [models.value, camera.value ?? photo.value];
     if (!loaded || !source) return undefined;
     untracked(() =>
@@ -86,4 +102,8 @@ export function openStudio(): () => void {
     );
     return () => feeding.stop();
   });
+  return () => {
+    stopLoading();
+    stopFeeding();
+  };
 }

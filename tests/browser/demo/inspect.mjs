@@ -28,11 +28,11 @@ const CONV = {
 const MAP_1 = { brightest: 81, darkest: 70 };
 
 const region = (page, name) => page.getByRole('region', { name, exact: true });
-const selected = (page, hasText) =>
+export const selected = (page, hasText) =>
   page.getByRole('option', { selected: true }).and(page.locator('.block')).filter({ hasText });
 const valueAt = (page, position, text = '') =>
   page.locator('.values tr', { hasText: position }).locator('td:last-child', { hasText: text });
-const valuesOn = async (page) => (await page.locator('.values td:last-child').allTextContents()).map(Number);
+export const valuesOn = async (page) => (await page.locator('.values td:last-child').allTextContents()).map(Number);
 
 async function waitForRun(page, name) {
   await heading(page, name).waitFor();
@@ -45,7 +45,7 @@ async function openInspect(t, options) {
   return page;
 }
 
-async function find(page, name) {
+export async function find(page, name) {
   await page.getByRole('searchbox').fill(name);
   await page.keyboard.press('Enter');
   await heading(page, `Tensor ${name}`).waitFor();

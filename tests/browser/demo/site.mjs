@@ -6,6 +6,7 @@ import path from 'node:path';
 import { requireFrom } from '../../../wasm/toolchain/packages.mjs';
 import { root } from '../../../wasm/toolchain/process.mjs';
 import { launchChromium, openPage } from '../chromium.mjs';
+import { cameraFlags } from '../portrait.mjs';
 import { serve } from '../server.mjs';
 import { drawPhoto } from './files.mjs';
 
@@ -20,37 +21,41 @@ await vite.build(settings);
 /** Those that `npm start` sends. */
 const { headers: isolation } = (await vite.resolveConfig(settings, 'serve')).preview;
 
-const browser = await launchChromium([
-  '--use-fake-device-for-media-stream',
-  `--use-file-for-fake-video-capture=${cameraFile}`,
-  '--deny-permission-prompts',
-]);
-const blank = await browser.newPage();
+/** It has no GPU. */
+const usualBrowser = await launchChromium([...cameraFlags(cameraFile), '--deny-permission-prompts']);
+const blank = await usualBrowser.newPage();
 export const photoOf = (options) => drawPhoto(blank, options);
 writeFileSync(cameraFile, (await photoOf({ width: 512, height: 512, copies: [{}], type: 'image/jpeg' })).buffer);
 
 export async function closeSite() {
-  await browser.close();
+  await usualBrowser.close();
   rmSync(scratch, { recursive: true });
 }
 
-/** While `network.cut` is a pattern, the requests that match it break off after a few bytes. */
-export async function serveSite({ isolated = true, cut } = {}) {
+/**
+ * While `network.cut` is a pattern, the requests that match it break off after a few bytes. `standIns` has bytes to serve
+ * in place of the assets whose names start with its keys.
+ */
+export async function serveSite({ isolated = true, cut, standIns = {} } = {}) {
   const [requests, network] = [[], { cut }];
   const folders = { '': path.join(scratch, 'nothing'), [SUB_PATH]: siteFolder };
   const origin = await serve(folders, isolated ? isolation : {}, (url, response) => {
     requests.push(url);
+    const standIn = Object.keys(standIns).find((name) => path.basename(url).startsWith(name));
+    if (standIn) response.end(standIns[standIn]);
     if (network.cut?.test(url))
       response.writeHead(200, { 'Content-Length': 1000 }).write('cut', () => response.destroy());
   });
   return { site: `${origin}${SUB_PATH}/`, requests, network };
 }
 
+const NO_GPU_NOISE = 'No available adapters.';
+
 /** What Chromium logs for a request that was cut. */
 export const CUT_NOISE = /ERR_CONTENT_LENGTH_MISMATCH/;
 
 /** The test fails if the page logs or throws anything but `noise`, or asks for anything outside its own folder. */
-export async function openDemo(t, part, { noise, ...options } = {}) {
+export async function openDemo(t, part, { noise, browser = usualBrowser, ...options } = {}) {
   const { site, ...served } = await serveSite(options);
   const { page, messages } = await openPage(browser, 'about:blank');
   const asked = [];
@@ -67,7 +72,7 @@ export async function openDemo(t, part, { noise, ...options } = {}) {
   t.after(async () => {
     await page.close();
     assert.deepEqual(
-      messages.filter((message) => !noise?.test(message)),
+      messages.filter((message) => !noise?.test(message) && message !== NO_GPU_NOISE),
       [],
     );
     assert.deepEqual(

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { OUTLINE, PERSON_SHARE, measureOpacity } from '../portrait.mjs';
 import { file, onnxWithData } from './files.mjs';
 import {
   CUT_NOISE,
@@ -18,11 +19,7 @@ import {
   waitForSight,
 } from './site.mjs';
 
-// What ai-edge-litert 2.4.1 finds in the sample, scaled by Pillow. The margins allow for another filter and crop.
-const OUTLINE = { left: 180, top: 72, right: 270, bottom: 175 };
-const PERSON_SHARE = 0.545;
-
-const waitForFaces = (page, hasText) => page.getByRole('status').filter({ hasText }).waitFor();
+export const waitForFaces = (page, hasText) => page.getByRole('status').filter({ hasText }).waitFor();
 
 /** The box around the contours that are drawn from `start` to `end`, in the pixels of a picture of this width. */
 function drawnOutline(page, pictureWidth, [start, end] = [0, pictureWidth]) {
@@ -60,14 +57,7 @@ export function recordCameras() {
 
 const twoFaces = () => photoOf({ width: 500, height: 300, copies: [0, 250].map((left) => ({ left, cut: 100 })) });
 
-function opaqueShare(page) {
-  return page.getByRole('img', { name: 'without its background' }).evaluate((canvas) => {
-    const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
-    let sum = 0;
-    for (let i = 3; i < data.length; i += 4) sum += data[i];
-    return sum / 255 / (data.length / 4);
-  });
-}
+export const opaqueShare = (page) => page.getByRole('img', { name: 'without its background' }).evaluate(measureOpacity);
 
 export function tryTests() {
   const noise = /willReadFrequently/;
@@ -81,9 +71,12 @@ export function tryTests() {
     assert.ok((await figure(page, 'Threads')) >= 1);
     assert.match(await progressShown(page), /Downloading the models, .* of 2\.8 MB/);
     assert.deepEqual(
-      requests.filter((url) => /elk|litert|ort-|Inspect|Builder|Race/.test(url)),
+      requests.filter((url) => /elk|gpu.*wasm|litert|ort-|Inspect|Builder|Race/.test(url)),
       [],
     );
+
+    await page.getByText('WebGPU finds no GPU here.').waitFor();
+    for (const name of ['GPU', 'Auto']) assert.ok(await page.getByRole('radio', { name }).isDisabled());
 
     await tabTo(page, page.getByRole('radio', { name: 'None' }));
     await page.keyboard.press('ArrowRight');

@@ -1,5 +1,6 @@
 import { transfer } from 'comlink';
 import type { Model, Network, PortInfo, Results, Runtime } from 'weftnn';
+import { BACKENDS, type Choice, type Device, choiceOf, runUntilChosen } from '../../shared/device.js';
 import { messageOf } from '../../shared/errors.js';
 import { writeNpy } from '../../shared/npy.js';
 import { startRuntime } from '../../shared/runtime.js';
@@ -20,14 +21,22 @@ export interface ModelFiles {
   data: File[];
 }
 
+export interface Diagrams extends Record<View, Diagram> {
+  /** It changes whenever the model is optimized anew. */
+  version: number;
+}
+
 export interface Description {
   inputs: readonly PortInfo[];
-  diagrams: Record<View, Diagram>;
+  diagrams: Diagrams;
   isQuantized: boolean;
 }
 
 export interface RunReport extends Survey, Timing {
   threads: number;
+  choice: Choice;
+  /** Of the diagrams that its profile refers to. */
+  version: number;
 }
 
 /** One model: once as it really runs, for its times, and once with every tensor reported. */
@@ -35,6 +44,9 @@ export class Examiner {
   #runtime!: Runtime;
   #network!: Network;
   #plain!: Model;
+  #asked: Device = 'cpu';
+  /** Where the plain model ran when it was last drawn, which is where the debugged one runs. */
+  #drawn?: { device: Choice['device']; diagrams: Diagrams };
   #debugged?: Model;
   #inputs: Results = {};
   #watched?: { id: TensorId; reader: TensorReader | undefined };
@@ -55,9 +67,19 @@ export class Examiner {
       });
     report({ label: `Optimizing ${model.name}` });
     this.#plain = await runtime.load(this.#network);
-    const written = this.#network.toJSON();
-    const diagrams = makeDiagrams(written, this.#plain.toJSON());
-    return { inputs: this.#plain.inputs, diagrams, isQuantized: isQuantized(written) };
+    return { inputs: this.#plain.inputs, diagrams: this.diagrams(), isQuantized: isQuantized(this.#network.toJSON()) };
+  }
+
+  /** Of the model as it runs now. Auto, or a GPU that fails, moves it to another graph. */
+  diagrams(): Diagrams {
+    const { device } = choiceOf(this.#plain);
+    if (this.#drawn?.device !== device) {
+      this.#debugged?.dispose();
+      this.#debugged = undefined;
+      const diagrams = makeDiagrams(this.#network.toJSON(), this.#plain.toJSON());
+      this.#drawn = { device, diagrams: { ...diagrams, version: Math.random() } };
+    }
+    return this.#drawn.diagrams;
   }
 
   matchFiles(files: File[]): Promise<number[]> {
@@ -75,15 +97,18 @@ export class Examiner {
     });
   }
 
-  run(plan: Plan): Promise<RunReport> {
+  run(plan: Plan, device: Device): Promise<RunReport> {
     return this.#inTurn(async (signal) => {
       const inputs = await makeInputs(this.#plain.inputs, plan);
+      if (device !== this.#asked) await this.#moveTo(device);
+      await runUntilChosen(this.#plain, () => this.#plain.run(inputs, { signal }));
       const timing = await timeLayers(this.#plain, inputs, signal);
-      this.#debugged ??= await this.#runtime.load(this.#network, { debug: true });
+      const [choice, { version }] = [choiceOf(this.#plain), this.diagrams()];
+      this.#debugged ??= await this.#runtime.load(this.#network, { debug: true, backends: BACKENDS[choice.device] });
       const found = await survey(this.#debugged, inputs, signal);
       this.#inputs = inputs;
       this.#watched = undefined;
-      return { ...found, ...timing, threads: this.#plain.threads };
+      return { ...found, ...timing, threads: this.#plain.threads, choice, version };
     });
   }
 
@@ -96,8 +121,10 @@ export class Examiner {
     return this.#inTurn(async (signal) => {
       // Holding an arrow key asks for many, and the page shows only the last.
       if (id !== this.#newestWanted) return undefined;
+      // This worker may stand in for one that had to be ended.
+      if (!this.#debugged) throw new Error('run the model again.');
       if (this.#watched?.id.guid !== id.guid || this.#watched.id.slot !== id.slot) {
-        const captured = await capture(this.#debugged!, this.#inputs, id, signal);
+        const captured = await capture(this.#debugged, this.#inputs, id, signal);
         this.#watched = { id, reader: captured && new TensorReader(captured) };
       }
       return this.#watched.reader?.read(window);
@@ -119,6 +146,12 @@ export class Examiner {
     this.#stopper.abort();
     this.#stopper = new AbortController();
     await this.#turns.take(() => Promise.resolve());
+  }
+
+  async #moveTo(device: Device): Promise<void> {
+    const moved = await this.#runtime.load(this.#network, { backends: BACKENDS[device] });
+    this.#plain.dispose();
+    [this.#plain, this.#asked, this.#drawn] = [moved, device, undefined];
   }
 
   /** A model has one debug callback, so the jobs that set it must not overlap. */

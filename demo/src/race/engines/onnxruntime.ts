@@ -1,19 +1,24 @@
-import scriptUrl from 'onnxruntime-web/ort-wasm-simd-threaded.mjs?url';
-import wasmUrl from 'onnxruntime-web/ort-wasm-simd-threaded.wasm?url';
-// Its smallest build, which has the CPU alone.
-import { InferenceSession, Tensor, env } from 'onnxruntime-web/wasm';
+import type * as Build from 'onnxruntime-web';
 import type { Results } from 'weftnn';
 import type { Engine } from './engine.js';
 
-export const engine: Engine = {
+/** onnxruntime-web has a build for each device, all with one API. */
+export const engineOf = (
+  { InferenceSession, Tensor, env }: typeof Build,
+  wasmUrl: string,
+  scriptUrl: string,
+): Engine => ({
   urls: () => [wasmUrl, scriptUrl],
 
-  async start(wasmBinary, { model, data }, numThreads) {
+  async start([wasmBinary], { model, data }, { threads: numThreads, device }) {
     Object.assign(env.wasm, { wasmBinary, numThreads, wasmPaths: { mjs: scriptUrl } });
     const externalData = Object.entries(data).map(([path, data]) => ({ path, data }));
-    const session = await InferenceSession.create(model, { externalData, logSeverityLevel: 4 });
+    const isGpu = device === 'gpu';
+    const executionProviders = [isGpu ? 'webgpu' : 'wasm'];
+    const session = await InferenceSession.create(model, { executionProviders, externalData, logSeverityLevel: 4 });
     return {
       threads: env.wasm.numThreads!,
+      choose: () => ({ device: isGpu ? 'gpu' : 'cpu' }),
       async run(inputs) {
         const feeds = Object.entries(inputs).map(
           ([name, { type, data, shape }]) => [name, new Tensor(type, data, shape)] as const,
@@ -25,4 +30,4 @@ export const engine: Engine = {
       },
     };
   },
-};
+});

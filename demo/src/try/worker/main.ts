@@ -1,6 +1,7 @@
 import { transfer } from 'comlink';
 import type { Model } from 'weftnn';
 import type { Point } from 'weftnn/image';
+import { BACKENDS, type Choice, type Device } from '../../shared/device.js';
 import { download } from '../../shared/download.js';
 import { startRuntime } from '../../shared/runtime.js';
 import { FULL_RANGE_DETECTOR, SAMPLE_MODELS } from '../../shared/samples.js';
@@ -17,6 +18,8 @@ export interface Analysis {
   mask: ImageBitmap;
   /** Each model's runs, and the scaling and decoding around them. */
   ms: Record<'detection' | 'landmarks' | 'segmentation' | 'rest', number>;
+  /** Where each model runs, by its name. */
+  choices: [string, Choice][];
 }
 
 const URLS = [
@@ -25,6 +28,7 @@ const URLS = [
   SAMPLE_MODELS.landmarks.url,
   SAMPLE_MODELS.segmentation.url,
 ];
+const NAMES = ['near faces', 'far faces', 'landmarks', 'segmentation'];
 let models: [shortRange: TimedModel, fullRange: TimedModel, mesher: TimedModel, segmenter: TimedModel];
 
 const turns = new Turns();
@@ -42,15 +46,16 @@ async function analyse(photo: ImageBitmap): Promise<Analysis> {
   const detection = shortRange.takeMs() + fullRange.takeMs();
   const [landmarks, segmentation] = [mesher.takeMs(), segmenter.takeMs()];
   const rest = Math.max(performance.now() - start - detection - landmarks - segmentation, 0);
-  return transfer({ faces, mask, ms: { detection, landmarks, segmentation, rest } }, [mask]);
+  const choices = models.map(({ choice }, i): [string, Choice] => [NAMES[i]!, choice]);
+  return transfer({ faces, mask, choices, ms: { detection, landmarks, segmentation, rest } }, [mask]);
 }
 
 const vision = {
-  async load(report: Report): Promise<Pick<Model, 'threads' | 'threadsReason'>> {
+  async load(device: Device, report: Report): Promise<Pick<Model, 'threads' | 'threadsReason'>> {
     const downloading = download('the models', URLS, report).finally(() => report({ label: 'Loading weftnn' }));
     // One runtime, so that the models share its threads.
     const [runtime, files] = await Promise.all([startRuntime(), downloading]);
-    const loaded = await Promise.all(files.map((file) => runtime.load(file)));
+    const loaded = await Promise.all(files.map((file) => runtime.load(file, { backends: BACKENDS[device] })));
     models = loaded.map((model) => new TimedModel(model)) as typeof models;
     const { threads, threadsReason } = loaded[0]!;
     return { threads, threadsReason };

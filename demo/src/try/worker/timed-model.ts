@@ -1,4 +1,5 @@
 import type { Model, PortInfo, Tensor } from 'weftnn';
+import { type Choice, choiceOf } from '../../shared/device.js';
 
 /** A model of one input, which adds up the time of its runs. */
 export class TimedModel {
@@ -9,6 +10,10 @@ export class TimedModel {
   constructor(model: Model) {
     this.inputs = model.inputs;
     this.#model = model;
+  }
+
+  get choice(): Choice {
+    return choiceOf(this.#model);
   }
 
   /** Resolves to the outputs, in the model's order. */
