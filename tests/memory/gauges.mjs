@@ -9,7 +9,8 @@ export function watchWasm() {
   const modules = new Set();
   WebAssembly.instantiate = async (...args) => {
     const instance = await instantiate(...args);
-    for (const each of Object.values(instance.exports)) {
+    // The release build exports each under a second name, for side modules.
+    for (const each of new Set(Object.values(instance.exports))) {
       if (each instanceof WebAssembly.Memory) memories.add(new WeakRef(each));
       if (each instanceof WebAssembly.Table) tables.add(new WeakRef(each));
     }
