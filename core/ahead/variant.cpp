@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ahead/lowering.h"
 #include "ahead/obstacles.h"
 #include "backends/reference/reference_backend.h"
 #include "runtime/executor.h"
@@ -70,7 +71,7 @@ std::string GuardToJson(const Layer& layer, const cpu::Guard& guard) {
 Variant::Variant(const Network& network, const codegen::Target& target, const StateOptions& state, Shared& shared)
     : shared_(&shared), constants_(image_, shared.pieces) {
   ImageRecorder recorder(image_, startKernels_);
-  const DeviceSpec backends{{CreateCpuBackend(target, module_), ReferenceBackend()}};
+  const DeviceSpec backends{{WithoutCpuRef(CreateCpuBackend(target, module_)), ReferenceBackend()}};
   Executor executor(Optimize(network, backends.GetSupportedBackends(), backends), state);
   RefuseObstacles(executor.GetPlan());
   recorder.Watch(executor.GetPlan());

@@ -111,6 +111,36 @@ test('a loop of a known count is unrolled', async () => {
   assert.deepEqual([...model.runSync({ x: [2] }).y.data], [9]);
 });
 
+test("gathers by coordinates and running sums, which load leaves to CpuRef, give CpuRef's results", async () => {
+  const shape = [2, 5, 3];
+  const check = async (type, at, addLayer) => {
+    const net = networkOf({ shape, type }, (net, x) =>
+      addLayer(net, x, net.addInputLayer(1, { shape: at.shape, type: 'int64' }, 'at')),
+    );
+    const inputs = { x: [...wave(30, Int8Array, 100)], at };
+    const model = await loadCompiled(net);
+    assertResults(model.runSync(inputs), (await runtime.load(net, { backends: ['CpuRef'] })).runSync(inputs));
+    return () => model.runSync({ ...inputs, at: at.data.with(0, 5) });
+  };
+  for (const [descriptor, lists, data] of [
+    [{}, [3, 2], [1, -5, 0, 4, -1, 2]],
+    [{ axis: 1 }, [2, 2, 2], [4, 2, 0, -3, -1, 1, 3, 0]],
+    [{ indexing: 'alongAxis', axis: -2 }, [2, 2, 2], [4, 2, 0, -3, -1, 1, 3, 0]],
+  ]) {
+    const gather = (net, x, at) => net.addGatherNdLayer(descriptor, [x, at], 'pick');
+    const runOutOfRange = await check('float32', { shape: lists, data }, gather);
+    assert.throws(runOutOfRange, failure('invalid-input', "layer 'pick'", 'the index 5 is out of range'));
+  }
+  for (const [type, descriptor] of [
+    ['int64', { axis: 1 }],
+    ['int8', { axis: 1, reverse: true }],
+    ['float32', { axis: -1, exclusive: true }],
+    ['int32', { exclusive: true, reverse: true }],
+  ]) {
+    await check(type, { shape: [1], data: [0] }, (net, x) => net.addCumulativeLayer(descriptor, x));
+  }
+});
+
 test('open dimensions take their sizes from the options, and a batch is 1', async () => {
   const file = networkOf({ shape: ['batch', 'length', -1] }, relu).serialize();
   const shapeWith = async (options) => (await compile(file, options)).outputs[0].shape;
