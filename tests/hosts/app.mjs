@@ -9,6 +9,7 @@ import { openPage } from '../browser/chromium.mjs';
 import { assertEveryWay, faceModel } from '../browser/face-model.mjs';
 import { networkOf, relu } from '../node/support.mjs';
 import { installApp, userEnv } from '../package/tarball.mjs';
+import { assertCompiledOutcome } from './compiled-face.mjs';
 
 export const ISOLATED = { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Embedder-Policy': 'require-corp' };
 
@@ -29,6 +30,7 @@ export function createApp(kind, name = kind) {
 /** For what runInPage gives. */
 export function assertPageOutcome(outcome) {
   assertEveryWay(outcome);
+  assertCompiledOutcome(outcome.compiled);
   assert.deepEqual(outcome.onGpu, [
     [0, 2],
     [0, 2],

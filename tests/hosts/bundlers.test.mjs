@@ -1,4 +1,4 @@
-// Each bundler builds apps/bundled, which uses threads, a worker and the GPU too, with no settings for the package.
+// Each bundler builds apps/bundled, which uses threads, a worker, the GPU and a compiled model, with no settings.
 import assert from 'node:assert/strict';
 import { cpSync, rmSync } from 'node:fs';
 import path from 'node:path';
@@ -11,8 +11,9 @@ import { assertFaceOutcome } from '../browser/face-model.mjs';
 import { serve } from '../browser/server.mjs';
 import { SWIFTSHADER_FLAGS } from '../gpu/swiftshader.mjs';
 import { ISOLATED, assertNoWarnings, assertPageOutcome, createApp, runTool, startServer, visit } from './app.mjs';
+import { addCompiledFace } from './compiled-face.mjs';
 
-const app = createApp('bundled');
+const app = addCompiledFace(createApp('bundled'));
 const browser = await launchChromium(SWIFTSHADER_FLAGS);
 after(() => browser.close());
 
@@ -96,5 +97,6 @@ test('a bundler that knows nothing of the files, when they are copied beside its
   for (const file of ['core.wasm', 'core-threads.wasm', 'gpu.wasm', 'kernel-worker.js', 'model-worker.js']) {
     cpSync(path.join(app, 'node_modules/weftnn/dist', file), path.join(outdir, file));
   }
+  cpSync(path.join(app, 'face'), outdir, { recursive: true });
   await assertBuildRuns(outdir);
 });

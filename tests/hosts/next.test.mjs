@@ -6,6 +6,7 @@ import { launchChromium } from '../browser/chromium.mjs';
 import { assertEveryWay } from '../browser/face-model.mjs';
 import { SWIFTSHADER_FLAGS } from '../gpu/swiftshader.mjs';
 import { assertNoWarnings, assertPageOutcome, createApp, runTool, startServer, visit } from './app.mjs';
+import { addCompiledFace, assertCompiledOutcome } from './compiled-face.mjs';
 
 const NEXT = 'next/dist/bin/next';
 
@@ -14,7 +15,7 @@ after(() => browser.close());
 
 for (const bundler of ['turbopack', 'webpack']) {
   test(`Next.js, on ${bundler}`, async (t) => {
-    const app = createApp('next', `next-${bundler}`);
+    const app = addCompiledFace(createApp('next', `next-${bundler}`));
     mkdirSync(path.join(app, '.next/cache'), { recursive: true }); // On a CI server, Next.js warns if there is none.
     assertNoWarnings(runTool(app, NEXT, 'build', `--${bundler}`));
     const server = await startServer(t, app, NEXT, 'start', '--hostname=127.0.0.1', '--port=0');
@@ -26,7 +27,9 @@ for (const bundler of ['turbopack', 'webpack']) {
     });
 
     await t.test('on the server', async () => {
-      assertEveryWay(await (await fetch(`${server.url}server`)).json());
+      const outcome = await (await fetch(`${server.url}server`)).json();
+      assertEveryWay(outcome);
+      assertCompiledOutcome(outcome.compiled);
       assertNoWarnings(server.output);
     });
   });

@@ -1,4 +1,5 @@
 import { load } from 'weftnn';
 import { runInPage, show } from './face-case.js';
+import * as face from './face/index.js';
 
-runInPage(load, '').then(show);
+runInPage(load, '', face).then(show);

@@ -33,9 +33,10 @@ async function runOnGpu(load, source) {
   return Promise.all([false, true].map((worker) => runWith(worker).catch(({ message }) => message)));
 }
 
-export const runInPage = async (load, folder) => ({
+export const runInPage = async (load, folder, compiledFace) => ({
   ...(await runEveryWay(load, `${folder}face.tflite`)),
   onGpu: await runOnGpu(load, `${folder}relu.weft`),
+  compiled: await runFaceModel(compiledFace.load),
 });
 
 /** Scripts that a test injects would be exempt from the page's Content Security Policy, so the page tells it. */

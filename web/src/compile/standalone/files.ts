@@ -37,11 +37,17 @@ export class OwnFile {
     });
   }
 
+  /** Stops the download of a file that will not be read. */
+  drop(): void {
+    this.#opening.then((opened) => ('ok' in opened ? opened.body?.cancel() : undefined)).catch(() => undefined);
+  }
+
   async #open(urls: Urls, file: string, signal: AbortSignal | undefined): Promise<Response | Bytes> {
     const fs = nodeModule('node:fs/promises');
     let url = (urls[file] as () => URL)();
     // Next.js on webpack gives its server the path that a page would fetch, but keeps this module's true URL.
-    if (fs && !url.protocol) url = new URL(file, import.meta.url);
+    // Bundlers would warn of `new URL(file, import.meta.url)`.
+    if (fs && !url.protocol) url = new URL(import.meta.url.replace(/[^/]*$/, file));
     if (url.protocol !== 'data:') this.#name = url.href;
     if (fs && url.protocol === 'file:') return fs.readFile(new URL(url.href), { signal });
     const response = await fetch(url, { signal });

@@ -52,10 +52,9 @@ async function fetchBoth<Result>(
   throwIfAborted(signal);
   const compiling = fetchCode(relaxedSimd, signal);
   const weights = new OwnFile(URLS, WEIGHTS_FILE, signal);
-  return unlessAborted(
-    compiling.then((wasm) => finish(wasm, weights)),
-    signal,
-  );
+  const finishing = compiling.then((wasm) => finish(wasm, weights));
+  finishing.catch(weights.drop.bind(weights));
+  return unlessAborted(finishing, signal);
 }
 
 export function load(options: FetchOptions = {}): Promise<CompiledModel> {

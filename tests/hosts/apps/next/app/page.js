@@ -3,8 +3,9 @@
 import { useEffect } from 'react';
 import { load } from 'weftnn';
 import { runInPage, show } from '../face-case.js';
+import * as face from '../face/index.js';
 
 export default function Page() {
-  useEffect(() => void runInPage(load, '/').then(show), []);
+  useEffect(() => void runInPage(load, '/', face).then(show), []);
   return null;
 }

@@ -1,6 +1,7 @@
 import { load } from 'weftnn';
-import { runEveryWay } from '../../face-case.js';
+import { runEveryWay, runFaceModel } from '../../face-case.js';
+import * as face from '../../face/index.js';
 
 export async function GET() {
-  return Response.json(await runEveryWay(load, 'public/face.tflite'));
+  return Response.json({ ...(await runEveryWay(load, 'public/face.tflite')), compiled: await runFaceModel(face.load) });
 }
