@@ -14,7 +14,9 @@ function compilerFlags() {
   const folder = build('wasm-dev', 'weft_schemas');
   const common = [
     ...['-std=c++20', '-Wall', '-Wextra', '-Wno-missing-field-initializers', '-ferror-limit=0'],
-    ...['core/include', 'core', 'wasm', 'tests/core', 'tests/kernels'].map((name) => `-I${path.join(root, name)}`),
+    ...['core/include', 'core', 'wasm', 'tests/core', 'tests/kernels', 'tests/random'].map(
+      (name) => `-I${path.join(root, name)}`,
+    ),
     ...['generated', 'packages'].map((name) => `-isystem${path.join(folder, name)}`),
   ];
   if (isDebian12()) common.push(`-isystem${path.join(debianFiles('armnn'), 'usr/include')}`);
@@ -87,7 +89,7 @@ export async function clangTidy(sources) {
   let failures = 0;
   async function work(_, worker) {
     for (let files; (files = queue.pop());) {
-      const target = /^(wasm|tests\/(kernels|random))\//.test(files[0]) ? 'wasm' : 'native';
+      const target = /^(wasm|tests\/(gpu|kernels|random))\//.test(files[0]) ? 'wasm' : 'native';
       const { passed, output } = await checkUnit(path.join(unitsFolder, `${worker}.cpp`), files, flags[target]);
       if (passed) continue;
       const parts = splitOnClash(files, output);
