@@ -5,6 +5,7 @@
 
 #include "base/check.h"
 #include "formats/armnn/armnn_reader.h"
+#include "formats/foreign_files.h"
 #include "formats/onnx/onnx_reader.h"
 #include "formats/onnx/splitter.h"
 #include "formats/tflite/tflite_reader.h"
@@ -26,7 +27,7 @@ void RefuseTfLiteOptions(const ParseOptions& options) {
   }
 }
 
-/// The first bytes, so that a web page or a Git LFS pointer is recognized for what it is.
+/// The first bytes, so that a web page is recognized for what it is.
 std::string Preview(std::span<const std::byte> bytes) {
   constexpr size_t kLength = 32;
   std::string text;
@@ -39,10 +40,14 @@ std::string Preview(std::span<const std::byte> bytes) {
 
 }  // namespace
 
-bool IsReadInPieces(std::span<const std::byte> start) { return IsWeft(start) || (IsOnnx(start) && !IsTfLite(start)); }
+bool IsReadInPieces(std::span<const std::byte> start) {
+  return IsWeft(start) || (IsOnnx(start) && !IsTfLite(start) && DescribeForeignFile(start).empty());
+}
 
 Network ReadWholeFile(std::span<const std::byte> bytes, const ParseOptions& options) {
   if (IsTfLite(bytes)) return ReadTfLite(bytes, options);
+  const std::string_view foreign = DescribeForeignFile(bytes);
+  if (!foreign.empty()) Fail(ErrorCode::InvalidModel, "the file is ", foreign);
   if (!IsArmNn(bytes)) {
     Fail(ErrorCode::InvalidModel, "expected a TFLite, ONNX, Arm NN or .weft model, but got ", bytes.size(),
          " bytes that start with \"", Preview(bytes), "\"");

@@ -32,6 +32,14 @@ for (const [name, ...expected] of [
   test(`${name} is refused by name`, () => assert.rejects(runtime.load(models[name]), failure(...expected)));
 }
 
+test("the schema's newer operators are refused by name", async () => {
+  const newer = all.filter(({ name }) => name.startsWith('newer '));
+  assert.ok(newer.length > 40);
+  await checkAll(newer, ({ name }) =>
+    assert.rejects(runtime.load(models[name]), failure('unsupported', name.replace('newer ', ''))),
+  );
+});
+
 test('an index that is negative or past the end fails that run alone', async () => {
   for (const name of ['GATHER', 'GATHER_ND', 'SLICE']) {
     const model = await runtime.load(models[`indexed ${name}`]);

@@ -189,6 +189,11 @@ def unusual():
     model, last = small()
     model.add("Mine", [model.add("LSH_PROJECTION", [model.add("SKIP_GRAM", [last])])], {"custom": b""})
     emit("unknownOperators", model, [])
+    for name, code in vars(schema.BuiltinOperator).items():
+        if name.isupper() and code > schema.BuiltinOperator.RIGHT_SHIFT:
+            model, last = small()
+            model.add(name, [last])
+            emit(f"newer {name}", model, [])
     model, last = small()
     model.add("Mine", [last], {"custom": b"\x03"})
     emit("custom", model, [])
