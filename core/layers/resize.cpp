@@ -34,15 +34,6 @@ void KeepAspect(std::vector<Scaling>& scalings, const std::vector<size_t>& axes,
   }
 }
 
-/// ONNX's reference stretches to the fractional size, and other runtimes to the whole one, so no answer is safe.
-void RefuseAmbiguousCorners(const Scaling& scaling) {
-  const double exact = static_cast<double>(scaling.input) * scaling.scale;
-  if (scaling.output != kOpen && std::abs(exact - static_cast<double>(scaling.output)) > 1e-6 * exact) {
-    Fail(ErrorCode::Unsupported, "alignCorners is not supported with a scale that gives the fractional size ", exact,
-         ": give sizes instead");
-  }
-}
-
 /// Files hold scales as float32, in which 10 * 0.7 must still give 7.
 int64_t ScaledSize(int64_t size, double scale) {
   const double exact = static_cast<double>(size) * scale;
@@ -71,7 +62,6 @@ std::vector<Scaling> ScalingsOf(const Operation& operation) {
       const bool isPending = std::isnan(scale) && operation.Has(2) && !operation.Input(2).HasMemory();
       Require(isPending || scale > 0, "a scale must be above 0, but is ", scale);
       output = input == kOpen || isPending ? kOpen : ScaledSize(input, scale);
-      if (resize.coordinates == ResizeCoordinates::AlignCorners) RefuseAmbiguousCorners(scalings[axes[i]]);
     } else {
       Require(resize.sizes[i] >= 0 || resize.sizes[i] == kUnknown, "the sizes ", resize.sizes, " can't be negative");
       output = resize.sizes[i] == kUnknown ? kOpen : resize.sizes[i];

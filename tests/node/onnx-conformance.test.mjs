@@ -9,9 +9,6 @@ const REFUSALS = [
   [/deform_conv/, 'DeformConv'],
   [/^det_/, 'Det'],
   [/^image_decoder/, 'ImageDecoder'],
-  [/^maxpool_with_argmax/, 'MaxPool'],
-  [/^maxunpool/, 'MaxUnpool'],
-  [/^resize_downsample_scales_.*_align_corners/, 'alignCorners'],
   [/^roialign_mode_max/, 'RoiAlign'],
   [/^tfidfvectorizer/, 'TfIdfVectorizer'],
 ];

@@ -3,9 +3,14 @@ import { test } from 'node:test';
 import { checkAll, decode, readCases, runCase, runFolded } from './onnx-support.mjs';
 import { runtime } from './support.mjs';
 
-const cases = ['against_onnxruntime.py', 'transformers.py', 'masks.py', 'intent.py', 'language_models.py'].flatMap(
-  (script) => readCases(script),
-);
+const cases = [
+  'against_onnxruntime.py',
+  'transformers.py',
+  'masks.py',
+  'intent.py',
+  'language_models.py',
+  'exports.py',
+].flatMap((script) => readCases(script));
 /** Layer by layer, attention that is spelled out multiplies a hidden NaN by 0, as onnxruntime does. */
 const alsoUnfused = cases.filter(({ fusedOnly }) => !fusedOnly);
 

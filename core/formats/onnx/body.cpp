@@ -26,6 +26,11 @@ void Body::CatchUpWithCaptures() {
 
 Value Body::Import(Value value, const Body& owner) {
   if (&owner == this) return value;
+  if (const Values* items = owner.ItemsOf(value)) {
+    Values imported;
+    for (Value item : *items) imported.push_back(Import(item, owner));
+    return AddSequence(std::move(imported));
+  }
   if (value->known.HasMemory()) {
     Value copy = Builder(network, value->name).Constant(value->known);
     copy->name = value->name;
@@ -40,6 +45,9 @@ Value Body::Import(Value value, const Body& owner) {
 
 void Body::AddOutputs(const Values& values, const Names& names) {
   for (size_t i = 0; i < values.size(); ++i) {
+    if (ItemsOf(values[i]) != nullptr) {
+      Fail(ErrorCode::Unsupported, "the output '", values[i]->name, "' is a sequence, which is not supported");
+    }
     network.AddOutputLayer(static_cast<BindingId>(i), values[i], std::string(names.empty() ? "" : names[i]));
   }
 }
@@ -47,6 +55,17 @@ void Body::AddOutputs(const Values& values, const Names& names) {
 const PackedSource* Body::SourceOf(Value value) const {
   const auto found = packedSources.find(value);
   return found != packedSources.end() ? &found->second : nullptr;
+}
+
+Value Body::AddSequence(Values items) {
+  Value standIn = Builder(network, "").Scalar(0);
+  sequences_[standIn] = std::move(items);
+  return standIn;
+}
+
+const Values* Body::ItemsOf(Value value) const {
+  const auto found = sequences_.find(value);
+  return found != sequences_.end() ? &found->second : nullptr;
 }
 
 Network Body::Finish() {

@@ -29,6 +29,11 @@ class Body {
   /// Null unless the tensor comes of packed integers.
   const PackedSource* SourceOf(Value value) const;
 
+  /// A sequence exists only while the model is read. The result stands for it, and no layer may take that as an input.
+  Value AddSequence(Values items);
+  /// Null unless the value stands for a sequence.
+  const Values* ItemsOf(Value value) const;
+
   Network network;
   std::unordered_map<Value, PackedSource> packedSources;
 
@@ -41,6 +46,7 @@ class Body {
   size_t ownInputs_ = 0;
   /// One for each captured tensor.
   Values standIns_;
+  std::unordered_map<Value, Values> sequences_;
 };
 
 }  // namespace weft::onnx

@@ -27,14 +27,6 @@ void VisitGraph(Message graph, const std::vector<Message>& nodes, int depth, con
   for (const Message node : nodes) VisitSubgraphs(node.GetMessages(node_field::Attributes), depth, visit);
 }
 
-const Lowering* FindLowering(std::string_view name) {
-  static const std::vector<const Lowering*> kAll = ListLowerings();
-  for (const Lowering* lowering : kAll) {
-    if (lowering->name == name) return lowering;
-  }
-  return nullptr;
-}
-
 }  // namespace
 
 std::vector<const Lowering*> ListLowerings() {
@@ -45,6 +37,14 @@ std::vector<const Lowering*> ListLowerings() {
   }
 #undef WEFT_TABLE
   return all;
+}
+
+const Lowering* FindLowering(std::string_view name) {
+  static const std::vector<const Lowering*> kAll = ListLowerings();
+  for (const Lowering* lowering : kAll) {
+    if (lowering->name == name) return lowering;
+  }
+  return nullptr;
 }
 
 std::string_view DomainOf(Message message, Message::Tag field) {

@@ -17,6 +17,7 @@ namespace weft::onnx {
   X(ControlFlow)               \
   X(Elementwise)               \
   X(Expert)                    \
+  X(Fused)                     \
   X(Image)                     \
   X(Indexing)                  \
   X(Loss)                      \
@@ -29,6 +30,7 @@ namespace weft::onnx {
   X(Random)                    \
   X(Recurrent)                 \
   X(Reduction)                 \
+  X(Sequence)                  \
   X(Shape)                     \
   X(Signal)                    \
   X(Window)
@@ -42,6 +44,8 @@ WEFT_ONNX_LOWERINGS(WEFT_DECLARE)
 inline constexpr int64_t kNewestOpset = 26;
 
 std::vector<const Lowering*> ListLowerings();
+/// Null if there is none.
+const Lowering* FindLowering(std::string_view name);
 
 /// Empty for the standard one, however the file spells it.
 std::string_view DomainOf(Message message, Message::Tag field);

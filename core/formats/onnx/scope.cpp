@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/onnx/node_order.h"
+#include "formats/onnx/sequences.h"
 #include "formats/onnx/tensors.h"
 #include "layers/control_flow.h"
 
@@ -107,6 +108,7 @@ Value Scope::Find(std::string_view name) {
       entry.value->GetLayer().isAuxiliary = false;
     }
     if (entry.value == nullptr || scope == this) return entry.value;
+    if (const Values* items = scope->body_->ItemsOf(entry.value)) model_->expansion.Charge(items->size());
     Value imported = body_->Import(entry.value, *scope->body_);
     return entries_[name].value = imported;
   }
@@ -145,6 +147,7 @@ void Scope::ReadNode(Message message) {
 
 void Scope::Lower(Node& node, Message message) {
   const Model::Implementation found = model_->FindImplementation(message);
+  if (!found.function) RefuseStraySequences(node, found.lowering);
   if (found.function) {
     node.SetOutputs(Call(node, *found.function));
   } else if (found.custom) {

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "formats/common/operators.h"
 #include "formats/onnx/operators.h"
 #include "formats/onnx/windows.h"
 
@@ -27,17 +28,20 @@ void CheckKernelShape(Node& node, Value weights) {
   Require(fits, "kernel_shape, ", kernel, ", doesn't fit the weights, ", weights->GetTensorInfo());
 }
 
+int64_t EntryOr(const Ints& list, size_t index, int64_t fallback) {
+  return index < list.size() ? list[index] : fallback;
+}
+
 /// With SAME padding and a window shorter than its stride, onnxruntime's output ends where the last window does.
 Value DropUnreachedEnds(const Node& node, const TransposeConvolutionDescriptor& convolution, Value weights,
                         Value result) {
   if (convolution.padding == Padding::Explicit || !convolution.outputSize.empty()) return result;
   for (size_t i = 0; i < convolution.strides.size(); ++i) {
-    const auto entry = [&](const Ints& list, int64_t fallback) { return i < list.size() ? list[i] : fallback; };
     const auto axis = static_cast<int64_t>(i) + 1;
     const int64_t kernel = SizeAt(weights, axis);
     if (kernel == kOpen) continue;
-    const int64_t span = CheckedAdd(CheckedMultiply(kernel - 1, entry(convolution.dilations, 1)), 1);
-    const int64_t reach = CheckedAdd(span, entry(convolution.outputPadding, 0));
+    const int64_t span = CheckedAdd(CheckedMultiply(kernel - 1, EntryOr(convolution.dilations, i, 1)), 1);
+    const int64_t reach = CheckedAdd(span, EntryOr(convolution.outputPadding, i, 0));
     if (reach < convolution.strides[i]) result = node.Slice(result, axis, 0, reach - convolution.strides[i]);
   }
   return result;
@@ -77,10 +81,83 @@ Value Pool(const Node& node, const PoolingDescriptor& pooling, Value input) {
   return node.ChannelsFirst(node.Add(pooling, node.ChannelsLast(input, rank)), rank);
 }
 
+/// The cells that the windows cover along one axis of space, as [windows, taps]. A tap in the padding repeats the
+/// nearest one that is not.
+Value CellsAlong(const Node& node, const PoolingDescriptor& pooling, size_t i, Value size, Value windows) {
+  using enum BinaryOperation;
+  const int64_t stride = EntryOr(pooling.strides, i, 1);
+  const int64_t dilation = EntryOr(pooling.dilations, i, 1);
+  Value cells = node.Plus(node.Unsqueeze(node.Times(node.Count(windows), stride), 1),
+                          node.Times(node.Count(pooling.window[i]), dilation));
+  Operand before = EntryOr(pooling.padBefore, i, 0);
+  if (pooling.padding != Padding::Explicit) {
+    Value reach = node.Plus(node.Times(node.Minus(windows, 1), stride), ((pooling.window[i] - 1) * dilation) + 1);
+    Value padding = node.Binary(Maximum, node.Minus(reach, size), 0);
+    before = node.Over(node.Plus(padding, pooling.padding == Padding::SameLower ? 1 : 0), 2);
+  }
+  cells = node.Minus(cells, before);
+  Value last = node.Minus(size, 1);
+  return node.Clamp(cells, node.Binary(Modulo, cells, dilation),
+                    node.Minus(last, node.Binary(Modulo, node.Minus(last, cells), dilation)));
+}
+
+/// Where the first of each window's largest elements lies in the flattened input.
+Value IndicesOfLargest(const Node& node, const PoolingDescriptor& pooling, Value pooled, bool isColumnMajor) {
+  Value x = node.Input();
+  // [windows, taps], over all the axes so far.
+  Value cells = node.Reshape(node.List({0}), Shape{1, 1});
+  for (size_t i = 0; i < pooling.window.size(); ++i) {
+    Value size = node.Size(x, static_cast<int64_t>(i) + 2);
+    Value along = CellsAlong(node, pooling, i, size, node.Size(pooled, static_cast<int64_t>(i) + 2));
+    Value outer = node.Add(UnsqueezeDescriptor{{1, 3}}, node.Times(cells, size));
+    cells = node.Flatten(node.Plus(outer, node.Unsqueeze(along, 1)), 2);
+  }
+  Value planes = node.Flatten(x, 2);
+  Value taps = common::PositionOfExtreme(node, node.Gather(planes, cells, 1), 2, true, DataType::Int64);
+  Value starts = node.Times(node.Count(node.Size(cells, 0)), node.Size(cells, 1));
+  Value indices = node.Gather(node.Reshape(cells, Shape{-1}), node.Plus(taps, starts));
+  Value area = node.Size(planes, 1);
+  if (isColumnMajor) {
+    Value columns = node.Transpose(node.Reshape(node.Count(area), node.Reverse(node.Sizes(x, 2), 0)), {});
+    indices = node.Gather(node.Reshape(columns, Shape{-1}), indices);
+  }
+  indices = node.Plus(indices, node.Unsqueeze(node.Times(node.Count(node.Size(planes, 0)), area), 1));
+  return node.Reshape(indices, node.Sizes(pooled));
+}
+
 Value MaxPool(Node& node) {
-  // It only bears on the indices.
-  node.Ignore("storage_order");
-  return Pool(node, ReadPooling(node, PoolingFunction::Max), node.Input());
+  const bool isColumnMajor = node.GetFlag("storage_order");
+  const PoolingDescriptor pooling = ReadPooling(node, PoolingFunction::Max);
+  Value pooled = Pool(node, pooling, node.Input());
+  if (node.WantsOutput(1)) node.SetOutput(1, IndicesOfLargest(node, pooling, pooled, isColumnMajor));
+  return pooled;
+}
+
+// As in PyTorch and onnxruntime, the indices count in the output, whatever its shape.
+Value MaxUnpool(Node& node) {
+  Value x = node.Input();
+  const Ints window = node.GetInts("kernel_shape");
+  const Ints strides = node.GetInts("strides");
+  const Ints pads = node.GetInts("pads");
+  const size_t axes = window.size();
+  Require(RankOf(x) == std::ssize(window) + 2 && (strides.empty() || strides.size() == axes) &&
+              (pads.empty() || pads.size() == 2 * axes),
+          "kernel_shape, strides and pads don't fit the input, ", x->GetTensorInfo());
+  Value shape = node.OptionalInput(2);
+  if (shape == nullptr) {
+    Values sizes = {node.Sizes(x, 0, 2)};
+    for (size_t i = 0; i < axes; ++i) {
+      Value steps = node.Minus(node.Size(x, static_cast<int64_t>(i) + 2), 1);
+      Value padded = node.Plus(node.Times(steps, EntryOr(strides, i, 1)), window[i]);
+      sizes.push_back(node.Minus(node.Minus(padded, EntryOr(pads, i, 0)), EntryOr(pads, axes + i, 0)));
+    }
+    shape = node.Join(sizes);
+  }
+  Value indices = node.Reshape(node.Input(1), Shape{-1, 1});
+  node.AddLayer(AssertDescriptor{"an index is negative"},
+                {node.Compare(ComparisonOperation::GreaterOrEqual, indices, 0)});
+  Value zeros = node.Fill(node.Product(shape), 0, TypeOf(x));
+  return node.Reshape(node.Add(ScatterDescriptor{}, zeros, indices, node.Reshape(x, Shape{-1})), shape);
 }
 
 Value PoolAll(const Node& node, ReduceOperation operation, Value input) {
@@ -141,6 +218,7 @@ constexpr Lowering kLowerings[] = {
     {"GlobalMaxPool", [](Node& node) { return PoolAll(node, ReduceOperation::Max, node.Input()); }},
     {"LpPool", LpPool},
     {"MaxPool", MaxPool},
+    {"MaxUnpool", MaxUnpool},
 };
 
 }  // namespace

@@ -44,6 +44,12 @@ def has_erratum(graph):
     return has_mask and (values.get("softcap", 0) > 0 or values.get("qk_matmul_output_mode") == 1)
 
 
+def differs_from_pytorch(name):
+    """ONNX's reference pads an unpooled image, and aligns corners to a fractional size. onnxruntime follows PyTorch."""
+    is_fractional = name.startswith("resize_downsample_scales") and name.endswith("align_corners")
+    return is_fractional or name == "maxunpool_export_with_output_shape"
+
+
 def with_open_sizes(model, inputs):
     """Lists of integers keep their length, since it decides a rank."""
     model = copy.deepcopy(model)
@@ -74,7 +80,7 @@ for suite in ["node", "pytorch-converted", "pytorch-operator"]:
         is_corrected = name.startswith("qlinearmatmul") and "_int8" in name
         if is_corrected:
             outputs = {"y": saturated_product(*inputs.values())}
-        if has_erratum(model.graph):
+        if has_erratum(model.graph) or differs_from_pytorch(name):
             is_corrected = True
             outputs = dict(zip(outputs, onnxruntime.InferenceSession(model.SerializeToString()).run(None, inputs)))
         forms = {"given": (model, inputs), "open": with_open_sizes(model, inputs)}

@@ -241,13 +241,14 @@ def packed_weights():
 
 
 def bad_parameters():
-    for scale in [0, -1, np.inf, np.nan]:
+    for scale in [0, -np.inf, np.inf, np.nan]:
         g = Graph()
         g("DequantizeLinear", g.input(integers(np.int8, 3)), f32(scale))
         emit(f"DequantizeLinear by {scale}", g.model(), [], words=["tensor 'x0'", "scale"])
         g = Graph()
         g("QuantizeLinear", g.input(floats(3)), f32(scale))
         emit(f"QuantizeLinear by {scale}", g.model(), [], words=["tensor 'y0_0'", "scale"])
+    for scale in [0, -1, np.inf, np.nan]:
         g = Graph()
         one = [f32(1), np.uint8(0)]
         g("QLinearMatMul", g.input(integers(np.uint8, 1, 3)), *one, integers(np.uint8, 3, 2), f32(scale), one[1], *one)
