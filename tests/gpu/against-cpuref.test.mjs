@@ -1,4 +1,5 @@
 // The trials of tests/kernels and the networks of tests/random, on GpuAcc. Each adapter gets seeds of its own.
+// This is the longest file, so its name puts it among the first to start.
 import { test } from 'node:test';
 import { buildPrograms, PROGRAMS, startProgram } from './programs/programs.mjs';
 
