@@ -95,7 +95,7 @@ export class Model<Types extends ModelTypes = ModelTypes> {
     options: RunOptions<Kept, Targets> = {},
   ): Promise<ResultsOf<Types, Kept, BufferName<Targets>>> {
     const wishes = readRunOptions(options, this.#runner.ports.signature);
-    return this.#runner.run(inputs, wishes, wishes.signal) as never;
+    return this.#runner.run(inputs, wishes, wishes.signal) as Promise<never>;
   }
 
   runSync<Kept extends OutputName<Types> = never>(
