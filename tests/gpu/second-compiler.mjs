@@ -14,7 +14,8 @@ for (const file of shaders) {
   // Deno doesn't offer them, so it is never given such a shader.
   if (/enable[^;]*subgroups/.test(code)) continue;
   device.pushErrorScope('validation');
-  device.createComputePipeline({ layout: 'auto', compute: { module: device.createShaderModule({ code }) } });
+  const module = device.createShaderModule({ code });
+  if (code.includes('@compute')) device.createComputePipeline({ layout: 'auto', compute: { module } });
   const error = await device.popErrorScope();
   if (error && ++refused <= 10) console.log(`${file}: ${error.message}`);
   compiled++;

@@ -7,6 +7,8 @@ import { root } from '../../wasm/toolchain/process.mjs';
 export const shaderFolder = path.join(root, 'build/shaders');
 
 export function keepShader(code) {
+  // A test of failures spoils a shader on purpose, with a text that has no entry point.
+  if (!/@(compute|fragment|vertex)/.test(code)) return;
   mkdirSync(shaderFolder, { recursive: true });
   writeFileSync(path.join(shaderFolder, `${createHash('sha1').update(code).digest('hex').slice(0, 12)}.wgsl`), code);
 }

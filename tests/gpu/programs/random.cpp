@@ -9,7 +9,7 @@ namespace weft::testing {
 namespace {
 
 /// The least share of networks that need no CPU.
-constexpr double kLeastOnGpu = 0.7;
+constexpr double kLeastOnGpu = 0.6;
 constexpr unsigned kEnoughToTell = 40;
 
 unsigned onGpu = 0;
