@@ -10,7 +10,8 @@ using gpu::Id;
 
 WEFT_IMPORT(getMostBytes) double WeftGpuMostBytes(uint32_t carrier);
 /// A bit for each flag of Features, in order, and from bit 8 on the vendor.
-WEFT_IMPORT(getFeatures) uint32_t WeftGpuFeatures(uint32_t carrier);
+WEFT_IMPORT(hasTimestamps) bool WeftGpuHasTimestamps(uint32_t carrier);
+WEFT_IMPORT(getVendor) gpu::Vendor WeftGpuVendor(uint32_t carrier);
 WEFT_IMPORT(createBuffer) void WeftGpuCreateBuffer(uint32_t carrier, Id id, uint32_t bytes, gpu::Usage usage);
 WEFT_IMPORT(createPipeline) void WeftGpuCreatePipeline(uint32_t carrier, Id id, const char* wgsl, size_t length);
 WEFT_IMPORT(createBindGroup)
@@ -34,13 +35,9 @@ class WebHost final : public gpu::Host {
   explicit WebHost(uint32_t carrier) : carrier_(carrier) {}
 
   gpu::Features GetFeatures() const override {
-    const uint32_t bits = WeftGpuFeatures(carrier_);
     return {.mostBindingBytes = static_cast<int64_t>(WeftGpuMostBytes(carrier_)),
-            .hasTimestamps = (bits & 1) != 0,
-            .hasSubgroups = (bits & 2) != 0,
-            .hasFloat16 = (bits & 4) != 0,
-            .hasPackedDots = (bits & 8) != 0,
-            .vendor = static_cast<gpu::Vendor>(bits >> 8)};
+            .hasTimestamps = WeftGpuHasTimestamps(carrier_),
+            .vendor = WeftGpuVendor(carrier_)};
   }
 
   Id CreateBuffer(uint32_t bytes, gpu::Usage usage) override {

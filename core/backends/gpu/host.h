@@ -20,10 +20,6 @@ struct Features {
   /// The lesser of maxStorageBufferBindingSize and maxBufferSize.
   int64_t mostBindingBytes = int64_t{128} << 20;
   bool hasTimestamps = false;
-  bool hasSubgroups = false;
-  bool hasFloat16 = false;
-  /// WGSL's packed_4x8_integer_dot_product.
-  bool hasPackedDots = false;
   Vendor vendor = Vendor::Other;
 };
 

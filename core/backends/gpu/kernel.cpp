@@ -17,7 +17,7 @@ constexpr int kThreadsForItems = 64;
 constexpr const char* kMainStart = R"(
 @compute @workgroup_size($threads)
 fn main(@builtin(workgroup_id) groupId: vec3u, @builtin(num_workgroups) groupCounts: vec3u,
-        @builtin(local_invocation_index) thread: u32$builtins) {
+        @builtin(local_invocation_index) thread: u32) {
   $uses
   let group = groupId.y * groupCounts.x + groupId.x;
   let item = group * $threads + thread;
@@ -220,7 +220,7 @@ std::string Kernel::Writer(const Tensor& tensor, Lanes lanes) {
                                {"formula", Reader(result, lanes)}});
 }
 
-void Kernel::Main(const char* body, Terms terms, const char* builtins) {
+void Kernel::Main(const char* body, Terms terms) {
   // Binding 0 is the uniform buffer, if the text so far or the entry point has an open size.
   const Size count = grid_->items.value_or(grid_->groups);
   const auto isOpen = [](const wgsl::Term& term) {
@@ -239,11 +239,8 @@ void Kernel::Main(const char* body, Terms terms, const char* builtins) {
         {{"binding", binding}});
     uses += "_ = &fault;";
   }
-  Add(kMainStart, {{"threads", grid_->threads},
-                   {"builtins", builtins},
-                   {"uses", uses},
-                   {"index", grid_->items ? "item" : "group"},
-                   {"count", count}});
+  Add(kMainStart,
+      {{"threads", grid_->threads}, {"uses", uses}, {"index", grid_->items ? "item" : "group"}, {"count", count}});
   Add(body, terms);
   Add("\n}\n");
 }

@@ -78,8 +78,7 @@ class Kernel : public wgsl::Shader {
   std::string Writer(const Tensor& tensor, Lanes lanes);
 
   /// Adds the entry point, with these statements. They see `group`, `thread` and `item`, which numbers all threads.
-  /// Pass `builtins` such as ", @builtin(subgroup_size) width: u32" to have more.
-  void Main(const char* body, Terms terms, const char* builtins = "");
+  void Main(const char* body, Terms terms);
 
   /// For the planner, once Main has been called.
   const std::vector<uint32_t>& GetTables() const { return tables_; }

@@ -77,14 +77,10 @@ std::string Shader::Fill(std::string_view text, Terms terms) {
   return filled += text;
 }
 
-void Shader::AddDirective(const char* text) {
-  if (directives_.find(text) == std::string::npos) (directives_ += text) += '\n';
-}
-
 std::string Shader::Finish() const {
-  if (openSizes_.empty()) return directives_ + text_;
+  if (openSizes_.empty()) return text_;
   const std::string count = std::to_string((openSizes_.size() + 3) / 4);
-  return directives_ + "@group(0) @binding(0) var<uniform> sizes: array<vec4u, " + count + ">;\n" + text_;
+  return "@group(0) @binding(0) var<uniform> sizes: array<vec4u, " + count + ">;\n" + text_;
 }
 
 std::string Shader::Spell(const Term& term) {

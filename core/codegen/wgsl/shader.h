@@ -42,8 +42,6 @@ class Shader {
   std::string AddFunction(const char* text, Terms terms = {});
   /// A piece of code, to use as a term. It is written out even for an outline, so keep it short.
   std::string Fill(std::string_view text, Terms terms);
-  /// Such as "enable subgroups;", which must come before all else.
-  void AddDirective(const char* text);
 
   bool IsOutline() const { return form_ == Form::Outline; }
   /// The values of the uniform buffer `sizes`, which is binding 0 unless there are none.
@@ -54,7 +52,6 @@ class Shader {
   std::string Spell(const Term& term);
 
   Form form_;
-  std::string directives_;
   std::string text_;
   std::vector<const char*> added_;
   std::vector<uint32_t> openSizes_;

@@ -11,20 +11,16 @@
 /// Supplied by connection.mjs.
 #define WEFT_TEST_IMPORT(name) extern "C" __attribute__((import_module("test"), import_name(#name)))
 
-/// Returns the index of a carrier. Its device has those of the features that the adapter has.
-WEFT_TEST_IMPORT(connect) uint32_t WeftTestConnect(uint32_t features, uint32_t mostBindingBytes);
+/// Returns the index of a carrier.
+WEFT_TEST_IMPORT(connect) uint32_t WeftTestConnect(bool hasTimestamps, uint32_t mostBindingBytes);
 WEFT_TEST_IMPORT(countLiveBuffers) uint32_t WeftTestLiveBuffers();
 /// These are about the last carrier.
 WEFT_TEST_IMPORT(countPipelines) uint32_t WeftTestPipelines();
-WEFT_TEST_IMPORT(getUsedFeatures) uint32_t WeftTestUsedFeatures();
 WEFT_TEST_IMPORT(getLargestBuffer) uint32_t WeftTestLargestBuffer();
 
 namespace weft::testing {
 namespace {
 
-/// A bit for each flag of gpu::Features.
-constexpr uint32_t kAllFeatures = 15;
-constexpr uint32_t kTimestamps = 1;
 constexpr uint32_t kDefaultBindingBytes = 128 << 20;
 constexpr uint32_t kLeastBindingBytes = 256;
 
@@ -33,8 +29,9 @@ struct {
   int refused = 0;
 } inPieces;
 
-std::shared_ptr<const Backend> Connect(uint32_t features, uint32_t mostBindingBytes) {
-  return CreateGpuBackend(std::make_shared<gpu::Queue>(js::CreateWebHost(WeftTestConnect(features, mostBindingBytes))));
+std::shared_ptr<const Backend> Connect(bool hasTimestamps, uint32_t mostBindingBytes) {
+  return CreateGpuBackend(
+      std::make_shared<gpu::Queue>(js::CreateWebHost(WeftTestConnect(hasTimestamps, mostBindingBytes))));
 }
 
 bool IsRefusalOfSize(const Error& error) {
@@ -45,32 +42,25 @@ bool IsRefusalOfSize(const Error& error) {
 
 }  // namespace
 
-std::shared_ptr<const Backend> ConnectToGpu() { return Connect(kAllFeatures, kDefaultBindingBytes); }
+std::shared_ptr<const Backend> ConnectToGpu() { return Connect(/*hasTimestamps=*/true, kDefaultBindingBytes); }
 
 uint32_t CountPipelines() { return WeftTestPipelines(); }
 
 void ForEachDevice(unsigned turn, const std::function<void(Runtime&, const std::string&)>& run) {
-  const auto on = [&](uint32_t features, uint32_t bindingBytes) {
+  const auto on = [&](bool hasTimestamps, uint32_t bindingBytes) {
     {
-      Runtime runtime({Connect(features, bindingBytes), CreateCpuBackend(TargetAt(0), CreateModuleCompiler())});
-      run(runtime, Text("GpuAcc with the features ", features, " and bindings of ", bindingBytes, " bytes"));
+      Runtime runtime({Connect(hasTimestamps, bindingBytes), CreateCpuBackend(TargetAt(0), CreateModuleCompiler())});
+      run(runtime,
+          Text("GpuAcc with ", hasTimestamps ? "" : "no ", "timestamps and bindings of ", bindingBytes, " bytes"));
     }
     Require(WeftTestLiveBuffers() == 0, "buffers were left on the GPU");
   };
-  on(turn % 3 == 2 ? kAllFeatures & ~kTimestamps : kAllFeatures, kDefaultBindingBytes);
+  on(/*hasTimestamps=*/turn % 3 != 2, kDefaultBindingBytes);
   const uint32_t largest = WeftTestLargestBuffer();
-
-  // Each feature that a shader uses is taken away in turn, until none is used.
-  uint32_t features = kAllFeatures;
-  while (const uint32_t used = WeftTestUsedFeatures()) {
-    features &= ~(turn % 2 == 0 ? std::bit_floor(used) : 1U << std::countr_zero(used));
-    on(features, kDefaultBindingBytes);
-  }
-
   if (turn % 4 != 1 || largest <= kLeastBindingBytes) return;
   try {
     // The largest tensor is then in two pieces, or in up to four.
-    on(kAllFeatures, std::max(std::bit_floor(largest - 1) / (turn % 8 == 1 ? 1 : 2), kLeastBindingBytes));
+    on(/*hasTimestamps=*/true, std::max(std::bit_floor(largest - 1) / (turn % 8 == 1 ? 1 : 2), kLeastBindingBytes));
     ++inPieces.ran;
   } catch (const Error& error) {
     if (!IsRefusalOfSize(error)) throw;

@@ -1,22 +1,18 @@
 // Runs a C++ test program on the package's own carrier, in Node or in a page. The programs are synchronous, so they are
 // suspended while they wait for the GPU.
-import { Carrier, FEATURES, importsFor } from '../../../build/wasm-dev/tests/carrier.mjs';
-
-/** What shows that a shader uses each flag of Features in core/backends/gpu/host.h. */
-const SIGNS = [/$^/, /enable[^;]*subgroups/, /enable[^;]*f16/, /dot4[IU]8Packed|pack4x[IU]8/];
+import { Carrier, importsFor } from '../../../build/wasm-dev/tests/carrier.mjs';
 
 /** Offers less than the device has, and notes what is used. */
 class NarrowedCarrier extends Carrier {
-  usedFeatures = 0;
   largestBuffer = 0;
   pipelines = 0;
 
-  constructor(device, memory, features, mostBytes) {
+  constructor(device, memory, offersTimestamps, mostBytes) {
     super(device, memory);
-    Object.assign(this, { memory, features, mostBytes });
+    Object.assign(this, { offersTimestamps, mostBytes });
   }
 
-  getFeatures = () => super.getFeatures() & this.features;
+  hasTimestamps = () => this.offersTimestamps;
 
   getMostBytes = () => Math.min(super.getMostBytes(), this.mostBytes);
 
@@ -29,9 +25,6 @@ class NarrowedCarrier extends Carrier {
   }
 
   createPipeline(id, address, length) {
-    const code = new TextDecoder().decode(new Uint8Array(this.memory.buffer, address, length));
-    for (const [bit, sign] of SIGNS.entries()) if (sign.test(code)) this.usedFeatures |= 1 << bit;
-    if (this.usedFeatures & ~this.getFeatures()) throw new Error('a shader uses a feature that was not offered');
     this.pipelines++;
     super.createPipeline(id, address, length);
   }
@@ -40,21 +33,18 @@ class NarrowedCarrier extends Carrier {
 /** Resolves to its exit status. The device has WebGPU's default limits. */
 export async function runProgram({ name, wasm, args, spy, print }) {
   const adapter = await navigator.gpu.requestAdapter();
-  const device = await adapter.requestDevice({
-    requiredFeatures: FEATURES.filter((each) => adapter.features.has(each)),
-  });
+  const device = await adapter.requestDevice({ requiredFeatures: ['timestamp-query'] });
   const carriers = [];
   let memory;
 
   const test = {
-    connect(features, mostBytes) {
+    connect(offersTimestamps, mostBytes) {
       carriers.at(-1)?.closeScopes();
       carriers.at(-1)?.fail('another carrier has been connected');
-      return carriers.push(new NarrowedCarrier(device, memory, features, mostBytes)) - 1;
+      return carriers.push(new NarrowedCarrier(device, memory, offersTimestamps, mostBytes)) - 1;
     },
     countLiveBuffers: () => spy.live().buffers,
     countPipelines: () => carriers.at(-1).pipelines,
-    getUsedFeatures: () => carriers.at(-1).usedFeatures,
     getLargestBuffer: () => carriers.at(-1).largestBuffer,
   };
   const isReady = new WebAssembly.Suspending(async (index, id) => {

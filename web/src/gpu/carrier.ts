@@ -2,7 +2,7 @@
 import { WeftError, messageOf } from '../base/errors.js';
 import { nodeModule } from '../base/node.js';
 import type { GpuBuffer, GpuDevice } from '../tensors/gpu-types.js';
-import { FEATURES, VENDORS, hostGpu } from './device.js';
+import { TIMESTAMPS, VENDORS } from './device.js';
 
 type Id = number;
 type Command = [kind: number, a: number, b: number, c: number, d: number, e: number];
@@ -97,11 +97,12 @@ export class Carrier {
     return Math.min(limits.maxBufferSize, limits.maxStorageBufferBindingSize);
   }
 
-  getFeatures(): number {
-    const hasDots = hostGpu()?.wgslLanguageFeatures.has('packed_4x8_integer_dot_product');
-    const flags = [...FEATURES.map((name) => this.device.features.has(name)), hasDots];
-    const vendor = VENDORS.indexOf((this.device as Partial<GPUDevice>).adapterInfo?.vendor ?? '') + 1;
-    return flags.reduce((bits, has, i) => (has ? bits | (1 << i) : bits), vendor << 8);
+  hasTimestamps(): boolean {
+    return this.device.features.has(TIMESTAMPS);
+  }
+
+  getVendor(): number {
+    return VENDORS.indexOf((this.device as Partial<GPUDevice>).adapterInfo?.vendor ?? '') + 1;
   }
 
   createBuffer(id: Id, size: number, usage: number): void {

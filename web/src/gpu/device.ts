@@ -1,18 +1,17 @@
-/** The optional ones that GpuAcc can use, in the order of Features in core/backends/gpu/host.h. */
-export const FEATURES: GPUFeatureName[] = ['timestamp-query', 'subgroups', 'shader-f16'];
-/** In the order of Vendor there. */
+export const TIMESTAMPS = 'timestamp-query';
+/** In the order of Vendor in core/backends/gpu/host.h. */
 export const VENDORS = ['nvidia', 'amd', 'apple', 'arm', 'qualcomm'];
 
 export const hostGpu = () => (globalThis as { navigator?: Partial<Navigator> }).navigator?.gpu;
 
 const shared = new WeakMap<GPU, Promise<GPUDevice>>();
 
-/** With the features that GpuAcc can use, and the largest buffers. */
+/** With timestamps for profiles, and the largest buffers. */
 export function deviceOf(adapter: GPUAdapter | null): Promise<GPUDevice> {
   if (!adapter) throw new Error('navigator.gpu has no adapter');
   const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
   return adapter.requestDevice({
-    requiredFeatures: FEATURES.filter((name) => adapter.features.has(name)),
+    requiredFeatures: adapter.features.has(TIMESTAMPS) ? [TIMESTAMPS] : [],
     requiredLimits: { maxBufferSize, maxStorageBufferBindingSize },
   });
 }
