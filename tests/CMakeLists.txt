@@ -66,7 +66,7 @@ else()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp)
   add_executable(core_tests ${sources})
   target_include_directories(core_tests PRIVATE core)
-  target_link_libraries(core_tests PRIVATE weft_gpu weft weft_internals GTest::gtest_main)
+  target_link_libraries(core_tests PRIVATE weft weft_internals GTest::gtest_main)
   target_precompile_headers(core_tests PRIVATE <gtest/gtest.h> <random>)
 
   if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
