@@ -14,6 +14,8 @@ import { ThreadTrials } from './thread-trials.js';
 
 /** The multiply-adds between looks at the clock: few enough for the reference kernels. */
 const WORK_PER_STEP = 4_000_000;
+/** Copying large results takes a while too, so it gets a task of its own after this much work. */
+const MOST_MS_BEFORE_READING = 10;
 const ALL_WORK = 0;
 const NO_WISHES: Wishes = {};
 const NO_FEEDS: Feed[] = [];
@@ -283,11 +285,13 @@ export class Runner {
   }
 
   async #finishWithPauses(feeds: readonly Feed[], signal: AbortSignal | undefined): Promise<void> {
+    let since;
     do {
       await (this.#isWaiting ? unlessAborted(this.#instance.gpu.nextEvent(), signal) : pause());
       throwIfAborted(signal);
-    } while (!this.#advanceForAWhile(signal));
-    if (!this.#instance.hasGpu) return;
+      since = Date.now();
+    } while (!this.#advanceForAWhile(signal, since));
+    if (!this.#instance.hasGpu) return isPauseDue(since, MOST_MS_BEFORE_READING) ? pause() : undefined;
     if (this.choice.isChoosing && !this.#isTryingGpu) void this.#tryGpu();
     await throwFirst(feeds.map((feed) => (feed as Partial<Handle> | undefined)?.refusal));
   }

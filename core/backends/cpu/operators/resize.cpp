@@ -65,7 +65,8 @@ void ScheduleAxis(Schedule& schedule, const Operation& operation, const ResizeAx
                                                     .destination = sink.At((outer * axis.size) + row)});
     }
   }
-  schedule.Barrier(lines.outer * axis.size * (lines.inner + 8) * count / 4);
+  constexpr int64_t kCyclesToFindTaps = 32;
+  schedule.Barrier(lines.outer * axis.size * (((lines.inner + 8) * count) + (4 * kCyclesToFindTaps * findsTaps)) / 4);
 }
 
 }  // namespace
