@@ -11,6 +11,17 @@ void InferShapes(Operation& operation) {
   KeepShape(operation);
 }
 
+/// The sums down four neighbouring lines.
+void SumFourLines(const float* input, float* results, size_t at, size_t step, size_t length, bool isExclusive) {
+  using Floats [[gnu::aligned(1), gnu::may_alias]] = float __attribute__((vector_size(4 * sizeof(float))));
+  using Doubles = double __attribute__((vector_size(4 * sizeof(double))));
+  for (Doubles total{}; length > 0; --length, at += step) {
+    const Doubles before = total;
+    total += __builtin_convertvector(*reinterpret_cast<const Floats*>(input + at), Doubles);
+    *reinterpret_cast<Floats*>(results + at) = __builtin_convertvector(isExclusive ? before : total, Floats);
+  }
+}
+
 /// The totals are kept in the wide type. The results may go over the input.
 template <WideNumber Wide, class Element>
 void Accumulate(const CumulativeDescriptor& cumulative, const Lines& lines, const Element* input, Element* results) {
@@ -24,6 +35,13 @@ void Accumulate(const CumulativeDescriptor& cumulative, const Lines& lines, cons
     for (size_t line = block; line < block + inner; ++line) {
       Wide total = isSum ? 0 : 1;
       size_t at = cumulative.reverse ? line + ((length - 1) * inner) : line;
+      if constexpr (std::is_same_v<Element, float>) {
+        if (isSum && block + inner - line >= 4) {
+          SumFourLines(input, results, at, step, length, isExclusive);
+          line += 3;
+          continue;
+        }
+      }
       for (size_t left = length; left > 0; --left, at += step) {
         const Wide before = total;
         total = isSum ? Add<Wide>(total, input[at]) : Multiply<Wide>(total, input[at]);

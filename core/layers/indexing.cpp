@@ -8,15 +8,16 @@ namespace weft {
 namespace {
 
 IndexedSlices FindElements(const Shape& shape, const Tensor& indices, size_t axis) {
-  const Ints values = Read<int64_t>(indices);
+  const bool isWide = indices.info.type == DataType::Int64;
+  const Ints widened = isWide ? Ints() : Read<int64_t>(indices);
   Ints strides = StridesOf(shape);
   const int64_t stride = std::exchange(strides[axis], 0);
-  IndexedSlices slices{.starts = std::vector<size_t>(values.size())};
+  IndexedSlices slices{.starts = std::vector<size_t>(indices.info.ElementCount())};
   Shape rows = indices.info.shape;
   const int64_t columns = std::exchange(rows.back(), 1);
   const int64_t size = shape[axis];
   const int64_t step = strides.back();
-  const int64_t* value = values.data();
+  const int64_t* value = isWide ? reinterpret_cast<const int64_t*>(indices.Data()) : widened.data();
   size_t* start = slices.starts.data();
   for (Indexer row(rows); row && columns > 0; ++row) {
     const int64_t first = Dot(*row, strides);
@@ -86,7 +87,9 @@ std::byte* GatherSlices(const IndexedSlices& slices, size_t elementBytes, const 
   const bool isFewWords = bytes % kWord == 0 && bytes <= 8 * kWord;
   for (const size_t start : slices.starts) {
     const std::byte* slice = from + (start * elementBytes);
-    if (isFewWords) {
+    if (bytes == kWord) {
+      std::memcpy(to, slice, kWord);
+    } else if (isFewWords) {
       for (size_t done = 0; done < bytes; done += kWord) std::memcpy(to + done, slice + done, kWord);
     } else {
       CopyBytes(to, slice, bytes);

@@ -12,13 +12,12 @@ namespace {
 
 constexpr uint64_t kTopBit = uint64_t{1} << 63;
 
-void RankByShifting(const uint64_t* keys, size_t count, size_t step, std::span<Ranked> first) {
-  for (size_t i = 0; i < count; ++i, keys += step) {
-    if (i >= first.size() && *keys >= first.back().key) continue;
-    Ranked* place = &first[std::min(i, first.size() - 1)];
-    for (; place != first.data() && *keys < place[-1].key; --place) *place = place[-1];
-    *place = {*keys, i};
-  }
+/// `first` holds the best of the keys before this one, in order.
+[[gnu::always_inline]] inline void Offer(uint64_t key, size_t position, std::span<Ranked> first) {
+  if (position >= first.size() && key >= first.back().key) return;
+  Ranked* place = position < first.size() ? &first[position] : &first.back();
+  for (; place != first.data() && key < place[-1].key; --place) *place = place[-1];
+  *place = {key, position};
 }
 
 }  // namespace
@@ -45,12 +44,31 @@ std::vector<uint64_t> SortKeysOf(const Tensor& tensor, uint64_t flip) {
   return keys;
 }
 
+void RankFloats(const float* values, size_t count, size_t step, uint64_t flip, std::span<Ranked> first) {
+  constexpr size_t kRun = 16;
+  using Run [[gnu::aligned(1), gnu::may_alias]] = float __attribute__((vector_size(kRun * sizeof(float))));
+  const float sign = flip != 0 ? 1 : -1;
+  // What a value must beat. A NaN on either side leaves the decision to the keys.
+  float bound = NAN;
+  for (size_t i = 0; i < count; ++i) {
+    if (i % kRun == 0 && step == 1 && count - i >= kRun &&
+        __builtin_reduce_and(*reinterpret_cast<const Run*>(values + i) * sign <= bound) != 0) {
+      i += kRun - 1;
+      continue;
+    }
+    if (values[i * step] * sign <= bound) continue;
+    Offer(SortKeyOf(values[i * step]) ^ flip, i, first);
+    if (i >= first.size()) bound = values[first.back().position * step] * sign;
+  }
+}
+
 void RankKeys(const uint64_t* keys, size_t count, size_t step, size_t kept, std::vector<Ranked>& first) {
   first.resize(kept);
   if (kept == 0) return;
-  // Up to here, shifting a sorted list is quicker than a heap, whose every step is a guess to the processor.
-  constexpr size_t kMostShifted = 128;
-  if (kept <= kMostShifted) return RankByShifting(keys, count, step, first);
+  if (kept <= kMostShifted) {
+    for (size_t i = 0; i < count; ++i) Offer(keys[i * step], i, first);
+    return;
+  }
   for (size_t i = 0; i < kept; ++i) first[i] = {keys[i * step], i};
   std::ranges::make_heap(first, std::less());
   for (size_t i = kept; i < count; ++i) {

@@ -27,18 +27,32 @@ void Compute(Operation& operation) {
   const Lines from(operation.InputShape(), axis, axis + 1);
   const Lines to(operation.OutputShape(), axis, axis + 1);
   const uint64_t flip = operation.As<TopKDescriptor>().largest ? UINT64_MAX : 0;
-  const std::vector<uint64_t> keys = SortKeysOf(operation.Input(), flip);
+  const auto kept = static_cast<size_t>(to.length);
+  const auto length = static_cast<size_t>(from.length);
+  const bool areFewFloats = operation.InputType() == DataType::Float32 && kept <= kMostShifted;
+  const std::vector<uint64_t> keys = areFewFloats ? std::vector<uint64_t>() : SortKeysOf(operation.Input(), flip);
   const size_t size = SizeOf(operation.InputType());
   const auto step = static_cast<size_t>(from.inner);
   const std::span<int64_t> indices = operation.Output(1).Elements<int64_t>();
-  std::vector<Ranked> best;
-  for (int64_t line = 0; line < to.Count(); ++line) {
-    const size_t first = from.At(line, 0);
-    RankKeys(keys.data() + first, static_cast<size_t>(from.length), step, static_cast<size_t>(to.length), best);
-    size_t next = to.At(line, 0);
+  const auto* floats = reinterpret_cast<const float*>(operation.Input().Data());
+  auto* bestFloats = reinterpret_cast<float*>(operation.Output().Data());
+  std::vector<Ranked> best(kept);
+  for (size_t line = 0, count = static_cast<size_t>(to.Count()); line < count; ++line) {
+    const size_t column = line % step;
+    const size_t first = ((line - column) * length) + column;
+    if (areFewFloats) {
+      RankFloats(floats + first, length, step, flip, best);
+    } else {
+      RankKeys(keys.data() + first, length, step, kept, best);
+    }
+    size_t next = ((line - column) * kept) + column;
     for (const auto& [key, index] : best) {
-      CopyBytes(operation.Output().Data() + (next * size), operation.Input().Data() + ((first + (index * step)) * size),
-                size);
+      const size_t source = first + (index * step);
+      if (areFewFloats) {
+        bestFloats[next] = floats[source];
+      } else {
+        CopyBytes(operation.Output().Data() + (next * size), operation.Input().Data() + (source * size), size);
+      }
       indices[next] = static_cast<int64_t>(index);
       next += step;
     }

@@ -145,6 +145,9 @@ def shapes_and_indices():
     for kind in ["Add", "Div", "Mod", "Max", "Equal", "BitwiseXor"]:
         operator(kind, [large], ints(3, -(2**53), -2))
     operator("TopK", [ints(2**62, 2**62 + 1, -5)], ints(2), outputs=2)
+    for axis, flag in itertools.product([0, 1], [0, 1]):
+        operator("TopK", [np.round(floats(37, 301) * 4) + 0], ints(5), outputs=2, axis=axis, largest=flag)
+        operator("CumSum", [floats(5, 3, 7)], np.int64(axis), exclusive=flag, reverse=axis ^ flag)
     for length, inverse in itertools.product([1, 7, 12, 16], [0, 1]):
         operator("DFT", [floats(2, 12, 2)], np.int64(length), opset=17, inverse=inverse)
 
