@@ -115,6 +115,21 @@ TEST(Elementwise, ComparisonsAndSelectingByThem) {
   });
 }
 
+TEST(Elementwise, AChainFromBytesToBytes) {
+  ForEachSeed(30, [](Trial& trial) {
+    trial.tolerance = 0;
+    const auto anyByte = [&] { return trial.OneIn(2) ? DataType::Int8 : DataType::Uint8; };
+    const Shape shape = {trial.Between(1, 3), trial.Between(3000, 7000)};
+    Layer* bytes = trial.Input(
+        MakeTensor({.shape = shape, .type = anyByte()}, trial.List(static_cast<size_t>(shape[0] * shape[1]), 0, 255)));
+    Layer* floats = trial.network.AddCastLayer({DataType::Float32}, {bytes});
+    // One operand may change from run to run, and one that isn't the same everywhere rules a table out.
+    Layer* other = trial.Input(trial.OneIn(4) ? trial.Shrunk(shape) : Shape{1});
+    Layer* larger = trial.network.AddElementwiseBinaryLayer({BinaryOperation::Maximum}, {floats, other});
+    trial.Check(trial.network.AddQuantizeLayer({.type = anyByte()}, {larger}));
+  });
+}
+
 TEST(Elementwise, ChainsWithAnyBroadcasts) {
   ForEachSeed(250, [](Trial& trial) {
     Shape shape = trial.List(static_cast<size_t>(trial.Between(0, 3)), trial.OneIn(20) ? 0 : 1, 5);

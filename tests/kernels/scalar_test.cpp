@@ -43,6 +43,29 @@ TEST(Scalar, CastsBetweenAnyTypes) {
   });
 }
 
+TEST(Scalar, CastsOfFloatsThatAreSeldomHuge) {
+  ForEachCase([](Trial& trial, Shape shape, DataType type) {
+    shape.back() += 40;
+    const Tensor floats = trial.RandomTensor(shape);
+    for (float& value : floats.Elements<float>()) value *= trial.OneIn(30) ? 9e9F : 7e4F;
+    return trial.network.AddCastLayer({type}, {trial.Input(floats)});
+  });
+}
+
+TEST(Scalar, LogicOnItsOwn) {
+  ForEachCase([](Trial& trial, const Shape& shape, DataType /*type*/) {
+    constexpr std::array kOperations = {BinaryOperation::And, BinaryOperation::Or, BinaryOperation::Xor};
+    const auto input = [&] {
+      const Tensor flags =
+          MakeTensor({.shape = shape, .type = DataType::Bool}, trial.List(static_cast<size_t>(Volume(shape)), 0, 1));
+      return trial.Input(flags);
+    };
+    if (trial.OneIn(4)) return trial.network.AddElementwiseUnaryLayer({UnaryOperation::Not}, {input()});
+    return trial.network.AddElementwiseBinaryLayer({kOperations.at(static_cast<size_t>(trial.Between(0, 2)))},
+                                                   {input(), input()});
+  });
+}
+
 TEST(Scalar, ArithmeticAndLogicInAnyType) {
   ForEachCase([](Trial& trial, const Shape& shape, DataType type) {
     using enum BinaryOperation;

@@ -1,5 +1,11 @@
 #include "backends/cpu/chain_sinks.h"
 
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "codegen/wasm/kernels/scalar.h"
+
 namespace weft::cpu {
 namespace {
 
@@ -19,6 +25,32 @@ Sink MakeSink(const Chain& chain, int64_t columns, std::vector<Sink::Operand> op
     }
   }
   return sink;
+}
+
+/// A program from one byte to another is run on all 256 bytes, and its results are then looked up.
+bool ScheduleLookup(Schedule& schedule, Sink sink, int64_t count) {
+  constexpr int64_t kLeastCount = 4096;
+  constexpr int64_t kEntries = 256;
+  if (count < kLeastCount || SizeOf(sink.program.resultType) != 1) return false;
+  const auto input = std::ranges::find(sink.operands, Access::Full, &Sink::Operand::access);
+  if (std::ranges::count(sink.operands, Access::Full, &Sink::Operand::access) != 1 || SizeOf(input->type) != 1)
+    return false;
+  std::array<uint8_t, kEntries> bytes{};
+  std::iota(bytes.begin(), bytes.end(), 0);
+  const Address from = std::exchange(input->address, schedule.Table(std::as_bytes(std::span(bytes))));
+  const Address to = std::exchange(sink.address, schedule.Scratch(kEntries / kFloatBytes));
+  ScheduleProgram(schedule, sink, 1, kEntries);
+
+  const Kernel* kernel =
+      schedule.KernelFor(codegen::ScalarSpec{.kind = codegen::ScalarKind::Lookup, .steps = {1, 0, 0, 1}});
+  for (int64_t first = 0, step = RowsPerCall(1); first < count; first += step) {
+    schedule.Call(kernel, codegen::ScalarArguments{
+                              .rows = 1,
+                              .columns = Narrow(std::min(count - first, step)),
+                              .addresses = {Skip(from, first, 1), sink.address, Address::None, Skip(to, first, 1)}});
+  }
+  schedule.Barrier(count);
+  return true;
 }
 
 }  // namespace
@@ -76,6 +108,7 @@ void ScheduleAlone(Schedule& schedule, const Chain& chain, Address head) {
                                          .a = Narrow(std::ssize(chain.GetOperands()))};
   }
 
+  if (isFlat && ScheduleLookup(schedule, sink, columns)) return;
   loops.sizes.resize(isFlat ? 0 : loops.sizes.size() - 2);
   for (Indexer at(loops.sizes); at; ++at) {
     for (size_t i = 0; i < operands.size(); ++i) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/head_choice.h"
+#include "backends/cpu/operators/scalars.h"
 #include "backends/cpu/scheduling/recorder.h"
 
 namespace weft::cpu {
@@ -13,6 +14,7 @@ class KernelWorkload final : public Workload {
   KernelWorkload(std::span<Operation> operations, Schedule schedule, WeightPool& weights)
       : operations_(operations), chain_(operations), schedule_(std::move(schedule)) {
     const Operation& first = operations.front();
+    if (operations.size() == 1 && IsPlainLogic(*first.layer)) head_ = CreateScalarHead(first);
     if (fusion::IsChainable(*first.layer)) return;
     head_ = FindHeadFactory(*first.layer)(first);
     copiedConstants = head_->copiedConstants;
@@ -43,7 +45,9 @@ class KernelWorkload final : public Workload {
     hasResults_ = std::ranges::any_of(results, [](const Tensor* result) { return Volume(result->info.shape) > 0; });
     if (!hasResults_) return;
     if (!head_) {
-      if (!schedule_.IsMeasuring()) ScheduleAlone(schedule_, chain_, Address::None);
+      // Only a chain that gives bytes may need scratch memory, for a table.
+      if (!schedule_.IsMeasuring() || SizeOf(results.front()->info.type) == 1)
+        ScheduleAlone(schedule_, chain_, Address::None);
       return;
     }
     Outlet outlet(schedule_, chain_, operations_.front().Output(), *results.front());

@@ -96,6 +96,8 @@ class ScalarHead final : public Head {
       spec = {ScalarKind::Binary, static_cast<int32_t>(binary->operation)};
     } else if (const auto* comparison = descriptor.If<ComparisonDescriptor>()) {
       spec = {ScalarKind::Comparison, static_cast<int32_t>(comparison->operation)};
+    } else if (descriptor.Type() == LayerType::ElementwiseUnary) {
+      spec.kind = ScalarKind::Not;
     }
     Operands operands;
     for (const Tensor* input : operation_.inputs) operands.emplace_back(input, input->info.shape);
@@ -132,6 +134,12 @@ bool HasScalarForm(const Layer& layer) {
   const bool isExtreme = reduce->operation == ReduceOperation::Max || reduce->operation == ReduceOperation::Min;
   return result != DataType::Float32 &&
          (isExtreme ? input.IsFixed() && input.ElementCount() > 0 : reduce->operation == ReduceOperation::Sum);
+}
+
+bool IsPlainLogic(const Layer& layer) {
+  const OutputSlot* second = layer.GetSource(1);
+  return fusion::IsLogic(layer) &&
+         (second == nullptr || second->GetTensorInfo().shape == layer.GetSource(0)->GetTensorInfo().shape);
 }
 
 std::unique_ptr<Head> CreateScalarHead(const Operation& operation) { return std::make_unique<ScalarHead>(operation); }

@@ -1,5 +1,7 @@
 #include "codegen/wasm/kernels/scalar.h"
 
+#include <utility>
+
 #include "codegen/wasm/kernels/typed_vectors.h"
 
 namespace weft::codegen {
@@ -9,7 +11,7 @@ namespace {
 // clang-format off
 enum class Opcode : uint8_t {
   Select = 0x1b, Constant = 0x42,
-  Load64 = 0x29, LoadFloat = 0x2a, LoadDouble = 0x2b, LoadInt8 = 0x30, LoadUint8 = 0x31, LoadInt16 = 0x32,
+  LoadIndex = 0x2d, Load64 = 0x29, LoadFloat = 0x2a, LoadDouble = 0x2b, LoadInt8 = 0x30, LoadUint8 = 0x31, LoadInt16 = 0x32,
   LoadUint16 = 0x33, LoadInt32 = 0x34, LoadUint32 = 0x35,
   Store64 = 0x37, StoreFloat = 0x38, StoreDouble = 0x39, Store8 = 0x3c, Store16 = 0x3d, Store32 = 0x3e,
   Equal = 0x51, NotEqual = 0x52, Less = 0x53, Greater = 0x55, LessOrEqual = 0x57, GreaterOrEqual = 0x59,
@@ -140,6 +142,10 @@ void EmitElement(Function& f, const ScalarSpec& spec, const std::vector<IntVaria
   const auto read = [&](size_t tensor) {
     return f.Let(Read(addressOf(tensor), typeOf(tensor)), IsFloat(typeOf(tensor)) ? ValueType::F64 : ValueType::I64);
   };
+  if (spec.kind == ScalarKind::Lookup) {
+    const Int entry = addresses[1] + Int(Access(Opcode::LoadIndex, addressOf(0)));
+    return f.Do(Access(Opcode::Store8, addressOf(kScalarTensors - 1), Access(Opcode::LoadUint8, entry)));
+  }
   Code result = read(0);
   bool isFloat = IsFloat(typeOf(0));
   if (spec.kind == ScalarKind::Binary) {
@@ -151,6 +157,8 @@ void EmitElement(Function& f, const ScalarSpec& spec, const std::vector<IntVaria
     const Code ifTrue = read(1);
     result = Choose(IsNotZero(result), ifTrue, read(2));
     isFloat = IsFloat(typeOf(1));
+  } else if (spec.kind == ScalarKind::Not) {
+    result = Apply(Opcode::Xor, result + Integer(1));
   }
   f.Do(Write(addressOf(kScalarTensors - 1), typeOf(kScalarTensors - 1), result, isFloat));
 }
@@ -176,16 +184,22 @@ void Emit(Function& f, const ScalarSpec& spec, const Program& /*program*/) {
       addresses.push_back(f.Let(LoadInt(Function::AddressOfArgument(&Arguments::addresses) + offset) + (row * stride)));
     }
     const IntVariable left = f.Let(Function::Argument(&Arguments::columns));
-    const auto cover = [&](int count, int step, auto emit) {
-      f.While(left >= count, [&] {
-        for (int column = 0; column < count; column += step) f.Scope([&] { emit(f, spec, addresses, column); });
-        for (size_t i = 0; i < kScalarTensors; ++i) addresses[i].Advance(count * spec.steps.at(i));
-        left.Advance(-count);
-      });
+    const auto take = [&](int count, int step) {
+      const auto emit = step > 1 ? EmitTypedVector : EmitElement;
+      for (int column = 0; column < count; column += step) f.Scope([&] { emit(f, spec, addresses, column); });
+      for (size_t i = 0; i < kScalarTensors; ++i) addresses[i].Advance(count * spec.steps.at(i));
+      left.Advance(-count);
     };
+    const auto takeOne = [&] { take(1, 1); };
+    EmitTypedTotal(f, spec, addresses, left);
     const int lanes = CountTypedLanes(spec);
-    cover(4 * lanes, lanes, lanes > 1 ? EmitTypedVector : EmitElement);
-    cover(1, 1, EmitElement);
+    const int count = spec.kind == ScalarKind::Lookup ? kVectorBytes : 4 * lanes;
+    f.While(left >= count, [&] {
+      f.IfElse(
+          lanes > 1 ? IsBeyondTypedVectors(f, spec, addresses[0]) : 0, [&] { f.Repeat(count, takeOne); },
+          [&] { take(count, lanes); });
+    });
+    f.While(left >= 1, takeOne);
     row.Advance(1);
   });
 }

@@ -10,7 +10,8 @@ namespace weft::codegen {
 // One element-wise operation, for the types that a program's floats can't hold. It computes as CpuRef does, in int64 or
 // float64, an element at a time and in order, unless a vector instruction gives the same results.
 
-enum class ScalarKind : int32_t { Cast, Binary, Comparison, Select };
+/// A lookup takes a byte, and then a table of 256 bytes that has no steps.
+enum class ScalarKind : int32_t { Cast, Binary, Comparison, Select, Not, Lookup };
 
 /// Up to three inputs, and then the result.
 inline constexpr size_t kScalarTensors = 4;

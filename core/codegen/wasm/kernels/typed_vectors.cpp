@@ -2,10 +2,16 @@
 
 #include <algorithm>
 
+#include "codegen/wasm/vector_math.h"
+
 namespace weft::codegen {
 namespace {
 
-constexpr std::array kTypes = {DataType::Int32, DataType::Int64, DataType::Float64};
+constexpr std::array kTypes = {DataType::Int32, DataType::Int64, DataType::Float64, DataType::Bool};
+
+constexpr auto kLeastByte = static_cast<SimdOp>(119);
+constexpr auto kWidenLow32 = static_cast<SimdOp>(199);
+constexpr auto kTruncate = static_cast<SimdOp>(248);
 
 template <class Operation>
 struct Opcodes {
@@ -22,9 +28,9 @@ constexpr Opcodes<BinaryOperation> kBinaries[] = {
     {BinaryOperation::Div,     {  0,   0, 243}},
     {BinaryOperation::Minimum, {182,   0, 244}},
     {BinaryOperation::Maximum, {184,   0, 245}},
-    {BinaryOperation::And,     { 78,  78,   0}},
-    {BinaryOperation::Or,      { 80,  80,   0}},
-    {BinaryOperation::Xor,     { 81,  81,   0}},
+    {BinaryOperation::And,     { 78,  78,   0, 78}},
+    {BinaryOperation::Or,      { 80,  80,   0, 80}},
+    {BinaryOperation::Xor,     { 81,  81,   0, 81}},
 };
 constexpr Opcodes<ComparisonOperation> kComparisons[] = {
     {ComparisonOperation::Equal,          {55, 214, 71}},
@@ -36,13 +42,14 @@ constexpr Opcodes<ComparisonOperation> kComparisons[] = {
 };
 // clang-format on
 
-int BytesOf(const ScalarSpec& spec, size_t tensor) {
-  return static_cast<int>(SizeOf(static_cast<DataType>(spec.types.at(tensor))));
-}
+constexpr size_t kResult = kScalarTensors - 1;
+
+DataType TypeOf(const ScalarSpec& spec, size_t tensor) { return static_cast<DataType>(spec.types.at(tensor)); }
+int BytesOf(const ScalarSpec& spec, size_t tensor) { return static_cast<int>(SizeOf(TypeOf(spec, tensor))); }
+int LanesOf(const ScalarSpec& spec) { return kVectorBytes / std::max(BytesOf(spec, 0), BytesOf(spec, kResult)); }
 
 uint8_t FindOpcode(const ScalarSpec& spec) {
-  const auto type =
-      static_cast<size_t>(std::ranges::find(kTypes, static_cast<DataType>(spec.types[0])) - kTypes.begin());
+  const auto type = static_cast<size_t>(std::ranges::find(kTypes, TypeOf(spec, 0)) - kTypes.begin());
   const auto findIn = [&](const auto& table) -> uint8_t {
     for (const auto& [operation, byType] : table) {
       if (static_cast<int32_t>(operation) == spec.function && type < byType.size()) return byType.at(type);
@@ -59,26 +66,93 @@ Vec ToTruths(Function& f, const Vec& mask, int laneBytes) {
   return ShuffleBytes(ones, ones, {0, laneBytes, 2 * laneBytes % kVectorBytes, 3 * laneBytes % kVectorBytes});
 }
 
+bool HasVectorCast(const ScalarSpec& spec) {
+  const DataType from = TypeOf(spec, 0);
+  const DataType to = TypeOf(spec, kResult);
+  if (from == DataType::Float32) return to != DataType::Float32 && to != DataType::Bool;
+  return !IsFloat(from) && !IsFloat(to) && to != DataType::Bool && from != DataType::Int8 && from != DataType::Int16;
+}
+
+Vec Cast(Function& f, const ScalarSpec& spec, Vec x) {
+  const DataType from = TypeOf(spec, 0);
+  const int fromBytes = BytesOf(spec, 0);
+  const int toBytes = BytesOf(spec, kResult);
+  if (TypeOf(spec, kResult) == DataType::Float64) return Apply(SimdOp::Promote, {&x});
+  if (from == DataType::Float32) x = Apply(kTruncate, {&x});
+  if (toBytes > fromBytes && (from == DataType::Float32 || from == DataType::Int32)) return Apply(kWidenLow32, {&x});
+  // Each integer loses its upper bytes, or gains zeros there.
+  std::array<int, kVectorBytes> bytes{};
+  for (int i = 0; int& byte : bytes) {
+    byte = i % toBytes < fromBytes ? ((i / toBytes * fromBytes) + (i % toBytes)) % kVectorBytes : kVectorBytes;
+    ++i;
+  }
+  x = f.Let(x);
+  return ShuffleBytes(x, toBytes > fromBytes ? Zero() : x, bytes);
+}
+
 }  // namespace
 
 int CountTypedLanes(const ScalarSpec& spec) {
   const auto isDense = [&](size_t tensor) { return spec.steps.at(tensor) == BytesOf(spec, tensor); };
   const auto isReadable = [&](size_t tensor) { return isDense(tensor) || spec.steps.at(tensor) == 0; };
-  const bool fits = isReadable(0) && isReadable(1) && isDense(kScalarTensors - 1);
-  return fits && FindOpcode(spec) != 0 ? kVectorBytes / BytesOf(spec, 0) : 1;
+  const bool fits = isReadable(0) && isReadable(1) && isDense(kResult);
+  const bool exists =
+      spec.kind == ScalarKind::Cast ? HasVectorCast(spec) : spec.kind == ScalarKind::Not || FindOpcode(spec) != 0;
+  return fits && exists ? LanesOf(spec) : 1;
 }
 
 void EmitTypedVector(Function& f, const ScalarSpec& spec, const std::vector<IntVariable>& addresses, int column) {
   const int bytes = BytesOf(spec, 0);
   const auto addressOf = [&](size_t tensor) { return addresses[tensor] + (column * spec.steps.at(tensor)); };
+  const bool isBool = TypeOf(spec, 0) == DataType::Bool;
+  const Vec truths = isBool ? f.Bits(0x01010101) : Vec();
   const auto read = [&](size_t tensor) {
-    return spec.steps.at(tensor) == 0 ? LoadSplat(addressOf(tensor), bytes) : Load(addressOf(tensor));
+    const Vec x = spec.steps.at(tensor) == 0 ? LoadSplat(addressOf(tensor), bytes) : Load(addressOf(tensor));
+    // Any byte but 0 is true.
+    return isBool ? Apply(kLeastByte, {&x, &truths}) : x;
   };
-  const Vec a = read(0);
-  const Vec b = read(1);
-  const Vec result = Apply(static_cast<SimdOp>(FindOpcode(spec)), {&a, &b});
-  if (spec.kind == ScalarKind::Binary) return f.Store(addressOf(kScalarTensors - 1), result);
-  f.StoreBytes(addressOf(kScalarTensors - 1), ToTruths(f, result, bytes), kVectorBytes / bytes);
+  Vec result = read(0);
+  if (spec.kind == ScalarKind::Cast) {
+    result = Cast(f, spec, result);
+  } else if (spec.kind == ScalarKind::Not) {
+    result = Without(truths, result);
+  } else {
+    const Vec other = read(1);
+    result = Apply(static_cast<SimdOp>(FindOpcode(spec)), {&result, &other});
+  }
+  if (spec.kind == ScalarKind::Comparison) result = ToTruths(f, result, bytes);
+  f.StoreBytes(addressOf(kResult), result, LanesOf(spec) * BytesOf(spec, kResult));
+}
+
+// Vectors convert through int32.
+Int IsBeyondTypedVectors(Function& f, const ScalarSpec& spec, const Int& input) {
+  if (spec.kind != ScalarKind::Cast || TypeOf(spec, 0) != DataType::Float32 || IsFloat(TypeOf(spec, kResult))) return 0;
+  return AnyOf(IsLess(f.Constant(0x1p30F), Abs(Load(input, spec.steps[0] == 0 ? 1 : LanesOf(spec)))));
+}
+
+void EmitTypedTotal(Function& f, const ScalarSpec& spec, const std::vector<IntVariable>& addresses,
+                    const IntVariable& left) {
+  constexpr int kWidth = 4;
+  const auto op = static_cast<SimdOp>(FindOpcode(spec));
+  const bool isTotal = spec.kind == ScalarKind::Binary && TypeOf(spec, 0) == DataType::Int32 && op != SimdOp{} &&
+                       spec.steps[1] == kFloatBytes && spec.steps[kResult] == 0;
+  const Int hasMore = left >= kWidth * kLanes;
+  const auto take = [&] {
+    const VecVariable next = f.Let(Load(addresses[1], kWidth));
+    addresses[1].Advance(kWidth * kVectorBytes);
+    left.Advance(-kWidth * kLanes);
+    return next;
+  };
+  f.If(isTotal ? hasMore : 0, [&] {
+    const VecVariable totals = take();
+    f.While(hasMore, [&] {
+      const Vec next = take();
+      totals.Set(Apply(op, {&totals, &next}));
+    });
+    const Vec total = JoinLanes(f, totals, op);
+    const Vec earlier = LoadSplat(addresses[0]);
+    f.Store(addresses[kResult], Apply(op, {&earlier, &total}), 1);
+  });
 }
 
 }  // namespace weft::codegen

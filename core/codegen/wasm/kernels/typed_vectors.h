@@ -1,4 +1,4 @@
-// The scalar kernel's operations that are one vector instruction in their own type.
+// The scalar kernel's operations that take a few vector instructions in their own types.
 #pragma once
 
 #include "codegen/wasm/kernels/scalar.h"
@@ -10,5 +10,12 @@ int CountTypedLanes(const ScalarSpec& spec);
 
 /// A vector of results, from `column` on.
 void EmitTypedVector(Function& f, const ScalarSpec& spec, const std::vector<IntVariable>& addresses, int column);
+
+/// Whether the inputs for the next four vectors of results hold a number that is too large for them.
+Int IsBeyondTypedVectors(Function& f, const ScalarSpec& spec, const Int& input);
+
+/// Where all of a row of int32 goes into one result, takes most of the elements that are `left`.
+void EmitTypedTotal(Function& f, const ScalarSpec& spec, const std::vector<IntVariable>& addresses,
+                    const IntVariable& left);
 
 }  // namespace weft::codegen
