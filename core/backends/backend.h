@@ -25,7 +25,7 @@ class Device {
  public:
   virtual ~Device() = default;
 
-  /// With no defined contents.
+  /// Makes a buffer on the device. Its contents are undefined.
   virtual std::shared_ptr<Buffer> Allocate(int64_t bytes) = 0;
   /// Both lie on this device, and `to` is dense.
   virtual void Copy(const Tensor& from, const Tensor& to) = 0;
@@ -77,7 +77,7 @@ class WorkloadFactory {
   virtual Progress FinishRun() { return Progress::Done; }
 };
 
-/// By preference.
+/// The most preferred backend comes first.
 using Backends = std::vector<std::shared_ptr<const Backend>>;
 
 class Backend::Implementation : public Backend {

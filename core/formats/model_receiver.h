@@ -12,7 +12,7 @@ class ModelReceiver {
  public:
   struct FileSize {
     int64_t bytes = 0;
-    /// Otherwise it is a guess, such as a server's.
+    /// False if the size is only a guess, such as a server's.
     bool isSure = false;
   };
 

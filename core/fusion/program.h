@@ -45,7 +45,7 @@ struct Instruction {
   };
 
   Kind kind;
-  /// Of the enumeration that `kind` calls for.
+  /// Which function it is. `kind` tells which enumeration the number belongs to.
   uint8_t function = 0;
   Access access = Access::Full;
   /// Of the head or an operand. Every value is computed as a float.

@@ -10,7 +10,7 @@ namespace weft {
 struct Lines {
   Lines(const Shape& shape, size_t first, size_t last);
 
-  /// Of lines that have elements.
+  /// How many lines there are, or 0 if they are empty.
   int64_t Count() const { return length == 0 ? 0 : outer * inner; }
   /// The position in the tensor of a line's element.
   size_t At(int64_t line, int64_t index) const {

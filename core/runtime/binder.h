@@ -28,12 +28,12 @@ class Binder {
   void Unbind();
 
  private:
-  /// Each includes those before it.
+  /// How much of a step's binding must be done again. Each level includes those before it.
   enum class Need : uint8_t { Nothing, Binding, Inferring };
 
   void Mark(size_t step, Need need) { needs_[step] = std::max(needs_[step], need); }
   void MarkReaders(const Storage& storage, Need need);
-  /// These two mark the readers if there is a change.
+  /// If a tensor's shape or place has changed, these two mark the steps that read it for binding.
   void NoticeShape(Storage& storage);
   bool NoticePlace(Storage& storage);
   /// Points it at a copy if it has spare room that its readers can't deal with.

@@ -55,7 +55,7 @@ class Executor {
   const Plan& GetPlan() const { return plan_; }
   const State& GetState() const { return state_; }
   State& GetState() { return state_; }
-  /// Its constants no longer hold their values.
+  /// The network is for its structure only: its constants no longer hold their values.
   const OptimizedNetwork& GetNetwork() const { return *network_; }
 
  private:

@@ -20,7 +20,7 @@ struct ExecutionContext {
   WorkloadFactory& FactoryFor(const std::shared_ptr<const Backend>& backend);
 
   std::vector<std::pair<std::shared_ptr<const Backend>, std::unique_ptr<WorkloadFactory>>> factories;
-  /// That of the backend with a device, if the network has one.
+  /// The factory of the backend that has a device, such as the GPU, or null if no such backend is used.
   WorkloadFactory* deviceFactory = nullptr;
   DebugCallback debugCallback;
   /// What the present run reads or writes outside the arenas, so that nothing frees it meanwhile.
@@ -93,7 +93,7 @@ struct Step {
   std::vector<Storage*> inputs;
   std::vector<Storage*> shapeSources;
   std::vector<Storage*> outputs;
-  /// Of an If or Loop, in the order of its fields.
+  /// An If's branches or a Loop's body, in the order of the descriptor's fields.
   std::vector<std::unique_ptr<Executor>> subgraphs;
   /// Both are null if there is nothing to do in a run.
   std::unique_ptr<Workload> workload;

@@ -8,9 +8,9 @@ namespace weft {
 struct Feed {
   const Shape& GetShape() const { return tensor != nullptr ? tensor->info.shape : shape; }
 
-  /// For an input that the caller fills in place.
+  /// The input's shape, if the caller writes its data into the network's own memory.
   Shape shape;
-  /// Or else a tensor to read where it lies.
+  /// Set instead if the run is to read an existing tensor without copying it.
   const Tensor* tensor = nullptr;
   /// Left to the state.
   bool isMissing = false;

@@ -12,7 +12,7 @@ namespace {
 using fusion::Access;
 using fusion::Instruction;
 
-/// With each operand's access written into its instruction.
+/// Copies the chain's program, and notes in each instruction that reads an operand how that operand is laid out.
 Sink MakeSink(const Chain& chain, int64_t columns, std::vector<Sink::Operand> operands) {
   Sink sink{.address = AddressOf(chain.GetResult()),
             .stride = columns,

@@ -34,7 +34,7 @@ bool IsChecked(const Layer& layer) {
   return std::ranges::all_of(Operation(layer).inputs, isRanked);
 }
 
-/// For up to three spatial axes.
+/// Whether the kernels can take this convolution's weights. They handle up to three spatial axes.
 bool HasPackableFilter(const Layer& layer) {
   const TensorInfo& weights = layer.GetSource(1)->GetTensorInfo();
   const bool canPackLate = layer.GetType() == LayerType::Convolution && weights.IsFixed() && weights.ElementCount() > 0;

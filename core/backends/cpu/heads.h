@@ -10,14 +10,14 @@
 
 namespace weft::cpu {
 
-/// Leads a head's results through the partition's chain: in the head's own kernel if it can, and otherwise afterwards.
+/// Tells a head where to write. The chain runs inside the head's kernel if it can, and otherwise afterwards.
 class Outlet {
  public:
   Outlet(Schedule& schedule, const Chain& chain, const Tensor& head, const Tensor& result);
 
-  /// For a head that makes rows of `columns` results.
+  /// Where to write rows of `columns` results, and the program to run on them first.
   Sink Open(int64_t columns, bool areColumnsFixed);
-  /// For a head that can't run a program.
+  /// Where to write if the head's kernel can't run a program. Close then schedules the chain.
   Address OpenPlain();
   /// Schedules the chain, if it is still to run.
   void Close();

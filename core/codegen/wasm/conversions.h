@@ -7,7 +7,7 @@
 
 namespace weft::codegen {
 
-/// Of a float32.
+/// The mask of a float32's exponent.
 inline constexpr uint32_t kExponentBits = 0x7f800000;
 
 /// Lanes that hold float32 or int32.
@@ -25,7 +25,7 @@ class HalfSpreader {
  public:
   explicit HalfSpreader(Function& f);
 
-  /// Of the lower (0) or the upper (1) half of each lane.
+  /// Takes the float16 in the lower (0) or the upper (1) half of each 32-bit lane.
   Vec Spread(const Vec& lanes, int half) const;
 
  private:

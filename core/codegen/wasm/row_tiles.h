@@ -10,7 +10,7 @@
 
 namespace weft::codegen {
 
-/// A row as it would be without its middle.
+/// What a kernel builds in of a row: its window and its padded edges. The length between the edges is an argument.
 struct RowSpec {
   int32_t kernel = 1;
   int32_t stride = 1;

@@ -21,10 +21,10 @@ struct TapRows {
   /// 1 or kArgument.
   int32_t rows;
   int32_t planes;
-  /// Both at the first row.
+  /// The addresses of the input and the weights for the filter's first row.
   Int input;
   Int weights;
-  /// Of one row.
+  /// The size of the weights for one row of the filter.
   Int weightBytes;
 };
 

@@ -67,14 +67,14 @@ class Composer : public Builder {
   Value Product(Value list) const;
   /// The int64 numbers from 0 up to but not including `count`.
   Value Count(Operand count) const;
-  /// The same from `start` to `limit`, in their type.
+  /// The numbers from `start` up to but not including `limit`, in the type of those two.
   Value Range(Value start, Value limit, Value step) const;
   Value Fill(Value shape, double value, DataType type) const;
 
   Value Reshape(Value input, Value shape) const;
   /// Keeps the sizes of the first `kept` axes.
   Value ReshapeTail(Value input, int64_t kept, std::initializer_list<Operand> tail) const;
-  /// As a matrix of the axes before `axis` by the rest.
+  /// Makes a matrix whose rows are the axes before `axis`, and whose columns are the rest.
   Value Flatten(Value input, int64_t axis) const;
   Value Squeeze(Value input, int64_t axis) const;
   Value Unsqueeze(Value input, int64_t axis) const;

@@ -15,7 +15,7 @@ namespace weft::common {
 template <class T>
 using Tables = flatbuffers::Vector<flatbuffers::Offset<T>>;
 
-/// Of a list or a string, which a file may leave out.
+/// The length of a list or a string, or 0 if the file leaves it out.
 template <class List>
 uint32_t CountOf(const List* list) {
   return list != nullptr ? list->size() : 0;

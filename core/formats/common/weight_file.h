@@ -13,7 +13,7 @@ namespace weft::common {
 /// memory becomes the tensor's, so the weights are never held twice, and each can be freed once it is packed.
 class WeightFile {
  public:
-  /// For bytes that have not arrived yet.
+  /// Asks for a range to be kept. Its bytes must not have arrived yet.
   void Want(int64_t offset, int64_t size);
   void Append(std::span<const std::byte> bytes);
 

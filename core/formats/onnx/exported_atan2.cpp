@@ -13,7 +13,7 @@ Value OperandOf(Value value, const Descriptor& descriptor, size_t index = 0) {
                                                                              : nullptr;
 }
 
-/// As near as float16 comes to pi.
+/// Whether a value is this constant. The tolerance lets pi through when it has been rounded to float16.
 bool IsNumber(Value value, double number) {
   return value != nullptr && std::abs(KnownScalar(value).value_or(NAN) - number) <= 4e-4 * number;
 }

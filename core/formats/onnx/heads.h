@@ -7,7 +7,7 @@ namespace weft::onnx {
 
 inline constexpr double kHidden = -std::numeric_limits<double>::infinity();
 
-/// From [batch, sequence, heads * features], and back.
+/// SplitHeads gives each head of [batch, sequence, heads * features] its own axis. The next function undoes that.
 Value SplitHeads(const Node& node, Value input, int64_t heads);
 Value JoinHeads(const Node& node, Value input);
 

@@ -41,7 +41,7 @@ class Node : public Composer {
   Value OptionalInput(size_t index) const;
   /// Also null if it has no elements, which is how some exporters leave one out.
   Value NonEmptyInput(size_t index) const;
-  /// For inputs that a lowering knows nothing of.
+  /// Refuses the node if it has any input from this index on, since the lowering would ignore it.
   void RefuseInputsFrom(size_t first) const;
   /// A list of integers that is an input from opset `since` on, and an attribute before. Null if it is missing.
   Value ListInput(size_t index, std::string_view attribute, int64_t since);

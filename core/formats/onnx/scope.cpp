@@ -10,7 +10,7 @@
 namespace weft::onnx {
 namespace {
 
-/// With whether it is sparse.
+/// The visitor gets each initializer's name and message, and whether it is sparse.
 void ForEachInitializer(Message graph, const std::function<void(std::string_view name, Message, bool)>& visit) {
   for (const Message dense : graph.GetMessages(graph_field::Initializers))
     visit(dense.GetText(tensor_field::Name), dense, false);

@@ -92,7 +92,7 @@ class Splitter final : public common::Splitter {
   struct OpenMessage {
     Kind kind;
     int64_t endInFile;
-    /// These two are in the structure.
+    /// These two are offsets in the structure that is kept, and not in the file.
     size_t lengthStart;
     size_t contentStart;
   };

@@ -19,7 +19,7 @@ const T& At(const Tables<T>* tables, int64_t index, const char* what) {
 }
 
 std::string NameOf(const TensorEntry& tensor);
-/// That of one part, if the tensor is complex.
+/// For a complex tensor, this is the type of its real and imaginary parts.
 std::optional<DataType> TypeOf(const TensorEntry& tensor);
 bool IsComplex(const TensorEntry& tensor);
 /// Null if we can read the tensor.

@@ -86,7 +86,7 @@ class WeftSplitter final : public common::Splitter {
   }
 
   int64_t weightsStart_ = 0;
-  /// Of the file, by what has arrived.
+  /// The least size that the file can have, going by what has arrived.
   int64_t leastSize_ = 0;
 };
 

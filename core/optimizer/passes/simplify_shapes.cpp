@@ -225,7 +225,7 @@ class ShapeSimplifier {
   ConstantFolder folder_;
   std::unordered_set<const Layer*> nearProducts_;
   OpenSizes sizes_;
-  /// Of the lists that hold sizes.
+  /// The elements of each tensor that is a list of sizes.
   std::unordered_map<const OutputSlot*, Ints> elements_;
   std::unordered_map<int64_t, Origin> origins_;
 };

@@ -78,7 +78,7 @@ bool AllReadersTakeOver(const OutputSlot& wide) {
          });
 }
 
-/// For a product that came with narrow weights.
+/// Turns a product's own narrow weights into layers that widen them, which is the form that the passes know.
 void SpellOutWidening(const Builder& builder, Layer& layer) {
   const Widening widening{layer.GetSource(1), layer.GetSource(kWeightScale), layer.GetSource(kWeightZeroPoint),
                           IsFloat(TypeOf(layer.GetSource(0))) ? Float32 : Int16};

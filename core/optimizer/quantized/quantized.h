@@ -19,10 +19,10 @@ struct Dequantized {
   bool IsPerTensor() const;
   /// The scale, if it is one constant. A missing one is 1.
   std::optional<double> ConstantScale() const;
-  /// Of integers within these bounds, less the zero point.
+  /// The bounds of (x - zero point), for an x within `bounds`.
   IntegerBounds BoundsOfDifference(IntegerBounds bounds) const;
   Value Build(const Builder& builder) const;
-  /// The same without the scale.
+  /// Like Build, but it only subtracts the zero point and doesn't scale.
   Value WholeNumbers(const Builder& builder) const;
 };
 

@@ -26,7 +26,7 @@ class OpenSizes {
  private:
   int64_t NewSymbol() { return kUnknown + ++symbolCount_; }
   int64_t Broadcast(int64_t a, int64_t b);
-  /// With kUnknown, or empty, where no rule tells.
+  /// The sizes of a layer's result. One that no rule gives is kUnknown, and with no rule at all the list is empty.
   Ints Derive(const Layer& layer, const Ints& target);
   Ints DeriveProduct(const Layer& layer);
 

@@ -25,7 +25,7 @@ void RecordAbsorbed(const Layer& heir, const Layer& absorbed);
 /// Notes that `copy` holds the values of `tensor`; with `isConverted`, in another layout or number format.
 void RecordSameValues(const OutputSlot& tensor, Value copy, bool isConverted = false);
 
-/// For a tensor whose values a pass changes.
+/// A pass calls this when it changes a tensor's values, which then stand for no tensor of the file.
 void ForgetOrigin(OutputSlot& tensor);
 
 }  // namespace weft

@@ -59,7 +59,7 @@ void Detach(Layer& layer);
 void Redirect(OutputSlot& tensor, Value replacement);
 /// Detaches a layer if it is dead, and so on for those that this leaves dead, as absorbed by `heir`.
 void Retire(Layer& dead, Layer& heir);
-/// Both of those.
+/// Redirects the tensor's readers, and then retires the layer that made it.
 void Replace(OutputSlot& tensor, Value replacement);
 
 /// Adds a layer, or a constant in its place if its inputs are constant.

@@ -108,7 +108,7 @@ class AttentionPlan {
   bool IsNarrow() const { return cacheBytes_ < kFloatBytes; }
   bool IsCausal() const { return operation_.As<AttentionDescriptor>().causal != CausalMask::None; }
 
-  /// Not where the sequence comes before an open batch.
+  /// Whether a kernel can build in the step from one query to the next: every axis after the sequence is fixed.
   bool IsQueryStrideFixed() const {
     const Ints& permutation = operation_.As<AttentionDescriptor>().queryPermutation;
     return IsFixed(operation_, 0, (permutation.empty() ? 2 : static_cast<size_t>(permutation[2])) + 1);

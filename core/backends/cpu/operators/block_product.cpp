@@ -15,7 +15,7 @@ namespace {
 using codegen::DigitsSpec;
 using codegen::kPanelColumns;
 
-/// With a count of 0 where integer products can't be used.
+/// How to write the input as whole numbers, for integer products. The count of digits is 0 if floats must be used.
 DigitsSpec ChooseDigits(const codegen::WeightFormat& format, bool roundsInput, int64_t rows,
                         const codegen::Target& target) {
   if (format.IsFloat() || format.hasLevels != 0 || format.zeroPointBytes == kFloatBytes || format.GroupSize() < 16)

@@ -281,7 +281,7 @@ class WinogradConvolution final : public Head {
   /// If it is settled at load, with the weights at its points.
   std::optional<WinogradMethod> method_;
   Tensor weights_;
-  /// One of these two.
+  /// The untransformed weights are in one of the next two members.
   Tensor plainWeights_;
   std::optional<NarrowWeights> narrowWeights_;
   Tensor gains_;

@@ -45,9 +45,9 @@ std::optional<WinogradMethod> ChooseWinogradMethod(const Operation& operation, c
 /// that.
 bool ShouldTransformInEachRun(const Operation& operation, const Filter& filter, const WinogradMethod& method);
 
-/// From the filter's own panels, those of each point in turn.
+/// Turns the filter's packed weights into the method's: a set of panels for each point, one after another.
 Tensor TransformWeights(const Filter& filter, const Tensor& panels, const WinogradMethod& method);
-/// The same in each run, into scratch memory.
+/// Schedules that transform for each run, and returns the scratch memory that it fills.
 Address ScheduleTransform(Schedule& schedule, const Filter& filter, Address panels, const WinogradMethod& method);
 
 }  // namespace weft::cpu

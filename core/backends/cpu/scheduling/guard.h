@@ -8,9 +8,9 @@ namespace weft::cpu {
 struct Guard {
   enum class Kind : uint8_t {
     None,
-    /// Along an axis of `size`.
+    /// The values must be indices into an axis of `size` elements.
     Indices,
-    /// Of sequences with `size` steps.
+    /// The values must be lengths of sequences that have room for `size` steps.
     Lengths,
     Divisors,
   };

@@ -26,7 +26,7 @@ Address AddressOf(const Tensor& tensor) noexcept;
 
 class Schedule {
  public:
-  /// Without threads, all runs on the caller's.
+  /// If `threads` is null, every call is made on the calling thread.
   Schedule(KernelLibrary& library, ThreadPool* threads) : library_(&library), threads_(threads) {}
 
   /// Empties the list. Without scratch memory, what follows only measures how much is needed.

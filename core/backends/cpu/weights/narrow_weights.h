@@ -26,7 +26,7 @@ struct NarrowWeights {
 
   /// Writes some columns out as the product kernel's panels of floats.
   void ScheduleWidening(Schedule& schedule, int64_t first, int64_t count, Address floats) const;
-  /// The same for all, into scratch memory.
+  /// Widens all the columns into scratch memory, and returns its address.
   Address ScheduleWidening(Schedule& schedule) const;
 
   const Tensor* original;

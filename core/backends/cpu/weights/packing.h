@@ -38,7 +38,7 @@ struct WeightForm {
 
   /// The steps of four bytes that this many input channels take.
   int64_t CountSteps(int64_t depth) const;
-  /// Of a panel.
+  /// The bytes that one step takes in a panel.
   int32_t StepBytes() const;
 };
 

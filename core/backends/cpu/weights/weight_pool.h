@@ -20,7 +20,7 @@ class WeightPool {
   bool PackNext();
 
  private:
-  /// By a sample of their bytes.
+  /// Keyed by a sample of each tensor's bytes, so that finding an equal one seldom reads all of it.
   std::unordered_map<std::string, Tensor> tensors_;
   std::vector<PendingPack> pending_;
   size_t nextPending_ = 0;

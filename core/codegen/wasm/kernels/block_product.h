@@ -9,11 +9,11 @@ namespace weft::codegen {
 
 struct BlockProductSpec {
   WeightFormat weights;
-  /// With a count of 0, it multiplies floats.
+  /// How the input is written as whole numbers. If the count of digits is 0, the kernel multiplies floats.
   DigitsSpec digits;
   /// How many panels it goes down side by side.
   int32_t streams;
-  /// Of each panel, how many are stored.
+  /// How many of each panel's columns are stored.
   int32_t columns;
   int32_t hasBias;
 
@@ -26,7 +26,7 @@ struct BlockProductArguments {
   int32_t panels;
   /// Rows with no gaps between them.
   Address input;
-  /// The same as digits, or scaled for float16.
+  /// The input's rows again: as digits for integer weights, or scaled for float16 ones.
   Address prepared;
   int32_t rows;
   Address bias;

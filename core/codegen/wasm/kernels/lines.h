@@ -18,13 +18,13 @@ enum class LineFunction : int32_t {
   /// The least that is not a NaN, unless all are, and where it first is.
   LeastNumber,
   PlaceOfLeastNumber,
-  /// Of the input times `factor`.
+  /// These two multiply the input by `factor` first.
   Softmax,
   LogSoftmax,
   /// Attention's softmax, on rows: it leaves the division for later, and writes each row's divisor to `reciprocals`.
   /// That is NaN if the row's largest element is further from 0 than `factor`.
   UnscaledSoftmax,
-  /// With `count` as the length.
+  /// It takes the length of a line from `count`.
   LayerNormalization,
   RmsNormalization,
 };

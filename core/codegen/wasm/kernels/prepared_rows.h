@@ -24,7 +24,7 @@ struct DigitsSpec {
 };
 
 struct DigitGroup {
-  /// Of each place's digits, from the lowest.
+  /// The sum of the group's lowest digits, then of the next, and so on.
   std::array<int32_t, 3> sums;
   float unit;
   /// Set if the digits can't stand for the floats, because one is huge or not finite, or would keep under 10 bits.
