@@ -27,7 +27,10 @@ std::shared_ptr<std::byte> AllocateBytes(int64_t count) {
   void* memory = std::in_range<size_t>(padded) ? std::malloc(static_cast<size_t>(padded)) : nullptr;
   if (memory == nullptr) Fail(ErrorCode::OutOfMemory, "out of memory: ", count, " more bytes were needed");
   const std::shared_ptr<std::byte> owner(static_cast<std::byte*>(memory), std::free);
-  return {owner, owner.get() + ((0 - reinterpret_cast<uintptr_t>(memory)) % kAlignment)};
+  std::byte* start = owner.get() + ((0 - reinterpret_cast<uintptr_t>(memory)) % kAlignment);
+  // A kernel's unused lanes compute on the spare bytes. What the heap left there is often subnormal, which is slow.
+  std::fill_n(start + count, kAlignment, std::byte{});
+  return {owner, start};
 }
 
 std::shared_ptr<Buffer> AllocateHostBuffer(int64_t bytes) {
