@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "graph/operation.h"
+#include "weft/device.h"
 #include "weft/optimize.h"
 
 namespace weft {
@@ -18,17 +19,6 @@ enum class Progress : uint8_t {
   Paused,
   /// For a device. Asking again helps only once that has got further.
   Waiting,
-};
-
-/// Memory that the host can't address. Work on it is queued, and is done in order.
-class Device {
- public:
-  virtual ~Device() = default;
-
-  /// Makes a buffer on the device. Its contents are undefined.
-  virtual std::shared_ptr<Buffer> Allocate(int64_t bytes) = 0;
-  /// Both lie on this device, and `to` is dense.
-  virtual void Copy(const Tensor& from, const Tensor& to) = 0;
 };
 
 /// Runs one partition. The executor calls Prepare whenever its shapes change, Bind after that or whenever its tensors

@@ -17,7 +17,8 @@ bool FitsInt32(const OutputSlot& tensor, int& budget) {
   const Layer& layer = tensor.GetLayer();
   const auto sourcesFit = [&](size_t first, size_t count) {
     for (size_t slot = first; slot < first + count; ++slot) {
-      if (--budget < 0 || !FitsInt32(*layer.GetSource(slot), budget)) return false;
+      --budget;
+      if (budget < 0 || !FitsInt32(*layer.GetSource(slot), budget)) return false;
     }
     return true;
   };

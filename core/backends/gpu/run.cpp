@@ -33,7 +33,8 @@ void Run::Start(bool isTimed) {
 
 void Run::NoteWork(int64_t multiplyAdds) {
   hasWork_ = true;
-  if ((batchedMultiplyAdds_ += multiplyAdds) < kMostBatchedMultiplyAdds) return;
+  batchedMultiplyAdds_ += multiplyAdds;
+  if (batchedMultiplyAdds_ < kMostBatchedMultiplyAdds) return;
   queue_->Submit();
   batchedMultiplyAdds_ = 0;
 }

@@ -12,7 +12,7 @@ std::vector<Layer*> AddMemCopies(Network& network, const LayerSet& onGpu) {
     const bool isViewOfGpu = IsView(*layer) && mayBeOnGpu.contains(&layer->GetSource(0)->GetLayer());
     if (!onGpu.contains(layer) && !isEitherSide && !isViewOfGpu) continue;
     mayBeOnGpu.insert(layer);
-    for (const Value output : OutputsOf(*layer)) {
+    for (Value output : OutputsOf(*layer)) {
       std::vector<InputSlot*> readers = output->GetConnections();
       std::erase_if(readers, [&](const InputSlot* reader) { return !IsReadOnHost(*reader, onGpu); });
       if (readers.empty()) continue;

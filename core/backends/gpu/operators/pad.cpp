@@ -8,7 +8,7 @@
 namespace weft::gpu {
 namespace {
 
-enum Slot : uint8_t { kBefore = 1, kAfter, kAxes, kValue };
+enum Slot : uint8_t { BeforeSlot = 1, AfterSlot, AxesSlot, ValueSlot };
 
 /// What becomes of a `position` outside the `size` cells that are kept. It is an i32.
 const char* MappingOf(PadMode mode) {
@@ -60,7 +60,7 @@ Size FillerOf(const Operation& operation) {
   const Tensor value = MakeTensor({.type = type}, Reals{operation.As<PadDescriptor>().value});
   const int64_t bits =
       IsFloat(type) ? std::bit_cast<uint32_t>(static_cast<float>(Read<double>(value)[0])) : Read<int64_t>(value)[0];
-  return Size::FixedIf(!operation.Has(kValue), bits);
+  return Size::FixedIf(!operation.Has(ValueSlot), bits);
 }
 
 std::string DefinePad(Kernel& kernel, const Operation& operation, Lanes lanes) {
@@ -68,7 +68,7 @@ std::string DefinePad(Kernel& kernel, const Operation& operation, Lanes lanes) {
   const Sizes input = kernel.SizesOf(operation.Input());
   const Sizes output = kernel.SizesOf(operation.Output());
   const std::vector<PadAmount> amounts = ResolvePadAmounts(pad, input.size());
-  const bool isFixed = !operation.Has(kBefore) && !operation.Has(kAfter) && !operation.Has(kAxes);
+  const bool isFixed = !operation.Has(BeforeSlot) && !operation.Has(AfterSlot) && !operation.Has(AxesSlot);
   std::string axes;
   // Elements move four at a time if all steps and shifts within the innermost padded axis are in fours.
   bool keepsFours = true;
