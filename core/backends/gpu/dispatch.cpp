@@ -11,7 +11,7 @@ constexpr int64_t kMostGroupsPerAxis = 65535;
 
 Id Dispatch::Words::Update(Queue& queue, const std::vector<uint32_t>& words, Usage usage) {
   if (words.size() > capacity_) {
-    capacity_ = (words.size() + 3) / 4 * 4;
+    capacity_ = static_cast<size_t>(RoundUp(std::ssize(words), 4));
     buffer_ = queue.CreateBuffer(static_cast<int64_t>(4 * capacity_), usage);
     words_.clear();
   }

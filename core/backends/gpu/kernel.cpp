@@ -97,7 +97,7 @@ std::string Kernel::LaidOutReader(const Tensor& tensor, Lanes lanes) {
     if (defined.tensor == &tensor && defined.lanes == lanes) return defined.name;
   }
   std::string name = Define(tensor, lanes);
-  if (name.empty()) name = DefineFourByOne(*this, tensor.info.type, LaidOutReader(tensor, Lanes::One));
+  if (name.empty()) name = wgsl::DefineFourByOne(*this, tensor.info.type, LaidOutReader(tensor, Lanes::One));
   defined_.push_back({&tensor, lanes, name});
   return name;
 }

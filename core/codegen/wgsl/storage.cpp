@@ -44,6 +44,12 @@ fn halfBits(v: vec4f) -> vec4u {
 
 const char* VectorOf(DataType type) { return IsFloat(type) ? "vec4f" : "vec4i"; }
 
+std::string DefineFourByOne(Shader& shader, DataType type, const std::string& one) {
+  return shader.AddFunction(
+      "(i: u32) -> $vector { return $vector($one(i).x, $one(i + 1u).x, $one(i + 2u).x, $one(i + 3u).x); }",
+      {{"vector", VectorOf(type)}, {"one", one}});
+}
+
 Storage::Storage(size_t id, int64_t pieces, int64_t pieceBytes)
     : name_("buffer" + std::to_string(id)), pieces_(pieces), pieceBytes_(pieceBytes) {}
 
@@ -68,10 +74,7 @@ std::string Storage::AddReader(Shader& shader, int64_t offset, DataType type, La
   if (type == Float16) return shader.AddFunction(isOne ? kHalfOne : kHalves, {{"word", word}});
   if (bytes == 8) {
     const std::string one = shader.AddFunction(kLongOne, {{"word", word}});
-    if (isOne) return one;
-    return shader.AddFunction(
-        "(i: u32) -> vec4i { return vec4i($one(i).x, $one(i + 1u).x, $one(i + 2u).x, $one(i + 3u).x); }",
-        {{"one", one}});
+    return isOne ? one : DefineFourByOne(shader, type, one);
   }
   const char* fours = bytes == 1 ? kBytes : kShorts;
   return shader.AddFunction(isOne ? kNarrowOne : fours, {{"word", word},

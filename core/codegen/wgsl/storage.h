@@ -18,6 +18,9 @@ inline Lanes FourIf(bool isPossible) { return isPossible ? Lanes::Four : Lanes::
 /// "vec4f" or "vec4i".
 const char* VectorOf(DataType type);
 
+/// A function for four lanes, from the name of that for one.
+std::string DefineFourByOne(Shader& shader, DataType type, const std::string& one);
+
 /// `fn halfBits(v: vec4f) -> vec4u`: the bits of the nearest float16.
 extern const char* const kHalfBits;
 

@@ -60,12 +60,6 @@ Sizes LaidOutStridesOf(const Kernel& kernel, const Tensor& tensor) {
   return StridesOf(laidOut);
 }
 
-std::string DefineFourByOne(wgsl::Shader& shader, DataType type, const std::string& one) {
-  return shader.AddFunction(
-      "(i: u32) -> $vector { return $vector($one(i).x, $one(i + 1u).x, $one(i + 2u).x, $one(i + 3u).x); }",
-      {{"vector", VectorOf(type)}, {"one", one}});
-}
-
 std::string DefineStrided(Kernel& kernel, DataType type, const Strided& strided, Lanes lanes,
                           const std::function<std::string(Lanes)>& reader) {
   const bool keepsFours = lanes == Lanes::Four && strided.KeepsFours();
@@ -73,7 +67,7 @@ std::string DefineStrided(Kernel& kernel, DataType type, const Strided& strided,
       "(i: u32) -> $vector { return $read($index); }",
       {{"vector", VectorOf(type)}, {"read", reader(FourIf(keepsFours))}, {"index", strided.IndexOf(kernel)}});
   if (lanes == Lanes::One || keepsFours || strided.RepeatsFours()) return name;
-  return DefineFourByOne(kernel, type, name);
+  return wgsl::DefineFourByOne(kernel, type, name);
 }
 
 }  // namespace weft::gpu

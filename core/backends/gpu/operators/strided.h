@@ -24,9 +24,6 @@ struct Strided {
 /// Those that Kernel::LaidOutReader follows.
 Sizes LaidOutStridesOf(const Kernel& kernel, const Tensor& tensor);
 
-/// A function for four lanes, from the name of that for one.
-std::string DefineFourByOne(wgsl::Shader& shader, DataType type, const std::string& one);
-
 /// For Operator::define. `reader` names the other tensor's function for so many lanes.
 std::string DefineStrided(Kernel& kernel, DataType type, const Strided& strided, Lanes lanes,
                           const std::function<std::string(Lanes)>& reader);

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "backends/gpu/kernel.h"
+#include "base/shape.h"
 
 namespace weft::gpu {
 namespace {
@@ -74,7 +75,7 @@ constexpr int kVectorBytes = 16;
 /// Workgroup memory has 32 banks of a word each.
 constexpr int kVectorsOverBanks = 8;
 
-int Share(int items, int threads) { return (items + threads - 1) / threads; }
+int Share(int items, int threads) { return static_cast<int>(DivideRoundingUp(items, threads)); }
 double Pieces(int64_t whole, double piece) { return std::ceil(static_cast<double>(whole) / piece); }
 double LoadSlots(double cacheLines) { return std::max(kLoadSlots, cacheLines * kSlotsPerCacheLine); }
 /// The time of two things that go on at once, but never fully.
