@@ -31,13 +31,23 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS backends/gpu/*.cpp codegen/wgsl/*.cpp)
 file(GLOB ahead_sources CONFIGURE_DEPENDS ahead/*.cpp)
 list(REMOVE_ITEM sources ${gpu_sources} ${ahead_sources})
+# The npm package leaves out the operators that few models use, and links them when one needs them.
+if(EMSCRIPTEN)
+  set(rare_sources ${sources})
+  list(FILTER rare_sources INCLUDE REGEX "/rare/[^/]+$")
+  list(REMOVE_ITEM sources ${rare_sources})
+  set_source_files_properties(formats/rare_readers.cpp PROPERTIES COMPILE_DEFINITIONS WEFT_LINKS_RARE_READERS_LATER)
+  add_library(weft_rare STATIC EXCLUDE_FROM_ALL ${rare_sources})
+  target_link_libraries(weft_rare PUBLIC weft PRIVATE weft_internals)
+endif()
 add_library(weft STATIC ${sources})
 add_library(weft::weft ALIAS weft)
 target_compile_features(weft PUBLIC cxx_std_20)
 target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(weft PRIVATE $<BUILD_INTERFACE:weft_internals>)
 # Otherwise FlexBuffers' header refers to a locale object in the FlatBuffers library, which isn't linked.
-set_source_files_properties(formats/tflite/detection_operators.cpp
+file(GLOB flexbuffers_sources CONFIGURE_DEPENDS formats/tflite/rare/*.cpp)
+set_source_files_properties(formats/tflite/detection_operators.cpp ${flexbuffers_sources}
                             PROPERTIES COMPILE_DEFINITIONS FLATBUFFERS_LOCALE_INDEPENDENT=0)
 
 # GpuAcc is apart, so that a page that doesn't ask for it doesn't download it.

@@ -34,6 +34,7 @@ endfunction()
 
 weft_add_side_module(gpu weft_gpu)
 weft_add_side_module(compiler weft_ahead)
+weft_add_side_module(operators weft_rare)
 
 # The addresses of all that side modules import. It is rewritten, and the core linked again, only when that list changes.
 find_program(WEFT_NODE node NO_CMAKE_FIND_ROOT_PATH REQUIRED)

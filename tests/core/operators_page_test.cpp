@@ -7,8 +7,8 @@
 #include <sstream>
 #include <utility>
 
-#include "formats/onnx/operators.h"
-#include "formats/tflite/operators.h"
+#include "formats/onnx/rare/rare_operators.h"
+#include "formats/tflite/rare/rare_operators.h"
 
 namespace weft {
 namespace {
@@ -27,11 +27,23 @@ std::string Paragraph(const std::vector<std::string_view>& names) {
   return text + line + "\n";
 }
 
+template <typename Lowering>
+std::vector<std::string_view> NamesOf(const std::vector<const Lowering*>& common,
+                                      const std::vector<const Lowering*>& rare) {
+  std::vector<std::string_view> names;
+  for (const Lowering* lowering : common) names.push_back(lowering->name);
+  for (const Lowering* lowering : rare) {
+    EXPECT_EQ(std::ranges::count(rare, lowering->name, &Lowering::name), 1) << lowering->name;
+    if (std::ranges::count(common, lowering->name, &Lowering::name) == 0) names.push_back(lowering->name);
+  }
+  return names;
+}
+
 std::string OnnxOperators(std::string_view prefix) {
   std::vector<std::string_view> names;
-  for (const onnx::Lowering* lowering : onnx::ListLowerings()) {
-    const size_t start = lowering->name.rfind('.') + 1;
-    if (lowering->name.substr(0, start) == prefix) names.push_back(lowering->name.substr(start));
+  for (const std::string_view name : NamesOf(onnx::ListLowerings(), onnx::ListRareLowerings())) {
+    const size_t start = name.rfind('.') + 1;
+    if (name.substr(0, start) == prefix) names.push_back(name.substr(start));
   }
   return Paragraph(names);
 }
@@ -51,7 +63,7 @@ TEST(OperatorsPage, ListsWhatTheCodeHas) {
   std::string page = stored.str();
   FillSection(page, "onnx", OnnxOperators(""));
   FillSection(page, "com.microsoft", OnnxOperators("com.microsoft."));
-  FillSection(page, "tflite", Paragraph(tflite::ListOperators()));
+  FillSection(page, "tflite", Paragraph(NamesOf(tflite::ListLowerings(), tflite::ListRareLowerings())));
   if (std::getenv("WEFT_UPDATE_DOCS") != nullptr) {
     ASSERT_TRUE(std::ofstream(kPath) << page);
   } else {

@@ -94,7 +94,14 @@ for (const [name, settings] of [
 test('a bundler that knows nothing of the files, when they are copied beside its output', async () => {
   const outdir = outputFolder('copied');
   runTool(app, 'esbuild/bin/esbuild', 'main.js', '--bundle', '--format=esm', `--outdir=${outdir}`);
-  for (const file of ['core.wasm', 'core-threads.wasm', 'gpu.wasm', 'kernel-worker.js', 'model-worker.js']) {
+  for (const file of [
+    'core.wasm',
+    'core-threads.wasm',
+    'gpu.wasm',
+    'operators.wasm',
+    'kernel-worker.js',
+    'model-worker.js',
+  ]) {
     cpSync(path.join(app, 'node_modules/weftnn/dist', file), path.join(outdir, file));
   }
   cpSync(path.join(app, 'face'), outdir, { recursive: true });

@@ -43,7 +43,8 @@ export async function serveApp(app, runtime, folders, ...rest) {
     alias: runtime === 'weftnn' ? { 'onnxruntime-web': 'weftnn/ort' } : {},
   });
   // esbuild emits no assets.
-  for (const file of ['core.wasm', 'gpu.wasm']) symlinkSync(path.join(root, 'dist', file), path.join(outdir, file));
+  for (const file of ['core.wasm', 'gpu.wasm', 'operators.wasm'])
+    symlinkSync(path.join(root, 'dist', file), path.join(outdir, file));
   const page = '<!doctype html><link rel="icon" href="data:,"><script type="module" src="app.js"></script>';
   writeFileSync(path.join(outdir, 'index.html'), page);
   return serve({ '': outdir, onnxruntime: path.join(modules, 'onnxruntime-web/dist'), ...folders }, ...rest);

@@ -22,6 +22,7 @@ import { loadHere } from './loading/runtime.js';
 import { receiveSource } from './remote/sources.js';
 import { Downloads } from './sources/downloads.js';
 import { readFailure } from './sources/open-file.js';
+import type { Source } from './sources/source.js';
 import { Handle } from './tensors/handle.js';
 
 type Emit = (event: unknown) => void;
@@ -46,12 +47,16 @@ async function importOperators(url: string): Promise<Record<string, CustomOperat
   return module.default;
 }
 
-async function load({ source, externalData, wasm, gpuWasm, operatorsUrl, options }: LoadRequest, emit: Emit) {
+const receiveFiles = (files: LoadRequest['ownFiles']) =>
+  Object.fromEntries(
+    files.map(([name, sent]) => [name, sent instanceof WebAssembly.Module ? sent : receiveSource(sent)]),
+  );
+
+async function load({ source, externalData, ownFiles, operatorsUrl, options }: LoadRequest, emit: Emit) {
   model = await loadHere(receiveSource(source), {
     ...options,
-    externalData: Object.fromEntries(externalData.map(([name, sent]) => [name, receiveSource(sent)])),
-    wasm: wasm === undefined || wasm instanceof WebAssembly.Module ? wasm : receiveSource(wasm),
-    gpuWasm: gpuWasm === undefined ? undefined : receiveSource(gpuWasm),
+    ...receiveFiles(ownFiles),
+    externalData: receiveFiles(externalData) as Record<string, Source>,
     customOperators: operatorsUrl === undefined ? undefined : await importOperators(operatorsUrl),
     onProgress: emit,
     // Nothing need stop them, since a failure ends this worker.

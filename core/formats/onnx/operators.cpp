@@ -1,5 +1,7 @@
 #include "formats/onnx/operators.h"
 
+#include "formats/common/lowering_lists.h"
+#include "formats/rare_readers.h"
 #include "layers/control_flow.h"
 
 namespace weft::onnx {
@@ -30,21 +32,14 @@ void VisitGraph(Message graph, const std::vector<Message>& nodes, int depth, con
 }  // namespace
 
 std::vector<const Lowering*> ListLowerings() {
-  std::vector<const Lowering*> all;
 #define WEFT_TABLE(Name) Name##Lowerings(),
-  for (const std::span<const Lowering> table : {WEFT_ONNX_LOWERINGS(WEFT_TABLE)}) {
-    for (const Lowering& lowering : table) all.push_back(&lowering);
-  }
+  return common::JoinTables<Lowering>({WEFT_ONNX_LOWERINGS(WEFT_TABLE)});
 #undef WEFT_TABLE
-  return all;
 }
 
 const Lowering* FindLowering(std::string_view name) {
   static const std::vector<const Lowering*> kAll = ListLowerings();
-  for (const Lowering* lowering : kAll) {
-    if (lowering->name == name) return lowering;
-  }
-  return nullptr;
+  return common::FindNamed(kAll, name);
 }
 
 std::string_view DomainOf(Message message, Message::Tag field) {
@@ -74,12 +69,13 @@ Model::Implementation Model::FindImplementation(Message node) const {
   const std::string name = OperatorOf(node);
   const auto function = functions.find(Text(name, ":", node.GetText(node_field::Overload)));
   if (function != functions.end()) return {.function = function->second};
-  if (const Lowering* lowering = FindLowering(name)) return {.lowering = lowering};
+  const Lowering* rare = rareReaders != nullptr ? rareReaders->findOnnxLowering(name) : nullptr;
+  if (const Lowering* lowering = FindLowering(name)) return {.lowering = rare != nullptr ? rare : lowering};
   for (const std::string& spelling : {name, std::string(node.GetText(node_field::Operator))}) {
     if (auto custom = options->FindCustomOperator(spelling))
       return {.custom = std::move(custom), .customName = spelling};
   }
-  return {};
+  return {.lowering = rare};
 }
 
 void Model::ForEachGraph(const GraphVisitor& visit) const {

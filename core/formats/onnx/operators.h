@@ -43,6 +43,7 @@ WEFT_ONNX_LOWERINGS(WEFT_DECLARE)
 /// Of the standard domain.
 inline constexpr int64_t kNewestOpset = 26;
 
+/// These two leave out the rare ones.
 std::vector<const Lowering*> ListLowerings();
 /// Null if there is none.
 const Lowering* FindLowering(std::string_view name);
@@ -56,7 +57,8 @@ std::string OperatorOf(Message node);
 struct Model {
   Model(const common::ModelFiles& modelFiles, const ParseOptions& parseOptions);
 
-  /// At most one of them is set: a function of the model's own goes before a lowering, and that before the app's.
+  /// At most one of them is set: a function of the model's own goes before a common operator's lowering, that before
+  /// the app's, and that before a rare operator's.
   struct Implementation {
     std::optional<Message> function;
     const Lowering* lowering = nullptr;

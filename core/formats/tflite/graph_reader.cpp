@@ -99,7 +99,7 @@ void GraphReader::RefuseUnsupported() const {
   std::set<std::string> operators;
   for (uint32_t i = 0; i < CountOf(graph_->operators()); ++i) {
     const std::string kind = KindOf(*graph_->operators()->Get(i));
-    if (FindLowering(kind) == nullptr && !options_->FindCustomOperator(kind)) operators.insert(kind);
+    if (ChooseLowering(kind, *options_) == nullptr && !options_->FindCustomOperator(kind)) operators.insert(kind);
   }
   std::vector<std::string> faults;
   const std::vector names(operators.begin(), operators.end());
@@ -115,7 +115,7 @@ void GraphReader::RefuseUnsupported() const {
 }
 
 std::vector<Value> GraphReader::Lower(const Node& node, const std::string& kind) const {
-  if (const Lowering* lowering = FindLowering(kind)) {
+  if (const Lowering* lowering = ChooseLowering(kind, *options_)) {
     return lowering->lowerOne != nullptr ? std::vector{lowering->lowerOne(node)} : lowering->lowerMany(node);
   }
   const std::span<const std::byte> bytes = node.customOptions;
@@ -188,7 +188,7 @@ void GraphReader::AddOperator(const Operator& entry) {
       node.inputs.push_back(isAbsent ? nullptr : ValueAt(index));
     }
     for (const int64_t index : outputs) node.outputInfos.push_back(InfoOf(TensorAt(index)));
-    if (FindLowering(kind) != nullptr) DequantizeOperands(node, kind, node.inputTensors, outputTensors);
+    if (ChooseLowering(kind, *options_) != nullptr) DequantizeOperands(node, kind, node.inputTensors, outputTensors);
     const Ints variables = ExposeVariables(node, inputs);
     std::vector<Value> results = LowerParts(node, kind, inputs, outputs);
     for (size_t i = 0; i < variables.size() && results.size() > outputs.size(); ++i) {

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "formats/common/lowering_lists.h"
+#include "formats/rare_readers.h"
+
 namespace weft::tflite {
 namespace {
 
@@ -35,11 +38,6 @@ constexpr std::string_view kBuiltInNames =
     "STABLEHLO_SORT, STABLEHLO_WHILE, STABLEHLO_GATHER, STABLEHLO_TRANSPOSE, DILATE, STABLEHLO_RNG_BIT_GENERATOR, "
     "REDUCE_WINDOW, STABLEHLO_COMPOSITE, STABLEHLO_SHIFT_LEFT, STABLEHLO_CBRT, STABLEHLO_CASE";
 
-std::vector<std::span<const Lowering>> LoweringTables() {
-  return {ControlFlowLowerings(), DetectionLowerings(), ImageLowerings(), LogicLowerings(),
-          MathLowerings(),        SequenceLowerings(),  ShapeLowerings()};
-}
-
 }  // namespace
 
 std::string NameOf(const OperatorCode& code) {
@@ -50,20 +48,20 @@ std::string NameOf(const OperatorCode& code) {
   return name == "CUSTOM" ? flatbuffers::GetString(code.custom_name()) : std::string(name);
 }
 
-const Lowering* FindLowering(std::string_view name) {
-  for (const std::span<const Lowering> lowerings : LoweringTables()) {
-    const auto found = std::ranges::find(lowerings, name, &Lowering::name);
-    if (found != lowerings.end()) return &*found;
-  }
-  return nullptr;
+std::vector<const Lowering*> ListLowerings() {
+  return common::JoinTables<Lowering>({ControlFlowLowerings(), DetectionLowerings(), ImageLowerings(), LogicLowerings(),
+                                       MathLowerings(), SequenceLowerings(), ShapeLowerings()});
 }
 
-std::vector<std::string_view> ListOperators() {
-  std::vector<std::string_view> names;
-  for (const std::span<const Lowering> table : LoweringTables()) {
-    for (const Lowering& lowering : table) names.push_back(lowering.name);
-  }
-  return names;
+const Lowering* FindLowering(std::string_view name) {
+  static const std::vector<const Lowering*> kAll = ListLowerings();
+  return common::FindNamed(kAll, name);
+}
+
+const Lowering* ChooseLowering(const std::string& name, const ParseOptions& options) {
+  const Lowering* rare = rareReaders != nullptr ? rareReaders->findTfLiteLowering(name) : nullptr;
+  if (const Lowering* lowering = FindLowering(name)) return rare != nullptr ? rare : lowering;
+  return options.FindCustomOperator(name) ? nullptr : rare;
 }
 
 bool OnlyMoves(std::string_view name) { return std::ranges::count(ShapeLowerings(), name, &Lowering::name) > 0; }

@@ -1,12 +1,10 @@
-import { isRecord, messageOf, wrongKind } from '../base/errors.js';
+import { isRecord, wrongKind } from '../base/errors.js';
 import { Carrier, importsFor } from '../gpu/carrier.js';
 import { hostGpu, sharedDevice } from '../gpu/device.js';
 import type { GpuDevice } from '../tensors/gpu-types.js';
-import { Downloads } from '../sources/downloads.js';
-import { readAll } from '../sources/open-file.js';
-import { type Source, openSource } from '../sources/source.js';
+import type { Source } from '../sources/source.js';
 import type { Address, Bindings } from './bindings.js';
-import { gpuUrl } from './own-files.js';
+import { sideFile } from './side-file.js';
 import { linkSideModule } from './side-module.js';
 
 export interface GpuOptions {
@@ -41,24 +39,7 @@ interface GpuBindings {
   endRead(read: Address): void;
 }
 
-type Bytes = Promise<Uint8Array<ArrayBuffer>>;
-
 const CLOSED = 'the runtime has been disposed';
-
-const read = async (source: Source) => readAll(await openSource(source, new Downloads()));
-
-let ownFile: Bytes | undefined;
-
-/** It is fetched once, and again if that fails. */
-async function readOwnFile(): Bytes {
-  try {
-    return await (ownFile ??= read(gpuUrl()));
-  } catch (cause) {
-    ownFile = undefined;
-    const advice = "if the host or a bundler has lost weftnn/gpu.wasm, give it in the option 'gpuWasm'";
-    throw new Error(`${messageOf(cause)} (${advice})`, { cause });
-  }
-}
 
 /** A runtime's use of the GPU. It costs nothing until a model asks for that. */
 export class Gpu {
@@ -67,15 +48,14 @@ export class Gpu {
   carrier: Carrier | undefined;
   readonly givenDevice: GpuDevice | undefined;
   readonly #carriers: Carrier[] = [];
-  readonly #source: Source | undefined;
+  readonly #readFile: ReturnType<typeof sideFile>;
   #isClosed = false;
-  #file: Bytes | undefined;
   #linking: Promise<unknown> | undefined;
 
   constructor({ gpu, gpuWasm }: GpuOptions) {
     if (gpu !== undefined && !(isRecord(gpu) && 'lost' in gpu)) throw wrongKind("the option 'gpu'", 'a GPUDevice', gpu);
     this.givenDevice = gpu;
-    this.#source = gpuWasm;
+    this.#readFile = sideFile('gpu', gpuWasm);
   }
 
   /** Lets the device and the file arrive while the model is read. */
@@ -123,6 +103,6 @@ export class Gpu {
     const gpu = hostGpu();
     const device = this.givenDevice ?? (gpu && sharedDevice(gpu));
     if (!device) throw new Error('this host has no navigator.gpu');
-    return Promise.all([device, this.#source === undefined ? readOwnFile() : (this.#file ??= read(this.#source))]);
+    return Promise.all([device, this.#readFile()]);
   }
 }

@@ -4,6 +4,7 @@ import { WeftError, messageOf, wrongKind } from '../base/errors.js';
 import type { Gpu, GpuOptions } from './gpu.js';
 import { createHost } from './host.js';
 import { startCore } from './instantiate.js';
+import { rareOperatorsFrom } from './rare-operators.js';
 import type { Downloads } from '../sources/downloads.js';
 import type { Source } from '../sources/source.js';
 import type { GpuBuffer } from '../tensors/gpu-types.js';
@@ -12,6 +13,8 @@ import type { Tensor, TensorData } from '../tensors/tensor.js';
 import type { Threads } from './threads.js';
 
 export interface RuntimeOptions extends GpuOptions {
+  /** The package's `operators.wasm`, for hosts where it can't be found beside the module. */
+  operatorsWasm?: Source;
   /** False gives the same results on every host, at some cost in speed. True by default. */
   relaxedSimd?: boolean;
   /** The most threads to use. By default the host's cores, up to 4. */
@@ -36,6 +39,8 @@ const abandoned = new FinalizationRegistry<[Threads, Gpu]>(([threads, gpu]) => {
 /** One instance of the core, with a memory of its own. Every call into it goes through here. */
 export class Instance implements HandleHome {
   #bindings: Bindings | undefined;
+  /** Undefined once that is done, since it keeps the memory alive. */
+  #linkRareOperators: ((core: Bindings) => Promise<void>) | undefined;
   #whyClosed = '';
   #depth = 0;
   readonly #views = new Map<Address, TensorData[]>();
@@ -46,13 +51,13 @@ export class Instance implements HandleHome {
   readonly threads: Threads;
 
   static async create(
-    { relaxedSimd = true, wasm }: RuntimeOptions,
+    { operatorsWasm, relaxedSimd = true, wasm }: RuntimeOptions,
     threads: Threads,
     gpu: Gpu,
     downloads: Downloads,
   ): Promise<Instance> {
     if (typeof relaxedSimd !== 'boolean') throw wrongKind("the option 'relaxedSimd'", 'true or false', relaxedSimd);
-    return new Instance(await startCore(wasm, threads, downloads), relaxedSimd, threads, gpu);
+    return new Instance(await startCore(wasm, threads, downloads), relaxedSimd, threads, gpu, operatorsWasm);
   }
 
   private constructor(
@@ -60,7 +65,9 @@ export class Instance implements HandleHome {
     relaxedSimd: boolean,
     threads: Threads,
     readonly gpu: Gpu,
+    operatorsWasm: Source | undefined,
   ) {
+    this.#linkRareOperators = rareOperatorsFrom(operatorsWasm);
     const isShared = Object.prototype.toString.call(bindings.wasmMemory.buffer).includes('Shared');
     if (!isShared) threads.stop("the option 'wasm' gave core.wasm, and threads need core-threads.wasm");
     this.threads = bindings.kernelListener = threads;
@@ -112,6 +119,15 @@ export class Instance implements HandleHome {
     };
   }
 
+  get hasRareOperators(): boolean {
+    return !this.#linkRareOperators;
+  }
+
+  async addRareOperators(): Promise<void> {
+    await this.#linkRareOperators?.(this.#open());
+    this.#linkRareOperators = undefined;
+  }
+
   get hasGpu(): boolean {
     return this.gpu.carrier !== undefined;
   }
@@ -161,7 +177,7 @@ export class Instance implements HandleHome {
 
   #drop(reason: string): void {
     for (const views of this.#views.values()) views.length = 0;
-    this.#bindings = undefined;
+    this.#bindings = this.#linkRareOperators = undefined;
     this.#whyClosed = reason;
     this.threads.stop(reason);
     this.gpu.close();

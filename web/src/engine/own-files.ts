@@ -1,6 +1,9 @@
 // Where the package's other files are. Bundlers look for `new URL` with a literal, and put in the URL of their copy.
 import { nodeModules } from '../base/node.js';
 
+/** The options in which a user can give these files instead. */
+export const FILE_OPTIONS = ['gpuWasm', 'operatorsWasm', 'wasm'] as const;
+
 /** A base URL in the package's own folder, if a bundler has left URLs that lead nowhere. */
 export function folderLeftBehind(): URL | string | undefined {
   const core = new URL('./core.wasm', import.meta.url);
@@ -16,7 +19,8 @@ export function coreUrl(forThreads: boolean): URL {
   return forThreads ? new URL('./core-threads.wasm', import.meta.url) : new URL('./core.wasm', import.meta.url);
 }
 
-export function gpuUrl(): URL {
+export function sideModuleUrl(name: 'gpu' | 'operators'): URL {
   const folder = folderLeftBehind();
-  return folder ? new URL('gpu.wasm', folder) : new URL('./gpu.wasm', import.meta.url);
+  if (folder) return new URL(`${name}.wasm`, folder);
+  return name === 'gpu' ? new URL('./gpu.wasm', import.meta.url) : new URL('./operators.wasm', import.meta.url);
 }

@@ -8,7 +8,7 @@ import { includeCompiledModels } from './compiled-models.js';
 const dist = path.dirname(path.dirname(fileURLToPath(import.meta.url)));
 const MAIN = path.join(dist, 'index.js');
 const MODEL_WORKER = path.join(dist, 'model-worker.js');
-const OWN_FILE = /"\.\/(core\.wasm|core-threads\.wasm|gpu\.wasm|kernel-worker\.js|model-worker\.js)"/g;
+const OWN_FILE = /"\.\/((?:core|core-threads|gpu|operators)\.wasm|(?:kernel|model)-worker\.js)"/g;
 const AS_FILE = '?file';
 
 /** One of the package's modules, with the path of each file that it needs replaced by an import of that file. */

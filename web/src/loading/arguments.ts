@@ -1,6 +1,7 @@
 // A load reads its arguments over a long time. This takes them as they are at the call, and answers for their downloads.
 import { checkOptions, isRecord } from '../base/errors.js';
 import { type Pace, paceFor } from '../base/pauses.js';
+import { FILE_OPTIONS } from '../engine/own-files.js';
 import { Downloads } from '../sources/downloads.js';
 import { bytesOf, isResponse } from '../sources/source.js';
 
@@ -46,8 +47,7 @@ export async function withArguments<Options extends object, Result>(
   const given = Object(options) as Record<string, unknown>;
   for (const each of [
     source,
-    given.wasm,
-    given.gpuWasm,
+    ...FILE_OPTIONS.map((name) => given[name]),
     ...Object.values(Object(given.externalData) as Record<string, unknown>),
   ]) {
     if (isResponse(each)) downloads.add(() => each.body?.cancel());
@@ -57,7 +57,7 @@ export async function withArguments<Options extends object, Result>(
     const taken: Record<string, unknown> = { downloads, pace: paceFor(given.signal as AbortSignal | undefined) };
     for (const name of known) {
       const value = given[name];
-      if (name === 'wasm' || name === 'gpuWasm') taken[name] = copySource(value);
+      if (FILE_OPTIONS.some((option) => option === name)) taken[name] = copySource(value);
       else if (name === 'externalData') taken[name] = mapValues(value, copySource);
       else taken[name] = name === 'signal' || name === 'gpu' ? value : copyOption(value);
     }

@@ -2,7 +2,7 @@ import { throwIfAborted, unlessAborted } from '../base/abort.js';
 import type { Address } from '../engine/bindings.js';
 import type { KeptCallbacks } from '../base/callbacks.js';
 import { type CustomOperator, adaptOperator } from '../engine/custom-operator.js';
-import { WeftError, isRecord, wrongKind } from '../base/errors.js';
+import { WeftError, isRecord, messageOf, wrongKind } from '../base/errors.js';
 import { asWeights, findExternalFile } from '../sources/external-data.js';
 import type { Instance } from '../engine/instance.js';
 import type { OpenFile } from '../sources/open-file.js';
@@ -72,6 +72,22 @@ async function passOn(
   }
 }
 
+/** What the core refuses may be among the rare operators, so it reads once more with those. */
+async function readWithRareOperators(instance: Instance, read: () => Address, signal?: AbortSignal): Promise<Address> {
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof WeftError) || error.code !== 'unsupported' || instance.hasRareOperators) throw error;
+    const adding = instance.addRareOperators().catch((cause: unknown) => {
+      const { code, message, unsupportedOperators = [] } = error;
+      const whole = `${message}. It may only need operators.wasm, which failed to load: ${messageOf(cause)}`;
+      throw new WeftError(code, whole, { cause, unsupportedOperators });
+    });
+    await unlessAborted(adding, signal);
+    return read();
+  }
+}
+
 /** Reads a model into a network, which the caller then owns. The download starts without waiting for the instance. */
 export async function parseSource(
   starting: Promise<Instance>,
@@ -101,13 +117,9 @@ export async function parseSource(
     }
     await options.pace();
     throwIfAborted(signal);
-    return instance.call((core) =>
-      core.parse(receiver, Object.fromEntries(operators), {
-        signature,
-        inputShapes,
-        exposesVariables: options.state === 'auto',
-      }),
-    );
+    const choices = { signature, inputShapes, exposesVariables: options.state === 'auto' };
+    const read = () => instance.call((core) => core.parse(receiver, Object.fromEntries(operators), choices));
+    return await readWithRareOperators(instance, read, signal);
   } catch (error) {
     if (!(error instanceof WeftError) || error.code !== 'invalid-model' || !model.facts.location) throw error;
     throw new WeftError(error.code, `${model.facts.name}: ${error.message}`);

@@ -5,6 +5,7 @@ import { DISPOSE } from '../base/dispose.js';
 import { WeftError, checkCount } from '../base/errors.js';
 import { Gpu } from '../engine/gpu.js';
 import { Instance, type RuntimeOptions } from '../engine/instance.js';
+import { FILE_OPTIONS } from '../engine/own-files.js';
 import { reportsTensors } from '../model/debugging.js';
 import { Model } from '../model/model.js';
 import type { ModelTypes } from '../model/typing.js';
@@ -30,7 +31,7 @@ export interface LoadOptions extends ParseOptions {
   state?: 'auto' | Readonly<Record<string, string>>;
 }
 
-const RUNTIME_OPTIONS = ['gpu', 'gpuWasm', 'relaxedSimd', 'wasm'];
+const RUNTIME_OPTIONS = ['gpu', 'relaxedSimd', ...FILE_OPTIONS];
 const MODEL_OPTIONS = ['backends', 'debug', 'state', 'threads'];
 export const LOAD_OPTIONS = [...MODEL_OPTIONS, ...RUNTIME_OPTIONS, ...PARSE_OPTIONS];
 

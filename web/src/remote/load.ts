@@ -2,6 +2,7 @@
 import { throwIfAborted, unlessAborted } from '../base/abort.js';
 import { WeftError, wrongKind } from '../base/errors.js';
 import type { RuntimeOptions } from '../engine/instance.js';
+import { FILE_OPTIONS } from '../engine/own-files.js';
 import type { LoadOptions } from '../loading/runtime.js';
 import type { Model } from '../model/model.js';
 import { nodeModules } from '../base/node.js';
@@ -28,26 +29,20 @@ function findOperators(given: unknown): string | undefined {
 }
 
 async function describeLoad(source: Source, options: WorkerLoadOptions, sender: SourceSender): Promise<LoadRequest> {
-  const {
-    backends,
-    debug,
-    gpuWasm,
-    relaxedSimd,
-    threads,
-    wasm,
-    customOperators,
-    externalData = {},
-    inputShapes,
-    signature,
-    state,
-  } = options;
+  const { backends, debug, relaxedSimd, threads, inputShapes, signature, state } = options;
+  const { customOperators, externalData = {} } = options;
   const operatorsUrl = findOperators(customOperators);
   const files = Object.entries(externalData);
+  const sent = await sender.send(copySource(source));
+  const ownFiles: LoadRequest['ownFiles'] = [];
+  for (const name of FILE_OPTIONS) {
+    const file = options[name];
+    if (file !== undefined) ownFiles.push([name, file instanceof WebAssembly.Module ? file : await sender.send(file)]);
+  }
   return {
-    source: await sender.send(copySource(source)),
+    source: sent,
     externalData: await Promise.all(files.map(async ([name, file]) => [name, await sender.send(file)] as const)),
-    wasm: wasm === undefined || wasm instanceof WebAssembly.Module ? wasm : await sender.send(wasm),
-    gpuWasm: gpuWasm === undefined ? undefined : await sender.send(gpuWasm),
+    ownFiles,
     operatorsUrl,
     options: { backends, debug, inputShapes, relaxedSimd, signature, state, threads },
   };

@@ -12,8 +12,8 @@ import type { SentSource } from './sources.js';
 export interface LoadRequest {
   source: SentSource;
   externalData: (readonly [string, SentSource])[];
-  wasm: SentSource | WebAssembly.Module | undefined;
-  gpuWasm: SentSource | undefined;
+  /** Those of the package's own files that the options give, by the options' names. */
+  ownFiles: (readonly [string, SentSource | WebAssembly.Module])[];
   operatorsUrl: string | undefined;
   options: Pick<
     LoadOptions & RuntimeOptions,

@@ -1,0 +1,12 @@
+#include "formats/onnx/rare/rare_operators.h"
+#include "formats/rare_readers.h"
+#include "formats/tflite/rare/rare_operators.h"
+
+namespace weft {
+
+constinit const RareReaders kRareReaders = {
+    .findOnnxLowering = onnx::FindRareLowering,
+    .findTfLiteLowering = tflite::FindRareLowering,
+};
+
+}  // namespace weft

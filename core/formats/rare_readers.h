@@ -1,0 +1,28 @@
+// The way from the readers to the operators that few models use, which are in the folders called `rare`. In the npm
+// package those are a module of their own, so that most pages don't download them.
+#pragma once
+
+#include <string_view>
+
+namespace weft {
+
+namespace onnx {
+struct Lowering;
+}
+namespace tflite {
+struct Lowering;
+}
+
+struct RareReaders {
+  /// These two give null for a name that they lack.
+  const onnx::Lowering* (*findOnnxLowering)(std::string_view name);
+  const tflite::Lowering* (*findTfLiteLowering)(std::string_view name);
+};
+
+extern const RareReaders kRareReaders;
+
+/// Null until the module is linked. Until then, a reader refuses what needs it as Unsupported, and the package links
+/// it and reads the file again.
+extern const RareReaders* rareReaders;
+
+}  // namespace weft
