@@ -50,6 +50,8 @@ struct Operation {
   /// Null where an optional slot is not connected.
   std::vector<const Tensor*> inputs;
   std::vector<Tensor*> outputs;
+  /// How far a Random layer has come in the stream of its seed.
+  uint64_t numbersDrawn = 0;
 };
 
 /// Throws unless the rank and the sizes that are known are within the limits for a tensor.

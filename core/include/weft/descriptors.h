@@ -275,7 +275,9 @@ struct LayerNormalizationDescriptor {
 struct LoopDescriptor {
   Subgraph body;
   int64_t carried = 0;
-  WEFT_FIELDS(body, carried)
+  /// The carried values, counted from 0, that grow: what the body gives is appended to one along its first axis.
+  Ints growing;
+  WEFT_FIELDS(body, carried, growing)
 };
 
 /// NumPy's matmul. The flags swap an input's last two axes first. Integers and narrow weights are as for Convolution.
@@ -356,7 +358,9 @@ struct QuantizeDescriptor {
 
 /// Float32 noise in the input's shape, spread evenly between 0 and 1 and never at either. Each run gives new numbers.
 struct RandomDescriptor {
-  static std::vector<Field> Fields() { return {}; }
+  /// With a seed, the layer's numbers are the same each time that the network is loaded.
+  std::optional<double> seed;
+  WEFT_FIELDS(seed)
 };
 
 WEFT_ENUM(RecurrentCell, Lstm, Gru, Rnn)
