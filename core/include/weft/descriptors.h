@@ -15,9 +15,13 @@ struct InputDescriptor {
   WEFT_FIELDS(bindingId)
 };
 
+/// A classifier's output may list its classes, as numbers or as text. They only describe it.
 struct OutputDescriptor {
   BindingId bindingId = 0;
-  WEFT_FIELDS(bindingId)
+  Ints numberLabels;
+  /// A zero byte ends each label.
+  std::string textLabels;
+  WEFT_FIELDS(bindingId, numberLabels, textLabels)
 };
 
 struct ConstantDescriptor {
@@ -517,6 +521,14 @@ struct TransposeConvolutionDescriptor {
   Ints outputSize;
   int64_t groups = 1;
   WEFT_FIELDS(strides, dilations, padding, padBefore, padAfter, outputPadding, outputSize, groups)
+};
+
+/// Takes each row of [rows, features] down decision trees, and sums the leaves that it reaches. The nodes are int32
+/// [nodes, 3]: a feature, the way on if that is at most the node's threshold, and the way on otherwise, as for a NaN.
+/// A way is a later node, or -1 - i for row i of the leaves, [leaves, width]. The roots, int32 [groups, trees], are the
+/// ways into the trees. Each group is summed in order, into [rows, groups, width]. The floats are of 32 or 64 bits.
+struct TreeEnsembleDescriptor {
+  static std::vector<Field> Fields() { return {}; }
 };
 
 /// The distinct slices along the first axis, sorted or as they first appear. Three int64 lists follow: where each first

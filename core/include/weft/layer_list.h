@@ -53,6 +53,7 @@
   X(TopK)                       \
   X(Transpose)                  \
   X(TransposeConvolution)       \
+  X(TreeEnsemble)               \
   X(Unique)                     \
   X(Unsqueeze)                  \
   X(UpdateCache)

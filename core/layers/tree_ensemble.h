@@ -1,0 +1,22 @@
+#pragma once
+
+#include "graph/operation.h"
+
+namespace weft {
+
+/// The inputs of a TreeEnsemble layer that follow its rows.
+enum TreeSlot : uint8_t { kTreeRoots = 1, kTreeNodes, kTreeThresholds, kTreeLeaves };
+
+struct TreeNode {
+  int32_t feature;
+  /// Where a row goes if its feature is at most the threshold, and where otherwise.
+  int32_t ways[2];
+};
+
+/// The last feature that a node reads, or -1. Throws unless every way leads on to a later node or to a leaf, so that a
+/// walk stays within the tensors and ends.
+int32_t CheckTrees(const Operation& operation);
+/// Throws unless the input's rows have that feature.
+void RequireFeature(const Operation& operation, int32_t feature);
+
+}  // namespace weft
