@@ -40,6 +40,7 @@ double ApplyPadding(const GridSampleDescriptor& sample, double position, double 
 void AddAxis(const GridSampleDescriptor& sample, double coordinate, int64_t pixels, std::vector<Tap>& taps) {
   const auto size = static_cast<double>(pixels);
   double center = sample.alignCorners ? (coordinate + 1) / 2 * (size - 1) : (((coordinate + 1) * size) - 1) / 2;
+  if (sample.asIndices) center = coordinate;
   const int radius = sample.method == ResizeMethod::Cubic ? 2 : 1;
   if (radius == 1) center = ApplyPadding(sample, center, size);
   if (sample.method == ResizeMethod::Nearest) center = std::nearbyint(center);
@@ -68,7 +69,9 @@ void Compute(Operation& operation) {
   std::vector<Tap> taps;
   for (size_t point = 0; point < grid.size() / axes; ++point) {
     taps.assign(1, {static_cast<int64_t>(point / perBatch), 1});
-    for (size_t axis = 1; axis <= axes; ++axis) AddAxis(sample, grid[((point + 1) * axes) - axis], shape[axis], taps);
+    for (size_t axis = 1; axis <= axes; ++axis) {
+      AddAxis(sample, grid[(point * axes) + (sample.asIndices ? axis - 1 : axes - axis)], shape[axis], taps);
+    }
     for (const Tap& tap : taps) {
       for (size_t c = 0; c < channels; ++c) {
         output[(point * channels) + c] += tap.weight * image[(static_cast<size_t>(tap.pixel) * channels) + c];

@@ -59,6 +59,7 @@ export const PLAIN_LAYERS = {
   Reduce: onImage({ axes: [1] }),
   Reshape: onImage({ shape: [-1] }),
   Resize: onImage({ sizes: [1, 12, 12, 4] }),
+  RoiAlign: (type) => [{}, image(type), input(type, 2, 4), input('int32', 2)],
   Scatter: (type) => [{}, input(type, 4, 2), input('int32', 1, 1), input(type, 1, 2)],
   Select: (type) => [{}, image('bool'), image(type), image(type)],
   Slice: onImage({ starts: [1], ends: [3], axes: [1] }),

@@ -248,12 +248,13 @@ WEFT_ENUM(GridPadding, Zeros, Edge, Reflect)
 
 /// Samples [batch, ...space, channels] at the points of a grid, [batch, ...outputs, axes]. A point lists its
 /// coordinates innermost axis first. They run from -1 to 1 between the image's edges, or with `alignCorners` its
-/// outermost centres.
+/// outermost centres. With `asIndices` they are fractional indices instead, outermost axis first.
 struct GridSampleDescriptor {
   ResizeMethod method = ResizeMethod::Linear;
   GridPadding padding = GridPadding::Zeros;
   bool alignCorners = false;
-  WEFT_FIELDS(method, padding, alignCorners)
+  bool asIndices = false;
+  WEFT_FIELDS(method, padding, alignCorners, asIndices)
 };
 
 /// Runs one branch on the inputs that follow the condition, and gives that branch's outputs.
@@ -442,6 +443,23 @@ struct ResizeDescriptor {
   bool multipliesByRatio = false;
   WEFT_FIELDS(sizes, scales, axes, method, coordinates, rounding, aspect, region, cubicCoefficient, antialias,
               excludeOutside, multipliesByRatio)
+};
+
+/// Cuts boxes out of [batch, height, width, channels], and pools each to `height` by `width` bins. The boxes are
+/// [count, 4], as left, top, right and bottom, which `scale` turns into pixels. `images` has each one's index in the
+/// batch. With `halfPixel` a pixel's centre is at 0.5. Otherwise it is at 0, and a box spans at least one pixel.
+/// A bin takes `samples` points along each axis, or if that is 0, one for each pixel that it spans. A point blends the
+/// four pixels around it, or takes the `nearest`, and is 0 if it lies over a pixel outside the outermost centres.
+/// `max` gives the largest term of any of those blends, as in ONNX.
+struct RoiAlignDescriptor {
+  PoolingFunction function = PoolingFunction::Average;
+  int64_t height = 1;
+  int64_t width = 1;
+  int64_t samples = 0;
+  double scale = 1;
+  bool halfPixel = true;
+  bool nearest = false;
+  WEFT_FIELDS(function, height, width, samples, scale, halfPixel, nearest)
 };
 
 WEFT_ENUM(ScatterOperation, Replace, Add, Mul, Maximum, Minimum)

@@ -43,6 +43,7 @@
   X(Reduce)                     \
   X(Reshape)                    \
   X(Resize)                     \
+  X(RoiAlign)                   \
   X(Scatter)                    \
   X(Select)                     \
   X(Shape)                      \

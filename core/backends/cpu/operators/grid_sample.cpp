@@ -16,7 +16,8 @@ void PlanGridSample(const Operation& operation, Schedule& schedule, Outlet& outl
   const Sink sink = outlet.Open(channels, IsFixed(operation, 0, 3));
   const codegen::GridSampleSpec spec{.channels = sink.SpecStride(),
                                      .isNearest = sample.method == ResizeMethod::Nearest ? 1 : 0,
-                                     .takesBorder = sample.padding == GridPadding::Edge ? 1 : 0};
+                                     .takesBorder = sample.padding == GridPadding::Edge ? 1 : 0,
+                                     .asIndices = sample.asIndices ? 1 : 0};
   const Kernel* kernel = schedule.KernelFor(spec, sink.program);
   const auto last = [&](size_t axis) { return static_cast<float>(shape[axis] - 1); };
   const float margin = sample.alignCorners ? 0 : 0.5F;

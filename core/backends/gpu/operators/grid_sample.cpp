@@ -20,7 +20,7 @@ constexpr const char* kAxis = R"((point: u32, pixel: u32, channel: u32) -> vec4f
   var sum = vec4f();
   let isPlace = select(!m_isNan(coordinate).x, m_isFinite(coordinate).x, $reflects);
   let size = f32($size);
-  var center = 0.5 * (coordinate.x * (size - 1 + 2 * $margin) + (size - 1));
+  var center = select(0.5 * (coordinate.x * (size - 1 + 2 * $margin) + (size - 1)), coordinate.x, $asIndices);
   if ($taps < 4u) { center = $pad(center, size); }
   if ($taps == 1u) { center = round(center); }
   for (var tap = 0u; tap < $taps; tap++) {
@@ -58,7 +58,8 @@ std::string Define(Kernel& kernel, const Operation& operation, Lanes lanes) {
   for (size_t slot = 0; slot < axes; ++slot) {
     next = kernel.AddFunction(kAxis, {{"grid", kernel.Reader(operation.Input(1), Lanes::One)},
                                       {"axes", axes},
-                                      {"slot", slot},
+                                      {"slot", sample.asIndices ? axes - 1 - slot : slot},
+                                      {"asIndices", sample.asIndices},
                                       {"size", sizes[axes - slot]},
                                       {"margin", margin},
                                       {"reflects", reflects},

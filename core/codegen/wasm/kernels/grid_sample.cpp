@@ -27,7 +27,9 @@ Corners FindCorners(Function& f, const GridSampleSpec& spec, const Int& point) {
   const Vec last = f.Let(LoadPair(Function::AddressOfArgument(&Arguments::lastPixel)));
   const Doubles scale = WidenLow(LoadPair(Function::AddressOfArgument(&Arguments::scale)));
   const Doubles margin = WidenLow(LoadSplat(Function::AddressOfArgument(&Arguments::margin)));
-  Doubles place = ((WidenLow(LoadPair(point)) + Constant(f, 1)) * scale) - margin;
+  const Vec pair = f.Let(LoadPair(point));
+  Doubles place = spec.asIndices != 0 ? WidenLow(Shuffle(pair, pair, {1, 0, 1, 0}))
+                                      : ((WidenLow(pair) + Constant(f, 1)) * scale) - margin;
   if (spec.takesBorder != 0) place = AtMost(AtLeast(place, {Zero()}), WidenLow(last));
   place = Let(f, spec.isNearest != 0 ? Nearest(place) : place);
 

@@ -13,6 +13,8 @@ struct GridSampleSpec {
   int32_t isNearest;
   /// Whether points outside the image take its border, and not zeros.
   int32_t takesBorder;
+  /// Whether a point is a row and a column, which need no scale.
+  int32_t asIndices;
 };
 
 /// Each pair is for x, then y.
