@@ -67,12 +67,16 @@ const suites = {
   docs: (args) => chromiumTests('tests/docs', args),
 
   package: (args) => nodeTests('tests/package', args),
+
+  exporters: (args) => nodeTests('tests/exporters', args),
 };
 
+/** It installs PyTorch, which takes 2 GB, so it runs only when it is named. */
+const ON_REQUEST = 'exporters';
+
 /** Those in tests/node that take a few seconds at most, and download no model. */
-const QUICK_NODE_TESTS =
-  `arguments custom-operator debugging layer-reference load network onnx-conformance onnx-operators
-  onnx-reader quantization run state tflite tflite-operators weft-files`.split(/\s+/);
+const QUICK_NODE_TESTS = `arguments custom-operator debugging layer-reference load network onnx-conformance onnx-noise
+  onnx-operators onnx-reader quantization run state tflite tflite-operators weft-files`.split(/\s+/);
 
 /** Everything here uses the one development build, so an edit is compiled once. */
 function quickTests() {
@@ -91,6 +95,7 @@ await main(async () => {
   }
   node('wasm/toolchain/build.mjs');
   for (const [title, suite] of Object.entries(suites)) {
+    if (title === ON_REQUEST) continue;
     console.log(`\n# ${title} tests`);
     await suite([]);
   }

@@ -128,7 +128,11 @@ class Copier {
       if (round >= count.value_or(INT64_MAX) || goesOn == 0) break;
       if (!count || !goesOn || round == kMostRounds) return {};
       arguments[0] = builder.Scalar(static_cast<double>(round), DataType::Int64);
-      const Values results = Call(*loop.body, arguments);
+      Values results = Call(*loop.body, arguments);
+      for (size_t i = 0; i < carried; ++i) {
+        if (std::ranges::count(loop.growing, static_cast<int64_t>(i)) > 0)
+          results[1 + i] = builder.Add(ConcatDescriptor{0}, {arguments[2 + i], results[1 + i]});
+      }
       arguments[1] = results[0];
       std::copy_n(results.begin() + 1, carried, arguments.begin() + 2);
       for (size_t i = 0; i < stacks.size(); ++i)

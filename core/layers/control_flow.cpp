@@ -84,6 +84,11 @@ void InferLoop(Operation& operation) {
   Require(loop.carried >= 0 && loop.carried <= std::ssize(arguments) - 2 && loop.carried < std::ssize(results),
           "the body has too few inputs or outputs for a condition and ", loop.carried, " carried values");
   RequireOneValue(results[0], DataType::Bool, "body's first output");
+  for (const int64_t index : loop.growing) {
+    Require(index >= 0 && index < loop.carried, "there is no carried value ", index, " to grow");
+    Shape& shape = arguments[static_cast<size_t>(index) + 2].shape;
+    if (!shape.empty()) shape[0] = kOpen;
+  }
   for (size_t i = 0; i + 1 < results.size(); ++i) {
     const TensorInfo& result = results[i + 1];
     if (std::cmp_less(i, loop.carried)) {

@@ -1,3 +1,4 @@
+#include <bit>
 #include <chrono>
 
 #include "graph/operation.h"
@@ -8,12 +9,22 @@ namespace {
 
 void InferTypes(Operation& operation) { operation.Output().info.type = DataType::Float32; }
 
+/// SplitMix64's scrambling, under which neighbouring numbers give unrelated bits.
+uint64_t Mix(uint64_t bits) {
+  bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9U;
+  bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EBU;
+  return bits ^ (bits >> 31U);
+}
+
 void Compute(Operation& operation) {
-  // Knuth's MMIX generator. Only its top bits are used, since the low ones have short periods.
-  thread_local auto state = static_cast<uint64_t>(std::chrono::system_clock::now().time_since_epoch().count());
+  thread_local auto unseededPosition =
+      Mix(static_cast<uint64_t>(std::chrono::system_clock::now().time_since_epoch().count()));
+  const std::optional<double>& seed = operation.As<RandomDescriptor>().seed;
+  const uint64_t start = Mix(std::bit_cast<uint64_t>(seed.value_or(0)));
+  uint64_t& position = seed ? operation.numbersDrawn : unseededPosition;
   for (float& value : operation.Output().Elements<float>()) {
-    state = (state * 6364136223846793005U) + 1442695040888963407U;
-    value = static_cast<float>((state >> 40U) | 1U) * 0x1p-24F;
+    const uint64_t bits = Mix(start + (++position * 0x9E3779B97F4A7C15U));
+    value = static_cast<float>((bits >> 40U) | 1U) * 0x1p-24F;
   }
 }
 

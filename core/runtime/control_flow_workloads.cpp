@@ -81,7 +81,20 @@ class HeldTensor {
     PointAt(tensor, shape, memory_.get());
   }
 
+  /// Appends along the first axis.
+  void Extend(const Tensor& more) {
+    Shape shape = more.info.shape;
+    const Shape& before = tensor.info.shape;
+    if (!shape.empty() && !before.empty()) shape[0] = before[0];
+    Require(!shape.empty() && shape == before, more.info, " can't be appended to ", tensor.info);
+    Append(more.Bytes());
+    shape[0] += more.info.shape[0];
+    PointAt(tensor, shape, memory_.get());
+    CheckLimits(tensor.info);
+  }
+
   Tensor tensor;
+  bool grows = false;
 
  private:
   void Append(std::span<const std::byte> bytes) {
@@ -89,7 +102,7 @@ class HeldTensor {
     if (needed > kMaxTensorBytes)
       Fail(ErrorCode::LimitExceeded, "a result is over the limit of ", kMaxTensorBytes, " bytes for one tensor");
     if (needed > capacity_) {
-      const int64_t capacity = std::max(needed, 2 * used_);
+      const int64_t capacity = std::clamp(2 * used_, needed, kMaxTensorBytes);
       std::shared_ptr<std::byte> larger = AllocateBytes(capacity);
       CopyBytes(larger.get(), memory_.get(), static_cast<size_t>(used_));
       memory_ = std::move(larger);
@@ -106,8 +119,9 @@ class HeldTensor {
 
 class LoopWorkload final : public Workload {
  public:
-  LoopWorkload(Operation& operation, Executor& body)
+  LoopWorkload(Operation& operation, Executor& body, int64_t& bytesCopied)
       : operation_(&operation),
+        bytesCopied_(&bytesCopied),
         body_(body),
         carried_(static_cast<size_t>(operation.As<LoopDescriptor>().carried)),
         results_(operation.outputs.size()) {
@@ -122,7 +136,10 @@ class LoopWorkload final : public Workload {
     Round() = 0;
     Condition() = !operation_->Has(1) || OnlyValue<uint8_t>(operation_->Input(1)) != 0;
     isInsideRound_ = false;
+    *bytesCopied_ = 0;
     for (size_t i = 0; i < carried_.size(); ++i) carried_[i].Assign(operation_->Input(i + 2));
+    for (const int64_t index : operation_->As<LoopDescriptor>().growing)
+      carried_[static_cast<size_t>(index)].grows = true;
   }
 
   Progress Continue(int64_t& budget) override {
@@ -134,7 +151,7 @@ class LoopWorkload final : public Workload {
       const Progress progress = body_.executor->Advance(budget);
       isInsideRound_ = progress != Progress::Done;
       if (isInsideRound_) return progress;
-      FinishRound();
+      budget -= FinishRound();
     }
     for (size_t i = 0; i < results_.size(); ++i) {
       const Tensor& result = (i < carried_.size() ? carried_ : results_)[i].tensor;
@@ -162,10 +179,12 @@ class LoopWorkload final : public Workload {
   int64_t& Round() const { return *reinterpret_cast<int64_t*>(round_.Data()); }
   bool& Condition() const { return *reinterpret_cast<bool*>(condition_.Data()); }
 
-  // A result may be one of the arguments, so all are copied out before any argument changes.
-  void FinishRound() {
+  // A result may be one of the arguments, so all are copied out before any argument changes. Returns their bytes.
+  int64_t FinishRound() {
+    int64_t bytes = 0;
     for (size_t i = 0; i < results_.size(); ++i) {
       const Tensor& result = *body_.results[i + 1]->tensor;
+      bytes += static_cast<int64_t>(result.info.ByteCount());
       if (i < carried_.size()) {
         results_[i].Assign(result);
       } else {
@@ -174,10 +193,19 @@ class LoopWorkload final : public Workload {
     }
     Condition() = OnlyValue<uint8_t>(*body_.results[0]->tensor) != 0;
     ++Round();
-    for (size_t i = 0; i < carried_.size(); ++i) carried_[i].Assign(results_[i].tensor);
+    for (size_t i = 0; i < carried_.size(); ++i) {
+      if (carried_[i].grows) {
+        carried_[i].Extend(results_[i].tensor);
+      } else {
+        carried_[i].Assign(results_[i].tensor);
+      }
+    }
+    *bytesCopied_ += bytes;
+    return bytes;
   }
 
   Operation* operation_;
+  int64_t* bytesCopied_;
   Callee body_;
   Tensor round_ = Tensor::Zeros({.type = DataType::Int64});
   Tensor condition_ = Tensor::Zeros({.type = DataType::Bool});
@@ -190,10 +218,10 @@ class LoopWorkload final : public Workload {
 
 }  // namespace
 
-std::unique_ptr<Workload> CreateControlFlowWorkload(Operation& operation,
-                                                    std::span<const std::unique_ptr<Executor>> subgraphs) {
-  if (operation.descriptor.Type() == LayerType::If) return std::make_unique<IfWorkload>(operation, subgraphs);
-  return std::make_unique<LoopWorkload>(operation, *subgraphs[0]);
+std::unique_ptr<Workload> CreateControlFlowWorkload(Step& step) {
+  Operation& operation = step.operations.front();
+  if (operation.descriptor.Type() == LayerType::If) return std::make_unique<IfWorkload>(operation, step.subgraphs);
+  return std::make_unique<LoopWorkload>(operation, *step.subgraphs[0], step.bytes);
 }
 
 }  // namespace weft

@@ -5,7 +5,6 @@
 namespace weft {
 
 /// For an If or Loop layer.
-std::unique_ptr<Workload> CreateControlFlowWorkload(Operation& operation,
-                                                    std::span<const std::unique_ptr<Executor>> subgraphs);
+std::unique_ptr<Workload> CreateControlFlowWorkload(Step& step);
 
 }  // namespace weft

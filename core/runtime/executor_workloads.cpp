@@ -32,11 +32,10 @@ class DebugWorkload final : public Workload {
 
 }  // namespace
 
-std::unique_ptr<Workload> CreateExecutorWorkload(Operation& operation,
-                                                 std::span<const std::unique_ptr<Executor>> subgraphs,
-                                                 const ExecutionContext& context) {
+std::unique_ptr<Workload> CreateExecutorWorkload(Step& step, const ExecutionContext& context) {
+  const Operation& operation = step.operations.front();
   if (operation.descriptor.Type() == LayerType::Debug) return std::make_unique<DebugWorkload>(operation, context);
-  if (!subgraphs.empty()) return CreateControlFlowWorkload(operation, subgraphs);
+  if (!step.subgraphs.empty()) return CreateControlFlowWorkload(step);
   return nullptr;
 }
 

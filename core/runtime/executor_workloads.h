@@ -5,8 +5,6 @@
 namespace weft {
 
 /// For layers that no backend runs. Null for those that have nothing to do in a run.
-std::unique_ptr<Workload> CreateExecutorWorkload(Operation& operation,
-                                                 std::span<const std::unique_ptr<Executor>> subgraphs,
-                                                 const ExecutionContext& context);
+std::unique_ptr<Workload> CreateExecutorWorkload(Step& step, const ExecutionContext& context);
 
 }  // namespace weft

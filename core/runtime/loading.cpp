@@ -78,7 +78,7 @@ void CreateSteps(Plan& plan, OptimizedNetwork& network) {
 // Each constant is freed as soon as all its readers have packed it, so that the weights are never held twice over.
 void CreateWorkload(Plan& plan, Step& step, ExecutionContext& context) {
   step.workload = IsRunByExecutor(step.LastLayer())
-                      ? CreateExecutorWorkload(step.operations.front(), step.subgraphs, context)
+                      ? CreateExecutorWorkload(step, context)
                       : context.FactoryFor(step.partition->backend).CreateWorkload(step.operations);
   if (!step.workload) return;
   step.scratch = &plan.storage.emplace_back();

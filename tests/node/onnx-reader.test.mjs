@@ -12,16 +12,14 @@ for (const [name, ...expected] of [
   ['unknownAttribute', 'unsupported', 'Relu', 'strength'],
   ['unknownMode', 'unsupported', 'Gelu', 'cubic'],
   ['unknownType', 'unsupported', 'bfloat16'],
-  ['seededNoise', 'unsupported', 'RandomNormalLike', 'seed'],
   ['wholeNoise', 'invalid-model', 'RandomUniformLike', 'int32'],
   ['newOpset', 'unsupported', 'opset 99'],
   ['sequenceInput', 'unsupported', "'x'", 'sequences'],
   ['sequenceOutput', 'unsupported', "'y'", 'sequence'],
   ['sequenceForTensor', 'unsupported', 'Add', 'sequence'],
-  ['sequenceInLoop', 'unsupported', 'Loop', 'sequence'],
-  ['sequenceFromBranch', 'unsupported', 'If', 'sequence'],
-  ['openSequence', 'unsupported', 'SplitToSequence', 'not known at load'],
-  ['openPosition', 'unsupported', 'SequenceAt', 'not known at load'],
+  ['optionalForTensor', 'unsupported', 'Neg', 'optional'],
+  ['sequenceOrTensor', 'invalid-model', 'If', 'both a tensor and a sequence'],
+  ['sequenceInScan', 'unsupported', 'Scan', 'sequence'],
   ['missingPosition', 'invalid-model', 'SequenceAt', 'no position 2'],
   ['longSequence', 'limit-exceeded', '4096'],
   ['wrongAttributeType', 'invalid-model', 'axis'],
@@ -115,43 +113,4 @@ test("each node is reported under its own name and in the file's layout, in subg
     (await record(['sum', 'inner'])).map((event) => event.tensor.data[0]),
     [31, -31],
   );
-});
-
-test('noise has its distribution, and is new for each operator and each run', async () => {
-  const count = 40_000;
-  const model = await runtime.load(models.noise);
-  const [first, second] = [0, 1].map(() => model.runSync({ x: new Float32Array(count) }));
-  const share = (values, matches) => values.filter(matches).length / count;
-  // Eight standard deviations of a share, as the noise has no seed.
-  const assertNear = (actual, expected) => assert.ok(Math.abs(actual - expected) < 0.02, `${actual} for ${expected}`);
-
-  for (const [name, bound, below] of [
-    ['normal', -1, 0.0228],
-    ['normal', 3, 0.5],
-    ['normal', 5, 0.8413],
-    ['even', 0, 0.25],
-    ['even', 2.6, 0.9],
-    ['wide', 0.3, 0.3],
-  ]) {
-    assertNear(
-      share(first[name].data, (value) => value < bound),
-      below,
-    );
-  }
-  assert.deepEqual([first.even.shape, first.wide.type], [[200, 200], 'float64']);
-  assert.equal(
-    share(first.even.data, (value) => value >= -1 && value <= 3),
-    1,
-  );
-  // Independent numbers are on the same side of their mean half of the time.
-  for (const [name, mean, other] of [
-    ['normal', 3, first.twin],
-    ['normal', 3, second.normal],
-    ['even', 1, second.even],
-  ]) {
-    assertNear(
-      share(first[name].data, (value, i) => value < mean === other.data[i] < mean),
-      0.5,
-    );
-  }
 });

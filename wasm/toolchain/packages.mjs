@@ -24,7 +24,7 @@ const CONDA_PINS = {
   lavapipe: ['mesa-lavapipe=26.2.3', 'libvulkan-loader=1.4.357.0'],
   // The toolchain's Python is newer than the wheels that the tests use.
   python: ['python=3.12', 'pip'],
-  // To export the benchmark's language model. PyPI's build would bring gigabytes of CUDA.
+  // To export models. PyPI's build would bring gigabytes of CUDA.
   pytorch: ['python=3.12', 'pip', 'pytorch-cpu=2.13.0'],
 };
 
@@ -81,6 +81,21 @@ export function pypiFiles(requirement) {
 export function runPython(requirements, args, options = {}) {
   const env = { ...process.env, PYTHONPATH: pipInstall(requirements, []), PYTHONNOUSERSITE: '1' };
   return run(pythonPath(), ['-B', ...args], { env, stdio: 'pipe', maxBuffer: Infinity, ...options });
+}
+
+/** What PyTorch's ONNX exporters need. */
+export const ONNX_EXPORTERS = ['onnx==1.24.0', 'onnx-ir==1.1.0', 'onnxruntime==1.32.0', 'onnxscript==0.7.2'];
+
+/**
+ * The path of a Python that has PyTorch and these pinned PyPI packages.
+ * @param {string[]} requirements
+ */
+export function pytorchPython(requirements) {
+  const python = path.join(condaPrefix('pytorch'), 'bin/python');
+  // Beside PyTorch, where pip sees that it has that already.
+  const quiet = ['--quiet', '--disable-pip-version-check', '--root-user-action=ignore'];
+  run(python, ['-m', 'pip', 'install', ...quiet, ...requirements], { stdio: toStderr });
+  return python;
 }
 
 /**

@@ -25,12 +25,7 @@ void Body::CatchUpWithCaptures() {
 }
 
 Value Body::Import(Value value, const Body& owner) {
-  if (&owner == this) return value;
-  if (const Values* items = owner.ItemsOf(value)) {
-    Values imported;
-    for (Value item : *items) imported.push_back(Import(item, owner));
-    return AddSequence(std::move(imported));
-  }
+  if (&owner == this || FindContainer(value) != nullptr) return value;
   if (value->known.HasMemory()) {
     Value copy = Builder(network, value->name).Constant(value->known);
     copy->name = value->name;
@@ -45,8 +40,9 @@ Value Body::Import(Value value, const Body& owner) {
 
 void Body::AddOutputs(const Values& values, const Names& names) {
   for (size_t i = 0; i < values.size(); ++i) {
-    if (ItemsOf(values[i]) != nullptr) {
-      Fail(ErrorCode::Unsupported, "the output '", values[i]->name, "' is a sequence, which is not supported");
+    if (FindContainer(values[i]) != nullptr) {
+      Fail(ErrorCode::Unsupported, "the output '", values[i]->name,
+           "' is a sequence or an optional, which is not supported");
     }
     network.AddOutputLayer(static_cast<BindingId>(i), values[i], std::string(names.empty() ? "" : names[i]));
   }
@@ -57,15 +53,17 @@ const PackedSource* Body::SourceOf(Value value) const {
   return found != packedSources.end() ? &found->second : nullptr;
 }
 
-Value Body::AddSequence(Values items) {
+Value Body::AddContainer(Container container) {
   Value standIn = Builder(network, "").Scalar(0);
-  sequences_[standIn] = std::move(items);
+  containers_[standIn] = std::move(container);
   return standIn;
 }
 
-const Values* Body::ItemsOf(Value value) const {
-  const auto found = sequences_.find(value);
-  return found != sequences_.end() ? &found->second : nullptr;
+const Container* Body::FindContainer(Value value) const {
+  for (const Body* body = this; body != nullptr; body = body->outer_) {
+    if (const auto found = body->containers_.find(value); found != body->containers_.end()) return &found->second;
+  }
+  return nullptr;
 }
 
 Network Body::Finish() {

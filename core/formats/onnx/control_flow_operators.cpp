@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/onnx/scope.h"
+#include "formats/onnx/control_flow.h"
+#include "formats/onnx/sequences.h"
 #include "layers/control_flow.h"
 
 namespace weft::onnx {
@@ -14,43 +15,11 @@ Values AddCaller(const Composer& composer, const Descriptor& descriptor, Produce
   return OutputsOf(composer.AddLayer(descriptor, inputs));
 }
 
-/// Returns what is wrong with the branch, if the shapes that it is given don't fit it.
-std::optional<std::string> TryToRead(Scope& scope, Message branch, Body& body) {
-  try {
-    body.AddOutputs(Scope(scope, body).ReadGraph(branch, {}));
-    return {};
-  } catch (const Error& error) {
-    if (error.Code() != ErrorCode::InvalidNetwork && error.Code() != ErrorCode::InvalidInput) throw;
-    return error.what();
-  }
-}
-
 Value If(Node& node) {
-  Scope& scope = node.GetScope();
-  const Message thenGraph = node.GetGraph("then_branch");
-  const Message elseGraph = node.GetGraph("else_branch");
-  const auto inlined = [&](bool isThen) {
-    return node.SetOutputs(Scope(scope, scope.GetBody()).ReadGraph(isThen ? thenGraph : elseGraph, {}));
-  };
-  if (const std::optional<double> known = KnownScalar(node.Input())) return inlined(*known != 0);
-
-  Values captured;
-  Body thenBody(scope.GetBody(), captured);
-  Body elseBody(scope.GetBody(), captured);
-  const std::optional<std::string> thenFault = TryToRead(scope, thenGraph, thenBody);
-  const std::optional<std::string> fault = thenFault ? thenFault : TryToRead(scope, elseGraph, elseBody);
-  if (!fault)
-    return node.SetOutputs(AddCaller(node, IfDescriptor{Finish(thenBody), Finish(elseBody)}, {node.Input()}, captured));
-
-  // Exporters guard each branch with the test that makes it valid, so this is a fault only if it is ever taken.
-  thenBody.network = Network();
-  node.AddLayer(AssertDescriptor{"the inputs lead to a branch that can't run: " + *fault},
-                {thenFault ? node.Unary(UnaryOperation::Not, node.Input()) : node.Input()});
-  return inlined(!thenFault);
+  return LowerIf(node, [](Node& caller, Branch& first, Branch& second, const Values& captured) {
+    return AddIf(caller, caller.Input(), first, second, captured);
+  });
 }
-
-/// Takes the round, the condition and the carried values, and gives what the body of a Loop layer does.
-using BodyReader = std::function<Values(Scope& scope, const Values& inputs)>;
 
 // The carried values start out with the shapes of the initial ones, and are opened up until the body keeps to them.
 Values AddLoop(Scope& scope, const std::string& name, Value count, Value condition, const Values& initial,
@@ -86,19 +55,9 @@ Values InputsFrom(const Node& node, size_t first, size_t last) {
 }
 
 Value Loop(Node& node) {
-  const Message graph = node.GetGraph("body");
-  const std::vector<Message> declared = Scope::InputsOf(graph);
-  const BodyReader read = [&](Scope& scope, Values inputs) {
-    // Some exporters want the round and the condition as lists of one.
-    for (size_t i = 0; i < 2 && i < declared.size(); ++i) {
-      const Message type = declared[i].GetMessage(value_field::Type).GetMessage(type_field::Tensor);
-      if (type.GetMessage(type_field::Shape).Has(type_field::Dims))
-        inputs[i] = Composer(scope.GetBody().network, node.GetName()).Unsqueeze(inputs[i], 0);
-    }
-    return scope.ReadGraph(graph, inputs);
-  };
+  RefuseStrayContainers(node, nullptr);
   return node.SetOutputs(AddLoop(node.GetScope(), node.GetName(), node.OptionalInput(0), node.OptionalInput(1),
-                                 InputsFrom(node, 2, node.inputs.size()), read));
+                                 CarriedInputsOf(node), ReaderOfLoop(node)));
 }
 
 /// A loop over the first axis of some sequences. The body takes the states and an item of each, and gives the states
@@ -171,6 +130,65 @@ constexpr Lowering kLowerings[] = {
 };
 
 }  // namespace
+
+std::optional<std::string> TryToRead(const std::function<void()>& read) {
+  try {
+    read();
+    return {};
+  } catch (const Error& error) {
+    if (error.Code() != ErrorCode::InvalidNetwork && error.Code() != ErrorCode::InvalidInput) throw;
+    return error.what();
+  }
+}
+
+Values AddIf(const Composer& composer, Value condition, Branch& first, Branch& second, const Values& captured) {
+  for (Branch* branch : {&first, &second}) branch->body.AddOutputs(branch->results);
+  return AddCaller(composer, IfDescriptor{Finish(first.body), Finish(second.body)}, {condition}, captured);
+}
+
+Value LowerIf(Node& node, Values (*join)(Node&, Branch&, Branch&, const Values&)) {
+  Scope& scope = node.GetScope();
+  const Message thenGraph = node.GetGraph("then_branch");
+  const Message elseGraph = node.GetGraph("else_branch");
+  const auto read = [&](bool isThen, Body& body) {
+    return Scope(scope, body).ReadGraph(isThen ? thenGraph : elseGraph, {});
+  };
+  if (const std::optional<double> known = KnownScalar(node.Input()))
+    return node.SetOutputs(read(*known != 0, scope.GetBody()));
+
+  Values captured;
+  Branch first{Body(scope.GetBody(), captured)};
+  Branch second{Body(scope.GetBody(), captured)};
+  bool isThenRead = false;
+  const std::optional<std::string> fault = TryToRead([&] {
+    first.results = read(true, first.body);
+    isThenRead = true;
+    second.results = read(false, second.body);
+  });
+  if (!fault) return node.SetOutputs(join(node, first, second, captured));
+
+  // Exporters guard each branch with the test that makes it valid, so this is a fault only if it is ever taken.
+  first.body.network = Network();
+  node.AddLayer(AssertDescriptor{"the inputs lead to a branch that can't run: " + *fault},
+                {isThenRead ? node.Input() : node.Unary(UnaryOperation::Not, node.Input())});
+  return node.SetOutputs(read(isThenRead, scope.GetBody()));
+}
+
+BodyReader ReaderOfLoop(Node& node) {
+  return [&node](Scope& scope, Values inputs) {
+    const Message graph = node.GetGraph("body");
+    const std::vector<Message> declared = Scope::InputsOf(graph);
+    // Some exporters want the round and the condition as lists of one.
+    for (size_t i = 0; i < 2 && i < declared.size(); ++i) {
+      const Message type = declared[i].GetMessage(value_field::Type).GetMessage(type_field::Tensor);
+      if (type.GetMessage(type_field::Shape).Has(type_field::Dims))
+        inputs[i] = Composer(scope.GetBody().network, node.GetName()).Unsqueeze(inputs[i], 0);
+    }
+    return scope.ReadGraph(graph, inputs);
+  };
+}
+
+Values CarriedInputsOf(const Node& node) { return InputsFrom(node, 2, node.inputs.size()); }
 
 std::span<const Lowering> ControlFlowLowerings() { return kLowerings; }
 

@@ -108,7 +108,6 @@ Value Scope::Find(std::string_view name) {
       entry.value->GetLayer().isAuxiliary = false;
     }
     if (entry.value == nullptr || scope == this) return entry.value;
-    if (const Values* items = scope->body_->ItemsOf(entry.value)) model_->expansion.Charge(items->size());
     Value imported = body_->Import(entry.value, *scope->body_);
     return entries_[name].value = imported;
   }
@@ -147,7 +146,7 @@ void Scope::ReadNode(Message message) {
 
 void Scope::Lower(Node& node, Message message) {
   const Model::Implementation found = model_->FindImplementation(message);
-  if (!found.function) RefuseStraySequences(node, found.lowering);
+  if (!found.function) RefuseStrayContainers(node, found.lowering);
   if (found.function) {
     node.SetOutputs(Call(node, *found.function));
   } else if (found.custom) {

@@ -152,7 +152,7 @@ TensorInfo ReadTensorInfo(Message value) {
   const Message type = value.GetMessage(value_field::Type);
   if (!type.Has(type_field::Tensor)) {
     Fail(ErrorCode::Unsupported, "the input '", value.GetText(value_field::Name),
-         "' is not a tensor: sequences, maps and optionals are not supported");
+         "' is not a tensor: sequences, maps and optionals are not supported as inputs");
   }
   const Message tensor = type.GetMessage(type_field::Tensor);
   TensorInfo info{.type = ToDataType(tensor.GetInt(type_field::ElementType)), .hasRank = tensor.Has(type_field::Shape)};

@@ -61,7 +61,16 @@ MODELS = {
         even = RandomUniform<shape = [200, 200], low = -1.0, high = 3.0>()
         wide = RandomUniformLike<dtype = 11>(x)
     }"""),
-    "seededNoise": unary("y = RandomNormalLike<seed = 1.0>(x)"),
+    "seededNoise": parse("""g (float[n] x, int64 rounds) => (float[] normal, float[] twin, float[] even, float[] other, float[] looped) {
+        normal = RandomNormalLike<seed = 0.0>(x)
+        twin = RandomNormalLike<seed = 0.0>(x)
+        even = RandomUniformLike<seed = 1.0>(x)
+        other = RandomUniformLike<seed = 2.0>(x)
+        looped = Loop(rounds, ) <body = b (i, go) => (go, pair) { pair = RandomUniform<seed = 1.0, shape = [2]>() }>
+    }"""),
+    "coins": parse("g (float[n] x) => (int32[] seeded, float[] loose) { seeded = Bernoulli<seed = 3.0, dtype = 6>(x)  loose = Bernoulli(x) }"),
+    "openDice": parse("g (float[2, k] x) => (int32[] y) { y = Multinomial<seed = 4.0, sample_size = 40000>(x) }"),
+    "fixedDice": parse("g (float[2, 4] x) => (int64[] y) { y = Multinomial<dtype = 7, sample_size = 40000>(x) }"),
     "wholeNoise": unary("y = RandomUniformLike<dtype = 6>(x)"),
     "externalDefault": with_external_default(),
     "givenScale": parse("g (float[2] x, float s) => (float[] y) { q = QuantizeLinear(x, s)  y = DequantizeLinear(q, s) }"),
@@ -73,12 +82,11 @@ MODELS = {
     "sequenceInput": parse("g (seq(float[2]) x) => (seq(float[2]) y) { y = Identity(x) }"),
     "sequenceOutput": parse("g (float[2] x) => (seq(float[2]) y) { y = SequenceConstruct(x) }"),
     "sequenceForTensor": unary("s = SequenceConstruct(x)  y = Add(x, s)"),
-    "sequenceInLoop": unary("s = SequenceEmpty()  n = Size(x)  t = Loop(n, , s) <body = b (i, c, u) => (c, v) { v = SequenceInsert(u, x) }>  y = ConcatFromSequence<axis = 0>(t)"),
-    "sequenceFromBranch": parse(f"g (float[2] x, bool c) => (float[] z) {{ s = SequenceConstruct(x)  {branches('c', 'a = Identity(s)', 'b = Identity(s)')}  z = SequenceLength(y) }}"),
-    "openSequence": parse("g (float[n] x) => (float[] y) { s = SplitToSequence(x)  y = ConcatFromSequence<axis = 0>(s) }"),
-    "openPosition": parse("g (float[2] x, int64 i) => (float[] y) { s = SplitToSequence(x)  y = SequenceAt(s, i) }"),
+    "optionalForTensor": unary("o = Optional(x)  y = Neg(o)"),
+    "sequenceOrTensor": parse(f"g (float[2] x, bool c) => (float[] y) {{ {branches('c', 'a = SequenceConstruct(x)', 'b = Neg(x)')} }}"),
+    "sequenceInScan": unary("s = SequenceEmpty()  y = Scan(s, x) <num_scan_inputs = 1, body = b (u, v) => (u) { w = Neg(v) }>"),
     "missingPosition": unary("s = SplitToSequence(x)  n = SequenceLength(s)  y = SequenceAt(s, n)"),
-    "longSequence": parse("g (float[4097] x) => (int64 y) { s = SplitToSequence(x)  y = SequenceLength(s) }"),
+    "longSequence": unary(f"s = SequenceConstruct(x{', x' * 4096})  y = SequenceLength(s)"),
     "wrongAttributeType": unary("y = Softmax<axis = 0.5>(x)"),
     "missingTensor": unary("y = Add(x, nowhere)"),
     "cycle": unary("y = Add(x, z)  z = Neg(y)"),

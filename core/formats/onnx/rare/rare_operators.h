@@ -8,6 +8,9 @@ namespace weft::onnx {
 
 // clang-format off
 #define WEFT_RARE_ONNX_LOWERINGS(X) \
+  X(ContainerFlow)                  \
+  X(OpenSequence)                   \
+  X(Sampling)                       \
   /* In the order of their names. */
 // clang-format on
 
