@@ -54,6 +54,7 @@ const TABLES = [
   { title: 'ONNX operators', read: () => readCases('against_onnxruntime.py'), strides: [11, 41], onGpu: 0.8 },
   { title: "transformers' operators", read: () => readCases('transformers.py'), strides: [7, 31], onGpu: 0.3 },
   { title: 'language models', read: () => readCases('language_models.py'), strides: [13, 41], onGpu: 0.4 },
+  { title: 'sequences and optionals', read: () => readCases('sequences.py'), strides: [13, 61], onGpu: 0 },
   { title: 'quantized ONNX', read: () => readCases('quantized.py'), compare: inSteps, strides: [13, 41], onGpu: 0.9 },
   {
     title: 'TFLite operators',

@@ -1,6 +1,7 @@
 // Sequences and optionals that only a run decides. WEFT_SEEDS='FIRST COUNT' runs other random programs.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { loadCompiled } from './compile/support.mjs';
 import { assertClose, checkAll, decode, readCases, runCase, runFolded, toTensors } from './onnx-support.mjs';
 import { failure, floats, networkOf, runtime } from './support.mjs';
 
@@ -43,6 +44,13 @@ test('a loop that appends moves bytes in proportion to its rounds', async () => 
     const growth = (await bytesMoved(200)) / (await bytesMoved(50));
     assert.ok(growth > 3 && growth < 4.2, `four times the rounds move ${growth} times the bytes`);
   });
+});
+
+test('a loop that appends a known number of times is compiled ahead', async () => {
+  const { model: bytes, runs } = usual.find(({ name }) => name === 'appending after the last, fixed');
+  const { x, n } = toTensors(runs[0].inputs);
+  const model = await loadCompiled(decode(bytes), { constants: { n } });
+  assertClose(model.runSync({ x }).y, toTensors(runs[0].outputs).y, 'y');
 });
 
 test('a Loop layer appends to the values that grow', async () => {

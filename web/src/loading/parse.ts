@@ -77,9 +77,10 @@ async function readWithRareOperators(instance: Instance, read: () => Address, si
   try {
     return read();
   } catch (error) {
-    if (!(error instanceof WeftError) || error.code !== 'unsupported' || instance.hasRareOperators) throw error;
+    // By its code, since the bundle of weftnn/compile has a WeftError of its own.
+    if (!isRecord(error) || error.code !== 'unsupported' || instance.hasRareOperators) throw error;
     const adding = instance.addRareOperators().catch((cause: unknown) => {
-      const { code, message, unsupportedOperators = [] } = error;
+      const { code, message, unsupportedOperators = [] } = error as unknown as WeftError;
       const whole = `${message}. It may only need operators.wasm, which failed to load: ${messageOf(cause)}`;
       throw new WeftError(code, whole, { cause, unsupportedOperators });
     });
