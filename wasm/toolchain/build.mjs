@@ -3,6 +3,7 @@ import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'no
 import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { bundle } from './bundle.mjs';
+import { shortenCleanups } from './cleanups.mjs';
 import { build } from './cmake.mjs';
 import { groupSimilarFunctions } from './function-order.mjs';
 import { limitInlining } from './inlining-limits.mjs';
@@ -21,8 +22,7 @@ await main(async () => {
   mkdirSync(dist);
   for (const file of ['core.js', 'core.wasm']) copyFileSync(path.join(folder, 'wasm', file), path.join(dist, file));
   const core = path.join(dist, 'core.wasm');
-  if (!values.dev) groupSimilarFunctions(core);
-  if (!values.dev) limitInlining(core);
+  for (const rewrite of values.dev ? [] : [shortenCleanups, groupSimilarFunctions, limitInlining]) rewrite(core);
   await packSideModules(path.join(folder, 'wasm/side'), dist);
   writeFileSync(path.join(dist, 'core-threads.wasm'), withSharedMemory(readFileSync(core)));
   writeFileSync(path.join(dist, 'THIRD_PARTY_LICENSES.txt'), licenceNotices());

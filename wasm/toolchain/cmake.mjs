@@ -25,13 +25,15 @@ const INLINE_TINY_FUNCTIONS = '-aimfs=7';
 // The first kilobyte is the far end of the stack. Knowing that, Binaryen folds small offsets into loads and stores.
 const FOLD_OFFSETS = '--low-memory-unused';
 
+export const BINARYEN_PASSES = [SMALL_FUNCTIONS.binaryen, INLINE_TINY_FUNCTIONS, FOLD_OFFSETS, '-Oz'];
+
 const RELEASE_FLAGS = ['-Oz', ...SMALL_FUNCTIONS.llvm.map((option) => `-mllvm ${option}`), '-flto -DNDEBUG'].join(' ');
 
 const RELEASE_LINK_FLAGS = [
   // Emscripten warns of any Binaryen but the one that it was released with.
   '-Wno-version-check',
   ...SMALL_FUNCTIONS.llvm.map((option) => `-Wl,-mllvm,${option}`),
-  `-sBINARYEN_EXTRA_PASSES=${SMALL_FUNCTIONS.binaryen},${INLINE_TINY_FUNCTIONS},${FOLD_OFFSETS},-Oz`,
+  `-sBINARYEN_EXTRA_PASSES=${BINARYEN_PASSES.join()}`,
 ].join(' ');
 
 const BUILDS = {

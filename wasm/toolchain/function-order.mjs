@@ -1,8 +1,6 @@
 // Gzip finds repeats only within 32 KB, so the core is 7% smaller with each function among those that resemble it.
 import { readFileSync, writeFileSync } from 'node:fs';
-import path from 'node:path';
-import { condaPrefix } from './packages.mjs';
-import { run } from './process.mjs';
+import { runBinaryen } from './binaryen.mjs';
 import { SECTIONS, readSection, section, sized, text, unsigned } from './sections.mjs';
 
 /** The linker gives these indices, which take one byte, to the functions that are called most. */
@@ -97,7 +95,5 @@ export function groupSimilarFunctions(file) {
   const moved = orderByLikeness(bodies.slice(SHORT_INDICES - imports.length));
   const order = [...Array(SHORT_INDICES).keys(), ...moved.map((index) => SHORT_INDICES + index)];
   writeFileSync(file, Buffer.concat([module, namesFor(order)]));
-  const features = ['simd', 'exception-handling', 'bulk-memory', 'nontrapping-float-to-int'];
-  const options = [...features.map((name) => `--enable-${name}`), '--reorder-functions-by-name', '-s=2'];
-  run(path.join(condaPrefix('binaryen'), 'bin/wasm-opt'), [...options, file, '-o', file]);
+  runBinaryen('wasm-opt', '--reorder-functions-by-name', '-s=2', file, '-o', file);
 }

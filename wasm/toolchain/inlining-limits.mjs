@@ -3,9 +3,7 @@
 // each function with SIMD is compiled at its first call, from the same queue. So the few functions through which most
 // code would be inlined get dead bytes, which make them too large for it and cost little after gzip.
 import { readFileSync, writeFileSync } from 'node:fs';
-import path from 'node:path';
-import { condaPrefix } from './packages.mjs';
-import { run } from './process.mjs';
+import { runBinaryen } from './binaryen.mjs';
 import { SECTIONS, readSection, sized, unsigned, withSection } from './sections.mjs';
 
 /** WebKit inlines no function of this size. */
@@ -28,8 +26,7 @@ function readCallGraph(file) {
   const code = readSection(module, SECTIONS.code);
   /** @type {Node[]} */
   const nodes = Array.from({ length: code.unsigned() }, () => ({ body: code.sized(), calls: [], size: 0, copies: 0 }));
-  const program = path.join(condaPrefix('binaryen'), 'bin/wasm-opt');
-  const graph = run(program, ['-all', '--print-call-graph', file], { stdio: 'pipe', maxBuffer: Infinity });
+  const graph = runBinaryen('wasm-opt', '--print-call-graph', file);
   // Binaryen lists each pair once.
   for (const [, from, to] of graph.matchAll(/"(\d+)" -> "(\d+)"/g)) {
     const [caller, callee] = /** @type {[Node, Node]} */ ([nodes[Number(from)], nodes[Number(to)]]);
