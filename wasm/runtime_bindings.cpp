@@ -120,7 +120,7 @@ val DescribeModel(Address handle) {
                                 {"maxRank", json::Integer(kMaxRank)}}));
 }
 
-val ModelToJson(Address handle) { return FromJson(ToJson(At<ModelHandle>(handle).executor->GetNetwork())); }
+val ModelToJson(Address handle) { return FromString(ToJson(At<ModelHandle>(handle).executor->GetNetwork())); }
 
 val ModelToDot(Address handle) { return FromString(ToDot(At<ModelHandle>(handle).executor->GetNetwork())); }
 

@@ -35,7 +35,7 @@ std::string Real(double number) {
 
 std::string Bool(bool value) { return value ? "true" : "false"; }
 
-std::string Array(const std::vector<std::string>& items) { return Text("[", Join(items, ","), "]"); }
+std::string Array(const std::vector<std::string>& items) { return '[' + Join(items, ",") + ']'; }
 
 std::string Strings(const std::vector<std::string>& texts) {
   std::vector<std::string> items = texts;
@@ -44,9 +44,13 @@ std::string Strings(const std::vector<std::string>& texts) {
 }
 
 std::string Object(const Members& members) {
-  std::vector<std::string> items;
-  for (const auto& [key, value] : members) items.push_back(Text(String(key), ":", value));
-  return Text("{", Join(items, ","), "}");
+  size_t size = 0;
+  for (const auto& [key, value] : members) size += key.size() + value.size() + std::size(R"("":,)");
+  std::string text = "{";
+  text.reserve(size);
+  for (const auto& [key, value] : members) text.append(text.size() > 1 ? "," : "").append(String(key) += ':') += value;
+  text += '}';
+  return text;
 }
 
 Members MembersOf(const TensorInfo& info) {

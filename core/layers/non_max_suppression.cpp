@@ -61,16 +61,18 @@ class KeptBoxes {
   KeptBoxes(size_t strips, double extent) : strips_(strips), stripsPerUnit_(static_cast<double>(strips) / extent) {}
 
   void Add(const Box& box) {
-    const auto last = static_cast<int64_t>(strips_.size() - 1);
-    Strip& strip =
-        strips_[static_cast<size_t>(std::clamp<int64_t>(TruncateToInteger(box.low[0] * stripsPerUnit_), 0, last))];
+    Strip& strip = strips_[StripAt(box.low[0])];
+    longest_ = std::max(longest_, box.high[0] - box.low[0]);
     strip.edges = box.edges < strip.edges ? box.edges : strip.edges;
     strip.boxes.push_back(box);
   }
 
   /// Not inlined, since an engine swaps in optimized code only between calls.
   [[gnu::noinline]] bool Hide(const Box& box, float threshold) const {
-    for (const Strip& strip : strips_) {
+    // The strip before allows for rounding.
+    const size_t first = std::max<size_t>(StripAt(box.low[0] - longest_), 1) - 1;
+    for (size_t i = first, last = StripAt(box.high[0]); i <= last; ++i) {
+      const Strip& strip = strips_[i];
       if (!box.MayTouch(strip.edges)) continue;
       for (const Box *other = strip.boxes.data(), *end = other + strip.boxes.size(); other != end; ++other) {
         if (box.MayTouch(other->edges) && box.IntersectionOverUnion(*other) > threshold) return true;
@@ -85,8 +87,15 @@ class KeptBoxes {
     std::vector<Box> boxes;
   };
 
+  size_t StripAt(double place) const {
+    return static_cast<size_t>(
+        std::clamp<int64_t>(TruncateToInteger(place * stripsPerUnit_), 0, std::ssize(strips_) - 1));
+  }
+
   std::vector<Strip> strips_;
   double stripsPerUnit_;
+  /// Along the first coordinate.
+  double longest_ = 0;
 };
 
 void InferTypes(Operation& operation) {
@@ -122,7 +131,7 @@ void Compute(Operation& operation) {
       if (scores[i] > suppression.scoreThreshold) candidates.push_back({SortKeyOf(scores[i]), ~i});
     }
     std::ranges::make_heap(candidates, std::less());
-    constexpr size_t kBoxesPerStrip = 128;
+    constexpr size_t kBoxesPerStrip = 32;
     KeptBoxes kept((std::min(candidates.size(), static_cast<size_t>(most)) / kBoxesPerStrip) + 1, extent);
     for (int64_t count = 0; !candidates.empty() && count < most; candidates.pop_back()) {
       std::ranges::pop_heap(candidates, std::less());

@@ -4,7 +4,7 @@ import type { CustomOperator } from './engine/custom-operator.js';
 import { WeftError } from './base/errors.js';
 import { parentLink } from './engine/link.js';
 import { reportsTensors } from './model/debugging.js';
-import type { Model } from './model/model.js';
+import { Model } from './model/model.js';
 import {
   type LoadRequest,
   type ModelFacts,
@@ -70,7 +70,7 @@ async function load({ source, externalData, ownFiles, operatorsUrl, options }: L
 function tellNewFacts(): void {
   const { inputs, outputs, state, backends, backendsReason, isChoosing, threads, threadsReason } = model;
   if (facts && facts.backendsReason === backendsReason) return;
-  const [graph, dot] = [model.toJSON(), model.toDot()];
+  const [graph, dot] = [Model.jsonOf(model), model.toDot()];
   facts = {
     inputs,
     outputs,

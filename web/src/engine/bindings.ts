@@ -96,7 +96,7 @@ export interface Bindings {
   dropRecipe(model: Address): void;
   unloadNetwork(model: Address): void;
   describeModel(model: Address): ModelDescription;
-  modelToJson(model: Address): Graph;
+  modelToJson(model: Address): string;
   modelToDot(model: Address): string;
 
   _WeftStartRun(model: Address): void;

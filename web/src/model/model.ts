@@ -178,7 +178,12 @@ export class Model<Types extends ModelTypes = ModelTypes> {
 
   /** The optimized graph. */
   toJSON(): Graph {
-    return this.#runner.call((core, model) => core.modelToJson(model));
+    return JSON.parse(Model.jsonOf(this)) as Graph;
+  }
+
+  /** @internal */
+  static jsonOf<Types extends ModelTypes>(model: Model<Types>): string {
+    return model.#runner.call((core, address) => core.modelToJson(address));
   }
 
   /** The optimized graph, for Graphviz. */

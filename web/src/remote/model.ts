@@ -131,7 +131,7 @@ export class RemoteModel implements Pick<Model, keyof Model> {
 
   toJSON(): Graph {
     this.#channel.checkOpen();
-    return structuredClone(this.#channel.facts.graph);
+    return JSON.parse(this.#channel.facts.graph) as Graph;
   }
 
   toDot(): string {

@@ -2,7 +2,6 @@
 // The model's facts come again before that reply if its backends have changed.
 import { WeftError, isRecord, messageOf } from '../base/errors.js';
 import type { Choice } from '../engine/gpu.js';
-import type { Graph } from '../engine/graph.js';
 import type { RuntimeOptions } from '../engine/instance.js';
 import type { Model } from '../model/model.js';
 import type { LoadOptions } from '../loading/runtime.js';
@@ -23,7 +22,8 @@ export interface LoadRequest {
 
 /** All that a model tells without waiting. */
 export interface ModelFacts extends Choice, Pick<Model, 'inputs' | 'outputs' | 'state' | 'threads' | 'threadsReason'> {
-  graph: Graph;
+  /** As text, which is quick to send. The page parses it only if it is asked for. */
+  graph: string;
   dot: string;
   isDebugged: boolean;
 }
