@@ -53,13 +53,13 @@ test("MediaPipe's face detectors, through TFLite's quantizer, give LiteRT's resu
   await checkAll(cases, check);
 });
 
-test("MiniLM in 8 and 4 bits, and Magika in both static forms, give onnxruntime's results", async (t) => {
+test("MiniLM in 8 and 4 bits, Magika in both static forms, and an image model give onnxruntime's results", async (t) => {
   const cases = readCases('../quantized-models/onnx_models.py', QUANTIZERS, [
     temporaryFolder(t),
     path.join(modelFolder(), MINILM, 'onnx'),
     path.join(pypiFiles('magika==1.0.3'), 'magika/models/standard_v3_3/model.onnx'),
   ]);
-  assert.equal(cases.length, 4);
+  assert.equal(cases.length, 5);
   await checkAll(cases, check);
 
   for (const type of ['uint8', 'int8']) {
@@ -75,6 +75,7 @@ test("MiniLM in 8 and 4 bits, and Magika in both static forms, give onnxruntime'
         assert.deepEqual(new Set(operandTypes), new Set([type]), name);
         // Each of its 6 layers has 4 projections and 2 more products.
         if (name.startsWith('MiniLM')) assert.equal(operandTypes.length, 36);
+        if (name.startsWith('Transposed')) assert.equal(operandTypes.length, 3);
       }
     });
   }

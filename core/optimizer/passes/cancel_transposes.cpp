@@ -121,7 +121,8 @@ Value AbsorbIntoProduct(const Builder& builder, const Layer& layer) {
   for (bool* flag : {&flags.transposeA, &flags.transposeB}) {
     Value& input = inputs[i++].slot;
     Transposed swapped = Transposed::Of(input);
-    if (swapped.IsFree()) continue;
+    // The kernels for integers take their input only by rows.
+    if (swapped.IsFree() || (flag == &flags.transposeA && !IsFloat(TypeOf(input)))) continue;
     std::swap(swapped.permutation.end()[-1], swapped.permutation.end()[-2]);
     if (swapped.IsIdentity()) std::tie(input, *flag) = std::pair(swapped.source, !*flag);
   }

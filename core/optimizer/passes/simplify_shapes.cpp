@@ -6,6 +6,7 @@
 #include "optimizer/passes.h"
 #include "optimizer/support/constant_folder.h"
 #include "optimizer/support/open_sizes.h"
+#include "optimizer/support/permuting.h"
 
 namespace weft {
 namespace {
@@ -40,14 +41,16 @@ class ShapeSimplifier {
     Ints target;
     if (sizes_.HasSymbols() && FollowSizes(builder, layer)) return;
     if (HasRanks(layer)) {
-      if (layer.GetType() == LayerType::Reshape) target = SimplifyReshape(layer);
+      if (layer.GetType() == LayerType::Reshape) target = SimplifyReshape(builder, layer);
       if (layer.GetType() == LayerType::Broadcast) target = SimplifyBroadcast(layer);
       if (IsElementwise(layer)) DropBroadcasts(layer);
     }
     RebuildSizeInputs(builder, layer);
     sizes_.Record(layer, target);
     if (layer.GetType() == LayerType::Input) NoteOrigins(&layer.GetOutputSlot());
-    if (layer.GetType() == LayerType::Reshape) UnflattenProduct(layer);
+    if (layer.GetType() != LayerType::Reshape) return;
+    UnflattenProduct(layer);
+    SplitBeforeTranspose(builder, layer);
   }
 
  private:
@@ -119,14 +122,22 @@ class ShapeSimplifier {
     for (size_t i = 0; i < layer.GetNumInputSlots(); ++i) {
       const auto entry = elements_.find(layer.GetSource(i));
       if (entry == elements_.end() || !IsKnown(entry->second)) continue;
-      Producers parts;
-      for (const int64_t size : entry->second)
-        parts.emplace_back(IsSymbol(size) ? ReadSize(builder, size) : builder.List({size}));
       const TensorInfo& info = entry->first->GetTensorInfo();
-      Value list = parts.size() == 1 ? parts.front().slot : builder.Add(ConcatDescriptor{}, parts);
+      Value list = ReadSizes(builder, entry->second);
       if (info.type != DataType::Int64) list = builder.Add(CastDescriptor{info.type}, {list});
       Reconnect(layer.GetInputSlot(i), info.shape.size() == 1 ? list : builder.Reshape(list, info.shape));
     }
+  }
+
+  Value ReadSizes(const Builder& builder, const Ints& sizes) const {
+    Producers parts;
+    for (const int64_t size : sizes)
+      parts.emplace_back(IsSymbol(size) ? ReadSize(builder, size) : builder.List({size}));
+    return parts.size() == 1 ? parts.front().slot : builder.Add(ConcatDescriptor{}, parts);
+  }
+
+  bool CanRead(const Ints& sizes) const {
+    return std::ranges::all_of(sizes, [&](int64_t size) { return size >= 0 || origins_.contains(size); });
   }
 
   Value ReadSize(const Builder& builder, int64_t symbol) const {
@@ -142,11 +153,11 @@ class ShapeSimplifier {
   }
 
   /// A size that the input has on the same axis becomes a 0, and one other may become a -1. Returns the target.
-  Ints SimplifyReshape(Layer& layer) {
+  Ints SimplifyReshape(const Builder& builder, Layer& layer) {
     const auto& original = layer.GetDescriptor().As<ReshapeDescriptor>();
     if (HasFixedFields(layer)) return original.shape;
     const Ints input = sizes_.Of(layer.GetSource(0));
-    const Ints target = ElementsOf(*layer.GetSource(1));
+    Ints target = ElementsOf(*layer.GetSource(1));
     ReshapeDescriptor reshape{.shape = target, .zeroCopiesInput = true};
     for (size_t axis = 0; axis < target.size(); ++axis) {
       if (target[axis] != kUnknown && !IsSymbol(target[axis])) continue;
@@ -165,6 +176,16 @@ class ShapeSimplifier {
         }
       }
       if (mayCopy) return certain;
+    }
+    // As in reshape(batch, height, width, -1), where only this tells the number of channels.
+    const auto rest = static_cast<size_t>(std::ranges::find(target, -1) - target.begin());
+    if (rest < target.size() && std::ranges::count(reshape.shape, -1) > 1) {
+      const Ints derived = sizes_.DeriveReshape(input, target, original.zeroCopiesInput);
+      if (derived[rest] > 0) {
+        reshape.shape[rest] = target[rest] = derived[rest];
+        if (CanRead(target)) Reconnect(layer.GetInputSlot(1), ReadSizes(builder, target));
+        InferOutputs(layer);
+      }
     }
     const bool hasRealZero = !original.zeroCopiesInput && std::ranges::count(target, 0) > 0;
     if (!target.empty() && !hasRealZero && std::ranges::count(reshape.shape, -1) <= 1) SetFixedFields(layer, reshape);
@@ -219,6 +240,30 @@ class ShapeSimplifier {
     Layer& whole = Builder(*network_, product->GetLayer()).AddLayer(*flags, inputs);
     sizes_.Record(whole, {});
     Redirect(restore.GetOutputSlot(), &whole.GetOutputSlot());
+  }
+
+  /// For a Reshape that splits an axis into open ones. CancelTransposes couldn't get a Transpose past it.
+  void SplitBeforeTranspose(const Builder& builder, const Layer& split) {
+    Value input = split.GetSource(0);
+    if (HasFixedFields(split) || !HasRanks(split) || !IsTranspose(input->GetLayer())) return;
+    for (const InputSlot* reader : input->GetConnections()) {
+      if (&reader->GetLayer() != &split && reader->GetLayer().GetType() != LayerType::Shape) return;
+    }
+    const Transposed transposed = Transposed::Of(input);
+    NoteOrigins(transposed.source);
+    const Ints from = sizes_.Of(input);
+    const Ints to = sizes_.Of(&split.GetOutputSlot());
+    const auto axis = std::ranges::mismatch(from, to).in1;
+    if (to.size() <= from.size() || axis == from.end() || !CanRead(to)) return;
+    if (!std::equal(axis + 1, from.end(), to.end() - (from.end() - axis - 1))) return;
+    const Ints after = Spliced(transposed.permutation, transposed.permutation.begin()[axis - from.begin()],
+                               std::ssize(to) - std::ssize(from) + 1);
+    const Ints target = Permuted(to, InvertPermutation(after));
+    Layer& reshape = builder.AddLayer(ReshapeDescriptor{}, {transposed.source, ReadSizes(builder, target)});
+    sizes_.Record(reshape, target);
+    Layer& transpose = builder.For(input->GetLayer()).AddLayer(TransposeDescriptor{after}, {&reshape});
+    sizes_.Record(transpose, {});
+    Redirect(split.GetOutputSlot(), &transpose.GetOutputSlot());
   }
 
   Network* network_;

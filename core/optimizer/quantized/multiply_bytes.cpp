@@ -8,6 +8,7 @@
 #include "optimizer/passes.h"
 #include "optimizer/quantized/quantized.h"
 #include "optimizer/support/pattern.h"
+#include "optimizer/support/permuting.h"
 
 namespace weft {
 namespace {
@@ -74,6 +75,17 @@ std::optional<Dequantized> NarrowToBytes(Network& network, Value halves, DataTyp
   if (std::optional<Dequantized> bytes = FindWidenedBytes(halves, type)) return bytes;
   Layer& producer = halves->GetLayer();
   const Builder builder(network, producer);
+  const bool movesQuantized =
+      (IsTranspose(producer) || IsView(producer)) && MadeBy<QuantizeDescriptor>(OperandOf(halves));
+  if (movesQuantized) {
+    Producers inputs = SourcesOf(producer);
+    std::optional<Dequantized> bytes = NarrowToBytes(network, inputs[0].slot, type);
+    if (!bytes) return {};
+    inputs[0] = bytes->integers;
+    bytes->integers = builder.Add(producer.GetDescriptor(), inputs);
+    RecordSameValues(*halves, bytes->integers, /*isConverted=*/true);
+    return bytes;
+  }
   if (producer.GetType() != LayerType::Quantize || producer.GetSource(2) != nullptr)
     return QuantizeByBounds(builder, FindBounds(halves), Dequantized{halves}.Build(builder), nullptr, type);
 
@@ -152,6 +164,11 @@ Value PadWithZeroPoint(const Builder& builder, PadDescriptor pad, const Dequanti
     pad.value = *zero;
     return builder.Add(pad, {bytes.integers});
   }
+  if (const Transposed moved = Transposed::Of(bytes.integers); moved.source != bytes.integers) {
+    for (int64_t& axis : pad.axes) axis = moved.permutation[static_cast<size_t>(axis)];
+    Value padded = PadWithZeroPoint(builder, pad, {moved.source, nullptr, bytes.zeroPoint});
+    return padded != nullptr ? Transposed{padded, moved.permutation}.Build(builder) : nullptr;
+  }
   // One that is found in each run is what zeros are quantized to.
   const Layer& quantize = bytes.integers->GetLayer();
   if (quantize.GetDescriptor() != QuantizeDescriptor{TypeOf(bytes.integers)} || quantize.GetSource(1) != nullptr ||
@@ -167,8 +184,7 @@ bool WouldGain(const Layer& layer) {
   if (TypeOf(layer.GetSource(0)) != DataType::Int16 || weights == nullptr) return false;
   const Shape& shape = weights->info.shape;
   const auto* flags = layer.GetDescriptor().If<MatMulDescriptor>();
-  const auto* convolution = layer.GetDescriptor().If<ConvolutionDescriptor>();
-  if (convolution != nullptr ? convolution->groups > 1 : shape.size() != 2) return false;
+  if (Is<LayerType::Convolution>(layer) ? HasSmallGroups(layer) : shape.size() != 2) return false;
   // Two channels take one step either way.
   const int64_t depth = flags != nullptr && !flags->transposeB ? shape.front() : shape.back();
   return depth > 2 && Volume(shape) > 0 && (IsByte(weights->info.type) || FindOffsetIntoInt8(*weights));
@@ -193,7 +209,8 @@ void MultiplyBytesIn(Network& network, Layer& product, DataType type) {
   if (pads && zero != 0) {
     bytes->integers = pad ? PadWithZeroPoint(builder, *pad, *bytes) : nullptr;
     if (bytes->integers == nullptr) return;
-    product.SetDescriptor(ConvolutionDescriptor{.strides = convolution->strides, .dilations = convolution->dilations});
+    product.SetDescriptor(ConvolutionDescriptor{
+        .strides = convolution->strides, .dilations = convolution->dilations, .groups = convolution->groups});
   }
   Reconnect(product.GetInputSlot(2), BiasLessZeroPoint(builder, product, zero == 0 ? nullptr : bytes->zeroPoint));
   Reconnect(product.GetInputSlot(0), bytes->integers);

@@ -32,6 +32,12 @@ bool HasQuantization(const Network& network) {
   return std::ranges::any_of(network.GetLayers(), [](const Layer* layer) { return ChangesRepresentation(*layer); });
 }
 
+bool HasSmallGroups(const Layer& convolution) {
+  const int64_t groups = convolution.GetDescriptor().As<ConvolutionDescriptor>().groups;
+  const Shape& filter = ShapeOf(convolution.GetSource(1));
+  return groups > 1 && (filter.back() < 8 || filter.front() / groups < 8);
+}
+
 bool OnlyMovesElements(const Layer& layer) {
   using enum LayerType;
   constexpr LayerType kMovers[] = {Gather, Permute, Slice, Split, Transpose};

@@ -31,6 +31,9 @@ bool HasQuantization(const Network& network);
 /// Whether each output element is a copy of one of the first input's, wherever the other inputs put it.
 bool OnlyMovesElements(const Layer& layer);
 
+/// Whether a convolution has groups, and they are too small to fill the integer kernels' steps and panels.
+bool HasSmallGroups(const Layer& convolution);
+
 /// What is sure of a tensor's integers, from the Quantize layers that they come from, or else from their type.
 IntegerBounds FindBounds(const OutputSlot* integers);
 

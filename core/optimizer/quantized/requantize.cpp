@@ -76,15 +76,14 @@ bool FitsFloats(const Layer& convolution, bool withBias) {
   return std::ranges::all_of(sums, [](double sum) { return sum <= 0x1p24; });
 }
 
-/// Integer kernels are for constant weights and one group. Other products are quicker on floats that are whole.
+/// Integer kernels are for constant weights and large groups. Other products are quicker on floats that are whole.
 Value MultiplyWholeFloats(const Builder& outer, Layer& layer) {
   using enum LayerType;
   if (layer.GetType() != Dequantize || layer.GetSource(2) != nullptr) return nullptr;
   const Layer& product = layer.GetSource(0)->GetLayer();
   if (!HasRanks(product)) return nullptr;
   const LayerType type = product.GetType();
-  const auto* convolution = product.GetDescriptor().If<ConvolutionDescriptor>();
-  const bool isGrouped = convolution != nullptr && convolution->groups > 1 && FitsFloats(product, false);
+  const bool isGrouped = type == Convolution && HasSmallGroups(product) && FitsFloats(product, false);
   const bool isOfActivations = type == MatMul && ConstantOf(product.GetSource(1)) == nullptr;
   if (!isGrouped && !isOfActivations && type != TransposeConvolution) return nullptr;
   if (TypeOf(product.GetSource(0)) != DataType::Int16) return nullptr;

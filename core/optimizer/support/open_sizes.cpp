@@ -1,6 +1,7 @@
 #include "optimizer/support/open_sizes.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "layers/transpose.h"
 
@@ -24,26 +25,6 @@ Ints KeepOrder(const Ints& input, Shape output) {
     size = *next++;
   }
   return output;
-}
-
-/// The size that a -1 stands for is known if it is all that is left of the input.
-Ints DeriveReshape(Ints input, Ints target, bool zeroCopiesInput) {
-  for (size_t axis = 0; zeroCopiesInput && axis < std::min(target.size(), input.size()); ++axis) {
-    if (target[axis] == 0) target[axis] = input[axis];
-  }
-  int64_t taken = 1;
-  for (const int64_t size : target) {
-    if (size >= 0) taken = CheckedMultiply(taken, size);
-    if (size >= -1) continue;
-    const auto same = std::ranges::find(input, size);
-    if (same == input.end()) taken = 0;
-    if (same != input.end()) *same = 1;
-  }
-  const auto symbol = std::ranges::find_if(input, IsSymbol);
-  const int64_t rest = symbol != input.end() ? std::exchange(*symbol, 1) : kUnknown;
-  const bool isAllThatIsLeft = taken > 0 && std::ranges::none_of(input, IsSymbol) && Volume(input) == taken;
-  std::ranges::replace(target, -1, isAllThatIsLeft ? rest : kUnknown);
-  return target;
 }
 
 }  // namespace
@@ -89,6 +70,51 @@ Ints OpenSizes::Broadcast(const Ints& a, const Ints& b) {
   std::transform(shorter.rbegin(), shorter.rend(), result.rbegin(), result.rbegin(),
                  [&](int64_t x, int64_t y) { return Broadcast(x, y); });
   return result;
+}
+
+OpenSizes::Product OpenSizes::Multiply(const Ints& sizes) const {
+  Product product;
+  for (const int64_t size : sizes) {
+    const auto named = std::ranges::find(products_, size, &Product::name);
+    if (named != products_.end()) {
+      product.number *= named->number;
+      product.symbols.insert(product.symbols.end(), named->symbols.begin(), named->symbols.end());
+    } else if (size >= 0) {
+      product.number *= static_cast<double>(size);
+    } else if (size != -1) {
+      product.symbols.push_back(size);
+    }
+  }
+  return product;
+}
+
+int64_t OpenSizes::Divide(Product whole, const Product& part) {
+  constexpr size_t kMostProducts = 256;
+  for (const int64_t symbol : part.symbols) {
+    const auto same = std::ranges::find(whole.symbols, symbol);
+    if (same == whole.symbols.end()) return kUnknown;
+    whole.symbols.erase(same);
+  }
+  const bool isExact = whole.number > 0 && whole.number < 0x1p53;
+  whole.number /= part.number;
+  if (!isExact || part.number == 0 || whole.number != std::floor(whole.number)) return kUnknown;
+  if (whole.symbols.empty()) return static_cast<int64_t>(whole.number);
+  if (whole.symbols.size() == 1 && whole.number == 1) return whole.symbols.front();
+  for (const Product& known : products_) {
+    if (known.number == whole.number && std::ranges::is_permutation(known.symbols, whole.symbols)) return known.name;
+  }
+  whole.name = NewSymbol();
+  if (products_.size() < kMostProducts && whole.symbols.size() <= kMaxRank) products_.push_back(whole);
+  return whole.name;
+}
+
+Ints OpenSizes::DeriveReshape(const Ints& input, Ints target, bool zeroCopiesInput) {
+  for (size_t axis = 0; zeroCopiesInput && axis < std::min(target.size(), input.size()); ++axis) {
+    if (target[axis] == 0) target[axis] = input[axis];
+  }
+  if (const auto rest = std::ranges::find(target, -1); rest != target.end())
+    *rest = Divide(Multiply(input), Multiply(target));
+  return target;
 }
 
 Ints OpenSizes::DeriveProduct(const Layer& layer) {

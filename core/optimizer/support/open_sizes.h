@@ -22,8 +22,21 @@ class OpenSizes {
   /// NumPy's rule.
   Ints Broadcast(const Ints& a, const Ints& b);
   bool HasSymbols() const { return symbolCount_ > 0; }
+  /// The target with what each 0 and its -1 stand for, or kUnknown.
+  Ints DeriveReshape(const Ints& input, Ints target, bool zeroCopiesInput);
 
  private:
+  /// A size that a Reshape has made of others. A later Reshape may take it apart again.
+  struct Product {
+    double number = 1;
+    Ints symbols;
+    int64_t name = 0;
+  };
+
+  /// Leaves out a -1.
+  Product Multiply(const Ints& sizes) const;
+  /// A real size, a symbol or kUnknown.
+  int64_t Divide(Product whole, const Product& part);
   int64_t NewSymbol() { return kUnknown + ++symbolCount_; }
   int64_t Broadcast(int64_t a, int64_t b);
   /// The sizes of a layer's result. One that no rule gives is kUnknown, and with no rule at all the list is empty.
@@ -32,6 +45,7 @@ class OpenSizes {
 
   std::unordered_map<const OutputSlot*, Ints> sizes_;
   std::map<std::pair<int64_t, int64_t>, int64_t> broadcasts_;
+  std::vector<Product> products_;
   int64_t symbolCount_ = 0;
 };
 

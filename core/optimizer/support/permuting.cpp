@@ -56,16 +56,6 @@ std::vector<Transposed> PushThroughView(const Builder& builder, const Layer& vie
   return {{viewed, InvertPermutation(*order)}};
 }
 
-/// The permutation once one of the source's axes has become `count` axes.
-Ints Spliced(const Ints& permutation, int64_t axis, int64_t count) {
-  Ints spliced;
-  for (const int64_t each : permutation) {
-    if (each != axis) spliced.push_back(each < axis ? each : each + count - 1);
-    for (int64_t i = 0; each == axis && i < count; ++i) spliced.push_back(axis + i);
-  }
-  return spliced;
-}
-
 /// Rewrites the field `axis` or `axes` in terms of the source, and returns it. Nothing if an input supplies it.
 std::optional<Ints> PermuteAxes(Descriptor& descriptor, const Layer& layer, const Ints& permutation) {
   size_t listLength = permutation.size();
@@ -104,6 +94,15 @@ Value Untranspose(const Builder& builder, Value input, const Ints& permutation) 
 }
 
 }  // namespace
+
+Ints Spliced(const Ints& permutation, int64_t axis, int64_t count) {
+  Ints spliced;
+  for (const int64_t each : permutation) {
+    if (each != axis) spliced.push_back(each < axis ? each : each + count - 1);
+    for (int64_t i = 0; each == axis && i < count; ++i) spliced.push_back(axis + i);
+  }
+  return spliced;
+}
 
 bool IsTranspose(const Layer& layer) {
   return (layer.GetType() == LayerType::Transpose || layer.GetType() == LayerType::Permute) && HasRanks(layer);

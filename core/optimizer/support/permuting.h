@@ -21,6 +21,9 @@ struct Transposed {
   Value Build(const Builder& builder) const;
 };
 
+/// The permutation once one of the source's axes has become `count` axes.
+Ints Spliced(const Ints& permutation, int64_t axis, int64_t count);
+
 bool IsTranspose(const Layer& layer);
 
 /// Whether the layer's type is one that PushThrough may handle.

@@ -56,6 +56,23 @@ TEST(CancelTransposes, LeavesNoneBetweenConvolutions) {
   }
 }
 
+// As vision transformers go from an image of any size to a list of pixels, and back.
+TEST(CancelTransposes, LeavesNoneAroundAListOfPixels) {
+  for (const bool reshapesFirst : {true, false}) {
+    Sketch s;
+    Value image = ChannelsFirst(s, s.Convolve(s.Input({-2, -6, -5, 3}), 4));
+    Value pixels = s.Transpose(s.Add(ReshapeDescriptor{{0, 0, -1}, true}, {image}), {0, 2, 1});
+    pixels = s.MatMul(pixels, s.Weights({4, 7}));
+    const auto [batch, height, width] = std::tuple(s.Size(image, 0), s.Size(image, 2), s.Size(image, 3));
+    image = reshapesFirst
+                ? ChannelsFirst(s, s.Add(ReshapeDescriptor{}, {pixels, s.Join({batch, height, width, s.List({-1})})}))
+                : s.Add(ReshapeDescriptor{},
+                        {s.Transpose(pixels, {0, 2, 1}), s.Join({batch, s.List({-1}), height, width})});
+    const std::string layers = s.Check({s.Convolve(ChannelsLast(s, s.Join({image, image}, 1)), 2)});
+    EXPECT_EQ(layers.find("Transpose"), std::string::npos) << layers;
+  }
+}
+
 TEST(CancelTransposes, KeepsNoneForAShape) {
   Sketch s;
   EXPECT_EQ(s.Check({s.Size(ChannelsFirst(s, s.Input({1, -2, -3, 4})), 3)}), "Gather, Shape");
@@ -93,6 +110,20 @@ TEST(CancelTransposes, LetsAScaleReachAConvolutionWithOneChannel) {
   EXPECT_EQ(s.CheckWork({s.Times(ChannelsFirst(s, s.Convolve(s.Input({1, 3, 3, 2}), 1)), 2)}), "Convolution");
 }
 
+/// Joins the axes from this one on, moves the result among the others, and splits it again. One size is left as -1.
+Value FlattenAndRestore(Sketch& s, Value x, int64_t axis) {
+  ReshapeDescriptor flatten{.shape = Ints(static_cast<size_t>(axis), 0), .zeroCopiesInput = true};
+  flatten.shape.push_back(-1);
+  const Ints order = s.Shuffled(AllAxes(flatten.shape.size()));
+  Producers sizes;
+  for (const int64_t first : order) {
+    const int64_t end = first == axis ? std::ssize(s.Evaluate(x).info.shape) : first + 1;
+    for (int64_t each = first; each < end; ++each) sizes.emplace_back(s.Size(x, each));
+  }
+  sizes.begin()[s.Between(0, std::ssize(sizes) - 1)] = s.List({-1});
+  return s.Add(ReshapeDescriptor{}, {s.Transpose(s.Add(flatten, {x}), order), s.Join(sizes)});
+}
+
 /// A random layer of the kinds that the passes rearrange. Some draws don't fit the input, and throw.
 Value AddRandomLayer(Sketch& s, Value x, Value other) {
   const Shape shape = s.Evaluate(x).info.shape;
@@ -107,7 +138,7 @@ Value AddRandomLayer(Sketch& s, Value x, Value other) {
   regroup.shape.insert(regroup.shape.end(), {s.Between(1, 3), -1});
   if (s.Between(0, 1) == 0) std::swap(regroup.shape.end()[-1], regroup.shape.end()[-2]);
   // clang-format off
-  switch (s.Between(0, 19)) {
+  switch (s.Between(0, 21)) {
     case 0: return s.Activate(ActivationFunction::Tanh, x);
     case 1: return s.Plus(x, other);
     case 2: return s.Times(x, s.Weights({shape.begin() + axis, shape.end()}));
@@ -123,6 +154,7 @@ Value AddRandomLayer(Sketch& s, Value x, Value other) {
     case 12: case 13: return s.Add(regroup, {x});
     case 14: return s.Add(ReshapeDescriptor{}, {x, s.Join(sizes)});
     case 15: return s.Minus(s.Add(BroadcastDescriptor{}, {other, s.Join(sizes)}), x);
+    case 16: case 17: return FlattenAndRestore(s, x, axis);
     default: return s.Transpose(x, s.Shuffled(AllAxes(shape.size())));
   }
   // clang-format on

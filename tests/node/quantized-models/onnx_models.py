@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import onnx
 import onnxruntime
-from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
+from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_dynamic, quantize_static
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
 sys.path.append(str(pathlib.Path(__file__).parent.parent / "onnx"))
@@ -58,5 +58,24 @@ def file_type_model():
         check(f"Magika as {form}", onnx.load(folder / "magika.onnx"), feeds[0])
 
 
+def image_model():
+    """Each product's input is quantized in another layout than it is read in, and one convolution has groups."""
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 17]>
+        image (float[b, 3, h, w] x, float[b, 12, n] z) => (float[b, 20, p, q] y, float[b, n, 9] v) {
+            stem = Conv <pads = [1, 1, 1, 1]> (x, first)
+            y = Conv <pads = [0, 1, 2, 1], group = 2> (stem, grouped)
+            rows = Transpose <perm = [0, 2, 1]> (z)
+            v = MatMul (rows, dense)
+        }""")
+    random = np.random.default_rng(0)
+    noise = lambda *shape: np.float32(random.normal(size=shape))  # noqa: E731
+    weights = {"first": noise(18, 3, 3, 3), "grouped": noise(20, 9, 3, 3), "dense": noise(12, 9)}
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(value, name) for name, value in weights.items())
+    quantize_dynamic(model, folder / "image.onnx", weight_type=QuantType.QUInt8)
+    check("Transposed inputs in 8 bits", onnx.load(folder / "image.onnx"), {"x": noise(2, 3, 9, 7), "z": noise(2, 12, 5)})
+
+
 sentence_model()
 file_type_model()
+image_model()
