@@ -140,13 +140,13 @@ Value Resize(Draft& draft, Value x) {
 
 Value UpsampleAndMix(Draft& draft, Value x) {
   x = Resize(draft, x);
-  if (draft.OneIn(2)) {
+  Producers parts = {x};
+  for (int64_t others = draft.Between(0, 2); others > 0; --others) {
     Shape shape = draft.ShapeOf(x);
     shape.back() = draft.Size();
-    Value skipped = draft.Operand(shape);
-    x = draft.Add(ConcatDescriptor{-1}, draft.OneIn(2) ? Producers{x, skipped} : Producers{skipped, x});
+    parts.insert(draft.OneIn(2) ? parts.begin() : parts.end(), draft.Operand(shape));
   }
-  return Pointwise(draft, x, draft.Size());
+  return Pointwise(draft, parts.size() > 1 ? draft.Add(ConcatDescriptor{-1}, parts) : x, draft.Size());
 }
 
 /// TensorFlow's form of a dilated convolution.

@@ -23,67 +23,86 @@ bool HasExactSums(const Layer& convolution) {
          HasExactFilter(weights.Elements<const float>(), static_cast<size_t>(weights.info.shape.front()), false);
 }
 
-/// If a Resize that nothing else reads makes the image larger, its descriptor for any number of channels.
-std::optional<ResizeDescriptor> UpsamplingOf(Value image) {
-  const auto* given = MadeBy<ResizeDescriptor>(image);
-  if (given == nullptr || OnlyReaderOf(*image) == nullptr || !HasFixedFields(image->GetLayer()) ||
-      !HasRanks(image->GetLayer()) || given->coordinates == ResizeCoordinates::Region ||
-      given->aspect != ResizeAspect::Stretch) {
-    return {};
+/// Whether a Resize that nothing else reads makes the image larger, and leaves its channels alone. One whose sizes are
+/// open nearly always enlarges, and is taken to unless the convolution would give it more channels to resize.
+bool IsUpsampled(Value image, int64_t newChannels) {
+  const auto* resize = MadeBy<ResizeDescriptor>(image);
+  if (resize == nullptr || OnlyReaderOf(*image) == nullptr || !HasRanks(image->GetLayer()) ||
+      OperandOf(image, 2) != nullptr || resize->coordinates == ResizeCoordinates::Region ||
+      resize->aspect != ResizeAspect::Stretch) {
+    return false;
   }
-  const Shape& input = ShapeOf(OperandOf(image));
-  ResizeDescriptor resize = *given;
-  if (resize.axes.empty()) resize.axes = AllAxes(input.size());
+  const Shape& from = ShapeOf(OperandOf(image));
+  const Shape& to = ShapeOf(image);
+  if (from.back() == kOpen || from.back() != to.back()) return false;
   double growth = 1;
-  for (size_t i = resize.axes.size(); i-- > 0;) {
-    const size_t axis = ResolveAxis(resize.axes[i], input.size());
-    const double scale = resize.sizes.empty() ? resize.scales[i]
-                                              : static_cast<double>(resize.sizes[i]) / static_cast<double>(input[axis]);
-    if (!(scale > 0)) return {};
-    growth *= scale;
-    if (axis + 1 < input.size()) continue;
-    if (scale != 1) return {};
-    const auto entry = static_cast<ptrdiff_t>(i);
-    resize.axes.erase(resize.axes.begin() + entry);
-    if (resize.sizes.empty()) resize.scales.erase(resize.scales.begin() + entry);
-    if (!resize.sizes.empty()) resize.sizes.erase(resize.sizes.begin() + entry);
+  bool isOpen = false;
+  for (size_t i = 0; i < (resize->axes.empty() ? from.size() : resize->axes.size()); ++i) {
+    const size_t axis = resize->axes.empty() ? i : ResolveAxis(resize->axes[i], from.size());
+    if (!resize->scales.empty()) {
+      if (axis + 1 == from.size() && resize->scales[i] != 1) return false;
+      growth *= resize->scales[i];
+    } else if (from[axis] > 0 && to[axis] > 0) {
+      growth *= static_cast<double>(to[axis]) / static_cast<double>(from[axis]);
+    } else {
+      isOpen = isOpen || axis > 0;
+    }
   }
-  return growth >= 2 ? std::optional(resize) : std::nullopt;
+  return growth >= 2 || (isOpen && newChannels <= from.back());
 }
 
-Value Reorder(const Builder& builder, Layer& layer) {
-  if (!IsPointwise(layer) || HasExactSums(layer)) return nullptr;
-  Value input = layer.GetSource(0);
-  const auto convolve = [&](Value image, Value weights, Value bias) {
-    return builder.Add(layer.GetDescriptor(), {image, weights, bias});
-  };
-  // The taps of a Resize add up to 1, so the bias can go first too.
-  if (const auto resize = UpsamplingOf(input)) {
-    return builder.For(input->GetLayer())
-        .Add(*resize, {convolve(OperandOf(input), layer.GetSource(1), layer.GetSource(2))});
+/// Does what a Resize does to an image with any number of channels.
+Value ResizeLike(const Builder& outer, const Layer& layer, Value image) {
+  const Builder builder = outer.For(layer);
+  auto resize = layer.GetDescriptor().As<ResizeDescriptor>();
+  Value sizes = resize.scales.empty() ? layer.GetSource(1) : nullptr;
+  if (resize.axes.empty()) resize.axes = AllAxes(RankOf(image));
+  for (int64_t i = std::ssize(resize.axes); i-- > 0;) {
+    if (ResolveAxis(resize.axes.begin()[i], RankOf(image)) + 1 < RankOf(image)) continue;
+    Ints kept = AllAxes(resize.axes.size());
+    for (Ints* list : {&kept, &resize.axes, &resize.sizes}) {
+      if (!list->empty()) list->erase(list->begin() + i);
+    }
+    if (!resize.scales.empty()) resize.scales.erase(resize.scales.begin() + i);
+    if (sizes != nullptr) sizes = builder.Add(GatherDescriptor{}, {sizes, builder.List(kept)});
   }
+  return builder.Add(resize, {image, sizes});
+}
 
-  // A convolution of joined channels is the sum of one for each part.
+/// A convolution of joined channels is the sum of one for each part.
+Value Reorder(const Builder& builder, Layer& layer) {
+  constexpr size_t kMostParts = 6;
+  if (!IsPointwise(layer)) return nullptr;
+  Value input = layer.GetSource(0);
   const auto* concat = MadeBy<ConcatDescriptor>(input);
-  if (concat == nullptr || OnlyReaderOf(*input) == nullptr || input->GetLayer().GetNumInputSlots() != 2 ||
-      ResolveAxis(concat->axis, RankOf(input)) != RankOf(input) - 1 || !HasRanks(input->GetLayer())) {
+  const bool joinsChannels = concat != nullptr && OnlyReaderOf(*input) != nullptr && HasRanks(input->GetLayer()) &&
+                             ResolveAxis(concat->axis, RankOf(input)) == RankOf(input) - 1;
+  const Producers parts = joinsChannels ? SourcesOf(input->GetLayer()) : Producers{input};
+  const auto isUpsampled = [&](Producer part) { return IsUpsampled(part.slot, ShapeOf(layer.GetSource(1)).front()); };
+  const auto hasChannels = [](Producer part) { return ShapeOf(part.slot).back() > 0; };
+  if (parts.size() > kMostParts || std::ranges::none_of(parts, isUpsampled) ||
+      !std::ranges::all_of(parts, hasChannels) || HasExactSums(layer)) {
     return nullptr;
   }
-  const int64_t boundary = ShapeOf(OperandOf(input)).back();
-  const auto weightsOf = [&](size_t part) {
-    const SliceDescriptor channels{{part == 0 ? 0 : boundary}, {part == 0 ? boundary : INT32_MAX}, {-1}};
-    return AddFolded(builder, channels, {layer.GetSource(1)});
-  };
-  for (const size_t part : {0, 1}) {
-    Value large = OperandOf(input, part);
-    const auto resize = UpsamplingOf(large);
-    if (!resize || boundary == kOpen) continue;
-    Value upsampled =
-        builder.For(large->GetLayer()).Add(*resize, {convolve(OperandOf(large), weightsOf(part), nullptr)});
-    return builder.Binary(BinaryOperation::Add,
-                          convolve(OperandOf(input, 1 - part), weightsOf(1 - part), layer.GetSource(2)), upsampled);
+
+  // The taps of a Resize add up to 1, so the bias can go before one too.
+  Value bias = layer.GetSource(2);
+  Value sum = nullptr;
+  // The convolutions of whole images come last, since they add what came before as they store.
+  for (const bool takesUpsampled : {true, false}) {
+    int64_t end = 0;
+    for (const Producer part : parts) {
+      const int64_t start = std::exchange(end, end + ShapeOf(part.slot).back());
+      if (isUpsampled(part) != takesUpsampled) continue;
+      Value weights = layer.GetSource(1);
+      if (parts.size() > 1) weights = AddFolded(builder, SliceDescriptor{{start}, {end}, {-1}}, {weights});
+      Value term = builder.Add(layer.GetDescriptor(), {takesUpsampled ? OperandOf(part.slot) : part.slot, weights,
+                                                       std::exchange(bias, nullptr)});
+      if (takesUpsampled) term = ResizeLike(builder, part.slot->GetLayer(), term);
+      sum = sum != nullptr ? builder.Binary(BinaryOperation::Add, term, sum) : term;
+    }
   }
-  return nullptr;
+  return sum;
 }
 
 }  // namespace

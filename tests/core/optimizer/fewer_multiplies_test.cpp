@@ -42,6 +42,19 @@ TEST(ConvolveBeforeUpsampling, TakesApartAConcat) {
   }
 }
 
+TEST(ConvolveBeforeUpsampling, TakesLevelsOfOpenSizesUnlessItWouldWidenThem) {
+  for (const int64_t outputs : {2, 6}) {
+    Sketch s;
+    Value finest = s.Input({1, -8, -6, 3});
+    Value sizes = s.Join({s.List({1}), s.Size(finest, 1), s.Size(finest, 2), s.List({5})});
+    const auto enlarged = [&](const Shape& shape) {
+      return s.Add(ResizeDescriptor{.method = ResizeMethod::Linear}, {s.Input(shape), sizes});
+    };
+    s.Check({s.Convolve(s.Join({enlarged({1, -2, -2, 5}), finest, enlarged({1, -4, -3, 5})}, 3), outputs)});
+    EXPECT_EQ(s.CountOptimized(ConvolutionDescriptor{}), outputs == 2 ? 3 : 1);
+  }
+}
+
 TEST(RecognizeDilation, NeedsTheBlocksToBeWovenBackAsTheyWereCut) {
   for (const bool isInverse : {true, false}) {
     Sketch s;
