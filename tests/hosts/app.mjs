@@ -7,6 +7,7 @@ import path from 'node:path';
 import { npmModules } from '../../wasm/toolchain/packages.mjs';
 import { openPage } from '../browser/chromium.mjs';
 import { assertEveryWay, faceModel } from '../browser/face-model.mjs';
+import { rareOperator } from '../node/onnx-writer.mjs';
 import { networkOf, relu } from '../node/support.mjs';
 import { installApp, userEnv } from '../package/tarball.mjs';
 import { assertCompiledOutcome } from './compiled-face.mjs';
@@ -23,6 +24,7 @@ export function createApp(kind, name = kind) {
   const folders = ['shared', kind].map((folder) => `tests/hosts/apps/${folder}`);
   const app = installApp(path.join(import.meta.dirname, 'build', name), folders);
   cpSync(faceModel, path.join(app, 'public/face.tflite'));
+  writeFileSync(path.join(app, 'public/rare.onnx'), rareOperator());
   writeFileSync(path.join(app, 'public/relu.weft'), networkOf({ shape: [2] }, relu).serialize());
   return app;
 }
@@ -31,6 +33,7 @@ export function createApp(kind, name = kind) {
 export function assertPageOutcome(outcome) {
   assertEveryWay(outcome);
   assertCompiledOutcome(outcome.compiled);
+  assert.deepEqual(outcome.rare, Array(2).fill([0, 1]));
   assert.deepEqual(outcome.onGpu, [
     [0, 2],
     [0, 2],

@@ -60,3 +60,6 @@ export function unknownOperator() {
   const factor = message([1, 'factor'], [3, 3], [20, INT_ATTRIBUTE]);
   return model(message([1, 'x'], [2, 'y'], [3, 'scale'], [4, 'Scale'], [5, factor], [7, 'com.example']));
 }
+
+/** y = Bernoulli(x), which is among the rare operators. Chances of 0 and 1 give just those. */
+export const rareOperator = () => model(message([1, 'x'], [2, 'y'], [4, 'Bernoulli']));

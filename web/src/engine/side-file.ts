@@ -1,7 +1,7 @@
 import { messageOf } from '../base/errors.js';
 import { Downloads } from '../sources/downloads.js';
 import { readAll } from '../sources/open-file.js';
-import { type Source, openSource } from '../sources/source.js';
+import { type Source, isLocation, openSource } from '../sources/source.js';
 import { sideModuleUrl } from './own-files.js';
 
 type Name = Parameters<typeof sideModuleUrl>[0];
@@ -25,5 +25,12 @@ async function readOwnFile(name: Name): Bytes {
 /** Returns a function that gives a side module's bytes, from the user's source if there is one. */
 export function sideFile(name: Name, source: Source | undefined): () => Bytes {
   let given: Bytes | undefined;
-  return () => (source === undefined ? readOwnFile(name) : (given ??= read(source)));
+  return () => {
+    if (source === undefined) return readOwnFile(name);
+    return (given ??= read(source).catch((error: unknown) => {
+      // Any other source can be read only once.
+      if (isLocation(source)) given = undefined;
+      throw error;
+    }));
+  };
 }

@@ -22,11 +22,11 @@ export async function runEveryWay(load, source) {
   };
 }
 
-/** With GpuAcc alone, a load fails unless it finds gpu.wasm. The model is one layer, since shaders compile slowly here. */
-async function runOnGpu(load, source) {
+/** Runs a model of one layer, in the page and in a worker. */
+async function runSmallModel(load, source, options, x) {
   const runWith = async (worker) => {
-    const model = await load(source, { backends: ['GpuAcc'], threads: 1, worker });
-    const { y } = await model.run({ x: [-1, 2] });
+    const model = await load(source, { ...options, threads: 1, worker });
+    const { y } = await model.run({ x });
     model.dispose();
     return [...y.data];
   };
@@ -35,7 +35,9 @@ async function runOnGpu(load, source) {
 
 export const runInPage = async (load, folder, compiledFace) => ({
   ...(await runEveryWay(load, `${folder}face.tflite`)),
-  onGpu: await runOnGpu(load, `${folder}relu.weft`),
+  // These two fail unless they find gpu.wasm and operators.wasm.
+  onGpu: await runSmallModel(load, `${folder}relu.weft`, { backends: ['GpuAcc'] }, [-1, 2]),
+  rare: await runSmallModel(load, `${folder}rare.onnx`, {}, [0, 1]),
   compiled: await runFaceModel(compiledFace.load),
 });
 
