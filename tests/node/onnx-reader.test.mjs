@@ -63,10 +63,11 @@ test("a function's default attribute may be in an external file", async () => {
 
 test('a scale that is an input is checked in each run', async () => {
   const model = await runtime.load(models.givenScale);
-  for (const s of [0, -1, NaN, Infinity]) {
+  for (const s of [0, -Infinity, NaN, Infinity]) {
     assert.throws(() => model.runSync({ x: [1, 2.2], s }), failure('invalid-input', "'s'", 'scale'));
   }
   assert.deepEqual(model.runSync({ x: [1, 2.2], s: 0.5 }).y, floats([2], 1, 2));
+  assert.deepEqual(model.runSync({ x: [-1, -2.2], s: -0.5 }).y, floats([2], -1, -2));
 });
 
 test('a branch that a constant rules out is never read', async () => {

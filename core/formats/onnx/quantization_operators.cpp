@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "formats/onnx/operators.h"
 #include "formats/onnx/quantizing.h"
@@ -20,21 +19,8 @@ Value Spread(Node& node, Value parameter) {
   return node.Gather(parameter, node.Over(node.Count(node.Size(node.Input(), axis)), block), axis);
 }
 
-/// The optimizer relies on positive scales. So if a stored one is negative, the node is left with the magnitudes, and
-/// the result is the signs, to multiply the real numbers by. Otherwise it is null.
-Value TakeSigns(Node& node) {
-  const Tensor& stored = node.Input(1)->known;
-  if (!stored.HasMemory()) return nullptr;
-  Reals scales = Read<double>(stored);
-  if (std::ranges::none_of(scales, [](double scale) { return scale < 0; })) return nullptr;
-  Value signs = node.Unary(UnaryOperation::Sign, node.Input(1));
-  for (double& scale : scales) scale = std::abs(scale);
-  node.GetScope().GetModel().expansion.ChargeBytes(stored.info.ByteCount());
-  node.inputs[1] = node.Constant(MakeTensor(stored.info, scales));
-  return Spread(node, signs);
-}
-
-/// Notes the scale at that input and the zero point after it on a tensor, if they are constant lists.
+/// Notes the scale at that input and the zero point after it on a tensor, if they are constant lists and the scales
+/// are positive.
 Value Declare(const Node& node, Value integers, size_t first, int64_t axis = 0) {
   const Tensor& scale = node.Input(first)->known;
   Value zeroPoint = node.OptionalInput(first + 1);
@@ -45,7 +31,8 @@ Value Declare(const Node& node, Value integers, size_t first, int64_t axis = 0) 
   const size_t count = quantization.scales.size();
   quantization.zeroPoints = zeroPoint != nullptr ? Read<int64_t>(zeroPoint->known) : Ints(count);
   if (count > 1) quantization.axis = PositionOf(integers, axis);
-  if (quantization.zeroPoints.size() == count) DeclareQuantization(*integers, std::move(quantization));
+  const bool isPositive = std::ranges::all_of(quantization.scales, [](double each) { return each > 0; });
+  if (quantization.zeroPoints.size() == count && isPositive) DeclareQuantization(*integers, std::move(quantization));
   return integers;
 }
 
@@ -74,26 +61,20 @@ Value QuantizeLinear(Node& node) {
       node.GetType("precision", IsFloat(TypeOf(node.Input(1))) ? TypeOf(node.Input(1)) : Float32);
   const QuantizeDescriptor quantize = DescribeQuantize(node);
   Value x = node.Cast(node.Input(), precision);
-  Value signs = TakeSigns(node);
-  if (signs != nullptr) x = node.Times(x, node.Cast(signs, precision));
   Value scale = Spread(node, ScaleAt(node, 1, node.OutputName()));
   if (precision != Float32) x = node.Cast(node.Over(x, node.Cast(std::exchange(scale, nullptr), precision)), Float32);
   Value integers = node.Add(quantize, x, scale, ZeroPointOf(node, quantize.type, node.OutputName()));
-  return signs != nullptr || node.GetInt("block_size", 0) > 0 ? integers
-                                                              : Declare(node, integers, 1, node.GetInt("axis", 1));
+  return node.GetInt("block_size", 0) > 0 ? integers : Declare(node, integers, 1, node.GetInt("axis", 1));
 }
 
 Value DequantizeLinear(Node& node) {
   Value x = node.Input();
   Body& body = node.GetScope().GetBody();
   const PackedSource* source = body.SourceOf(x);
-  // Packed weights' scales carry the sign of each block's largest weight.
-  Value signs = source != nullptr ? nullptr : TakeSigns(node);
+  // Packed weights have a scale of 0 for a block of zeros.
   Value scale = Spread(node, source != nullptr ? node.Cast(node.Input(1), Float32) : ScaleAt(node, 1, x->name));
   Value real = node.Add(DequantizeDescriptor{}, x, scale, ZeroPointOf(node, TypeOf(x), x->name));
-  if (signs != nullptr) {
-    real = node.Times(real, node.Cast(signs, Float32));
-  } else if (x->GetLayer().GetType() == LayerType::Input && node.GetInt("block_size", 0) <= 0) {
+  if (x->GetLayer().GetType() == LayerType::Input && node.GetInt("block_size", 0) <= 0) {
     Declare(node, x, 1, node.GetInt("axis", 1));
   }
   real = node.Cast(real, node.GetType("output_dtype", TypeOf(node.Input(1))));

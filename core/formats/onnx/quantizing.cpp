@@ -1,5 +1,7 @@
 #include "formats/onnx/quantizing.h"
 
+#include <cmath>
+
 #include "graph/quantizing.h"
 
 namespace weft::onnx {
@@ -14,12 +16,18 @@ Value PerAxis(const Node& node, Value parameter, Value x, int64_t axis) {
 
 Value ScaleAt(const Node& node, size_t input, std::string_view tensor) {
   Value scale = node.Input(input);
-  if (scale->known.HasMemory()) CheckQuantization({.scales = Read<double>(scale->known)}, DataType::Int32, tensor);
+  if (scale->known.HasMemory()) {
+    for (const double each : Read<double>(scale->known)) {
+      Require(each != 0 && std::isfinite(each), "the tensor '", tensor, "' has the scale ", each,
+              ", but a scale must be finite and not 0");
+    }
+  }
   Value real = node.Cast(scale, DataType::Float32);
   if (scale->GetLayer().GetType() == LayerType::Input && !scale->GetLayer().isAuxiliary) {
-    const AssertDescriptor rule{Text("the input '", scale->name, "' is a scale, which must be positive and finite")};
-    node.AddLayer(rule, {node.Compare(ComparisonOperation::Greater, real, 0)});
-    node.AddLayer(rule, {node.Compare(ComparisonOperation::Less, real, std::numeric_limits<double>::infinity())});
+    const AssertDescriptor rule{Text("the input '", scale->name, "' is a scale, which must be finite and not 0")};
+    Value magnitude = node.Unary(UnaryOperation::Abs, real);
+    node.AddLayer(rule, {node.Compare(ComparisonOperation::Greater, magnitude, 0)});
+    node.AddLayer(rule, {node.Compare(ComparisonOperation::Less, magnitude, std::numeric_limits<double>::infinity())});
   }
   return real;
 }

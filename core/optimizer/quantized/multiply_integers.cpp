@@ -32,9 +32,9 @@ Value IntegerBias(const OutputSlot* bias, const OutputSlot* scaleOfSums) {
   if (!parts || TypeOf(parts->integers) != DataType::Int32 || UniformZeroPoint(parts->zeroPoint) != 0) return nullptr;
   if (ConstantOf(parts->scale) == nullptr || ConstantOf(scaleOfSums) == nullptr) return nullptr;
   const Shape shape = BroadcastShapes(ShapeOf(parts->scale), ShapeOf(scaleOfSums));
-  const bool isSame = std::ranges::equal(ReadBroadcast<double>(parts->scale->known, shape),
-                                         ReadBroadcast<double>(scaleOfSums->known, shape),
-                                         [](double a, double b) { return std::abs(a - b) <= kTolerance * b; });
+  const bool isSame = std::ranges::equal(
+      ReadBroadcast<double>(parts->scale->known, shape), ReadBroadcast<double>(scaleOfSums->known, shape),
+      [](double a, double b) { return std::abs(a - b) <= kTolerance * std::abs(b); });
   if (!isSame || ConstantOf(parts->integers) == nullptr) return nullptr;
   // A channel whose weights are next to nothing has a huge bias, which must leave room for the products.
   return IntegerBounds{-0x1p30, 0x1p30}.Contains(FindBounds(parts->integers)) ? parts->integers : nullptr;

@@ -202,6 +202,51 @@ def microsoft_operators():
         g.check(f"MaxPool {np.dtype(dtype)}", steps=0)
 
 
+def negative_scales():
+    """Each operator is held to its float one between onnxruntime's DequantizeLinear and QuantizeLinear."""
+    for dtype, (first, second, last) in zip(TYPES * 2, [(-1, 1, 1), (1, -1, 1), (1, 1, -1), (-1, -1, -1)]):
+        x = [integers(dtype, 1, 4, 5, 5), f32(0.03 * first), middle(dtype, 11)]
+        other = [integers(dtype, 1, 4, 5, 5), f32(0.02 * second), middle(dtype, -3)]
+        mixed = scales(3) * f32([second, first, second])
+        filters, matrix = ([integers(np.int8, *shape), mixed, np.int8([0, 0, 0])] for shape in [(3, 4, 3, 3), (5, 3)])
+        bias = [np.int32([900, -4000, 70]), x[1] * mixed]
+
+        def check(kind, plain, *operands, axis=0, step=0.05, after=(), **attributes):
+            result = [f32(step * last), middle(dtype, -5)]
+            qdq = Graph()
+            reals = [qdq("DequantizeLinear", qdq.input(x[0]), *x[1:])]
+            reals += [qdq("DequantizeLinear", *each, axis=axis) for each in [*operands, *after]]
+            qdq("QuantizeLinear", qdq(plain, *reals, **attributes), *result)
+            qdq.check(f"QDQ {plain} with the signs {first} {second} {last}", exact=False)
+            if kind:
+                g = Graph()
+                g(kind, g.input(x[0]), *x[1:], *itertools.chain(*operands), *result, *(each[0] for each in after), **attributes)
+                g.check(f"{kind} with the signs {first} {second} {last}", qdq, exact=False)
+
+        check("QLinearConv", "Conv", filters, after=[bias], step=0.2, pads=[1] * 4)
+        check("QLinearMatMul", "MatMul", matrix, axis=1)
+        check("ms.QLinearAdd", "Add", other)
+        check("ms.QLinearMul", "Mul", other)
+        check("ms.QLinearSigmoid", "Sigmoid", step=0.01)
+        check("ms.QLinearLeakyRelu", "LeakyRelu", alpha=0.3)
+        check("ms.QLinearAveragePool", "AveragePool", kernel_shape=[3, 2])
+        check("ms.QLinearGlobalAveragePool", "GlobalAveragePool", step=0.01)
+        check(None, "MaxPool", kernel_shape=[2, 2], step=0.03)
+        check(None, "Relu", step=0.03)
+        check(None, "Softmax", step=0.01)
+
+        w = [integers(np.int8, 5, 3) // 2, mixed, np.int8([0, 0, 0])]
+        rows = integers(np.uint8, 4, 5)
+        for kind, operands in [
+            ("QGemm", lambda g: [g.input(rows), x[1], np.uint8(9), *w, bias[0]]),
+            ("DynamicQuantizeMatMul", lambda g: [g.input(floats(4, 5)), *w]),
+            ("MatMulIntegerToFloat", lambda g: [g.input(rows), w[0], x[1], mixed, np.uint8(9), w[2]]),
+        ]:
+            g = Graph()
+            g(f"ms.{kind}", *operands(g))
+            g.check(f"{kind} with the signs {first} {second}", exact=False)
+
+
 def dynamic_quantization():
     # In the last, both ends round outwards, so the greatest value is clamped.
     for x in [floats(3, 40), abs(floats(3, 40)), -abs(floats(3, 40)), np.zeros((3, 40), f32), np.sign(floats(3, 40)) * f32(127.5)]:
@@ -248,7 +293,7 @@ def bad_parameters():
         g = Graph()
         g("QuantizeLinear", g.input(floats(3)), f32(scale))
         emit(f"QuantizeLinear by {scale}", g.model(), [], words=["tensor 'y0_0'", "scale"])
-    for scale in [0, -1, np.inf, np.nan]:
+    for scale in [0, -np.inf, np.inf, np.nan]:
         g = Graph()
         one = [f32(1), np.uint8(0)]
         g("QLinearMatMul", g.input(integers(np.uint8, 1, 3)), *one, integers(np.uint8, 3, 2), f32(scale), one[1], *one)
@@ -261,5 +306,5 @@ def bad_parameters():
     emit("a zero point that its own type can't hold", g.model(), [], words=["tensor 'c1'", "300"])
 
 
-for group in [products, qdq_graphs, microsoft_operators, dynamic_quantization, recurrent, packed_weights, bad_parameters]:
+for group in [products, qdq_graphs, microsoft_operators, dynamic_quantization, recurrent, packed_weights, negative_scales, bad_parameters]:
     group()
