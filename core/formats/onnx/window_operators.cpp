@@ -112,16 +112,24 @@ Value IndicesOfLargest(const Node& node, const PoolingDescriptor& pooling, Value
     Value outer = node.Add(UnsqueezeDescriptor{{1, 3}}, node.Times(cells, size));
     cells = node.Flatten(node.Plus(outer, node.Unsqueeze(along, 1)), 2);
   }
-  Value planes = node.Flatten(x, 2);
-  Value taps = common::PositionOfExtreme(node, node.Gather(planes, cells, 1), 2, true, DataType::Int64);
-  Value starts = node.Times(node.Count(node.Size(cells, 0)), node.Size(cells, 1));
-  Value indices = node.Gather(node.Reshape(cells, Shape{-1}), node.Plus(taps, starts));
-  Value area = node.Size(planes, 1);
+  Value batch = node.Size(x, 0);
+  Value channels = node.Size(x, 1);
+  Value area = node.Product(node.Sizes(x, 2));
+  Value indices = node.Reshape(cells, Shape{-1});
+  // PyTorch adds a second pooling of one tap, only to learn where each plane starts.
+  if (Volume(pooling.window) > 1) {
+    // With the channels last, whole pixels are gathered and compared at once.
+    Value pixels = node.ChannelsLast(x, std::ssize(pooling.window) + 2);
+    Value windows = node.Gather(node.Reshape(pixels, node.Join({batch, area, channels})), cells, 1);
+    Value taps = node.MoveAxis(common::PositionOfExtreme(node, windows, 2, true, DataType::Int64), 1, 2);
+    indices = node.Gather(indices, node.Plus(taps, node.Times(node.Count(node.Size(cells, 0)), node.Size(cells, 1))));
+  }
   if (isColumnMajor) {
     Value columns = node.Transpose(node.Reshape(node.Count(area), node.Reverse(node.Sizes(x, 2), 0)), {});
     indices = node.Gather(node.Reshape(columns, Shape{-1}), indices);
   }
-  indices = node.Plus(indices, node.Unsqueeze(node.Times(node.Count(node.Size(planes, 0)), area), 1));
+  Value planes = node.Times(node.Count(node.Times(batch, channels)), area);
+  indices = node.Plus(indices, node.Reshape(planes, node.Join({batch, channels, 1})));
   return node.Reshape(indices, node.Sizes(pooled));
 }
 

@@ -149,10 +149,27 @@ Value SpreadByConvolving(const Builder& builder, const Layer& layer) {
                      {layer.GetSource(0), AddFolded(builder, turn, {layer.GetSource(1)}), layer.GetSource(2)});
 }
 
+/// PyTorch writes x[rows] = y as a Scatter that repeats each row's index for all of its elements.
+Value ScatterWholeRows(const Builder& builder, const Layer& layer) {
+  const auto& scatter = layer.GetDescriptor().As<ScatterDescriptor>();
+  Value indices = layer.GetSource(1);
+  const auto* broadcast = MadeBy<BroadcastDescriptor>(indices);
+  if (scatter.indexing != Indexing::AlongAxis || scatter.axis != 0 || broadcast == nullptr) return nullptr;
+  Value rows = OperandOf(indices);
+  const int64_t length = Volume(ShapeOf(indices), 1);
+  const bool repeatsAlongRows = HasFixedFields(indices->GetLayer()) && RankOf(rows) == RankOf(indices) &&
+                                Volume(ShapeOf(rows), 1) == 1 &&
+                                (broadcast->shape.size() < RankOf(rows) || broadcast->shape.front() == 1);
+  if (!repeatsAlongRows || length <= 1 || length != Volume(ShapeOf(layer.GetSource(0)), 1)) return nullptr;
+  return builder.Add(ScatterDescriptor{.operation = scatter.operation},
+                     {layer.GetSource(0), builder.Reshape(rows, {-1, 1}), layer.GetSource(2)});
+}
+
 Value Simplify(const Builder& builder, Layer& layer) {
   if (IsView(layer)) return JoinViews(builder, layer);
   if (layer.GetType() == LayerType::ElementwiseBinary) return SimplifyBinary(builder, layer);
   if (layer.GetType() == LayerType::Pooling) return PoolWholeImage(builder, layer);
+  if (layer.GetType() == LayerType::Scatter) return ScatterWholeRows(builder, layer);
   if (layer.GetType() == LayerType::TransposeConvolution) return SpreadByConvolving(builder, layer);
   return ChangesNothing(layer) ? layer.GetSource(0) : nullptr;
 }
