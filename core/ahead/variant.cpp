@@ -53,7 +53,9 @@ std::string GuardToJson(const Layer& layer, const cpu::Guard& guard) {
   const TensorInfo& values = guard.values->info;
   switch (guard.kind) {
     case cpu::Guard::Kind::Indices:
-      return GuardToJson(layer, values, "the index ", {-guard.size, guard.size - 1},
+    case cpu::Guard::Kind::Positions:
+      return GuardToJson(layer, values, "the index ",
+                         {guard.kind == cpu::Guard::Kind::Indices ? -guard.size : 0, guard.size - 1},
                          Text(" is out of range for an axis of size ", guard.size));
     case cpu::Guard::Kind::Lengths:
       return GuardToJson(layer, values, "the length ", {0, guard.size},

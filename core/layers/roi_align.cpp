@@ -11,6 +11,8 @@ namespace weft {
 namespace {
 
 constexpr int64_t kMaxSamples = 256;
+/// Kernels count pixels in floats.
+constexpr int64_t kMaxSide = 1 << 20;
 
 struct Tap {
   size_t pixel;
@@ -32,8 +34,11 @@ void InferShapes(Operation& operation) {
               MayBeEqual(boxes[0], images[0]),
           "the input must have 4 axes, the boxes must be [count, 4] and their images [count], but they are ",
           operation.Input(0).info, ", ", operation.Input(1).info, " and ", operation.Input(2).info);
-  Require(align.height > 0 && align.width > 0 && align.samples >= 0 && align.samples <= kMaxSamples,
-          "a box needs at least one bin, and a bin can take at most ", kMaxSamples, " samples along an axis");
+  Require(align.height > 0 && align.width > 0 && align.samples >= 0, "a box needs at least one bin and one sample");
+  if (align.samples > kMaxSamples || std::max({image[1], image[2], align.height, align.width}) > kMaxSide) {
+    Fail(ErrorCode::LimitExceeded, "along an axis, there can be at most ", kMaxSide, " pixels or bins, and ",
+         kMaxSamples, " samples in a bin");
+  }
   operation.SetShape({MergeSizes(boxes[0], images[0]), align.height, align.width, image[3]});
 }
 
@@ -53,7 +58,8 @@ std::vector<Tap> ListTaps(const Operation& operation, const double* box, size_t 
   const auto size = static_cast<double>(operation.InputShape()[axis]);
   const bool isAdaptive = align.samples == 0;
   const double samples = isAdaptive ? std::ceil(span) : static_cast<double>(align.samples);
-  const double skipped = isAdaptive ? Maximum(Minimum(std::floor(-kRoiMargin - start), samples - 1), 0.0) : 0;
+  const double skipped =
+      isAdaptive ? Maximum(rounded(Minimum(std::floor(rounded(-kRoiMargin - start)), samples - 1)), 0.0) : 0;
   const int64_t count = TruncateToInteger(isAdaptive ? Minimum(samples - skipped, size + (3 * kRoiMargin)) : samples);
 
   std::vector<Tap> taps;
@@ -89,7 +95,8 @@ void Compute(Operation& operation) {
   bins.pop_back();
   for (Indexer at(bins); at; ++at, results += channels) {
     const auto box = static_cast<size_t>(at[0]);
-    const auto image = static_cast<size_t>(ResolveIndex(images[box], shape[0]));
+    if (images[box] < 0 || images[box] >= shape[0]) FailForIndex(images[box], shape[0]);
+    const auto image = static_cast<size_t>(images[box]);
     const std::vector<Tap> columns = ListTaps(operation, &boxes[4 * box], 2, at[2]);
     bool isFirst = true;
     for (const Tap& row : ListTaps(operation, &boxes[4 * box], 1, at[1])) {

@@ -52,6 +52,7 @@ const TABLES = [
   { title: 'models that rounding could ruin', read: () => readCases('intent.py'), strides: [1, 7], onGpu: 0.65 },
   { title: 'masks', read: () => readCases('masks.py'), strides: [4, 7], onGpu: 0.7 },
   { title: 'ONNX operators', read: () => readCases('against_onnxruntime.py'), strides: [11, 41], onGpu: 0.8 },
+  { title: 'deformations and boxes', read: () => readCases('vision.py'), strides: [7, 23], onGpu: 0.3 },
   { title: "transformers' operators", read: () => readCases('transformers.py'), strides: [7, 31], onGpu: 0.3 },
   { title: 'language models', read: () => readCases('language_models.py'), strides: [13, 41], onGpu: 0.4 },
   { title: 'sequences and optionals', read: () => readCases('sequences.py'), strides: [13, 61], onGpu: 0 },

@@ -106,6 +106,20 @@ for (const [seed, form] of Object.keys(FORMS).entries()) {
   });
 }
 
+test("a box's image that is out of range is the same error as on the CPU", async (t) => {
+  const net = networkOf({ shape: [2, 3, 3, 4] }, (net, x) =>
+    net.addRoiAlignLayer({}, [x, noise([1, 4]), net.addInputLayer(1, { shape: [1], type: 'int64' }, 'images')]),
+  );
+  const { model, reference, check } = await loadBoth(t, net);
+  const x = noise([2, 3, 3, 4]);
+  for (const images of [[2], [-1]]) {
+    const { code, message } = await reference.run({ x, images }).catch((error) => error);
+    assert.equal(code, 'invalid-input');
+    await assert.rejects(model.run({ x, images }), { code, message });
+  }
+  await check({ x, images: [1] });
+});
+
 const INDEXERS = {
   Gather: (net, x, indices) => net.addGatherLayer({}, [x, indices], 'pick'),
   GatherNd: (net, x, indices) => net.addGatherNdLayer({}, [x, indices], 'pick'),

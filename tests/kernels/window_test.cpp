@@ -224,13 +224,41 @@ TEST(Window, Pooling) {
 TEST(Window, SamplingAtAGrid) {
   ForEachSeed(80, [](Trial& trial) {
     const GridSampleDescriptor sample{trial.OneIn(2) ? ResizeMethod::Linear : ResizeMethod::Nearest,
-                                      trial.OneIn(2) ? GridPadding::Zeros : GridPadding::Edge, trial.OneIn(2)};
+                                      trial.OneIn(2) ? GridPadding::Zeros : GridPadding::Edge, trial.OneIn(2),
+                                      trial.OneIn(3)};
     const Shape image = {trial.Between(1, 2), trial.Between(1, 9), trial.Between(1, 9), trial.Between(1, 19)};
-    const Tensor grid = trial.RandomTensor({image[0], trial.Between(1, 5), trial.Between(1, 9), 2}, 1.4);
+    const Tensor grid =
+        trial.RandomTensor({image[0], trial.Between(1, 5), trial.Between(1, 9), 2}, sample.asIndices ? 9 : 1.4);
     constexpr std::array kOdd = {-1.0F, 0.0F, 0.25F, 1.0F, 1e30F, -INFINITY, NAN};
     for (float& x : grid.Elements<float>()) x = trial.OneIn(5) ? kOdd.at(static_cast<size_t>(trial.Between(0, 6))) : x;
     Layer* pixels = trial.Input(image);
     trial.Check(trial.AddRandomChain(trial.network.AddGridSampleLayer(sample, {pixels, trial.Input(grid)})));
+  });
+}
+
+TEST(Window, AligningBoxes) {
+  ForEachSeed(120, [](Trial& trial) {
+    const RoiAlignDescriptor align{.function = trial.Any<PoolingFunction>(),
+                                   .height = trial.Between(1, 4),
+                                   .width = trial.Between(1, 7),
+                                   .samples = trial.Among({0, 0, 0, 1, 2, 5}),
+                                   .scale = trial.OneOf({1.0, 0.25}),
+                                   .halfPixel = trial.OneIn(2),
+                                   .nearest = trial.OneIn(4)};
+    const Shape image = {trial.Between(1, 3), trial.Between(1, 12), trial.Between(1, 12), trial.Between(1, 70)};
+    const int64_t count = trial.Between(1, 9);
+    const Tensor boxes = trial.RandomTensor({count, 4}, trial.OneOf({6.0, 20.0, 90.0}));
+    const std::span<float> edges = boxes.Elements<float>();
+    for (size_t i = 0; i < edges.size(); ++i) {
+      // Most boxes are the right way round, and overlap the image.
+      if (!trial.OneIn(6)) edges[i] = i % 4 < 2 ? edges[i] / 4 : std::abs(edges[i]);
+      if (trial.OneIn(25)) edges[i] = trial.OneOf({1e30F, -1e30F, INFINITY, -INFINITY, NAN});
+    }
+    Layer* pixels = trial.Input(image);
+    Layer* corners = trial.Input(boxes);
+    const DataType type = trial.OneOf({DataType::Int32, DataType::Int64});
+    Layer* images = trial.Input(Integers(trial, {count}, type, 0, image[0] - 1));
+    trial.Check(trial.AddRandomChain(trial.network.AddRoiAlignLayer(align, {pixels, corners, images})));
   });
 }
 

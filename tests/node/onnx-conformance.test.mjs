@@ -6,10 +6,8 @@ import { failure } from './support.mjs';
 
 /** The cases that are refused, and what the error must name. docs/operators.md gives the totals. */
 const REFUSALS = [
-  [/deform_conv/, 'DeformConv'],
   [/^det_/, 'Det'],
   [/^image_decoder/, 'ImageDecoder'],
-  [/^roialign_mode_max/, 'RoiAlign'],
   [/^tfidfvectorizer/, 'TfIdfVectorizer'],
 ];
 

@@ -10,6 +10,7 @@ const cases = [
   'intent.py',
   'language_models.py',
   'exports.py',
+  'vision.py',
 ].flatMap((script) => readCases(script));
 /** Layer by layer, attention that is spelled out multiplies a hidden NaN by 0, as onnxruntime does. */
 const alsoUnfused = cases.filter(({ fusedOnly }) => !fusedOnly);

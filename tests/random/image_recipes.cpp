@@ -192,6 +192,18 @@ Value GridSample(Draft& draft, Value x) {
   return draft.Add(sample, {x, draft.Input(grid, draft.style.floats, [&](size_t) { return 1.3 * draft.Real(); })});
 }
 
+Value RoiAlign(Draft& draft, Value x) {
+  if (draft.RankOf(x) != 4) return x;
+  const RoiAlignDescriptor align{.function = draft.Any<PoolingFunction>(),
+                                 .height = draft.Between(1, 3),
+                                 .width = draft.Between(1, 3),
+                                 .samples = draft.Between(0, 2),
+                                 .halfPixel = draft.OneIn(2)};
+  const int64_t count = draft.Between(1, 5);
+  Value boxes = draft.Input({count, 4}, TypeOf(x), [&](size_t) { return 3 + (5 * draft.Real()); });
+  return draft.Add(align, {x, boxes, draft.Integers(Ints(static_cast<size_t>(count)))});
+}
+
 }  // namespace
 
 Recipes ImageRecipes() {
@@ -204,7 +216,8 @@ Recipes ImageRecipes() {
           {"resize", OnImage<Resize>, 4},
           {"upsample and mix", OnImage<UpsampleAndMix>, 3},
           {"through batches", OnImage<ThroughBatches>, 2},
-          {"grid sample", OnImage<GridSample>}};
+          {"grid sample", OnImage<GridSample>},
+          {"roi align", OnImage<RoiAlign>}};
 }
 
 }  // namespace weft::testing

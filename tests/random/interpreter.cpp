@@ -37,7 +37,8 @@ Reals SizesOfSums(const Operation& source) {
 /// An error that does not shrink with the element: that of a sum whose terms cancel, or of a polynomial near its root.
 double AbsoluteErrorScale(const Operation& operation, const Reals& values) {
   using enum LayerType;
-  constexpr LayerType kSums[] = {Attention, BlockMatMul, Fourier, GridSample, LayerNormalization, Recurrent, Resize};
+  constexpr LayerType kSums[] = {Attention,          BlockMatMul, Fourier, GridSample,
+                                 LayerNormalization, Recurrent,   Resize,  RoiAlign};
   const LayerType type = operation.descriptor.Type();
   if (type == ElementwiseUnary) return 0.1;
   // Gelu multiplies the error of its curve by the input.

@@ -55,8 +55,8 @@ bool IsPackableIntegerProduct(const Layer& layer) {
          ((flags == nullptr || !flags->transposeA) && (!product.Has(2) || HasColumnBias(product)));
 }
 
-bool HasWideIndices(const Layer& gather) {
-  const DataType type = gather.GetSource(1)->GetTensorInfo().type;
+bool HasWideIndices(const Layer& layer, size_t slot = 1) {
+  const DataType type = layer.GetSource(slot)->GetTensorInfo().type;
   return type == DataType::Int32 || type == DataType::Int64;
 }
 
@@ -140,6 +140,8 @@ HeadFactory FindHeadFactory(const Layer& layer) {
       return CreateStateless<PlanReduce>;
     case LayerType::Resize:
       return CreateStateless<PlanResize>;
+    case LayerType::RoiAlign:
+      return HasWideIndices(layer, 2) ? CreateRoiAlign : nullptr;
     case LayerType::Softmax:
       return CreateStateless<PlanSoftmax>;
     case LayerType::TopK:

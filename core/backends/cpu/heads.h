@@ -51,8 +51,9 @@ std::unique_ptr<Head> CreateConvolution(const Operation& operation);
 std::unique_ptr<Head> CreateMatrixProduct(const Operation& operation);
 std::unique_ptr<Head> CreateRecurrent(const Operation& operation);
 
-/// For indices of int32 or int64, which it checks before each run.
+/// For indices of int32 or int64, which they check before each run.
 std::unique_ptr<Head> CreateGather(const Operation& operation);
+std::unique_ptr<Head> CreateRoiAlign(const Operation& operation);
 
 /// Heads that keep nothing between bindings.
 void PlanAttention(const Operation& operation, Schedule& schedule, Outlet& outlet);

@@ -26,7 +26,7 @@ fn main(@builtin(workgroup_id) groupId: vec3u, @builtin(num_workgroups) groupCou
 
 /// The first thread to find a fault takes the record, so that its three words belong together.
 constexpr const char* kResolveIndex = R"((index: i32, size: u32) -> u32 {
-  let position = u32(index) + select(0u, size, index < 0);
+  let position = u32(index) + select(0u, size, (index < 0) & $countsFromEnd);
   if (position >= size) {
     if (atomicAdd(&fault[3], 1u) == 0u) {
       atomicStore(&fault[0], $layer);
@@ -187,9 +187,10 @@ std::string Kernel::TableReader(std::span<const uint32_t> words) {
   return StorageOf(nullptr, 0).AddWordReader(*this, offset, Lanes::One);
 }
 
-std::string Kernel::IndexResolver(const Operation& operation) {
+std::string Kernel::IndexResolver(const Operation& operation, bool countsFromEnd) {
   checksIndices_ = true;
-  return AddFunction(kResolveIndex, {{"layer", Size::Open(scope_->GetRun().NumberOf(*operation.layer))}});
+  return AddFunction(kResolveIndex, {{"layer", Size::Open(scope_->GetRun().NumberOf(*operation.layer))},
+                                     {"countsFromEnd", countsFromEnd}});
 }
 
 std::string Kernel::Writer(const Tensor& tensor, Lanes lanes) {

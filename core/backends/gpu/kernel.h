@@ -70,8 +70,8 @@ class Kernel : public wgsl::Shader {
   std::string WordReader(const Tensor& tensor, Lanes lanes);
   /// The same for words that are worked out at binding, one at a time.
   std::string TableReader(std::span<const uint32_t> words);
-  /// `(index: i32, size: u32) -> u32`: a negative index counts from the end, and one out of range fails the run.
-  std::string IndexResolver(const Operation& operation);
+  /// `(index: i32, size: u32) -> u32`: a negative index may count from the end, and one out of range fails the run.
+  std::string IndexResolver(const Operation& operation, bool countsFromEnd = true);
 
   /// `(i: u32, v: vec4)`, for an output or a scratch tensor, with `i` as for LaidOutReader. It must be inside the
   /// tensor, though the last of four lanes needn't. A kernel may also read a scratch tensor that it writes.

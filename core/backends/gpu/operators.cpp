@@ -37,6 +37,7 @@
   X(Reduce, kReduceOperator)                   \
   X(Resize, kAntialiasedResizeOperator)        \
   X(Resize, kResizeOperator)                   \
+  X(RoiAlign, kRoiAlignOperator)               \
   X(Scatter, kScatterOperator)                 \
   X(Select, kIntegerOperator)                  \
   X(Slice, kSliceOperator)                     \

@@ -115,55 +115,16 @@ Value AffineGrid(Node& node) {
   return grid;
 }
 
-// The images are stacked into one tall one, so that one GridSample reads every region. Each bin is then an average.
 Value RoiAlign(Node& node) {
-  const int64_t ratio = node.GetInt("sampling_ratio", 0);
-  if (ratio <= 0) Node::Refuse("a sampling_ratio of 0");
-  if (node.GetChoice("mode", "avg, max") != 0) Node::Refuse("the mode max");
-  const bool isCentered =
-      node.Opset() >= 16 && node.GetChoice("coordinate_transformation_mode", "half_pixel, output_half_pixel") == 0;
-  Value images = node.ChannelsLast(node.Input(), 4);
-  const auto real = [&](Value whole) { return node.Cast(whole, TypeOf(images)); };
-  Value corners = node.Minus(node.Times(node.Input(1), node.GetReal("spatial_scale", 1)), isCentered ? 0.5 : 0);
-
-  struct Samples {
-    Value pixels;
-    Value areInside;
-  };
-  // Both are [regions, samples].
-  const auto sample = [&](int64_t corner, Value size, int64_t bins) {
-    Value start = node.Slice(corners, 1, corner, corner + 1);
-    Value length = node.Minus(node.Slice(corners, 1, corner + 2, corner + 3), start);
-    if (!isCentered) length = node.Binary(BinaryOperation::Maximum, length, 1);
-    const int64_t count = CheckedMultiply(bins, ratio);
-    Value places = node.Plus(start, node.Times(length, node.Over(node.Plus(real(node.Count(count)), 0.5), count)));
-    return Samples{node.Clamp(places, 0, node.Minus(size, 1)),
-                   real(node.Compare(ComparisonOperation::Equal, places, node.Clamp(places, -1, size)))};
-  };
-  Value width = real(node.Size(images, 2));
-  Value height = real(node.Size(images, 1));
-  const Samples x = sample(0, width, node.GetInt("output_width", 1));
-  const Samples y = sample(1, height, node.GetInt("output_height", 1));
-
-  // Gathering refuses an image that isn't there.
-  Value image = node.Unsqueeze(real(node.Gather(node.Count(node.Size(images, 0)), node.Input(2))), 1);
-  const auto toCoordinates = [&](Value pixels, Value size) {
-    return node.Minus(node.Over(node.Plus(node.Times(pixels, 2), 1), size), 1);
-  };
-  Value across = node.Unsqueeze(toCoordinates(x.pixels, width), 1);
-  Value down = node.Unsqueeze(
-      toCoordinates(node.Plus(node.Times(image, height), y.pixels), node.Times(real(node.Size(images, 0)), height)), 2);
-  Value isAcross = node.Compare(ComparisonOperation::Equal, node.Count(2), 0);
-  Value grid = node.Select(isAcross, node.Unsqueeze(across, 3), node.Unsqueeze(down, 3));
-  const auto stack = [&](Value batch) {
-    return node.Reshape(batch, node.Join({1, node.Product(node.Sizes(batch, 0, 2)), node.Sizes(batch, 2)}));
-  };
-  Value values = node.Add(GridSampleDescriptor{.padding = GridPadding::Edge}, stack(images), stack(grid));
-  values = node.Reshape(values, node.Join({node.Sizes(grid, 0, 3), node.Size(images, 3)}));
-  Value areInside = node.Times(node.Unsqueeze(x.areInside, 1), node.Unsqueeze(y.areInside, 2));
-  const PoolingDescriptor average{
-      .function = PoolingFunction::Average, .window = {ratio, ratio}, .strides = {ratio, ratio}};
-  return node.ChannelsFirst(node.Add(average, node.Times(values, node.Unsqueeze(areInside, 3))), 4);
+  const RoiAlignDescriptor align{
+      .function = node.GetChoice("mode", "avg, max") == 0 ? PoolingFunction::Average : PoolingFunction::Max,
+      .height = node.GetInt("output_height", 1),
+      .width = node.GetInt("output_width", 1),
+      .samples = std::max<int64_t>(node.GetInt("sampling_ratio", 0), 0),
+      .scale = node.GetReal("spatial_scale", 1),
+      .halfPixel =
+          node.Opset() >= 16 && node.GetChoice("coordinate_transformation_mode", "half_pixel, output_half_pixel") == 0};
+  return node.ChannelsFirst(node.Add(align, node.ChannelsLast(node.Input(), 4), node.Input(1), node.Input(2)), 4);
 }
 
 Value NonMaxSuppression(Node& node) {

@@ -85,14 +85,6 @@ def resizing():
         operator("GridSample", [floats(2, 3, 5, 6)], floats(2, 4, 7, 2), opset=20, mode=mode, padding_mode=padding, align_corners=corners)
 
 
-def regions():
-    for opset, modes in [(10, {}), (16, {}), (16, {"coordinate_transformation_mode": "output_half_pixel"})]:
-        boxes = np.sort(random.uniform(-6, 24, (9, 2, 2)), 1).reshape(9, 4).astype(np.float32)
-        layout = dict(output_height=3, output_width=2, sampling_ratio=choose(1, 2, 3), spatial_scale=0.5)
-        xs = [floats(2, 5, 7, 8), floats(2, 5, 9, 6)]
-        operator("RoiAlign", xs, boxes, random.integers(0, 2, 9), opset=opset, **layout, **modes)
-
-
 def recurrent():
     for (kind, gates), direction, _ in itertools.product([("LSTM", 4), ("GRU", 3), ("RNN", 1)], ["forward", "reverse", "bidirectional"], range(4)):
         count, units, features = 2 if direction == "bidirectional" else 1, choose(3, 8, 16), choose(5, 8)
@@ -376,5 +368,5 @@ def crowded_boxes():
         operator("NonMaxSuppression", [boxes], floats(1, 2, 1500), ints(2**62), np.float32([0.3]), center_point_box=centered)
 
 
-for group in [windows, resizing, regions, recurrent, older_opsets, shapes_and_indices, einsum, half_precision, control_flow, exporters_habits, corners, constant_resizes, crops, wide_integers, crowded_boxes]:
+for group in [windows, resizing, recurrent, older_opsets, shapes_and_indices, einsum, half_precision, control_flow, exporters_habits, corners, constant_resizes, crops, wide_integers, crowded_boxes]:
     group()

@@ -14,6 +14,8 @@ void Guard::Check() const {
     const int64_t value = areWide ? *reinterpret_cast<const int64_t*>(&words[i]) : words[i];
     if (kind == Kind::Indices) {
       ResolveIndex(value, size);
+    } else if (kind == Kind::Positions) {
+      if (value < 0 || value >= size) FailForIndex(value, size);
     } else if (kind == Kind::Lengths) {
       RequireLength(value, size);
     } else if (value == 0) {

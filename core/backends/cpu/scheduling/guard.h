@@ -10,6 +10,8 @@ struct Guard {
     None,
     /// The values must be indices into an axis of `size` elements.
     Indices,
+    /// The same, but none may count from the end.
+    Positions,
     /// The values must be lengths of sequences that have room for `size` steps.
     Lengths,
     Divisors,

@@ -9,7 +9,9 @@ namespace weft::onnx {
 // clang-format off
 #define WEFT_RARE_ONNX_LOWERINGS(X) \
   X(ContainerFlow)                  \
+  X(DeformConv)                     \
   X(OpenSequence)                   \
+  X(RoiPool)                        \
   X(Sampling)                       \
   /* In the order of their names. */
 // clang-format on
