@@ -6,9 +6,15 @@
 
 namespace weft {
 
+class OutputSlot;
+
 namespace onnx {
+class Body;
 struct Lowering;
-}
+class Message;
+struct Model;
+class Node;
+}  // namespace onnx
 namespace tflite {
 struct Lowering;
 }
@@ -17,6 +23,11 @@ struct RareReaders {
   /// These two give null for a name that they lack.
   const onnx::Lowering* (*findOnnxLowering)(std::string_view name);
   const tflite::Lowering* (*findTfLiteLowering)(std::string_view name);
+  /// See onnx/rare/narrow_types.h.
+  OutputSlot* (*addNarrowInput)(onnx::Model&, onnx::Body&, onnx::Message input);
+  OutputSlot* (*addNarrowInitializer)(onnx::Model&, onnx::Body&, onnx::Message tensor);
+  OutputSlot* (*lowerWithNarrowTypes)(onnx::Node&, const onnx::Lowering&);
+  OutputSlot* (*encodeNarrowOutput)(onnx::Model&, onnx::Body&, onnx::Message output, OutputSlot* value);
 };
 
 extern const RareReaders kRareReaders;

@@ -24,9 +24,15 @@ void Compute(Operation& operation) {
   TransformLines(values, Lines(operation.InputShape(), axis, axis + 1), [&](Reals& line) {
     double largest = -std::numeric_limits<double>::infinity();
     for (double& x : line) largest = Maximum(largest, x *= softmax.beta);
-    double sum = 0;
-    for (double& x : line) sum += std::exp(x -= largest);
-    for (double& x : line) x = softmax.logarithm ? x - std::log(sum) : std::exp(x) / sum;
+    // The largest element's 1 is left out of the sum, where it would round a small rest away.
+    double rest = 0;
+    double ties = -1;
+    for (double& x : line) {
+      x -= largest;
+      (x == 0 ? ties : rest) += std::exp(x);
+    }
+    rest += ties;
+    for (double& x : line) x = softmax.logarithm ? x - std::log1p(rest) : std::exp(x) / (1 + rest);
   });
   Write(operation.Output(), values);
 }

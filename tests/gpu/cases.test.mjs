@@ -9,6 +9,7 @@ import {
   checkAll,
   decode,
   readCases,
+  readStandardCases,
   runCase,
   toTensors,
 } from '../node/onnx-support.mjs';
@@ -33,7 +34,7 @@ const pattern = process.env.WEFT_CASES && new RegExp(process.env.WEFT_CASES);
 const EXPANDED_STRIDE = 7;
 
 let standard;
-const inForm = (form) => () => (standard ??= readCases('conformance.py')).filter((each) => each.form === form);
+const inForm = (form) => () => (standard ??= readStandardCases()).filter((each) => each.form === form);
 
 const closely = (each, actual, expected, name) =>
   each.within ? assertWithin(actual, expected, each.within, name) : assertClose(actual, expected, name);

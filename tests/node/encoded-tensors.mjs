@@ -10,6 +10,9 @@ function arrayFor(type) {
 export const decode = (base64) => Uint8Array.from(Buffer.from(base64, 'base64'));
 
 export function toTensors(entries) {
-  const toTensor = ({ type, shape, bytes }) => ({ type, shape, data: new (arrayFor(type))(decode(bytes).buffer) });
+  const toTensor = ({ type, shape, bytes }) =>
+    type === 'bfloat16'
+      ? { ...toTensor({ type: 'uint16', shape, bytes }), isBfloat16: true }
+      : { type, shape, data: new (arrayFor(type))(decode(bytes).buffer) };
   return Object.fromEntries(Object.entries(entries).map(([name, entry]) => [name, toTensor(entry)]));
 }

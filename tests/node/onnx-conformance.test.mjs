@@ -1,17 +1,21 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { checkAll, readCases, runCase, runFolded } from './onnx-support.mjs';
+import { checkAll, readStandardCases, runCase, runFolded } from './onnx-support.mjs';
 import { failure } from './support.mjs';
 
 /** The cases that are refused, and what the error must name. docs/operators.md gives the totals. */
 const REFUSALS = [
-  [/^det_/, 'Det'],
+  [/^(adagrad|adam|(nesterov_)?momentum)/, 'ai.onnx.preview.training'],
+  [/^ai_onnx_ml/, 'ai.onnx.ml'],
+  [/^flexattention(?!.*_expanded)/, 'FlexAttention'],
   [/^image_decoder/, 'ImageDecoder'],
   [/^tfidfvectorizer/, 'TfIdfVectorizer'],
 ];
 
-const cases = readCases('conformance.py');
+const all = readStandardCases();
+/** WEFT_CASES='REGEX' runs only the cases whose names match. */
+const cases = all.filter(({ name }) => new RegExp(process.env.WEFT_CASES ?? '').test(name));
 const refusalOf = ({ name }) => REFUSALS.find(([pattern]) => pattern.test(name))?.[1];
 
 async function check(each, options) {
@@ -27,9 +31,9 @@ for (const [form, title, options] of [
   ['constant', 'with constants for all inputs but the first'],
 ]) {
   test(`the standard's cases pass or are refused by name, ${title}`, async () => {
-    const chosen = cases.filter((each) => each.form === form);
-    assert.ok(chosen.length > 900);
-    await checkAll(chosen, (each) => check(each, options));
+    const isInForm = (each) => each.form === form;
+    assert.ok(cases.length > 0 && all.filter(isInForm).length > 1500);
+    await checkAll(cases.filter(isInForm), (each) => check(each, options));
   });
 }
 
@@ -40,10 +44,14 @@ test("the standard's cases pass when they are folded at load", () =>
   ));
 
 test('the totals are those in docs/operators.md', () => {
-  const nodeCases = cases.filter(({ suite, form }) => suite === 'node' && form === 'given');
-  const count = (matches) => nodeCases.filter(matches).length;
-  const [refused, corrected] = [count(refusalOf), count((each) => each.isCorrected)];
+  const [plain, narrow] = ['plain', 'narrow'].map((group) => {
+    const count = (matches) =>
+      all.filter((each) => each.group === group && each.form === 'given' && matches(each)).length;
+    const [refused, corrected] = [count(refusalOf), count((each) => each.isCorrected)];
+    return [count(() => true) - refused - corrected, corrected, refused];
+  });
   const page = readFileSync(new URL('../../docs/operators.md', import.meta.url), 'utf8');
-  const totals = [...page.matchAll(/^\| ([\d,]+) \|/gm)].map(([, total]) => Number(total.replace(',', '')));
-  assert.deepEqual(totals, [nodeCases.length - refused - corrected, corrected, refused]);
+  const rows = [...page.matchAll(/^\| ([\d,]+) \| ([\d,]+) \|/gm)];
+  const column = (i) => rows.map((row) => Number(row[i].replace(',', '')));
+  assert.deepEqual([column(1), column(2)], [plain, narrow]);
 });

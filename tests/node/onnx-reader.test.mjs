@@ -11,7 +11,7 @@ for (const [name, ...expected] of [
   ['unknownOperators', 'unsupported', 'local.First', 'Second', 'Third'],
   ['unknownAttribute', 'unsupported', 'Relu', 'strength'],
   ['unknownMode', 'unsupported', 'Gelu', 'cubic'],
-  ['unknownType', 'unsupported', 'bfloat16'],
+  ['unknownType', 'unsupported', 'complex64'],
   ['wholeNoise', 'invalid-model', 'RandomUniformLike', 'int32'],
   ['newOpset', 'unsupported', 'opset 99'],
   ['sequenceInput', 'unsupported', "'x'", 'sequences'],

@@ -34,11 +34,18 @@ function runOnce(file, requirements) {
   return readFileSync(path.join(folder, 'cases'), 'utf8');
 }
 
+/** One of `moreRequirements` may give another version of a usual package. */
 export function readCases(script, moreRequirements = [], args = []) {
   const file = fileURLToPath(new URL(`onnx/${script}`, import.meta.url));
-  const requirements = [...REQUIREMENTS, ...moreRequirements];
+  const byPackage = new Map([...REQUIREMENTS, ...moreRequirements].map((each) => [each.split('==')[0], each]));
+  const requirements = [...byPackage.values()];
   return parseCases(args.length > 0 ? runPython(requirements, [file, ...args]) : runOnce(file, requirements));
 }
+
+/** The release that has the newest opset. */
+export const NEWEST_ONNX = ['onnx==1.24.0'];
+
+export const readStandardCases = () => [...readCases('conformance.py', NEWEST_ONNX), ...readCases('early_exports.py')];
 
 function fromFloat16(bits) {
   const exponent = (bits >> 10) & 31;
@@ -48,20 +55,29 @@ function fromFloat16(bits) {
   return sign * (exponent ? (1 + fraction) * 2 ** (exponent - 15) : fraction * 2 ** -14);
 }
 
-const valuesOf = ({ type, data }) => (type === 'float16' ? Array.from(data, fromFloat16) : data);
+function valuesOf({ type, isBfloat16 }, data) {
+  if (isBfloat16) return new Float32Array(Uint32Array.from(data, (bits) => bits << 16).buffer);
+  return type === 'float16' ? Array.from(data, fromFloat16) : data;
+}
 
-/** The standard's relative tolerance, and one step more for float16. Sums that cancel get a share of the largest value. */
-export function assertClose(actual, expected, name) {
+/**
+ * The standard's relative tolerances, and one step more for float16. Sums that cancel get a share of the largest value,
+ * unless `isRelative`. With `isExact`, even the sign of a zero counts.
+ */
+export function assertClose(actual, expected, name, { isRelative, isExact } = {}) {
   assert.deepEqual([actual.type, actual.shape], [expected.type, expected.shape], `the type or shape of ${name}`);
-  if (!expected.type.startsWith('float')) return assert.deepEqual(actual.data, expected.data, `the values of ${name}`);
-  const [values, wanted] = [valuesOf(actual), valuesOf(expected)];
-  const relative = expected.type === 'float16' ? 2e-3 : 1e-3;
+  if (!expected.type.startsWith('float') && !expected.isBfloat16) {
+    return assert.deepEqual(actual.data, expected.data, `the values of ${name}`);
+  }
+  const [values, wanted] = [valuesOf(expected, actual.data), valuesOf(expected, expected.data)];
+  const relative = { float16: 2e-3, uint16: 2 ** -6 }[expected.type] ?? 1e-3;
   const largest = wanted.reduce((most, value) => (Number.isFinite(value) ? Math.max(most, Math.abs(value)) : most), 0);
-  const absolute = 1e-7 + 2e-6 * Math.min(largest, 50);
+  const absolute = isRelative ? 0 : 1e-7 + 2e-6 * Math.min(largest, 50);
   wanted.forEach((value, i) => {
-    const isClose = Number.isFinite(value)
-      ? Math.abs(values[i] - value) <= absolute + relative * Math.abs(value)
-      : Object.is(values[i], value);
+    const isClose =
+      Number.isFinite(value) && !isExact
+        ? Math.abs(values[i] - value) <= absolute + relative * Math.abs(value)
+        : Object.is(values[i], value);
     if (!isClose) assert.fail(`element ${i} of ${name} is ${values[i]}, and not ${value}`);
   });
 }
@@ -82,12 +98,13 @@ export function assertWithinSteps(actual, expected, steps, name) {
 }
 
 /** Throws if the model is refused, or gives a wrong result. */
-export async function runCase({ model: bytes, runs }, options = {}, prepare = (source) => source) {
+export async function runCase({ model: bytes, runs, ...strictness }, options = {}, prepare = (source) => source) {
   const model = await runtime.load(await prepare(decode(bytes)), options);
   try {
     for (const { inputs, outputs } of runs) {
       const results = model.runSync(toTensors(inputs));
-      for (const [name, expected] of Object.entries(toTensors(outputs))) assertClose(results[name], expected, name);
+      for (const [name, expected] of Object.entries(toTensors(outputs)))
+        assertClose(results[name], expected, name, strictness);
     }
   } finally {
     model.dispose();
@@ -95,9 +112,9 @@ export async function runCase({ model: bytes, runs }, options = {}, prepare = (s
 }
 
 /** The first run of a case, with constants in place of its inputs, so that the optimizer computes it. */
-export function runFolded({ model, runs: [run] }) {
+export function runFolded({ runs: [run], ...rest }) {
   const inputs = toTensors(run.inputs);
-  return runCase({ model, runs: [run] }, {}, async (bytes) => {
+  return runCase({ ...rest, runs: [run] }, {}, async (bytes) => {
     const net = await runtime.parse(bytes);
     for (const layer of net.layers.filter(({ type }) => type === 'Input')) {
       const value = inputs[layer.name || layer.descriptor.bindingId];

@@ -34,14 +34,6 @@ Vec LogOfRatio(Function& f, const Vec& s) {
   return s * Polynomial(f, f.Let(s * s), kSeries);
 }
 
-/// log(1 + x), with what the sum rounds away added back.
-Vec LogOnePlus(Function& f, const Vec& input) {
-  const Vec x = f.Let(input);
-  const Vec one = f.Constant(1);
-  const Vec sum = f.Let(one + x);
-  return Log(f, sum) + (((x - (sum - one)) / sum) & IsLess(x, one));
-}
-
 /// An inverse hyperbolic function. From 4096 on it grows as the logarithm does, and a square could overflow.
 Vec WithLogarithmicTail(Function& f, const Vec& x, Callback<Vec(const Vec&)> exponentialMinusOne) {
   const Vec limit = f.Constant(0x1p12F);
@@ -144,6 +136,13 @@ Vec Log(Function& f, const Vec& x) {
   result.Set(f.Select(IsLess(x, f.Constant(kInfinity)), result, x));
   result.Set(f.Select(IsEqual(x, zero), f.Constant(-kInfinity), result));
   return result | IsLess(x, zero);
+}
+
+Vec LogOnePlus(Function& f, const Vec& input) {
+  const Vec x = f.Let(input);
+  const Vec one = f.Constant(1);
+  const Vec sum = f.Let(one + x);
+  return Log(f, sum) + (((x - (sum - one)) / sum) & IsLess(x, one));
 }
 
 Vec Sigmoid(Function& f, const Vec& x) {

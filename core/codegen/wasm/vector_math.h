@@ -35,6 +35,8 @@ Vec ExpOfBounded(Function& f, const Vec& input);
 /// exp(x) - 1, for x up to 0.
 Vec ExpMinusOne(Function& f, const Vec& x);
 Vec Log(Function& f, const Vec& x);
+/// log(1 + x), with what the sum rounds away added back.
+Vec LogOnePlus(Function& f, const Vec& input);
 Vec Sigmoid(Function& f, const Vec& x);
 Vec Softplus(Function& f, const Vec& x);
 Vec Tanh(Function& f, const Vec& x);

@@ -18,6 +18,8 @@ class Expansion {
   explicit Expansion(size_t fileBytes) : fileBytes_(static_cast<int64_t>(fileBytes)) {}
 
   int64_t FileBytes() const { return fileBytes_; }
+  /// External data may be copied as the file may.
+  void AllowForData(int64_t bytes) { bytes_ -= kCopiesPerByte * bytes; }
   /// These throw past the limit.
   void Charge(size_t operators);
   void ChargeBytes(size_t bytes, size_t times = 1);

@@ -171,7 +171,8 @@ Value MultiplyByPacked(const Node& node, Value input, Value weights, bool isTran
   // Without a zero point, BlockMatMul's weights are in effect signed.
   Value zeroPoints = source->zeroPoint;
   if (zeroPoints == nullptr && !source->packing.isSigned) zeroPoints = node.Fill(node.Sizes(source->scale), 0, Uint8);
-  if (zeroPoints != nullptr) zeroPoints = node.Cast(perBlock(node.Minus(zeroPoints, source->packing.Lowest())), Uint8);
+  if (zeroPoints != nullptr) zeroPoints = perBlock(node.Minus(zeroPoints, source->packing.Lowest()));
+  if (zeroPoints != nullptr && !IsFloat(TypeOf(zeroPoints))) zeroPoints = node.Cast(zeroPoints, Uint8);
   const Producers inputs = {node.Cast(input, Float32), node.Constant(repacked),
                             node.Cast(perBlock(source->scale), Float32), zeroPoints};
   return node.Cast(node.Add(BlockMatMulDescriptor{source->packing.bits, blockSize}, inputs), TypeOf(input));

@@ -1,5 +1,6 @@
 // A mixture of experts. Each token is listed once for each expert that it chooses, and the list is sorted by expert.
 // An expert's products then get one run of rows, which is empty if no token chose it.
+#include "formats/onnx/experts.h"
 #include "formats/onnx/scope.h"
 
 namespace weft::onnx {
@@ -83,11 +84,6 @@ Value Activate(Node& node, Value gate, Value linear) {
                     node.Plus(node.Clamp(linear, -limit, limit), beta));
 }
 
-/// The positions that would sort a list.
-Value OrderOf(const Node& node, Value list) {
-  return &node.AddLayer(TopKDescriptor{.largest = false}, {list, node.Size(list, 0)}).GetOutputSlot(1);
-}
-
 Value MixExperts(Node& node, const std::array<Slots, 3>& slots, bool isNormalized) {
   if (node.GetFlag("use_sparse_mixer")) Node::Refuse("use_sparse_mixer");
   const int64_t experts = SizeAt(node.Input(2), 0);
@@ -95,7 +91,6 @@ Value MixExperts(Node& node, const std::array<Slots, 3>& slots, bool isNormalize
   const int64_t chosen = node.GetInt("k", 1);
   Require(chosen > 0 && chosen <= experts && features > 0 && node.Input(2)->GetTensorInfo().IsFixed(),
           "k must be from 1 to the number of experts, and the weights and the input's last axis have fixed sizes");
-  node.GetScope().GetModel().expansion.Charge(static_cast<size_t>(experts));
 
   // Of equal scores, onnxruntime takes the last expert.
   Value scores = node.Reverse(node.Reshape(node.Cast(node.Input(1), Float32), Shape{-1, experts}), 1);
@@ -103,8 +98,7 @@ Value MixExperts(Node& node, const std::array<Slots, 3>& slots, bool isNormalize
       OutputsOf(node.AddLayer(TopKDescriptor{chosen}, {isNormalized ? scores : node.Add(SoftmaxDescriptor{}, scores)}));
   Value shares = isNormalized ? node.Add(SoftmaxDescriptor{}, best[0]) : best[0];
   Value choices = node.Reshape(node.Minus(experts - 1, best[1]), Shape{-1});
-  Value isChosen = node.Compare(ComparisonOperation::Equal, node.Unsqueeze(choices, 1), node.Count(experts));
-  Value runLengths = node.Reduce(ReduceOperation::Sum, node.Cast(isChosen, Int64), {0}, false);
+  Value runLengths = CountChoices(node, choices, experts);
   Value order = OrderOf(node, choices);
 
   Value rows =
@@ -138,6 +132,16 @@ constexpr Lowering kLowerings[] = {
 };
 
 }  // namespace
+
+Value CountChoices(const Node& node, Value choices, int64_t experts) {
+  node.GetScope().GetModel().expansion.Charge(static_cast<size_t>(experts));
+  Value isChosen = node.Compare(ComparisonOperation::Equal, node.Unsqueeze(choices, 1), node.Count(experts));
+  return node.Reduce(ReduceOperation::Sum, node.Cast(isChosen, Int64), {0}, false);
+}
+
+Value OrderOf(const Node& node, Value list) {
+  return &node.AddLayer(TopKDescriptor{.largest = false}, {list, node.Size(list, 0)}).GetOutputSlot(1);
+}
 
 std::span<const Lowering> ExpertLowerings() { return kLowerings; }
 

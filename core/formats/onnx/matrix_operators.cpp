@@ -9,10 +9,11 @@ namespace {
 
 Value Gemm(Node& node) {
   node.Ignore("broadcast");
-  const MatMulDescriptor product{node.GetFlag("transA"), node.GetFlag("transB")};
+  const bool isList = node.Input()->GetTensorInfo().shape.size() == 1;
+  const MatMulDescriptor product{node.GetFlag("transA") && !isList, node.GetFlag("transB")};
   const double alpha = node.GetReal("alpha", 1);
   const double beta = node.GetReal("beta", 1);
-  for (const size_t index : {0, 1}) {
+  for (size_t index = node.Opset() < 29 ? 0 : 1; index < 2; ++index) {
     const TensorInfo& info = node.Input(index)->GetTensorInfo();
     Require(!info.hasRank || info.shape.size() == 2, "input ", index, " must be a matrix, but is ", info);
   }

@@ -87,7 +87,8 @@ Value MeanVarianceNormalization(Node& node) {
   const Ints axes = node.Has("axes") ? node.GetInts("axes") : Ints{0, 2, 3};
   Value x = node.Input();
   Value mean = node.Reduce(Mean, x, axes);
-  return node.Over(node.Minus(x, mean), node.Plus(node.Unary(Sqrt, Variance(node, x, mean, axes)), 1e-9));
+  Value deviation = node.Unary(Sqrt, Variance(node, x, mean, axes));
+  return node.Over(node.Minus(x, mean), node.Plus(deviation, node.GetReal("epsilon", 1e-9)));
 }
 
 Value LpNormalization(Node& node) {

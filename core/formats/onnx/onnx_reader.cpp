@@ -4,6 +4,7 @@
 
 #include "formats/onnx/scope.h"
 #include "formats/onnx/tensors.h"
+#include "formats/rare_readers.h"
 #include "graph/inference.h"
 
 namespace weft {
@@ -14,10 +15,14 @@ Network ReadMainGraph(Model& model) {
   const Message graph = model.message.GetMessage(model_field::Graph);
   Body body;
   Values inputs;
-  for (const Message input : Scope::InputsOf(graph))
-    inputs.push_back(body.AddInput(ReadTensorInfo(input), input.GetText(value_field::Name)));
+  for (const Message input : Scope::InputsOf(graph)) {
+    Value narrow = rareReaders != nullptr ? rareReaders->addNarrowInput(model, body, input) : nullptr;
+    inputs.push_back(narrow != nullptr ? narrow
+                                       : body.AddInput(ReadTensorInfo(input), input.GetText(value_field::Name)));
+  }
   // An output that is listed twice is given once.
-  const Names names = Scope::NamesOf(graph.GetMessages(graph_field::Outputs));
+  const std::vector<Message> outputs = graph.GetMessages(graph_field::Outputs);
+  const Names names = Scope::NamesOf(outputs);
   if (names.empty()) FailAsDamaged("it has no outputs");
   const Values values = Scope(model, body).ReadGraph(graph, inputs);
   Names keptNames;
@@ -26,7 +31,8 @@ Network ReadMainGraph(Model& model) {
   for (size_t i = 0; i < names.size(); ++i) {
     if (!listed.emplace(names[i]).second) continue;
     keptNames.push_back(names[i]);
-    keptValues.push_back(values[i]);
+    keptValues.push_back(rareReaders != nullptr ? rareReaders->encodeNarrowOutput(model, body, outputs[i], values[i])
+                                                : values[i]);
   }
   body.AddOutputs(keptValues, keptNames);
   CheckBindings(body.network);

@@ -58,6 +58,7 @@ Model::Model(const common::ModelFiles& modelFiles, const ParseOptions& parseOpti
       options(&parseOptions),
       expansion(static_cast<size_t>(modelFiles.own.Size())) {
   if (!message.Has(model_field::Graph)) FailAsDamaged("it has no graph");
+  for (const auto& [name, file] : modelFiles.external) expansion.AllowForData(file.Size());
   for (const Message function : message.GetMessages(model_field::Functions)) {
     const std::string name =
         Qualified(DomainOf(function, function_field::Domain), function.GetText(function_field::Name));

@@ -41,7 +41,7 @@ WEFT_ONNX_LOWERINGS(WEFT_DECLARE)
 #undef WEFT_DECLARE
 
 /// Of the standard domain.
-inline constexpr int64_t kNewestOpset = 26;
+inline constexpr int64_t kNewestOpset = 29;
 
 /// These two leave out the rare ones.
 std::vector<const Lowering*> ListLowerings();
@@ -75,6 +75,8 @@ struct Model {
   const ParseOptions* options;
   std::map<std::string, Message> functions;
   common::Expansion expansion;
+  /// Null until the rare readers meet a type such as bfloat16.
+  std::shared_ptr<struct NarrowTypes> narrowTypes;
 };
 
 }  // namespace weft::onnx

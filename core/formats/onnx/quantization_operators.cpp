@@ -11,14 +11,6 @@ namespace {
 
 using enum DataType;
 
-/// For QuantizeLinear and DequantizeLinear, which may also have a scale and zero point for each block along the axis.
-Value Spread(Node& node, Value parameter) {
-  const int64_t axis = node.GetInt("axis", 1);
-  const int64_t block = node.GetInt("block_size", 0);
-  if (block <= 0 || parameter == nullptr) return PerAxis(node, parameter, node.Input(), axis);
-  return node.Gather(parameter, node.Over(node.Count(node.Size(node.Input(), axis)), block), axis);
-}
-
 /// Notes the scale at that input and the zero point after it on a tensor, if they are constant lists and the scales
 /// are positive.
 Value Declare(const Node& node, Value integers, size_t first, int64_t axis = 0) {

@@ -11,7 +11,14 @@ Value PerAxis(const Node& node, Value parameter, Value x, int64_t axis) {
   const TensorInfo& info = parameter->GetTensorInfo();
   if (info.hasRank && info.shape.empty()) return parameter;
   if (info.IsFixed() && Volume(info.shape) == 1) return node.Reshape(parameter, Shape());
-  return RankOf(parameter) == 1 ? node.AlignWith(parameter, x, axis) : parameter;
+  return RankOf(parameter) == 1 && RankOf(x) != 1 ? node.AlignWith(parameter, x, axis) : parameter;
+}
+
+Value Spread(Node& node, Value parameter) {
+  const int64_t axis = node.GetInt("axis", 1);
+  const int64_t block = node.GetInt("block_size", 0);
+  if (block <= 0 || parameter == nullptr) return PerAxis(node, parameter, node.Input(), axis);
+  return node.Gather(parameter, node.Over(node.Count(node.Size(node.Input(), axis)), block), axis);
 }
 
 Value ScaleAt(const Node& node, size_t input, std::string_view tensor) {

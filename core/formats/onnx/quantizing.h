@@ -8,6 +8,8 @@ namespace weft::onnx {
 
 /// Makes a scale or zero point broadcast against `x`. It may be null, one value, or one for each index of an axis.
 Value PerAxis(const Node& node, Value parameter, Value x, int64_t axis);
+/// For QuantizeLinear and DequantizeLinear, which may also have a scale and zero point for each block along the axis.
+Value Spread(Node& node, Value parameter);
 
 /// An input that is the scale of the named tensor, as float32. One that is not usable fails the load, or the run
 /// if it is one of the model's inputs.

@@ -5,6 +5,7 @@
 #include "formats/onnx/node_order.h"
 #include "formats/onnx/sequences.h"
 #include "formats/onnx/tensors.h"
+#include "formats/rare_readers.h"
 #include "layers/control_flow.h"
 
 namespace weft::onnx {
@@ -99,6 +100,9 @@ Value Scope::Find(std::string_view name) {
     if (entry.initializer && !entry.isSparse && (entry.value == nullptr || scope != this)) {
       if (const std::optional<Packing> packing = PackingOf(entry.initializer->GetInt(tensor_field::Type)))
         return ReadPacked(name, *entry.initializer, *packing);
+      Value narrow =
+          rareReaders != nullptr ? rareReaders->addNarrowInitializer(*model_, *body_, *entry.initializer) : nullptr;
+      if (narrow != nullptr) return (entries_[name] = {.value = narrow, .initializer = entry.initializer}).value;
     }
     if (entry.value == nullptr && entry.initializer) {
       const Tensor tensor = entry.isSparse ? ReadSparseTensor(*entry.initializer, *model_->files, model_->expansion)
@@ -159,7 +163,8 @@ void Scope::Lower(Node& node, Message message) {
     if (DomainOf(message, node_field::Domain).empty() && opset > kNewestOpset) {
       Fail(ErrorCode::Unsupported, "opset ", opset, " is not supported: the newest is ", kNewestOpset);
     }
-    node.SetOutput(0, found.lowering->lower(node));
+    node.SetOutput(0, rareReaders != nullptr ? rareReaders->lowerWithNarrowTypes(node, *found.lowering)
+                                             : found.lowering->lower(node));
   }
 }
 

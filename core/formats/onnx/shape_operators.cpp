@@ -27,7 +27,14 @@ Value ConstantOfShape(Node& node) {
   return node.Add(BroadcastDescriptor{}, value, node.Input());
 }
 
-Value Range(Node& node) { return node.Range(node.Input(0), node.Input(1), node.Input(2)); }
+Value Range(Node& node) {
+  const DataType type = TypeOf(node.Input());
+  const DataType stash = node.GetType("stash_type", Float32);
+  const auto input = [&](size_t i) { return type == Float16 ? node.Cast(node.Input(i), stash) : node.Input(i); };
+  Value start = input(0);
+  Value limit = input(1);
+  return node.Cast(node.Range(start, limit, input(2)), type);
+}
 
 Value Concat(Node& node) {
   // PyTorch lets an empty list be joined to anything, and its exports do so.

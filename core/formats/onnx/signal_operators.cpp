@@ -17,6 +17,11 @@ Value CosineWindow(Node& node, double a0, double a1, double a2) {
   return node.Cast(window, node.GetType("output_datatype", Float32));
 }
 
+Value HammingWindow(Node& node) {
+  if (node.Opset() < 29) return CosineWindow(node, 25.0 / 46, 21.0 / 46, 0);
+  return CosineWindow(node, node.GetReal("alpha", 0.54F), node.GetReal("beta", 0.46F), 0);
+}
+
 Value Dft(Node& node) {
   const FourierDescriptor fourier{.axis = node.Opset() < 20 ? node.GetInt("axis", 1) : -2,
                                   .inverse = node.GetFlag("inverse"),
@@ -62,7 +67,7 @@ Value MelWeightMatrix(Node& node) {
 constexpr Lowering kLowerings[] = {
     {"BlackmanWindow", [](Node& node) { return CosineWindow(node, 0.42, 0.5, 0.08); }},
     {"DFT", Dft},
-    {"HammingWindow", [](Node& node) { return CosineWindow(node, 25.0 / 46, 21.0 / 46, 0); }},
+    {"HammingWindow", HammingWindow},
     {"HannWindow", [](Node& node) { return CosineWindow(node, 0.5, 0.5, 0); }},
     {"MelWeightMatrix", MelWeightMatrix},
     {"STFT", Stft},

@@ -5,7 +5,6 @@
 
 #include "base/numbers.h"
 #include "base/shape.h"
-#include "formats/onnx/packed_integers.h"
 #include "graph/operation.h"
 #include "layers/quantize.h"
 
@@ -15,7 +14,7 @@ namespace {
 constexpr std::string_view kTypeNames =
     "undefined, float32, uint8, int8, uint16, int16, int32, int64, string, bool, float16, float64, uint32, uint64, "
     "complex64, complex128, bfloat16, float8e4m3fn, float8e4m3fnuz, float8e5m2, float8e5m2fnuz, uint4, int4, "
-    "float4e2m1, float8e8m0, uint2, int2";
+    "float4e2m1, float8e8m0, uint2, int2, float6e2m3, float6e3m2";
 
 std::optional<std::string_view> ExternalEntry(Message tensor, std::string_view key) {
   for (const Message entry : tensor.GetMessages(tensor_field::External)) {
@@ -55,11 +54,13 @@ void RequireCount(Message tensor, const TensorInfo& info, size_t count, size_t e
 
 /// A tensor's elements as the file holds them.
 TensorInfo StoredInfoOf(Message tensor) {
-  constexpr int64_t kUint8 = 2;
+  enum : uint8_t { Uint8 = 2, Uint16 = 4, Bfloat16 = 16 };
+  constexpr int64_t kBitsFromBfloat16On[] = {16, 8, 8, 8, 8, 4, 4, 4, 8, 2, 2, 6, 6};
   const int64_t type = tensor.GetInt(tensor_field::Type);
-  const std::optional<Packing> packing = PackingOf(type);
-  TensorInfo info = InfoOf(tensor, tensor_field::Dims, packing ? kUint8 : type);
-  if (packing) info.shape = {DivideRoundingUp(Volume(info.shape), packing->PerByte())};
+  const bool isNarrow = type >= Bfloat16 && type < Bfloat16 + std::ssize(kBitsFromBfloat16On);
+  TensorInfo info = InfoOf(tensor, tensor_field::Dims, type == Bfloat16 ? Uint16 : isNarrow ? Uint8 : type);
+  if (isNarrow && type != Bfloat16)
+    info.shape = {DivideRoundingUp(Volume(info.shape) * kBitsFromBfloat16On[type - Bfloat16], 8)};
   return info;
 }
 
@@ -148,14 +149,15 @@ DataType ToDataType(int64_t code) {
   return static_cast<DataType>(found - ours.begin());
 }
 
-TensorInfo ReadTensorInfo(Message value) {
+TensorInfo ReadTensorInfo(Message value, std::optional<DataType> holder) {
   const Message type = value.GetMessage(value_field::Type);
   if (!type.Has(type_field::Tensor)) {
     Fail(ErrorCode::Unsupported, "the input '", value.GetText(value_field::Name),
          "' is not a tensor: sequences, maps and optionals are not supported as inputs");
   }
   const Message tensor = type.GetMessage(type_field::Tensor);
-  TensorInfo info{.type = ToDataType(tensor.GetInt(type_field::ElementType)), .hasRank = tensor.Has(type_field::Shape)};
+  TensorInfo info{.type = holder ? *holder : ToDataType(tensor.GetInt(type_field::ElementType)),
+                  .hasRank = tensor.Has(type_field::Shape)};
   bool hasNames = false;
   for (const Message size : tensor.GetMessage(type_field::Shape).GetMessages(type_field::Dims)) {
     info.shape.push_back(size.Has(type_field::Size) ? std::max(size.GetInt(type_field::Size), kOpen) : kOpen);

@@ -1,3 +1,4 @@
+#include "formats/onnx/rare/narrow_types.h"
 #include "formats/onnx/rare/rare_operators.h"
 #include "formats/rare_readers.h"
 #include "formats/tflite/rare/rare_operators.h"
@@ -7,6 +8,10 @@ namespace weft {
 constinit const RareReaders kRareReaders = {
     .findOnnxLowering = onnx::FindRareLowering,
     .findTfLiteLowering = tflite::FindRareLowering,
+    .addNarrowInput = onnx::AddNarrowInput,
+    .addNarrowInitializer = onnx::AddNarrowInitializer,
+    .lowerWithNarrowTypes = onnx::LowerWithNarrowTypes,
+    .encodeNarrowOutput = onnx::EncodeNarrowOutput,
 };
 
 }  // namespace weft

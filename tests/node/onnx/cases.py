@@ -27,7 +27,7 @@ def model_for(body, feed, constants="", open=None, outputs="y", opset=23):
 
     def port(name, x):
         sizes = ", ".join("?" if axis in (open or {}).get(name, []) else str(size) for axis, size in enumerate(x.shape))
-        kind = {"float32": "float", "float64": "double"}.get(x.dtype.name, x.dtype.name)
+        kind = onnx.TensorProto.DataType.Name(onnx.helper.np_dtype_to_tensor_dtype(x.dtype)).lower()
         return f"{kind}[{sizes}] {name}" if sizes else f"{kind} {name}"
 
     model = parse(f"g ({', '.join(port(*each) for each in feed.items())}) => ({outputs}) {constants} {{ {body} }}", opset)
@@ -39,11 +39,19 @@ def encode(data):
     return base64.b64encode(data).decode()
 
 
+def tensor(array):
+    """As a model's ports take it: a narrow integer fills a byte, and a float of 8 bits or fewer comes as its bits."""
+    name = array.dtype.name
+    if name in ("int2", "int4", "uint2", "uint4"):
+        array = array.astype(name[:-1] + "8")
+    elif name.startswith(("float4_", "float6_", "float8_")):
+        # The sign and payload of a NaN are not kept.
+        array = np.where(np.isnan(array), np.array(np.nan).astype(array.dtype), array).view(np.uint8)
+    return {"type": array.dtype.name, "shape": list(array.shape), "bytes": encode(array.tobytes())}
+
+
 def tensors(arrays):
-    return {
-        name: {"type": array.dtype.name, "shape": list(array.shape), "bytes": encode(array.tobytes())}
-        for name, array in arrays.items()
-    }
+    return {name: tensor(array) for name, array in arrays.items()}
 
 
 def emit(name, model, runs, **details):

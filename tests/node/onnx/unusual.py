@@ -77,7 +77,7 @@ MODELS = {
     "unknownOperators": parse(f"g (float[2] x, bool c) => (float[] y) {{ z = local.First(x) {branches('c', 'a = Second(z)', 'b = Third(z)')} }}"),
     "unknownAttribute": unary("y = Relu<strength = 2>(x)"),
     "unknownMode": unary('y = Gelu<approximate = "cubic">(x)', opset=20),
-    "unknownType": unary("y = Cast<to = 16>(x)"),
+    "unknownType": unary("y = Cast<to = 14>(x)"),
     "newOpset": unary("y = Relu(x)", opset=99),
     "sequenceInput": parse("g (seq(float[2]) x) => (seq(float[2]) y) { y = Identity(x) }"),
     "sequenceOutput": parse("g (float[2] x) => (seq(float[2]) y) { y = SequenceConstruct(x) }"),

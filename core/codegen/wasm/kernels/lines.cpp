@@ -154,17 +154,25 @@ void Softmax(Function& f, const Line& line, LineFunction function, const Epilogu
   const VecVariable largest = f.Let(line.Fold(-kInfinity, AtLeast, scaled));
   const Int sink = function == LineFunction::UnscaledSoftmax ? Function::Argument(&Arguments::sink) : 0;
   f.If(sink, [&] { largest.Set(AtLeast(largest, LoadSplat(sink))); });
-  const Vec sum = line.Fold(0, Plus, [&](const Piece& piece) {
-    Vec power = f.Let(ExpOfBounded(f, scaled(piece) - largest));
-    if (function != LineFunction::LogSoftmax)
-      plainStore.Finish({power}, piece.row, piece.chunk.column, piece.chunk.lanes);
-    return power;
-  });
+  const auto powerOf = [&](const Piece& piece) -> Vec { return f.Let(ExpOfBounded(f, scaled(piece) - largest)); };
   if (function == LineFunction::LogSoftmax) {
-    const Vec logSum = f.Let(Log(f, sum));
+    // The largest element's 1 is summed apart, since it would round a small rest away.
+    const Total ones = line.StartTotal(0, Plus);
+    const Vec rest = line.Fold(0, Plus, [&](const Piece& piece) {
+      const Vec power = powerOf(piece);
+      const Vec one = f.Let(power & IsEqual(power, f.Constant(1)));
+      ones.Add(piece, one);
+      return power - one;
+    });
+    const Vec logSum = f.Let(LogOnePlus(f, rest + (ones.Finish() - f.Constant(1))));
     return Map(f, line, Function::AddressOfArgument(&Arguments::input), epilogue,
                [&](const Piece& piece) { return scaled(piece) - largest - logSum; });
   }
+  const Vec sum = line.Fold(0, Plus, [&](const Piece& piece) {
+    Vec power = powerOf(piece);
+    plainStore.Finish({power}, piece.row, piece.chunk.column, piece.chunk.lanes);
+    return power;
+  });
   if (function == LineFunction::UnscaledSoftmax) {
     const VecVariable divisor = f.Let(sum | IsLess(Factor(), Abs(largest)));
     f.If(sink, [&] { divisor.Set(divisor + ExpOfBounded(f, LoadSplat(sink) - largest)); });

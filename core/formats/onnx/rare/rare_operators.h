@@ -8,8 +8,14 @@ namespace weft::onnx {
 
 // clang-format off
 #define WEFT_RARE_ONNX_LOWERINGS(X) \
+  X(BitPacking)                     \
   X(ContainerFlow)                  \
   X(DeformConv)                     \
+  X(Gguf)                           \
+  X(GroupedProduct)                 \
+  X(LinearAttention)                \
+  X(Math)                           \
+  X(Moving)                         \
   X(OpenSequence)                   \
   X(RoiPool)                        \
   X(Sampling)                       \
