@@ -2,6 +2,7 @@
 // package those are a module of their own, so that most pages don't download them.
 #pragma once
 
+#include <memory>
 #include <string_view>
 
 namespace weft {
@@ -17,7 +18,8 @@ class Node;
 }  // namespace onnx
 namespace tflite {
 struct Lowering;
-}
+class RareParts;
+}  // namespace tflite
 
 struct RareReaders {
   /// These two give null for a name that they lack.
@@ -28,6 +30,7 @@ struct RareReaders {
   OutputSlot* (*addNarrowInitializer)(onnx::Model&, onnx::Body&, onnx::Message tensor);
   OutputSlot* (*lowerWithNarrowTypes)(onnx::Node&, const onnx::Lowering&);
   OutputSlot* (*encodeNarrowOutput)(onnx::Model&, onnx::Body&, onnx::Message output, OutputSlot* value);
+  std::unique_ptr<tflite::RareParts> (*makeTfLiteParts)();
 };
 
 extern const RareReaders kRareReaders;

@@ -77,7 +77,9 @@ State::State(const Plan& plan, const StateOptions& options) : plan_(&plan) {
     links_.push_back({input, output});
   }
   for (const Port& input : plan.inputs) {
-    if (!options.isAutomatic || options.pairs.contains(input.key)) continue;
+    // A TFLite model's own variables are state whatever the options say, since its results would be wrong otherwise.
+    const bool isAutomatic = options.isAutomatic || input.key.starts_with("past.variable.");
+    if (!isAutomatic || options.pairs.contains(input.key)) continue;
     const Port* output = FindPort(plan.outputs, PresentNameOf(input.key));
     if (output != nullptr && MayBeEqual(input.info, output->info)) links_.push_back({&input, output});
   }

@@ -2,6 +2,7 @@
 // each adapter gets a sample of some tables. WEFT_CASES='REGEX' runs every case whose name matches, on both.
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
+import { load } from '../../dist/index.js';
 import {
   assertClose,
   assertWithin,
@@ -13,6 +14,7 @@ import {
   runCase,
   toTensors,
 } from '../node/onnx-support.mjs';
+import { RARE_TABLES } from '../node/tflite-rare-cases.mjs';
 import { spy } from './lavapipe.mjs';
 import { runModel } from './run-model.mjs';
 import { openGpuPage } from './swiftshader.mjs';
@@ -35,6 +37,12 @@ const EXPANDED_STRIDE = 7;
 
 let standard;
 const inForm = (form) => () => (standard ??= readStandardCases()).filter((each) => each.form === form);
+
+let mediaPipe;
+const allOfMediaPipe = () => (mediaPipe ??= RARE_TABLES.MediaPipe());
+/** The face mesh has over a hundred shaders, so it runs only if it is asked for. */
+const isFaceMesh = ({ name }) => name.includes('face mesh');
+const readMediaPipe = () => allOfMediaPipe().filter((each) => pattern || !isFaceMesh(each));
 
 const closely = (each, actual, expected, name) =>
   each.within ? assertWithin(actual, expected, each.within, name) : assertClose(actual, expected, name);
@@ -71,6 +79,10 @@ const TABLES = [
     strides: [11, 41],
     onGpu: 0.9,
   },
+  { title: 'TFLite with state', read: RARE_TABLES.state, strides: [5, 31], onGpu: 0.5 },
+  { title: 'rare TFLite operators', read: RARE_TABLES.rare, strides: [7, 23], onGpu: 0.3 },
+  { title: 'packed TFLite weights', read: RARE_TABLES.packed, strides: [4, 11], onGpu: 0.4 },
+  { title: "MediaPipe's operators", read: readMediaPipe, strides: [1, 5], onGpu: 1 },
   {
     title: 'random ONNX graphs',
     read: () => readCases('random_models.py', [], seeds),
@@ -125,3 +137,9 @@ for (const { title, read, compare = closely, strides, onGpu } of TABLES) {
     });
   }
 }
+
+test("MediaPipe's face mesh with irises needs no CPU", async () => {
+  const model = await load(decode(allOfMediaPipe().find(isFaceMesh).model), { backends: ['GpuAcc'] });
+  assert.deepEqual(model.backends, ['GpuAcc']);
+  model.dispose();
+});

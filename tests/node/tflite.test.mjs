@@ -32,11 +32,11 @@ for (const [name, ...expected] of [
   test(`${name} is refused by name`, () => assert.rejects(runtime.load(models[name]), failure(...expected)));
 }
 
-test("the schema's newer operators are refused by name", async () => {
-  const newer = all.filter(({ name }) => name.startsWith('newer '));
-  assert.ok(newer.length > 40);
-  await checkAll(newer, ({ name }) =>
-    assert.rejects(runtime.load(models[name]), failure('unsupported', name.replace('newer ', ''))),
+test("the schema's other operators are refused by name", async () => {
+  const lacking = all.filter(({ name }) => name.startsWith('lacking '));
+  assert.ok(lacking.length > 40);
+  await checkAll(lacking, ({ name }) =>
+    assert.rejects(runtime.load(models[name]), failure('unsupported', name.replace('lacking ', ''))),
   );
 });
 

@@ -12,6 +12,7 @@ constinit const RareReaders kRareReaders = {
     .addNarrowInitializer = onnx::AddNarrowInitializer,
     .lowerWithNarrowTypes = onnx::LowerWithNarrowTypes,
     .encodeNarrowOutput = onnx::EncodeNarrowOutput,
+    .makeTfLiteParts = tflite::MakeRareParts,
 };
 
 }  // namespace weft

@@ -23,8 +23,9 @@ struct Body {
   BindingId inputs = 0;
 };
 
-std::vector<Value> If(const Node& node) {
-  const auto& options = node.GetOptions<IfOptions>();
+}  // namespace
+
+std::vector<Value> LowerIf(const Node& node, int64_t thenGraph, int64_t elseGraph) {
   const auto branch = [&](int64_t graph) {
     Body body;
     std::vector<Value> arguments;
@@ -34,8 +35,15 @@ std::vector<Value> If(const Node& node) {
     body.AddOutputs(node.graphs->Inline(graph, body.network.get(), arguments));
     return body.network;
   };
-  return OutputsOf(node.AddLayer(IfDescriptor{branch(options.then_graph()), branch(options.else_graph())},
-                                 {node.inputs.begin(), node.inputs.end()}));
+  return OutputsOf(
+      node.AddLayer(IfDescriptor{branch(thenGraph), branch(elseGraph)}, {node.inputs.begin(), node.inputs.end()}));
+}
+
+namespace {
+
+std::vector<Value> If(const Node& node) {
+  const auto& options = node.GetOptions<IfOptions>();
+  return LowerIf(node, options.then_graph(), options.else_graph());
 }
 
 std::vector<Value> While(const Node& node) {
@@ -73,7 +81,7 @@ std::vector<Value> While(const Node& node) {
   }
 }
 
-constexpr Lowering kLowerings[] = {{"IF", nullptr, If}, {"WHILE", nullptr, While}};
+constexpr Lowering kLowerings[] = {{"IF", nullptr, If, Lowering::Raw}, {"WHILE", nullptr, While, Lowering::Raw}};
 
 }  // namespace
 

@@ -1,5 +1,6 @@
 #include "formats/tflite/file.h"
 
+#include "formats/rare_readers.h"
 #include "formats/tflite/sparsity.h"
 #include "graph/operation.h"
 
@@ -9,9 +10,9 @@ std::string NameOf(const TensorEntry& tensor) { return flatbuffers::GetString(te
 
 std::optional<DataType> TypeOf(const TensorEntry& tensor) {
   using enum DataType;
-  static constexpr std::optional<DataType> kTypes[] = {Float32, Float16, Int32,   Uint8,  Int64,   {},
-                                                       Bool,    Int16,   Float32, Int8,   Float64, {},
-                                                       Uint64,  {},      {},      Uint32, Uint16};
+  static constexpr std::optional<DataType> kTypes[] = {Float32, Float16, Int32,  Uint8,   Int64, {},     Bool,
+                                                       Int16,   Float32, Int8,   Float64, {},    Uint64, Int32,
+                                                       {},      Uint32,  Uint16, Int8,    {},    Int8,   Uint8};
   return tensor.type() < std::size(kTypes) ? kTypes[tensor.type()] : std::nullopt;
 }
 
@@ -20,11 +21,15 @@ bool IsComplex(const TensorEntry& tensor) {
   return tensor.type() == kComplex64;
 }
 
+bool IsPacked(const TensorEntry& tensor) {
+  return tensor.type() >= kInt4 || (tensor.quantization() != nullptr && tensor.quantization()->details_kind() != 0);
+}
+
 const char* UnsupportedKindOf(const TensorEntry& tensor) {
   const std::optional<DataType> type = TypeOf(tensor);
-  if (!type) return "string, complex128, resource, variant, bfloat16, float8 or narrower than 8 bits";
-  if (tensor.quantization() != nullptr && tensor.quantization()->details_kind() != 0)
-    return "quantized in blocks, along several axes or in a custom way";
+  if (!type) return "string, complex128, variant, bfloat16 or float8";
+  const uint8_t details = tensor.quantization() != nullptr ? tensor.quantization()->details_kind() : 0;
+  if (details != 0 && details != kBlockwise) return "quantized along several axes or in a custom way";
   return tensor.external_buffer() != 0 ? "stored in another file" : nullptr;
 }
 
@@ -38,6 +43,13 @@ File::File(std::span<const std::byte> bytes) : expansion(bytes.size()), buffer_(
   Require(buffer_.Passes(VerifyModelBuffer), "its ", bytes.size(), " bytes are damaged or cut short");
   constexpr uint32_t kVersion = 3;
   Require(Root().version() == kVersion, "its version must be ", kVersion, ", but is ", Root().version());
+  if (rareReaders != nullptr) rare = rareReaders->makeTfLiteParts();
+}
+
+std::span<const std::byte> File::BytesOf(const TensorEntry& tensor) const {
+  if (tensor.buffer() == 0) return {};
+  const Buffer& buffer = At(Root().buffers(), tensor.buffer(), "buffer");
+  return BytesAt(buffer.data(), buffer.offset(), buffer.size(), Text("the tensor '", NameOf(tensor), "'"));
 }
 
 std::string File::ReadText(const flatbuffers::String* text) {
@@ -55,11 +67,7 @@ Tensor File::ReadConstant(const TensorEntry& tensor) {
   Tensor constant(InfoOf(tensor));
   const TensorInfo& info = constant.info;
   CheckLimits(info);
-  std::span<const std::byte> bytes;
-  if (tensor.buffer() != 0) {
-    const Buffer& buffer = At(Root().buffers(), tensor.buffer(), "buffer");
-    bytes = BytesAt(buffer.data(), buffer.offset(), buffer.size(), Text("the tensor '", NameOf(tensor), "'"));
-  }
+  const std::span<const std::byte> bytes = BytesOf(tensor);
   const bool isSparse = tensor.sparsity() != nullptr;
   Require(isSparse || bytes.size() == info.ByteCount(), "no operator has written the tensor '", NameOf(tensor), "', ",
           info, ", and the file holds ", bytes.size(), " bytes for it");

@@ -8,6 +8,14 @@
 #include "layers/control_flow.h"
 
 namespace weft::tflite {
+namespace {
+
+[[noreturn]] void RefusePacked(const TensorEntry& tensor) {
+  Fail(ErrorCode::Unsupported, "the tensor '", NameOf(tensor),
+       "' has under 8 bits or a scale for each block, which only constants may");
+}
+
+}  // namespace
 
 GraphReader::GraphReader(File& file, const ParseOptions& options, int64_t graph, Network& network, int depth)
     : file_(&file),
@@ -29,6 +37,7 @@ GraphReader::GraphReader(File& file, const ParseOptions& options, int64_t graph,
 
 void GraphReader::Define(int64_t index, OutputSlot& slot) {
   slot.name = NameOf(TensorAt(index));
+  if (IsPacked(TensorAt(index))) RefusePacked(TensorAt(index));
   Require(std::exchange(values_[static_cast<size_t>(index)], &slot) == nullptr, "the tensor '", slot.name,
           "' is written twice, or read before it is written");
   if (slot.GetLayer().GetType() != LayerType::Constant) DeclareQuantization(slot, TensorAt(index));
@@ -43,7 +52,11 @@ Value GraphReader::ValueAt(int64_t index) {
   if (Value value = values_[static_cast<size_t>(index)]) return value;
   RequireReal(index);
   if (tensor.is_variable()) Fail(ErrorCode::Unsupported, "the tensor '", NameOf(tensor), "' is a variable");
-  Value constant = Builder(*network_, NameOf(tensor)).Constant(file_->ReadConstant(tensor));
+  const Composer composer(*network_, NameOf(tensor));
+  if (IsPacked(tensor) && file_->rare)
+    return values_[static_cast<size_t>(index)] = file_->rare->AddPacked(*file_, *this, composer, tensor);
+  if (IsPacked(tensor)) RefusePacked(tensor);
+  Value constant = composer.Constant(file_->ReadConstant(tensor));
   constant->GetLayer().isAuxiliary = false;
   Define(index, *constant);
   return constant;
@@ -151,17 +164,17 @@ std::vector<Value> GraphReader::LowerParts(Node node, const std::string& kind, c
 }
 
 // They hold floats, whatever their type in the file, so that all start from zeros.
-Ints GraphReader::ExposeVariables(Node& node, const Ints& inputs) {
+Ints GraphReader::ExposeVariables(Node& node, const Ints& inputs, bool isAlwaysKept) {
   Ints exposed;
-  for (size_t i = 0; i < inputs.size() && options_->exposesVariables; ++i) {
+  for (size_t i = 0; i < inputs.size() && (isAlwaysKept || options_->exposesVariables); ++i) {
     const int64_t index = inputs[i];
     if (index == -1 || node.inputs[i] != nullptr) continue;
     if (depth_ > 0) Fail(ErrorCode::Unsupported, "a variable of a subgraph can't be kept as state");
-    Value& latest = variables_[index];
+    auto& [suffix, latest] = variables_[index];
     if (latest == nullptr) {
+      suffix = Text(isAlwaysKept ? ".variable." : ".", index);
       const auto id = static_cast<BindingId>(std::ssize(inputs_) + index);
-      latest =
-          &network_->AddInputLayer(id, {.shape = InfoOf(TensorAt(index)).shape}, Text("past.", index))->GetOutputSlot();
+      latest = &network_->AddInputLayer(id, {.shape = InfoOf(TensorAt(index)).shape}, "past" + suffix)->GetOutputSlot();
     }
     node.inputs[i] = latest;
     exposed.push_back(index);
@@ -173,26 +186,30 @@ void GraphReader::AddOperator(const Operator& entry) {
   const std::string kind = KindOf(entry);
   const Ints inputs = ToInts(entry.inputs());
   const Ints outputs = ToInts(entry.outputs());
-  Require(!outputs.empty(), "an operator ", kind, " has no outputs");
-  const std::string name = NameOf(TensorAt(outputs.front()));
+  const Lowering* lowering = ChooseLowering(kind, *options_);
+  const Lowering::Kind traits = lowering != nullptr ? lowering->kind : Lowering::Plain;
+  Require(!outputs.empty() || traits == Lowering::Raw, "an operator ", kind, " has no outputs");
+  const std::string name = outputs.empty() ? kind : NameOf(TensorAt(outputs.front()));
   try {
     // Each operand may get layers that have the operator's name, and is compared with each result.
     file_->expansion.ChargeBytes(name.size() + kind.size() + outputs.size(), inputs.size() + outputs.size());
     Node node(Composer(*network_, name), entry);
     node.graphs = this;
+    node.file = file_;
     node.customOptions = file_->CustomOptionsOf(entry);
     node.inputTensors = UseTensors(inputs);
     const std::vector<const TensorEntry*> outputTensors = UseTensors(outputs);
     for (const int64_t index : inputs) {
-      const bool isAbsent = index == -1 || (TensorAt(index).is_variable() && kind == "UNIDIRECTIONAL_SEQUENCE_LSTM");
+      const bool isAbsent =
+          index == -1 || (TensorAt(index).is_variable() && lowering != nullptr && lowering->HasVariables());
       node.inputs.push_back(isAbsent ? nullptr : ValueAt(index));
     }
     for (const int64_t index : outputs) node.outputInfos.push_back(InfoOf(TensorAt(index)));
-    if (ChooseLowering(kind, *options_) != nullptr) DequantizeOperands(node, kind, node.inputTensors, outputTensors);
-    const Ints variables = ExposeVariables(node, inputs);
+    if (lowering != nullptr) DequantizeOperands(node, *lowering, node.inputTensors, outputTensors);
+    const Ints variables = ExposeVariables(node, inputs, traits == Lowering::Step);
     std::vector<Value> results = LowerParts(node, kind, inputs, outputs);
     for (size_t i = 0; i < variables.size() && results.size() > outputs.size(); ++i) {
-      variables_[variables[i]] = results[outputs.size()];
+      variables_[variables[i]].latest = results[outputs.size()];
       results.erase(results.begin() + std::ssize(outputs));
     }
     Require(results.size() == outputs.size(), "it must have ", results.size(), " outputs, but has ", outputs.size());

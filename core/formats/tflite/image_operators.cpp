@@ -42,29 +42,16 @@ Value Conv3D(const Node& node) {
   return node.Activate(options.activation(), node.Add(convolution, {node.Input(), weights, node.Bias(2)}));
 }
 
-/// The padding is that of the convolution which would take `output` back to the input.
-Value SpreadTo(const Node& node, size_t input, size_t bias, const Shape& output, const Ints& strides, bool isSame) {
-  Require(output.size() == 4 && strides[0] > 0 && strides[1] > 0, "the output ", output, " or the strides ", strides,
-          " are not valid");
-  TransposeConvolutionDescriptor descriptor{.strides = strides};
-  for (size_t axis = 1; axis <= 2; ++axis) {
-    const int64_t stride = strides[axis - 1];
-    const int64_t kernel = node.InputShape(1, 4)[axis];
-    const int64_t covered = RoundUp(output[axis], stride) - stride + kernel;
-    const int64_t before = isSame ? std::max<int64_t>(covered - output[axis], 0) / 2 : 0;
-    const int64_t spare = ((node.InputShape(input, 4)[axis] - 1) * stride) + kernel - before - output[axis];
-    descriptor.padBefore.push_back(before);
-    descriptor.padAfter.push_back(std::max<int64_t>(spare, 0));
-    descriptor.outputPadding.push_back(std::max<int64_t>(-spare, 0));
-  }
-  return node.Add(descriptor, {node.Input(input), node.Input(1), node.Bias(bias)});
+Value SpreadImage(const Node& node, size_t input, size_t bias, const Shape& output, const Ints& strides, bool isSame) {
+  return SpreadTo(node, {.strides = strides, .dilations = {1, 1}}, {node.Input(input), node.Input(1), node.Bias(bias)},
+                  output, isSame);
 }
 
 Value TransposeConv(const Node& node) {
   const auto& options = node.GetOptions<TransposeConvOptions>();
   const bool isSame = PaddingOf(options.padding()) == weft::Padding::Same;
   return node.Activate(options.activation(),
-                       SpreadTo(node, 2, 3, node.InputInts(0), {options.stride_h(), options.stride_w()}, isSame));
+                       SpreadImage(node, 2, 3, node.InputInts(0), {options.stride_h(), options.stride_w()}, isSame));
 }
 
 /// MediaPipe's own operator, whose options are a C structure.
@@ -90,7 +77,7 @@ Value Convolution2DTransposeBias(const Node& node) {
     if (output[axis] < least || output[axis] >= least + stride)
       output[axis] = options.padding == kSame ? start + stride : least;
   }
-  return SpreadTo(node, 0, 2, output, strides, options.padding == kSame);
+  return SpreadImage(node, 0, 2, output, strides, options.padding == kSame);
 }
 
 Value Pool(const Node& node, PoolingFunction function, bool ofSquares = false) {
@@ -158,6 +145,26 @@ constexpr Lowering kLowerings[] = {
 };
 
 }  // namespace
+
+Value SpreadTo(const Node& node, TransposeConvolutionDescriptor descriptor, const Producers& inputs,
+               const Shape& output, bool isSame) {
+  const Ints& strides = descriptor.strides;
+  const size_t rank = strides.size() + 2;
+  Require(output.size() == rank && std::ranges::min(strides) > 0, "the output ", output, " or the strides ", strides,
+          " are not valid");
+  for (size_t axis = 1; axis + 1 < rank; ++axis) {
+    const int64_t stride = strides[axis - 1];
+    const int64_t kernel = ((common::FixedShape(inputs[1].slot, rank)[axis] - 1) * descriptor.dilations[axis - 1]) + 1;
+    const int64_t covered = RoundUp(output[axis], stride) - stride + kernel;
+    const int64_t before = isSame ? std::max<int64_t>(covered - output[axis], 0) / 2 : 0;
+    const int64_t spare =
+        ((common::FixedShape(inputs[0].slot, rank)[axis] - 1) * stride) + kernel - before - output[axis];
+    descriptor.padBefore.push_back(before);
+    descriptor.padAfter.push_back(std::max<int64_t>(spare, 0));
+    descriptor.outputPadding.push_back(std::max<int64_t>(-spare, 0));
+  }
+  return node.Add(descriptor, inputs);
+}
 
 std::span<const Lowering> ImageLowerings() { return kLowerings; }
 

@@ -24,20 +24,13 @@ std::vector<Value> Unique(const Node& node) {
   return {outputs[0], node.Cast(outputs[2], node.outputInfos.back().type)};
 }
 
-Value AddInto(const Node& node, Value shape, Value indices, Value updates) {
-  return node.Add(ScatterDescriptor{.operation = ScatterOperation::Add}, node.Fill(shape, 0, common::TypeOf(updates)),
-                  indices, updates);
+Value ScatterInto(const Node& node, Value shape, Value indices, Value updates,
+                  ScatterOperation operation = ScatterOperation::Add, double fill = 0) {
+  return node.Add(ScatterDescriptor{.operation = operation}, node.Fill(shape, fill, common::TypeOf(updates)), indices,
+                  updates);
 }
 
-/// Without a count, the ids are sorted and the last one tells. A negative id leaves its row out.
-Value SegmentSum(const Node& node) {
-  Value ids = node.InputList(1);
-  Value count = node.inputs.size() > 2 ? node.Reshape(node.InputList(2), Shape{1})
-                                       : node.Plus(node.Slice(ids, 0, -1, Node::kEnd), 1);
-  Value shape = node.Join({node.Plus(count, 1), node.Sizes(node.Input(), RankOf(ids))});
-  Value rows = node.Unsqueeze(node.Binary(BinaryOperation::Maximum, node.Plus(ids, 1), 0), -1);
-  return node.Slice(AddInto(node, shape, rows, node.Input()), 0, 1, Node::kEnd);
-}
+Value SegmentSum(const Node& node) { return LowerSegments(node, ScatterOperation::Add, 0); }
 
 Value PositionOfExtreme(const Node& node, bool isLargest) {
   return common::PositionOfExtreme(node, node.Input(), node.InputInts(1, 1)[0], isLargest, node.outputInfos[0].type);
@@ -70,7 +63,7 @@ constexpr Lowering kLowerings[] = {
     {"LESS_EQUAL", Compare<ComparisonOperation::LessOrEqual>},
     {"NOT_EQUAL", Compare<ComparisonOperation::NotEqual>},
     {"ONE_HOT", OneHot},
-    {"SCATTER_ND", [](const Node& node) { return AddInto(node, node.InputList(2), node.Input(0), node.Input(1)); }},
+    {"SCATTER_ND", [](const Node& node) { return ScatterInto(node, node.InputList(2), node.Input(0), node.Input(1)); }},
     {"SEGMENT_SUM", SegmentSum},
     {"SELECT", SelectRows},
     {"SELECT_V2", [](const Node& node) { return Select(node, node.Input()); }},
@@ -81,6 +74,16 @@ constexpr Lowering kLowerings[] = {
 };
 
 }  // namespace
+
+// Without a count, the ids are sorted and the last one tells. A negative id leaves its row out.
+Value LowerSegments(const Node& node, ScatterOperation operation, double empty) {
+  Value ids = node.InputList(1);
+  Value count = node.inputs.size() > 2 ? node.Reshape(node.InputList(2), Shape{1})
+                                       : node.Plus(node.Slice(ids, 0, -1, Node::kEnd), 1);
+  Value shape = node.Join({node.Plus(count, 1), node.Sizes(node.Input(), RankOf(ids))});
+  Value rows = node.Unsqueeze(node.Binary(BinaryOperation::Maximum, node.Plus(ids, 1), 0), -1);
+  return node.Slice(ScatterInto(node, shape, rows, node.Input(), operation, empty), 0, 1, Node::kEnd);
+}
 
 std::span<const Lowering> LogicLowerings() { return kLowerings; }
 

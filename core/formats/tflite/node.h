@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "formats/common/operators.h"
+#include "formats/common/lstm.h"
 #include "formats/tflite/file.h"
 
 namespace weft::tflite {
@@ -26,6 +26,8 @@ class Graphs {
 class Node : public Composer {
  public:
   Node(const Composer& composer, const Operator& entry) : Composer(composer), entry_(&entry) {}
+
+  const Operator& Entry() const { return *entry_; }
 
   /// Throws if the input is missing.
   Value Input(size_t index = 0) const;
@@ -62,6 +64,7 @@ class Node : public Composer {
   std::vector<const TensorEntry*> inputTensors;
   std::span<const std::byte> customOptions;
   const Graphs* graphs = nullptr;
+  File* file = nullptr;
   /// As the file declares them. Converters leave stale shapes behind, so those are inferred where they can be.
   std::vector<TensorInfo> outputInfos;
 
@@ -73,10 +76,37 @@ class Node : public Composer {
 
 /// Adds an operator's layers and returns its output or outputs. One of the two functions is set.
 struct Lowering {
+  enum Kind : uint8_t {
+    Plain,
+    /// It gets quantized tensors as integers, and may have no outputs.
+    Raw,
+    /// It runs over a whole sequence. Its variable tensors are kept between runs if they are exposed.
+    Sequence,
+    /// It takes one step in each run, so its variable tensors are always kept.
+    Step,
+  };
+
+  bool HasVariables() const { return kind >= Sequence; }
+
   std::string_view name;
   Value (*lowerOne)(const Node&) = nullptr;
   std::vector<Value> (*lowerMany)(const Node&) = nullptr;
+  Kind kind = Plain;
 };
+
+// What common operators share with rare ones.
+
+/// Runs one of two graphs on the inputs that follow the condition.
+std::vector<Value> LowerIf(const Node& node, int64_t thenGraph, int64_t elseGraph);
+/// Takes the weights and states from inputs that are laid out as UNIDIRECTIONAL_SEQUENCE_LSTM's. Gives every step's
+/// hidden state, and then the new values of those states that are exposed variables.
+std::vector<Value> LowerLstm(const Node& node, common::Lstm lstm);
+/// Combines the rows of input 0 that have the same id in input 1. A segment with no rows is `empty`.
+Value LowerSegments(const Node& node, ScatterOperation operation, double empty);
+/// A transposed convolution with the descriptor's strides and dilations. The padding is that of the convolution which
+/// would take `output` back to the input.
+Value SpreadTo(const Node& node, TransposeConvolutionDescriptor descriptor, const Producers& inputs,
+               const Shape& output, bool isSame);
 
 std::span<const Lowering> ControlFlowLowerings();
 std::span<const Lowering> DetectionLowerings();

@@ -49,8 +49,7 @@ Value DequantizeBias(const Node& node, Value bias, const TensorEntry& input, con
 bool IgnoresScales(std::string_view kind, const std::vector<const TensorEntry*>& inputs,
                    const std::vector<const TensorEntry*>& outputs) {
   const bool hasFault = !std::ranges::all_of(inputs, HasUsableScales) || !std::ranges::all_of(outputs, HasUsableScales);
-  return kind == "IF" || kind == "WHILE" || kind == "CAST" || kind == "BITCAST" ||
-         (OnlyMoves(kind) && hasFault && kind != "EMBEDDING_LOOKUP");
+  return kind == "CAST" || kind == "BITCAST" || (OnlyMoves(kind) && hasFault && kind != "EMBEDDING_LOOKUP");
 }
 
 }  // namespace
@@ -73,13 +72,14 @@ weft::Quantization QuantizationOf(const TensorEntry& tensor) {
   return quantization;
 }
 
-void DequantizeOperands(Node& node, std::string_view kind, const std::vector<const TensorEntry*>& inputs,
+void DequantizeOperands(Node& node, const Lowering& lowering, const std::vector<const TensorEntry*>& inputs,
                         const std::vector<const TensorEntry*>& outputs) {
-  if (IgnoresScales(kind, inputs, outputs)) return;
+  const std::string_view kind = lowering.name;
+  if (lowering.kind == Lowering::Raw || IgnoresScales(kind, inputs, outputs)) return;
   const bool isConvolution = IsAmong(kind, "CONV_2D, DEPTHWISE_CONV_2D, TRANSPOSE_CONV");
   const bool isProduct = isConvolution || kind == "FULLY_CONNECTED";
   const size_t data = kind == "TRANSPOSE_CONV" ? 2 : 0;
-  const bool isHybrid = isProduct || kind == "UNIDIRECTIONAL_SEQUENCE_LSTM"
+  const bool isHybrid = isProduct || lowering.HasVariables()
                             ? IsFloat(common::TypeOf(node.Input(data)))
                             : kind == "EMBEDDING_LOOKUP" && IsFloat(node.outputInfos[0].type);
   const size_t biasSlot = data == 0 ? 2 : 3;

@@ -8,7 +8,7 @@ namespace weft::tflite {
 weft::Quantization QuantizationOf(const TensorEntry& tensor);
 
 /// Makes the node's quantized inputs and declared outputs float32. There is an entry, or null, for each of them.
-void DequantizeOperands(Node& node, std::string_view kind, const std::vector<const TensorEntry*>& inputs,
+void DequantizeOperands(Node& node, const Lowering& lowering, const std::vector<const TensorEntry*>& inputs,
                         const std::vector<const TensorEntry*>& outputs);
 
 /// Turns a float32 result into the tensor that the file declares, if that is quantized.

@@ -1,23 +1,15 @@
 #include <algorithm>
 
-#include "formats/common/lstm.h"
 #include "formats/tflite/quantization.h"
 #include "graph/quantizing.h"
 
 namespace weft::tflite {
-namespace {
 
-std::vector<Value> SequenceLstm(const Node& node) {
+std::vector<Value> LowerLstm(const Node& node, common::Lstm lstm) {
   constexpr size_t kHidden = 18;
   constexpr size_t kCell = 19;
-  const auto& options = node.GetOptions<SequenceLstmOptions>();
-  if (options.is_diagonal()) Fail(ErrorCode::Unsupported, "diagonal recurrent weights are not supported");
   Require(node.inputs.size() > kCell && node.inputTensors[kHidden] != nullptr && node.inputTensors[kCell] != nullptr,
           "its states are missing");
-  common::Lstm lstm{.activation = static_cast<int64_t>(options.activation()),
-                    .cellClip = options.cell_clip(),
-                    .projectionClip = options.projection_clip(),
-                    .isTimeMajor = options.time_major()};
   for (size_t i = 0; i < lstm.tensors.size(); ++i) lstm.tensors[i] = node.OptionalInput(i + (i + 1 < kHidden ? 1 : 3));
   const auto stepsOf = [&](size_t input, DataType type) {
     weft::Quantization steps = QuantizationOf(*node.inputTensors[input]);
@@ -36,6 +28,17 @@ std::vector<Value> SequenceLstm(const Node& node) {
     results.push_back(node.Reshape(last[state - kHidden], node.InputShape(state)));
   }
   return results;
+}
+
+namespace {
+
+std::vector<Value> SequenceLstm(const Node& node) {
+  const auto& options = node.GetOptions<SequenceLstmOptions>();
+  if (options.is_diagonal()) Fail(ErrorCode::Unsupported, "diagonal recurrent weights are not supported");
+  return LowerLstm(node, {.activation = static_cast<int64_t>(options.activation()),
+                          .cellClip = options.cell_clip(),
+                          .projectionClip = options.projection_clip(),
+                          .isTimeMajor = options.time_major()});
 }
 
 Value ReverseSequence(const Node& node) {
@@ -65,7 +68,7 @@ constexpr Lowering kLowerings[] = {
     {"REAL", [](const Node& node) { return node.Input(0); }},
     {"REVERSE_SEQUENCE", ReverseSequence},
     {"RFFT2D", nullptr, RealFourier},
-    {"UNIDIRECTIONAL_SEQUENCE_LSTM", nullptr, SequenceLstm},
+    {"UNIDIRECTIONAL_SEQUENCE_LSTM", nullptr, SequenceLstm, Lowering::Sequence},
 };
 
 }  // namespace

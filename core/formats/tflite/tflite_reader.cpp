@@ -62,7 +62,8 @@ TensorInfo InputInfoOf(const TensorEntry& tensor, const std::string& key, const 
 Network ReadMainGraph(File& file, const ParseOptions& options) {
   const Signature* signature = options.signature ? &FindSignature(file, *options.signature) : nullptr;
   Network network;
-  GraphReader reader(file, options, signature != nullptr ? signature->graph() : 0, network);
+  const int64_t graph = signature != nullptr ? signature->graph() : 0;
+  GraphReader reader(file, options, graph, network);
 
   const Ints& inputs = reader.Inputs();
   std::vector<std::string> keys = KeysOf(file, reader, inputs, signature != nullptr ? signature->inputs() : nullptr);
@@ -76,6 +77,7 @@ Network ReadMainGraph(File& file, const ParseOptions& options) {
     reader.Define(inputs[i], network.AddInputLayer(static_cast<BindingId>(i), info, keys[i])->GetOutputSlot());
   }
 
+  if (file.rare) file.rare->BeginMainGraph(file, options, reader, graph, network);
   reader.AddOperators();
 
   const Ints& outputs = reader.Outputs();
@@ -84,8 +86,10 @@ Network ReadMainGraph(File& file, const ParseOptions& options) {
   for (size_t i = 0; i < outputs.size(); ++i) {
     network.AddOutputLayer(static_cast<BindingId>(i), reader.ValueAt(outputs[i]), keys[i]);
   }
-  for (const auto& [index, value] : reader.Variables())
-    network.AddOutputLayer(static_cast<BindingId>(std::ssize(outputs) + index), value, Text("present.", index));
+  for (const auto& [index, variable] : reader.Variables())
+    network.AddOutputLayer(static_cast<BindingId>(std::ssize(outputs) + index), variable.latest,
+                           "present" + variable.suffix);
+  if (file.rare) file.rare->EndMainGraph(network);
   return network;
 }
 

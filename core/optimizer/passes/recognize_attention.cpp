@@ -159,6 +159,7 @@ Value Recognize(const Builder& builder, Layer& layer) {
   const MatMulDescriptor& first = *MadeBy<MatMulDescriptor>(scores.product);
   if (first.transposeA) query = SwapLastAxes(builder, query);
   if (!first.transposeB) key = SwapLastAxes(builder, key);
+  *attention.scale *= PeelFactor(key).value_or(1);
   if (second->transposeB) value = SwapLastAxes(builder, value);
   if (Value keys = UnrepeatHeads(key), values = UnrepeatHeads(value);
       keys && values && ShapeOf(keys)[1] == ShapeOf(values)[1]) {

@@ -1,6 +1,7 @@
 """Float TFLite operators. ai-edge-litert gives the expected values."""
 
 import itertools
+import pathlib
 import struct
 
 import numpy as np
@@ -189,11 +190,12 @@ def unusual():
     model, last = small()
     model.add("Mine", [model.add("LSH_PROJECTION", [model.add("SKIP_GRAM", [last])])], {"custom": b""})
     emit("unknownOperators", model, [])
+    listed = (pathlib.Path(__file__).parents[3] / "docs/operators.md").read_text().split("generated: tflite")[1].split("<!--")[0]
     for name, code in vars(schema.BuiltinOperator).items():
-        if name.isupper() and code > schema.BuiltinOperator.RIGHT_SHIFT:
+        if name.isupper() and f"`{name}`" not in listed and name not in ["CUSTOM", "PLACEHOLDER_FOR_GREATER_OP_CODES"]:
             model, last = small()
             model.add(name, [last])
-            emit(f"newer {name}", model, [])
+            emit(f"lacking {name}", model, [])
     model, last = small()
     model.add("Mine", [last], {"custom": b"\x03"})
     emit("custom", model, [])

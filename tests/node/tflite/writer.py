@@ -7,6 +7,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from flatbuffers import flexbuffers
 
 sys.path.append(str(pathlib.Path(__file__).parent.parent / "onnx"))
 from cases import emit  # noqa: E402
@@ -20,11 +21,32 @@ def table(kind, **fields):
     return made
 
 
+def run_in_turn(content, feeds, kernels=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES):
+    """Each feed with its results, from one interpreter, which keeps its variables."""
+    interpreter = Interpreter(model_content=content, experimental_op_resolver_type=kernels)
+    interpreter.allocate_tensors()
+    runs = []
+    for feed in feeds:
+        for port in interpreter.get_input_details():
+            interpreter.set_tensor(port["index"], feed[port["name"]])
+        interpreter.invoke()
+        runs.append((feed, {port["name"]: interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()}))
+    return runs
+
+
+class Written:
+    """A file that another tool wrote, for `emit`."""
+
+    def __init__(self, content):
+        self.SerializeToString = lambda: bytes(content)
+
+
 class Graph:
     def __init__(self, main=None):
         """With `main`, it is a further graph of that one's model."""
         self.graph = table("SubGraph", tensors=[], operators=[], inputs=[], outputs=[])
         self.model = main.model if main else table("Model", version=3, subgraphs=[], buffers=[table("Buffer")], operatorCodes=[])
+        self.index = len(self.model.subgraphs)
         self.model.subgraphs.append(self.graph)
         self.feed = {}
 
@@ -34,7 +56,7 @@ class Graph:
             scales = np.atleast_1d(scale).astype(np.float32)
             zeros = np.broadcast_to(zero, scales.shape).astype(np.int64)
             fields["quantization"] = table("QuantizationParameters", scale=scales, zeroPoint=zeros, quantizedDimension=axis)
-        kind = getattr(schema.TensorType, np.dtype(dtype).name.upper())
+        kind = getattr(schema.TensorType, dtype if isinstance(dtype, str) else np.dtype(dtype).name.upper())
         self.graph.tensors.append(table("Tensor", type=kind, shape=list(shape), name=name or f"t{index}", **fields))
         return index
 
@@ -52,21 +74,26 @@ class Graph:
         self.feed[self.graph.tensors[index].name] = array
         return index
 
-    def operator(self, kind, inputs, output, options=None, custom=None, **fields):
+    def operator(self, kind, inputs, output, options=None, custom=None, version=None, **fields):
         """The last operator's output or outputs are the model's. `custom` is the options of a custom operator."""
         code = getattr(schema.BuiltinOperator, kind if custom is None else "CUSTOM")
         codes = self.model.operatorCodes
         codes.append(table("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127)))
-        codes[-1].version = 2 if kind == "BROADCAST_TO" else 1
+        codes[-1].version = version or (2 if kind == "BROADCAST_TO" else 1)
         self.graph.outputs = output if isinstance(output, list) else [output]
         entry = table("Operator", opcodeIndex=len(codes) - 1, inputs=inputs, outputs=self.graph.outputs)
         if custom is not None:
             codes[-1].customCode, entry.customOptions = kind, list(custom)
         if options:
-            entry.builtinOptionsType = getattr(schema.BuiltinOptions, f"{options}Options")
-            entry.builtinOptions = table(f"{options}Options", **fields)
+            union = "Options" if hasattr(schema.BuiltinOptions, f"{options}Options") else "Options2"
+            setattr(entry, f"builtin{union}Type", getattr(getattr(schema, f"Builtin{union}"), f"{options}Options"))
+            setattr(entry, f"builtin{union}", table(f"{options}Options", **fields))
         self.graph.operators.append(entry)
         return output
+
+    def composite(self, name, inputs, output, decomposition):
+        fields = dict(name=name, decompositionSubgraphIndex=decomposition.index, compositeAttributes=list(flexbuffers.Dumps({})))
+        return self.operator("STABLEHLO_COMPOSITE", inputs, output, "StableHLOComposite", **fields)
 
     def SerializeToString(self):
         builder = flatbuffers.Builder()
@@ -91,6 +118,9 @@ class Graph:
         interpreter = Interpreter(model_content=self.SerializeToString(), experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
         run = interpreter.get_signature_runner(key)
         emit(f"signature {key} {options}", self, [(feed, run(**feed)) for feed in feeds], options=dict(signature=key, **options))
+
+    def check_runs(self, name, feeds, kernels=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES, **details):
+        emit(name, self, run_in_turn(self.SerializeToString(), feeds, kernels), **details)
 
     def refuse(self, name, *words):
         emit(name, self, [], words=words)

@@ -1,6 +1,7 @@
 #include "formats/tflite/rare/rare_operators.h"
 
 #include "formats/common/lowering_lists.h"
+#include "formats/tflite/rare/parts.h"
 
 namespace weft::tflite {
 
@@ -14,5 +15,7 @@ const Lowering* FindRareLowering(std::string_view name) {
   static const std::vector<const Lowering*> kAll = ListRareLowerings();
   return common::FindNamed(kAll, name);
 }
+
+std::unique_ptr<RareParts> MakeRareParts() { return std::make_unique<Parts>(); }
 
 }  // namespace weft::tflite

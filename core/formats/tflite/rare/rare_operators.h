@@ -8,7 +8,14 @@ namespace weft::tflite {
 
 // clang-format off
 #define WEFT_RARE_TFLITE_LOWERINGS(X) \
-  /* In the order of their names. */
+  X(Audio)                            \
+  X(Composite)                        \
+  X(MediaPipe)                        \
+  X(PackedWeight)                     \
+  X(Recurrent)                        \
+  X(StableHlo)                        \
+  X(TensorFlow)                       \
+  X(Variable)
 // clang-format on
 
 #define WEFT_DECLARE(Name) std::span<const Lowering> Name##Lowerings();
@@ -18,5 +25,6 @@ WEFT_RARE_TFLITE_LOWERINGS(WEFT_DECLARE)
 std::vector<const Lowering*> ListRareLowerings();
 /// Null if there is none. One with the name of a common lowering takes its place, and may call it.
 const Lowering* FindRareLowering(std::string_view name);
+std::unique_ptr<RareParts> MakeRareParts();
 
 }  // namespace weft::tflite
