@@ -99,12 +99,7 @@ void UnloadNetwork(Address handle) {
 
 std::string PortsToJson(const std::vector<Port>& ports) {
   std::vector<std::string> items;
-  for (const Port& port : ports) {
-    json::Members members = json::MembersOf(port.info);
-    members.emplace(members.begin(), "name", json::String(port.key));
-    members.emplace_back("bindingId", json::Integer(port.bindingId));
-    items.push_back(json::Object(members));
-  }
+  for (const Port& port : ports) items.push_back(json::PortOf(*port.layer, port.info));
   return json::Array(items);
 }
 

@@ -186,7 +186,7 @@ Network Specialize(const Network& network, const FixedInputs& inputs) {
     return Builder(fixed, input.GetName()).Constant(constant->second);
   };
   Copier(fixed).CopyNetwork(checked, addInput, [&](const Layer& output, Value value) {
-    fixed.AddOutputLayer(BindingIdOf(output), value, output.GetName());
+    fixed.AddLayer(output.GetDescriptor(), {value}, output.GetName());
   });
   return fixed;
 }

@@ -19,10 +19,7 @@ std::string PortsToJson(const std::vector<Port>& ports) {
     TensorInfo info = port.info;
     info.shape = port.tensor->info.shape;
     info.hasRank = true;
-    json::Members members = json::MembersOf(info);
-    members.emplace(members.begin(), "name", json::String(port.key));
-    members.emplace_back("bindingId", json::Integer(port.bindingId));
-    items.push_back(json::Object(members));
+    items.push_back(json::PortOf(*port.layer, info));
   }
   return json::Array(items);
 }

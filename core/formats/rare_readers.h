@@ -15,6 +15,7 @@ struct Lowering;
 class Message;
 struct Model;
 class Node;
+class Scope;
 }  // namespace onnx
 namespace tflite {
 struct Lowering;
@@ -31,6 +32,9 @@ struct RareReaders {
   OutputSlot* (*lowerWithNarrowTypes)(onnx::Node&, const onnx::Lowering&);
   OutputSlot* (*encodeNarrowOutput)(onnx::Model&, onnx::Body&, onnx::Message output, OutputSlot* value);
   std::unique_ptr<tflite::RareParts> (*makeTfLiteParts)();
+  /// See onnx/rare/labels.h.
+  OutputSlot* (*readOnnxText)(onnx::Scope& scope, onnx::Message tensor);
+  void (*labelOnnxOutputs)(onnx::Scope& scope);
 };
 
 extern const RareReaders kRareReaders;

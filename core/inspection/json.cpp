@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "base/text.h"
+#include "graph/inference.h"
 
 namespace weft::json {
 
@@ -70,6 +71,24 @@ Members MembersOf(const TensorInfo& info) {
                                                  {"axis", Integer(quantization.axis)}}));
   }
   return members;
+}
+
+std::string PortOf(const Layer& layer, const TensorInfo& info) {
+  Members members = MembersOf(info);
+  members.emplace(members.begin(), "name", String(KeyOf(layer)));
+  members.emplace_back("bindingId", Integer(BindingIdOf(layer)));
+  if (const auto* output = layer.GetDescriptor().If<OutputDescriptor>()) {
+    std::vector<std::string> labels;
+    for (const int64_t number : output->numberLabels) labels.push_back(Integer(number));
+    const std::string& text = output->textLabels;
+    for (size_t start = 0; start < text.size();) {
+      const std::string_view label(&text[start]);
+      labels.push_back(String(label));
+      start += label.size() + 1;
+    }
+    if (!labels.empty()) members.emplace_back("labels", Array(labels));
+  }
+  return Object(members);
 }
 
 }  // namespace weft::json

@@ -8,6 +8,10 @@
 
 #include "weft/tensor.h"
 
+namespace weft {
+class Layer;
+}
+
 namespace weft::json {
 
 using Members = std::vector<std::pair<std::string_view, std::string>>;
@@ -23,5 +27,7 @@ std::string Object(const Members& members);
 
 /// `type`, and a `shape` in which an open dimension is its name, or -1.
 Members MembersOf(const TensorInfo& info);
+/// Describes the input or output of a model that this layer is.
+std::string PortOf(const Layer& layer, const TensorInfo& info);
 
 }  // namespace weft::json

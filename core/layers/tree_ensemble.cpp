@@ -73,6 +73,13 @@ int64_t CountExtraWork(const Operation& operation) {
 
 }  // namespace
 
+bool HasConstantTrees(const Layer& layer) {
+  for (size_t slot = kTreeRoots; slot <= kTreeLeaves; ++slot) {
+    if (layer.GetSource(slot)->GetLayer().GetType() != LayerType::Constant) return false;
+  }
+  return layer.GetSource(0)->GetTensorInfo().hasRank && Volume(layer.GetSource(kTreeRoots)->GetTensorInfo().shape) > 0;
+}
+
 int32_t CheckTrees(const Operation& operation) {
   const int64_t nodes = operation.InputShape(kTreeNodes)[0];
   const int64_t leaves = operation.InputShape(kTreeLeaves)[0];

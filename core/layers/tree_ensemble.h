@@ -13,6 +13,9 @@ struct TreeNode {
   int32_t ways[2];
 };
 
+/// Whether it has a tree, all its inputs but the first are constants, and their shapes have been checked.
+bool HasConstantTrees(const Layer& layer);
+
 /// The last feature that a node reads, or -1. Throws unless every way leads on to a later node or to a leaf, so that a
 /// walk stays within the tensors and ends.
 int32_t CheckTrees(const Operation& operation);

@@ -71,7 +71,7 @@ void CreateSteps(Plan& plan, OptimizedNetwork& network) {
     const bool isInput = layer.GetType() == LayerType::Input;
     Storage* storage = (isInput ? step.outputs : step.inputs).front();
     (isInput ? plan.inputs : plan.outputs)
-        .push_back({BindingIdOf(layer), KeyOf(layer), storage->tensor.info, &storage->tensor, storage});
+        .push_back({BindingIdOf(layer), KeyOf(layer), storage->tensor.info, &storage->tensor, storage, &layer});
   }
 }
 

@@ -155,6 +155,7 @@ struct Port {
   /// In the present run.
   Tensor* tensor;
   Storage* storage;
+  const Layer* layer;
   /// Whether an output will outlive the run.
   bool isKept = false;
   /// Whether the host will read it, and its copy there if it lies on a device.

@@ -63,6 +63,7 @@ TEST(OperatorsPage, ListsWhatTheCodeHas) {
   std::string page = stored.str();
   FillSection(page, "onnx", OnnxOperators(""));
   FillSection(page, "com.microsoft", OnnxOperators("com.microsoft."));
+  FillSection(page, "ai.onnx.ml", OnnxOperators("ai.onnx.ml."));
   FillSection(page, "tflite", Paragraph(NamesOf(tflite::ListLowerings(), tflite::ListRareLowerings())));
   if (std::getenv("WEFT_UPDATE_DOCS") != nullptr) {
     ASSERT_TRUE(std::ofstream(kPath) << page);

@@ -25,3 +25,14 @@ g = armnn.Graph()
 pixels = np.zeros((1, 4), np.float32)
 SOFTMAX = 15
 g.expect(SOFTMAX, g.layer(armnn.INPUT, [], [armnn.info(pixels)], binding=0), [pixels], (1.0, 1)).check("network.armnn")
+
+sys.path.append(str(pathlib.Path(__file__).parent.parent / "node/onnx"))
+cases = importlib.import_module("cases")
+species = 'classlabels_strings = ["setosa", "versicolor", "virginica"]'
+weights = "coefficients = [0.0, 0.0, -2.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 2.0, 0.0], intercepts = [5.0, 0.0, -10.0]"
+iris = cases.parse(f"""g (float[?, 4] X) => (output_label, output_probability) {{
+    output_label, scores = ai.onnx.ml.LinearClassifier <{species}, {weights}, post_transform = "SOFTMAX"> (X)
+    output_probability = ai.onnx.ml.ZipMap <{species}> (scores)
+}}""")
+iris.opset_import.add(domain="ai.onnx.ml", version=1)
+cases.emit("iris.onnx", iris, [])

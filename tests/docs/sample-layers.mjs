@@ -118,4 +118,5 @@ export const SPECIAL_CASES = [
   ['TopK', 'It finds more than one element', [{ k: 2 }, float(4)]],
   ['TopK', 'Its axis has an open size', [{}, float(-1)]],
   ['TransposeConvolution', 'Its weights are not constant', [{}, image('float32'), float(4, 3, 3, 4)]],
+  ['TreeEnsemble', 'Its trees are not constant', [...PLAIN_LAYERS.TreeEnsemble('float32').slice(0, -1), float(2, 1)]],
 ];

@@ -67,6 +67,12 @@ const TABLES = [
   { title: 'sequences and optionals', read: () => readCases('sequences.py'), strides: [13, 61], onGpu: 0 },
   { title: 'quantized ONNX', read: () => readCases('quantized.py'), compare: inSteps, strides: [13, 41], onGpu: 0.9 },
   {
+    title: 'estimators',
+    read: () => readCases('estimators.py'),
+    strides: [7, 19],
+    onGpu: 0.3,
+  },
+  {
     title: 'TFLite operators',
     read: () => readCases('../tflite/operators.py', LITERT).filter(({ counted }) => !counted),
     strides: [7, 31],

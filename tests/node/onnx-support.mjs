@@ -11,6 +11,15 @@ import { decode, toTensors } from './encoded-tensors.mjs';
 import { runtime } from './support.mjs';
 
 const REQUIREMENTS = ['onnx==1.21.0', 'onnxruntime==1.32.0', 'numpy==2.4.6'];
+/** For exported_estimators.py. skl2onnx doesn't load under scikit-learn 1.10. */
+export const ESTIMATOR_PACKAGES = [
+  'scikit-learn==1.8.0',
+  'scipy==1.18.1',
+  'skl2onnx==1.20.0',
+  'onnxmltools==1.16.0',
+  'lightgbm==4.7.0',
+  'xgboost-cpu==3.4.1',
+];
 
 export { decode, toTensors };
 

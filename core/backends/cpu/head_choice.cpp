@@ -9,6 +9,7 @@
 #include "layers/pad.h"
 #include "layers/quantize.h"
 #include "layers/recurrent.h"
+#include "layers/tree_ensemble.h"
 
 namespace weft::cpu {
 namespace {
@@ -105,6 +106,7 @@ HeadFactory FindHeadFactory(const Layer& layer) {
   if (layer.GetNumOutputSlots() == 0) return nullptr;
   if (HasScalarForm(layer)) return CreateScalarHead;
   if (layer.GetType() == LayerType::Gather) return HasWideIndices(layer) ? CreateGather : nullptr;
+  if (layer.GetType() == LayerType::TreeEnsemble) return HasConstantTrees(layer) ? CreateTreeEnsemble : nullptr;
   if (layer.GetOutputSlot().GetTensorInfo().type != DataType::Float32 && !IsPackableIntegerProduct(layer)) {
     return nullptr;
   }

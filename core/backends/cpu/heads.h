@@ -50,6 +50,7 @@ std::unique_ptr<Head> CreateBlockProduct(const Operation& operation);
 std::unique_ptr<Head> CreateConvolution(const Operation& operation);
 std::unique_ptr<Head> CreateMatrixProduct(const Operation& operation);
 std::unique_ptr<Head> CreateRecurrent(const Operation& operation);
+std::unique_ptr<Head> CreateTreeEnsemble(const Operation& operation);
 
 /// For indices of int32 or int64, which they check before each run.
 std::unique_ptr<Head> CreateGather(const Operation& operation);

@@ -48,6 +48,7 @@
   X(Transpose, kTransposeOperator)             \
   X(TransposeConvolution, kDepthwiseOperator)  \
   X(TransposeConvolution, kConvolutionOperator) \
+  X(TreeEnsemble, kTreeEnsembleOperator)       \
   X(UpdateCache, kCopiesOperator)
 // clang-format on
 

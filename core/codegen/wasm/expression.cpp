@@ -105,6 +105,7 @@ Int operator*(const Int& a, const Int& b) {
 
 Int operator-(const Int& a, const Int& b) { return b.AsConstant() ? a + (b * -1) : Combine(a, b, Op::Sub); }
 Int operator&(const Int& a, const Int& b) { return CombineOrFold(a, b, Op::And, std::bit_and()); }
+Int operator|(const Int& a, const Int& b) { return Combine(a, b, Op::Or); }
 Int operator<(const Int& a, const Int& b) { return CombineOrFold(a, b, Op::LessThan, std::less()); }
 Int operator>=(const Int& a, const Int& b) { return CombineOrFold(a, b, Op::AtLeast, std::greater_equal()); }
 Int Differs(const Int& a, const Int& b) { return CombineOrFold(a, b, Op::NotEqual, std::not_equal_to()); }

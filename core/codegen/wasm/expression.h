@@ -36,6 +36,7 @@ class Int {
 
 Int operator-(const Int& a, const Int& b);
 Int operator&(const Int& a, const Int& b);
+Int operator|(const Int& a, const Int& b);
 Int operator<(const Int& a, const Int& b);
 Int operator>=(const Int& a, const Int& b);
 Int Differs(const Int& a, const Int& b);

@@ -54,7 +54,17 @@ class Body {
   /// Null unless the value stands for one.
   const Container* FindContainer(Value value) const;
 
+  bool IsSubgraph() const { return outer_ != nullptr; }
+
+  /// A classifier's scores, or a tensor of text, which is held as indices into its labels.
+  struct Labelled {
+    Value value;
+    OutputDescriptor labels;
+    bool isText;
+  };
+
   Network network;
+  std::vector<Labelled> labelled;
   std::unordered_map<Value, PackedSource> packedSources;
   /// Set inside a loop that carries containers. That is read first as if they stayed as they are in its first round.
   bool isTentative = false;

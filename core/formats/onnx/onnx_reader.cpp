@@ -24,7 +24,8 @@ Network ReadMainGraph(Model& model) {
   const std::vector<Message> outputs = graph.GetMessages(graph_field::Outputs);
   const Names names = Scope::NamesOf(outputs);
   if (names.empty()) FailAsDamaged("it has no outputs");
-  const Values values = Scope(model, body).ReadGraph(graph, inputs);
+  Scope scope(model, body);
+  const Values values = scope.ReadGraph(graph, inputs);
   Names keptNames;
   Values keptValues;
   std::set<std::string> listed;
@@ -35,6 +36,7 @@ Network ReadMainGraph(Model& model) {
                                                 : values[i]);
   }
   body.AddOutputs(keptValues, keptNames);
+  if (!body.labelled.empty()) rareReaders->labelOnnxOutputs(scope);
   CheckBindings(body.network);
   return body.Finish();
 }

@@ -105,6 +105,9 @@ Value Scope::Find(std::string_view name) {
       if (narrow != nullptr) return (entries_[name] = {.value = narrow, .initializer = entry.initializer}).value;
     }
     if (entry.value == nullptr && entry.initializer) {
+      Value text =
+          rareReaders != nullptr && !entry.isSparse ? rareReaders->readOnnxText(*this, *entry.initializer) : nullptr;
+      if (text != nullptr) return text;
       const Tensor tensor = entry.isSparse ? ReadSparseTensor(*entry.initializer, *model_->files, model_->expansion)
                                            : ReadTensor(*entry.initializer, *model_->files);
       entry.value = Builder(scope->body_->network, std::string(name)).Constant(tensor);

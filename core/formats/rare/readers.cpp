@@ -1,3 +1,4 @@
+#include "formats/onnx/rare/labels.h"
 #include "formats/onnx/rare/narrow_types.h"
 #include "formats/onnx/rare/rare_operators.h"
 #include "formats/rare_readers.h"
@@ -13,6 +14,8 @@ constinit const RareReaders kRareReaders = {
     .lowerWithNarrowTypes = onnx::LowerWithNarrowTypes,
     .encodeNarrowOutput = onnx::EncodeNarrowOutput,
     .makeTfLiteParts = tflite::MakeRareParts,
+    .readOnnxText = onnx::ReadTextTensor,
+    .labelOnnxOutputs = onnx::LabelOutputs,
 };
 
 }  // namespace weft

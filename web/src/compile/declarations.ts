@@ -23,6 +23,8 @@ export interface PortInfo {
   shape: number[];
   /** An integer stands for (integer - zeroPoint) * scale. */
   quantization?: { scales: number[]; zeroPoints: number[]; axis: number };
+  /** A classifier's classes: one for each column of its scores, or for each index in its int64 label. */
+  labels?: number[] | string[];
 }
 
 export interface RunOptions {

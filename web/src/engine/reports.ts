@@ -5,6 +5,8 @@ export interface PortInfo extends TensorInfo {
   /** Its key in a run's inputs or results: the binding id, if it has no name. */
   name: string;
   bindingId: number;
+  /** A classifier's classes: one for each column of its scores, or for each index in its int64 label. */
+  labels?: number[] | string[];
 }
 
 export interface DebugEvent {

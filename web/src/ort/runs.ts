@@ -24,6 +24,18 @@ type Feeds = Readonly<Record<string, TensorFields>>;
 /** Any other result is nearly always read, and then a copy at once costs least. */
 const isCache = (name: string) => name.startsWith('present');
 
+/** What the indices of an output stand for, if onnxruntime would give it as a tensor of strings. */
+export const textsOf = ({ type, labels }: PortInfo) =>
+  type === 'int64' && typeof labels?.[0] === 'string' ? (labels as string[]) : undefined;
+
+function toText(name: string, own: TensorFields | null, { data, shape }: Result, texts: string[]): Tensor {
+  const strings = Array.from(data as BigInt64Array, (index) => texts[Number(index)] as string);
+  if (!own) return new Tensor('string', strings, shape);
+  checkFits(name, own, 'string', shape);
+  Object.assign(own.data, strings);
+  return own as Tensor;
+}
+
 function checkFeed(name: string, feed: unknown, port: PortInfo | undefined, overrides: Overrides): void {
   if (!isTensor(feed)) throw badRun(`the input '${name}' must be a Tensor`);
   const { dims } = feed;
@@ -55,10 +67,14 @@ function toInput(feed: TensorFields, port: PortInfo | undefined, standIns: Stand
   return { type, data, shape: isScalar ? [] : dims } as TensorLike;
 }
 
+function checkFits(name: string, own: TensorFields, type: string, shape: readonly number[]): void {
+  const [expected, actual] = [`${type} [${shape.join(', ')}]`, `${own.type} [${own.dims.join(', ')}]`];
+  if (expected !== actual) throw badRun(`the output '${name}' is ${expected}, but its tensor is ${actual}`);
+}
+
 /** A tensor on the GPU has been filled by the run. */
 function fill(name: string, own: TensorFields, result: Result): Tensor {
-  const [expected, actual] = [`${result.type} [${result.shape.join(', ')}]`, `${own.type} [${own.dims.join(', ')}]`];
-  if (expected !== actual) throw badRun(`the output '${name}' is ${expected}, but its tensor is ${actual}`);
+  checkFits(name, own, result.type, result.shape);
   // As bytes, since float16 has two kinds of array.
   const bytesOf = ({ buffer, byteOffset, byteLength }: Uint8Array) => new Uint8Array(buffer, byteOffset, byteLength);
   if (!isOnGpu(own)) bytesOf(own.data as Uint8Array).set(bytesOf(result.data as Uint8Array));
@@ -75,6 +91,7 @@ export interface SessionTraits {
 export class Runs {
   readonly #model: Model;
   readonly #ports: Map<string, PortInfo>;
+  readonly #texts: Map<string, string[] | undefined>;
   readonly #traits: SessionTraits;
   readonly #stores = new Stores();
   readonly #gpuResults = new GpuResults();
@@ -85,6 +102,7 @@ export class Runs {
   constructor(model: Model, traits: SessionTraits) {
     this.#model = model;
     this.#ports = new Map(model.inputs.map((port) => [port.name, port]));
+    this.#texts = new Map(model.outputs.map((port) => [port.name, textsOf(port)]));
     this.#traits = traits;
   }
 
@@ -117,6 +135,7 @@ export class Runs {
 
   #staysInside(name: string): boolean {
     const { gpu, backends, isChoosing } = this.#model;
+    if (this.#texts.get(name)) return false;
     if (gpu && this.#traits.isWantedOnGpu(name)) return true;
     // A tensor's `data` is read synchronously, which neither a worker nor the GPU allows.
     return isCache(name) && !this.#traits.isInWorker && !isChoosing && !backends.includes('GpuAcc');
@@ -152,7 +171,8 @@ export class Runs {
       return keptTensor(result.type, this.#stores.add(handle, lent.get(handle.pastName)));
     };
     const made = [...new Map(fetches)].map(([name, own]) => {
-      const result = results[name] as Result;
+      const [result, texts] = [results[name] as Result, this.#texts.get(name)];
+      if (texts) return [name, toText(name, own, result, texts)] as const;
       return [name, own ? fill(name, own, result) : toTensor(name, result)] as const;
     });
     this.#stores.endRun();

@@ -3,7 +3,7 @@ import { type Model, type PortInfo, type Source, load } from '../index.js';
 import { badRun, invalid, isObject } from './errors.js';
 import type * as options from './options.js';
 import { toGpuWishes, toLoadOptions, toSignal } from './options.js';
-import { type Fetch, type Overrides, Runs, type SessionTraits } from './runs.js';
+import { type Fetch, type Overrides, Runs, type SessionTraits, textsOf } from './runs.js';
 import { type Tensor, type TensorFields, isTensor } from './tensor.js';
 
 export declare namespace InferenceSession {
@@ -20,6 +20,8 @@ export declare namespace InferenceSession {
     readonly type: Tensor.Type;
     /** An open dimension is its name, or '' if it has none. */
     readonly shape: readonly (number | string)[];
+    /** The class of each column of a classifier's scores. onnxruntime has no such member. */
+    readonly labels?: readonly number[] | readonly string[];
   }
   type ValueMetadata = TensorValueMetadata;
 }
@@ -51,9 +53,11 @@ export interface InferenceSessionFactory {
   ): Promise<InferenceSession>;
 }
 
-function describePort({ name, type, shape }: PortInfo, overrides: Overrides): InferenceSession.ValueMetadata {
+function describePort(port: PortInfo, overrides: Overrides): InferenceSession.ValueMetadata {
+  const { name, type, shape, labels } = port;
   const sizes = shape.map((size) => (typeof size === 'string' ? (overrides.get(size) ?? size) : size < 0 ? '' : size));
-  return { name, isTensor: true, type, shape: sizes };
+  if (textsOf(port)) return { name, isTensor: true, type: 'string', shape: sizes };
+  return { name, isTensor: true, type, shape: sizes, ...(labels && { labels }) };
 }
 
 function slice(buffer: ArrayBufferLike, offset: number, length = buffer.byteLength - offset): Uint8Array {

@@ -11,14 +11,18 @@ namespace weft::onnx {
   X(BitPacking)                     \
   X(ContainerFlow)                  \
   X(DeformConv)                     \
+  X(Feature)                        \
   X(Gguf)                           \
   X(GroupedProduct)                 \
   X(LinearAttention)                \
+  X(LinearModel)                    \
   X(Math)                           \
   X(Moving)                         \
   X(OpenSequence)                   \
   X(RoiPool)                        \
   X(Sampling)                       \
+  X(SupportVector)                  \
+  X(Tree)                           \
   /* In the order of their names. */
 // clang-format on
 
