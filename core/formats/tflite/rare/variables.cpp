@@ -94,7 +94,7 @@ void ResourceVariables::Keep(File& file, Network& network, int64_t number, const
 }
 
 void ResourceVariables::End(Network& network) const {
-  for (const auto& [number, input] : kept_) {
+  for (auto [number, input] : kept_) {
     Value last = main_.values.at(number);
     if (!MayBeEqual(input->GetTensorInfo(), last->GetTensorInfo())) {
       Fail(ErrorCode::Unsupported, "the variable '", NameOf(number), "' must keep its type and shape, but goes from ",
