@@ -55,7 +55,7 @@ test('RoiAlign has limits', async () => {
 });
 
 test('DeformConv refuses offsets that are not of the size of its output', async () => {
-  const { bytes, inputs } = find(/DeformConv<group = 1, offset_group = 1.*\(1, 72, 3, 5\)/);
+  const { bytes, inputs } = find(/DeformConv<group = 1, offset_group = 1.*\(1, 72, 1, 2\)/);
   const model = await runtime.load(bytes);
   const x = { ...inputs.x, shape: [1, 72, 2, 8] };
   assert.throws(() => model.runSync({ ...inputs, x }), failure('invalid-input', 'the offsets must be'));

@@ -41,9 +41,9 @@ def deformable():
         for images in [[(2, 7, 8)], [(1, 6, 9), (3, 8, 5)]]:
             window = {"strides": lists(2, 1, 2), "dilations": lists(2, 1, 2), "pads": lists(4, 0, 1, 2)}
             case(*deform(lists(2, 1, 2, 3), 6, group * choose(1, 5), images, group, offset_group, choose(True, False), **window))
-    # With so many channels and an open size, the taps are taken in several rounds.
+    # With so many channels and an open size, the pixels are taken in bands, some of which are empty.
     for group, offset_group in [(1, 1), (2, 4)]:
-        case(*deform([3, 3], 72, 4, [(1, 4, 4), (1, 3, 5)], group, offset_group, pads=[1] * 4))
+        case(*deform([3, 3], 72, 4, [(1, 4, 4), (2, 3, 5), (1, 1, 2)], group, offset_group, pads=[1] * 4))
     # The pixels of a long image must not lose their fractions.
     body, feeds, constants = deform([1, 2], 1, 1, [(1, 1, 3000)], masked=False)
     case(body, [{**feed, "offsets": np.round(feed["offsets"] * 4) / 4} for feed in feeds], constants)
@@ -101,6 +101,18 @@ def pooled():
         case(f"y = MaxRoiPool<pooled_shape = {shape}, spatial_scale = {scale}>(x, rois)", feeds)
 
 
+def other_floats():
+    for kind in [np.float16, np.float64]:
+        cast = lambda arrays: {name: value.astype(kind) for name, value in arrays.items()}  # noqa: E731
+        body, feeds, constants = deform([3, 3], 64, 16, [(1, 3, 4), (1, 4, 3)], pads=[1] * 4)
+        case(body, [cast(feed) for feed in feeds], cast(constants))
+        feed = {**cast({"x": floats(1, 4, 20, 20), "boxes": boxes(4)}), "images": np.zeros(4, np.int64)}
+        body = "y = RoiAlign<output_height = 2, output_width = 3>(x, boxes, images)"
+        # The expected values are computed in float32 at least, as weftnn does.
+        wide = {name: value.astype(np.float32) if value.dtype == np.float16 else value for name, value in feed.items()}
+        emit(f"RoiAlign on {np.dtype(kind)}", build(body, [feed]), [(feed, cast(results_of(build(body, [wide]), wide)))])
+
+
 def as_exported():
     # torchvision's detectors put each level's boxes back in order. The other shapes only look like that.
     body = "r = Reshape(rows, column)  i = Expand(r, target)  y = ScatterElements<reduction = \"{}\">(x, i, updates)"
@@ -120,5 +132,5 @@ def as_exported():
         case(body, [{"x": floats(*shape)} for shape in shapes], {name: np.int64(values) for name, values in lists.items()})
 
 
-for group in [deformable, deformable_on_other_axes, aligned, pooled, as_exported]:
+for group in [deformable, deformable_on_other_axes, aligned, pooled, other_floats, as_exported]:
     group()

@@ -10,8 +10,8 @@ void PlanGridSample(const Operation& operation, Schedule& schedule, Outlet& outl
   const auto& sample = operation.As<GridSampleDescriptor>();
   const Shape& shape = operation.InputShape();
   const int64_t channels = shape.back();
-  // Corners that don't count still read the first pixel.
-  if (Volume(shape) == 0) return ScheduleFill(schedule, 0, outlet.OpenPlain(), Volume(operation.OutputShape()));
+  const Address zeros = schedule.Scratch(channels);
+  ScheduleFill(schedule, 0, zeros, channels);
 
   const Sink sink = outlet.Open(channels, IsFixed(operation, 0, 3));
   const codegen::GridSampleSpec spec{.channels = sink.SpecStride(),
@@ -28,7 +28,8 @@ void PlanGridSample(const Operation& operation, Schedule& schedule, Outlet& outl
       const int64_t first = (image * points) + done;
       schedule.Call(kernel,
                     codegen::GridSampleArguments{.image = Skip(AddressOf(operation.Input()), image * Volume(shape, 1)),
-                                                 .points = Skip(AddressOf(operation.Input(1)), 2 * first),
+                                                 .zeros = zeros,
+.points = Skip(AddressOf(operation.Input(1)), 2 * first),
                                                  .count = Narrow(std::min(points - done, pointsPerCall)),
                                                  .channels = Narrow(channels),
                                                  .width = Narrow(shape[2]),

@@ -13,17 +13,15 @@ using Arguments = GridSampleArguments;
 
 /// The pixels that a point reads: top left, top right, bottom left, bottom right.
 struct Corners {
-  Vec columns;
-  Vec rows;
+  /// A corner that is outside, or has no weight, reads zeros, so that it passes on no infinity or NaN.
+  Vec addresses;
   Vec weights;
-  /// A corner that is outside, or has no weight, must not pass on an infinity or a NaN.
-  Vec counts;
 };
 
 Vec LoadPair(const Int& address) { return LoadSplat(address, 2 * kFloatBytes); }
 
 // The place is found in doubles, as CpuRef finds it, so that both pick the same nearest pixel.
-Corners FindCorners(Function& f, const GridSampleSpec& spec, const Int& point) {
+Corners FindCorners(Function& f, const GridSampleSpec& spec, const Int& point, const Int& channels) {
   const Vec last = f.Let(LoadPair(Function::AddressOfArgument(&Arguments::lastPixel)));
   const Doubles scale = WidenLow(LoadPair(Function::AddressOfArgument(&Arguments::scale)));
   const Doubles margin = WidenLow(LoadSplat(Function::AddressOfArgument(&Arguments::margin)));
@@ -44,35 +42,33 @@ Corners FindCorners(Function& f, const GridSampleSpec& spec, const Int& point) {
   const auto ofX = [](const Vec& v) { return Shuffle(v, v, {0, 2, 0, 2}); };
   const auto ofY = [](const Vec& v) { return Shuffle(v, v, {1, 1, 3, 3}); };
   const Vec both = f.Let(ofX(counts) & ofY(counts));
-  return {f.Let(ToIntegers(f, ofX(pixels) & both)), f.Let(ToIntegers(f, ofY(pixels) & both)),
-          f.Let((ofX(weights) * ofY(weights)) & both), both};
+  const auto argument = [](auto member) { return LoadSplat(Function::AddressOfArgument(member)); };
+  const Vec indices = f.Let(ToIntegers(f, pixels));
+  const Vec pixel = AddIntegers(MultiplyIntegers(ofY(indices), argument(&Arguments::width)), ofX(indices));
+  const Vec inside = AddIntegers(MultiplyIntegers(pixel, Splat(channels * kFloatBytes)), argument(&Arguments::image));
+  return {f.Let(f.Select(both, inside, argument(&Arguments::zeros))), f.Let((ofX(weights) * ofY(weights)) & both)};
 }
 
 }  // namespace
 
 void Emit(Function& f, const GridSampleSpec& spec, const Program& program) {
+  constexpr int kWidth = 4;
   const Epilogue epilogue(f, program, Function::AddressOfArgument(&Arguments::destination), spec.channels);
   const Int channels = Function::FixedOr(spec.channels, &Arguments::channels);
   const IntVariable point = f.Let(0);
   f.Repeat(Function::Argument(&Arguments::count), [&] {
-    const Corners corners = FindCorners(f, spec, Function::Argument(&Arguments::points) + (point * 2 * kFloatBytes));
+    const Corners corners = FindCorners(f, spec, Function::Argument(&Arguments::points) + (point * 2 * kFloatBytes), channels);
     struct Tap {
       Int pixel;
       Vec weight;
-      Vec counts;
     };
     std::vector<Tap> taps;
     for (int i = 0; i < (spec.isNearest != 0 ? 1 : kLanes); ++i) {
-      const auto spread = [&](const Vec& v) { return f.Let(Shuffle(v, v, {i, i, i, i})); };
-      const Int pixel = (LaneOf(corners.rows, i) * Function::Argument(&Arguments::width)) + LaneOf(corners.columns, i);
-      taps.push_back({f.Let(Function::Argument(&Arguments::image) + (pixel * channels * kFloatBytes)),
-                      spread(corners.weights), spread(corners.counts)});
+      taps.push_back({f.Let(LaneOf(corners.addresses, i)), f.Let(Shuffle(corners.weights, corners.weights, {i, i, i, i}))});
     }
-    ForEachChunk(f, channels, 2, [&](const Chunk& chunk) {
+    ForEachChunk(f, channels, kWidth, [&](const Chunk& chunk) {
       const VecVariable sum = f.Let(Zero(), chunk.width);
-      for (const Tap& tap : taps) {
-        sum.Set(f.MulAdd(Load(tap.pixel + chunk.ByteOffset(), chunk.width) & tap.counts, tap.weight, sum));
-      }
+      for (const Tap& tap : taps) sum.Set(f.MulAdd(Load(tap.pixel + chunk.ByteOffset(), chunk.width), tap.weight, sum));
       epilogue.Finish({sum}, point, chunk.column, chunk.lanes);
     });
     point.Advance(1);

@@ -20,6 +20,8 @@ struct GridSampleSpec {
 /// Each pair is for x, then y.
 struct GridSampleArguments {
   Address image;
+  /// As many as a pixel has channels.
+  Address zeros;
   Address points;
   int32_t count;
   int32_t channels;

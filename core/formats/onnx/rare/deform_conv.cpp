@@ -1,6 +1,7 @@
-// DeformConv. A GridSample reads what each tap of the filter sees, and a Convolution multiplies that by the weights.
-// Those samples are many times the size of the input, so a large image takes a few taps at a time.
+// DeformConv. A GridSample reads what each tap of the filter sees, and a Convolution applies the weights to that.
+// Those samples are many times the size of the input, so a large image goes a band of pixels at a time.
 #include <algorithm>
+#include <utility>
 
 #include "formats/onnx/rare/rare_operators.h"
 #include "formats/onnx/scope.h"
@@ -9,13 +10,15 @@
 namespace weft::onnx {
 namespace {
 
-/// How many samples may exist at once, and for that purpose what open sizes count as.
-constexpr int64_t kMostSamples = 1 << 22;
-constexpr int64_t kGuessedPixels = 1 << 14;
+/// A band's samples should stay in the processor's cache, but it needs enough pixels to be worth fetching the weights.
+constexpr int64_t kSamplesPerBand = 1 << 20;
+constexpr int64_t kLeastBandPixels = 256;
+constexpr int64_t kMostBands = 128;
+/// Towards the limit on what a file may grow to.
+constexpr size_t kOperatorsPerBand = 8;
+/// What open sizes count as.
+constexpr int64_t kGuessedPixels = 1 << 13;
 constexpr int64_t kGuessedChannels = 64;
-/// Each round reads and writes all the sums, which must be little beside its products.
-constexpr int64_t kLeastDepth = 256;
-constexpr int64_t kMostRounds = 64;
 
 /// One entry for each axis, or for `pads` two.
 Ints ReadList(Node& node, std::string_view name, size_t length, int64_t least) {
@@ -29,6 +32,7 @@ Ints ReadList(Node& node, std::string_view name, size_t length, int64_t least) {
 
 /// At load if the sizes are known, and otherwise in each run.
 void RequireSizes(const Node& node, Value tensor, Value sizes, std::string_view rule) {
+  Require(RankOf(tensor) == SizeAt(sizes, 0), rule, ", but is ", tensor->GetTensorInfo());
   Value fits = node.Compare(ComparisonOperation::Equal, node.Sizes(tensor), sizes);
   if (fits->known.HasMemory()) {
     Require(std::ranges::count(Read<int64_t>(fits->known), 0) == 0, rule, ", which is ", Read<int64_t>(sizes->known),
@@ -80,21 +84,34 @@ class Deformation {
     Value points = ForEachTap(FindPoints(), axes_);
     if (axes_ == 1) points = node.Add(PadDescriptor{.before = {0, 0, 0, 1}, .after = {0, 0, 0, 0}}, points);
     Value mask = node.OptionalInput(4) != nullptr ? ForEachTap(node.ChannelsLast(node.Input(4), rank_), 1) : nullptr;
+    // Each pixel's samples become the channels of a pointwise convolution.
     Value weights = node.ChannelsLast(node.Input(1), rank_);
-    weights = node.Reshape(weights, node.Join({node.Size(weights, 0), taps_, node.Size(weights, -1)}));
+    Value ones = node.List(Ints(kernel_.size(), 1));
+    Value filters = node.Size(weights, 0);
+    weights = node.Reshape(weights, node.Join({filters, ones, node.Times(node.Size(weights, -1), taps_)}));
+    const auto convolve = [&](Value places, Value factors, Value shape) {
+      Value samples = Sample(image, places, factors);
+      samples = node.Reshape(samples, node.Join({shape, node.Times(channels_, taps_)}));
+      return node.Add(ConvolutionDescriptor{.groups = groups_}, samples, weights, node.OptionalInput(3));
+    };
+    const int64_t bands = CountBands();
+    if (bands <= 1) return node.ChannelsFirst(convolve(points, mask, node.Join({batch_, outputs_})), rank_);
 
-    Value sums = nullptr;
-    const int64_t rounds = CountRounds();
-    for (int64_t round = 0; round < rounds; ++round) {
-      const int64_t first = taps_ * round / rounds;
-      const int64_t end = taps_ * (round + 1) / rounds;
-      const auto part = [&](Value all, int64_t axis) { return rounds == 1 ? all : node.Slice(all, axis, first, end); };
-      Value samples = node.Add(GridSampleDescriptor{.asIndices = true}, image, part(points, 2));
-      if (mask != nullptr) samples = node.Times(samples, part(mask, 2));
-      Value products = Multiply(samples, part(weights, 1), end - first, round == 0 ? node.OptionalInput(3) : nullptr);
-      sums = round == 0 ? products : node.Plus(products, sums);
+    node.GetScope().GetModel().expansion.Charge(static_cast<size_t>(bands) * kOperatorsPerBand);
+    Producers parts;
+    Value end = node.List({0});
+    for (int64_t band = 1; band <= bands; ++band) {
+      Value first = std::exchange(end, node.Over(node.Times(pixels_, band), bands));
+      const auto cut = [&](Value all) {
+        return all != nullptr ? node.Add(SliceDescriptor{.axes = {1}}, all, first, end) : nullptr;
+      };
+      // The pixels count as a batch, which unlike an image may be empty.
+      Value count = node.Minus(end, first);
+      Value sums = convolve(cut(points), cut(mask), node.Join({node.Times(batch_, count), ones}));
+      parts.emplace_back(node.Reshape(sums, node.Join({batch_, count, filters})));
     }
-    return node.ChannelsFirst(sums, rank_);
+    Value joined = node.Add(ConcatDescriptor{1}, parts);
+    return node.ChannelsFirst(node.Reshape(joined, node.Join({batch_, outputs_, filters})), rank_);
   }
 
  private:
@@ -109,6 +126,8 @@ class Deformation {
     RequireSizes(node, node.Input(1),
                  node.Join({node.Size(node.Input(1), 0), node.Over(channels_, groups_), node.List(kernel_)}),
                  "the weights must be [outputs, channels / group, ...kernel_shape]");
+    if (Value bias = node.OptionalInput(3))
+      RequireSizes(node, bias, node.Size(node.Input(1), 0), "the bias must be [outputs]");
     const int64_t points = offsetGroups_ * taps_;
     node.GetScope().GetModel().expansion.ChargeBytes(sizeof(double) * kernel_.size() * kernel_.size(),
                                                      static_cast<size_t>(std::min<int64_t>(points, INT32_MAX)));
@@ -160,29 +179,27 @@ class Deformation {
     return SplitGroups(channelsLast, pixels_, taps_ * width, node_->Join({pixels_, node_->List(tail)}));
   }
 
-  int64_t CountRounds() const {
+  int64_t CountBands() const {
+    if (taps_ == 1) return 1;
     const Shape& offsets = node_->Input(2)->GetTensorInfo().shape;
-    const int64_t pixels = Volume(offsets, 2) == kOpen ? kGuessedPixels : std::max<int64_t>(Volume(offsets, 2), 1);
+    const int64_t pixels = Volume(offsets, 2) == kOpen ? kGuessedPixels : Volume(offsets, 2);
     const int64_t channels = SizeAt(node_->Input(), 1) > 0 ? SizeAt(node_->Input(), 1) : kGuessedChannels;
-    const int64_t fitting = kMostSamples / std::max<int64_t>(offsets[0], 1) / pixels / channels;
-    return std::min(DivideRoundingUp(taps_, std::max(fitting, DivideRoundingUp(kLeastDepth, channels))), kMostRounds);
+    const int64_t fitting = std::max(kSamplesPerBand / taps_ / channels, kLeastBandPixels);
+    return std::min({pixels * std::max<int64_t>(offsets[0], 1) / fitting, pixels, kMostBands});
   }
 
-  /// The samples of each pixel lie side by side. With groups they form a window, and otherwise one deep pixel.
-  Value Multiply(Value samples, Value weights, int64_t taps, Value bias) const {
+  /// In the order [batch, pixels, groups, taps, a group's channels]. The mask may be null.
+  Value Sample(Value image, Value points, Value mask) const {
     const Node& node = *node_;
-    if (offsetGroups_ > 1) {
-      Value apart = node.Join({batch_, offsetGroups_, node.Times(pixels_, taps), node.Over(channels_, offsetGroups_)});
-      samples = node.MoveAxis(node.Reshape(samples, apart), 1, 2);
-    }
-    Ints window(kernel_.size(), 1);
-    if (groups_ > 1) window.back() = taps;
-    const int64_t stacked = taps / window.back();
-    Value stretched = groups_ > 1 ? node.Times(outputs_, node.List(window)) : outputs_;
-    samples = node.Reshape(samples, node.Join({batch_, stretched, node.Times(channels_, stacked)}));
-    weights = node.Reshape(
-        weights, node.Join({node.Size(weights, 0), node.List(window), node.Times(node.Size(weights, 2), stacked)}));
-    return node.Add(ConvolutionDescriptor{.strides = window, .groups = groups_}, samples, weights, bias);
+    Value samples = node.Add(GridSampleDescriptor{.asIndices = true}, image, points);
+    if (mask != nullptr) samples = node.Times(samples, mask);
+    const auto swap = [&](std::initializer_list<Operand> shape) {
+      samples = node.MoveAxis(node.Reshape(samples, node.Join(shape)), 1, 2);
+    };
+    Value pixels = node.Size(points, 1);
+    if (offsetGroups_ > 1) swap({batch_, offsetGroups_, node.Times(pixels, taps_), node.Over(channels_, offsetGroups_)});
+    if (groups_ > 1) swap({node.Times(batch_, pixels), taps_, groups_, node.Over(channels_, groups_)});
+    return samples;
   }
 
   Node* node_;
