@@ -5,7 +5,10 @@
 namespace weft {
 
 /// The inputs of a TreeEnsemble layer that follow its rows.
-enum TreeSlot : uint8_t { kTreeRoots = 1, kTreeNodes, kTreeThresholds, kTreeLeaves };
+inline constexpr size_t kTreeRoots = 1;
+inline constexpr size_t kTreeNodes = 2;
+inline constexpr size_t kTreeThresholds = 3;
+inline constexpr size_t kTreeLeaves = 4;
 
 struct TreeNode {
   int32_t feature;

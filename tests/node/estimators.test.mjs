@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { load } from 'weftnn';
 import { InferenceSession, Tensor } from 'weftnn/ort';
+import { printed, save } from './cli/support.mjs';
 import { assertResults, loadCompiled } from './compile/support.mjs';
 import { ESTIMATOR_PACKAGES, checkAll, decode, readCases, runCase, runFolded, toTensors } from './onnx-support.mjs';
 import { failure, floats, networkOf, runtime } from './support.mjs';
@@ -63,6 +64,12 @@ test('labels are the same in a worker and in a compiled model', async () => {
   } finally {
     await remote.dispose();
   }
+});
+
+test('the command line lists the labels', async () => {
+  const { model, labels } = named('a random forest of three texts');
+  save('forest.onnx', decode(model));
+  assert.ok((await printed('inspect forest.onnx')).includes(`labels ${JSON.stringify(labels.output_label)}`));
 });
 
 test('weftnn/ort gives a label as text, as onnxruntime does', async () => {

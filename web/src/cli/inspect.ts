@@ -20,7 +20,8 @@ function portTable(ports: readonly PortInfo[]): string[] {
         ? `a scale for each of axis ${each.axis}`
         : `scale ${Number(each.scales[0]?.toPrecision(7))}, zero point ${each.zeroPoints[0]}`
       : '';
-  return table(ports.map((port) => [shorten(port.name), formatInfo(port), describe(port)]));
+  const listLabels = ({ labels }: PortInfo) => labels && `labels ${shorten(JSON.stringify(labels))}`;
+  return table(ports.map((port) => [shorten(port.name), formatInfo(port), listLabels(port) ?? describe(port)]));
 }
 
 /** What `load<Types>` takes. */

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "formats/onnx/rare/tree_nodes.h"
+#include "graph/operation.h"
 
 namespace weft::onnx {
 namespace {
@@ -107,12 +108,14 @@ Tensor GroupRoots(const Node& node, const std::vector<Way>& roots, const std::ve
   for (const int32_t target : targetsOfTrees) ++counts[static_cast<size_t>(target)];
   const size_t most = std::ranges::max(counts);
   expansion.ChargeBytes(counts.size(), most * sizeof(Way));
+  const TensorInfo info{.shape = {targets, static_cast<int64_t>(most)}, .type = DataType::Int32};
+  CheckLimits(info);
   std::vector<Way> grouped(counts.size() * most, filler);
   for (size_t tree = roots.size(); tree-- > 0;) {
     const auto target = static_cast<size_t>(targetsOfTrees[tree]);
     grouped[(target * most) + --counts[target]] = roots[tree];
   }
-  return Tensor::CopyOf({.shape = {targets, static_cast<int64_t>(most)}, .type = DataType::Int32}, grouped);
+  return Tensor::CopyOf(info, grouped);
 }
 
 }  // namespace
@@ -147,6 +150,8 @@ Value AddForest(const Node& node, Value rows, Forest forest, Aggregate aggregate
   const auto width = static_cast<size_t>(targetsOfTrees.empty() ? forest.targets : 1);
   const DataType type = TypeOf(rows);
   node.GetScope().GetModel().expansion.ChargeBytes(width, (static_cast<size_t>(forest.leaves) + 1) * SizeOf(type));
+  const Shape leavesShape = {forest.leaves + 1, static_cast<int64_t>(width)};
+  CheckLimits({.shape = leavesShape, .type = DataType::Float64});
   const Reals leaves = TabulateLeaves(forest, width, aggregate);
   if (std::ranges::count(forest.branches, BranchMode::Equal, &Forest::Branch::mode) > 0) {
     JoinEqualities(forest, order, leaves, width);
@@ -159,7 +164,7 @@ Value AddForest(const Node& node, Value rows, Forest forest, Aggregate aggregate
   const Tensor roots = targetsOfTrees.empty()
                            ? Tensor::CopyOf({.shape = rootsShape, .type = DataType::Int32}, nodes.roots)
                            : GroupRoots(node, nodes.roots, targetsOfTrees, forest.targets, -1 - forest.leaves);
-  const Tensor table = MakeTensor({.shape = {forest.leaves + 1, static_cast<int64_t>(width)}, .type = type}, leaves);
+  const Tensor table = MakeTensor({.shape = leavesShape, .type = type}, leaves);
   Value sums = node.Add(TreeEnsembleDescriptor{},
                         {nodes.input, node.Constant(roots), nodes.nodes, nodes.thresholds, node.Constant(table)});
   if (isSummed) {
