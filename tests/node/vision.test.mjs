@@ -69,3 +69,9 @@ test('DeformConv has kernels for all its work, and compiles ahead', async () => 
   const heavy = layers.filter(({ type }) => type === 'GridSample' || type === 'Convolution');
   assert.ok(heavy.length > 2 && heavy.every(({ backend }) => backend === 'CpuAcc'));
 });
+
+test("a scatter that repeats each row's index moves whole rows", async () => {
+  const { layers } = (await runtime.load(find(/ScatterElements/).bytes)).toJSON();
+  assert.equal(layers.find(({ type }) => type === 'Scatter').descriptor.indexing, 'coordinates');
+  assert.ok(!layers.some(({ type }) => type === 'Broadcast'));
+});

@@ -29,7 +29,7 @@ void PlanGridSample(const Operation& operation, Schedule& schedule, Outlet& outl
       schedule.Call(kernel,
                     codegen::GridSampleArguments{.image = Skip(AddressOf(operation.Input()), image * Volume(shape, 1)),
                                                  .zeros = zeros,
-.points = Skip(AddressOf(operation.Input(1)), 2 * first),
+                                                 .points = Skip(AddressOf(operation.Input(1)), 2 * first),
                                                  .count = Narrow(std::min(points - done, pointsPerCall)),
                                                  .channels = Narrow(channels),
                                                  .width = Narrow(shape[2]),

@@ -11,13 +11,13 @@ namespace {
 /// A GPU's quotient is not exact, so products settle the number of samples.
 constexpr const char* kBin = R"((edge: u32, bin: u32, bins: f32) -> vec4f {
   let edges = vec4f($boxes(edge).x, $boxes(edge + 2u).x, 0, 0) * $scale - $shift;
-  let length = select(max(edges.y - edges.x, 1), edges.y - edges.x, $shift > 0);
+  let length = select(m_max(vec4f(edges.y - edges.x), vec4f(1)).x, edges.y - edges.x, $shift > 0);
   let span = length / bins;
   let start = edges.x + f32(bin) * span;
   let guess = round(span);
   let samples = select(guess + f32(length > guess * bins), f32($samples), $samples > 0u);
   let skipped = select(max(min(floor(-$margin - start), samples - 1), 0), 0, $samples > 0u);
-  return select(vec4f(), vec4f(start, span, samples, skipped), all(m_isFinite(edges)));
+  return select(vec4f(), vec4f(start, span, samples, skipped), all(m_isFinite(vec4f(edges.x, length, 0, 0))));
 })";
 
 /// The two pixels around a sample, and their weights.

@@ -57,14 +57,16 @@ void Emit(Function& f, const GridSampleSpec& spec, const Program& program) {
   const Int channels = Function::FixedOr(spec.channels, &Arguments::channels);
   const IntVariable point = f.Let(0);
   f.Repeat(Function::Argument(&Arguments::count), [&] {
-    const Corners corners = FindCorners(f, spec, Function::Argument(&Arguments::points) + (point * 2 * kFloatBytes), channels);
+    const Corners corners =
+        FindCorners(f, spec, Function::Argument(&Arguments::points) + (point * 2 * kFloatBytes), channels);
     struct Tap {
       Int pixel;
       Vec weight;
     };
     std::vector<Tap> taps;
     for (int i = 0; i < (spec.isNearest != 0 ? 1 : kLanes); ++i) {
-      taps.push_back({f.Let(LaneOf(corners.addresses, i)), f.Let(Shuffle(corners.weights, corners.weights, {i, i, i, i}))});
+      taps.push_back(
+          {f.Let(LaneOf(corners.addresses, i)), f.Let(Shuffle(corners.weights, corners.weights, {i, i, i, i}))});
     }
     ForEachChunk(f, channels, kWidth, [&](const Chunk& chunk) {
       const VecVariable sum = f.Let(Zero(), chunk.width);

@@ -197,7 +197,8 @@ class Deformation {
       samples = node.MoveAxis(node.Reshape(samples, node.Join(shape)), 1, 2);
     };
     Value pixels = node.Size(points, 1);
-    if (offsetGroups_ > 1) swap({batch_, offsetGroups_, node.Times(pixels, taps_), node.Over(channels_, offsetGroups_)});
+    if (offsetGroups_ > 1)
+      swap({batch_, offsetGroups_, node.Times(pixels, taps_), node.Over(channels_, offsetGroups_)});
     if (groups_ > 1) swap({node.Times(batch_, pixels), taps_, groups_, node.Over(channels_, groups_)});
     return samples;
   }
