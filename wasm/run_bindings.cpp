@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/shape.h"
 #include "binding.h"
 #include "handles.h"
 #include "values.h"
@@ -13,7 +14,7 @@ namespace {
 using Use = PortRecord::Use;
 
 void RecordElements(const Tensor& tensor, PortRecord& record) {
-  record.elementCount = tensor.info.ElementCount();
+  record.elementCount = static_cast<size_t>(Volume(tensor.info.shape));
   record.address = record.elementCount > 0 ? AddressOf(tensor.Data()) : 0;
 }
 

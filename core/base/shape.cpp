@@ -12,7 +12,8 @@ int64_t Volume(std::span<const int64_t> sizes) {
   int64_t volume = 1;
   for (const int64_t size : sizes) {
     if (size == kOpen) return kOpen;
-    volume = CheckedMultiply(volume, size);
+    // WebAssembly checks a product by a slow call, which small factors can do without.
+    volume = (volume | size) >> 31 == 0 ? volume * size : CheckedMultiply(volume, size);
   }
   return volume;
 }

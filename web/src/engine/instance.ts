@@ -43,6 +43,7 @@ export class Instance implements HandleHome {
   #linkRareOperators: ((core: Bindings) => Promise<void>) | undefined;
   #whyClosed = '';
   #depth = 0;
+  readonly #emptyStack: number;
   readonly #views = new Map<Address, TensorData[]>();
   readonly #finalizers = new FinalizationRegistry<Owned>((owned) => {
     this.#destroy(owned);
@@ -74,6 +75,7 @@ export class Instance implements HandleHome {
     abandoned.register(this, [threads, gpu], this);
     bindings.host = createHost(bindings.wasmMemory);
     this.#bindings = bindings;
+    this.#emptyStack = bindings.stackSave();
     this.backends = Object.freeze(this.call((core) => core.startRuntime(relaxedSimd, isShared, threads.plan.count)));
     if (!this.backends.includes('CpuAcc')) threads.stop('only CpuAcc uses threads, and this host lacks it');
   }
@@ -89,7 +91,7 @@ export class Instance implements HandleHome {
 
   call<T>(action: (core: Bindings) => T): T {
     const core = this.#open();
-    const stack = core.stackSave();
+    const stack = this.#depth > 0 ? core.stackSave() : this.#emptyStack;
     this.#depth++;
     try {
       return action(core);

@@ -92,10 +92,10 @@ export class Model<Types extends ModelTypes = ModelTypes> {
   /** Runs queue, and a long one lets the event loop turn. The inputs may be reused as soon as this returns. */
   async run<Kept extends OutputName<Types> = never, Targets extends OutputArrays = OutputArrays>(
     inputs: InputsOf<Types>,
-    options: RunOptions<Kept, Targets> = {},
+    options?: RunOptions<Kept, Targets>,
   ): Promise<ResultsOf<Types, Kept, BufferName<Targets>>> {
-    const wishes = readRunOptions(options, this.#runner.ports.signature);
-    return this.#runner.run(inputs, wishes, wishes.signal) as Promise<never>;
+    const wishes = options === undefined ? undefined : readRunOptions(options, this.#runner.ports.signature);
+    return this.#runner.run(inputs, wishes, wishes?.signal) as Promise<never>;
   }
 
   runSync<Kept extends OutputName<Types> = never>(

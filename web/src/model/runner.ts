@@ -45,6 +45,8 @@ export class Runner {
   /** For the GPU. */
   #isWaiting = false;
   #isTryingGpu = false;
+  /** Whether the last run did. The next then reads the clock, which is slow, only if it needs a second step. */
+  #tookOneStep = false;
   /** Settles when the last job in the queue has. */
   #queue: Promise<void> | undefined;
   /** What `runSync` reuses from one call to the next, so as to make no garbage. */
@@ -122,8 +124,7 @@ export class Runner {
     const copies = ahead ? feeds.map(copyFeed) : feeds;
     const result = ahead ? ahead.then(() => job(copies)) : job(feeds);
     if (!(result instanceof Promise)) return result;
-    const handles = feeds.filter((feed) => feed instanceof Handle).map((handle) => handle.retain());
-    this.#enqueue(result, handles);
+    this.#enqueue(result, feeds);
     // Once it has started, only the job can tell whether it was aborted before it changed the state.
     return ahead ? unlessAborted(ahead, signal).then(() => result) : result;
   }
@@ -131,7 +132,7 @@ export class Runner {
   /** For a job. It leaves the state as it is, and returns a promise only if the run is long enough to need pauses. */
   execute(feeds: readonly Feed[], signal: AbortSignal | undefined, wishes = NO_WISHES): Promise<void> | undefined {
     throwIfAborted(signal);
-    const start = Date.now();
+    const start = this.#tookOneStep ? undefined : Date.now();
     this.#start(feeds, wishes);
     // The GPU can be tried only while the event loop turns.
     this.#isWaiting = false;
@@ -140,12 +141,27 @@ export class Runner {
       : this.#finishWithPauses(feeds, signal);
   }
 
-  run(inputs: Inputs, wishes: Wishes, signal: AbortSignal | undefined): AnyResults | Promise<AnyResults> {
-    const read = () => this.#finish(this.call(() => this.ports.readOutputs(wishes)));
+  run(inputs: Inputs, wishes = NO_WISHES, signal?: AbortSignal): AnyResults | Promise<AnyResults> {
+    if (this.#queue || this.#instance.hasGpu) return this.#runInTurn(inputs, wishes, signal);
+    // This is most runs, and closures would be a good part of a small one's time.
+    const feeds = this.#admit(inputs);
+    const rest = this.execute(feeds, signal, wishes);
+    if (!rest) return this.#finish(this.ports.readOutputs(wishes));
+    const results = rest.then(this.#read.bind(this, wishes));
+    this.#enqueue(results, feeds);
+    return results;
+  }
+
+  #runInTurn(inputs: Inputs, wishes: Wishes, signal: AbortSignal | undefined): AnyResults | Promise<AnyResults> {
+    const read = () => this.#read(wishes);
     const finish: () => AnyResults | Promise<AnyResults> = this.#fillsBuffers(wishes)
       ? () => throwFirst(this.call(() => this.ports.copyToBuffers(wishes.outputs))).then(read)
       : read;
     return this.schedule(inputs, signal, (feeds) => this.execute(feeds, signal, wishes)?.then(finish) ?? finish());
+  }
+
+  #read(wishes: Wishes): AnyResults {
+    return this.#finish(this.call(() => this.ports.readOutputs(wishes)));
   }
 
   runSync(inputs: Inputs, wishes = NO_WISHES): AnyResults {
@@ -181,7 +197,7 @@ export class Runner {
       this.call((core, model) => core.resetState(model));
     };
     this.#open();
-    if (this.#queue && !this.#isAdvancing) this.#enqueue(this.#queue.then(reset), []);
+    if (this.#queue && !this.#isAdvancing) this.#enqueue(this.#queue.then(reset), NO_FEEDS);
     else reset();
   }
 
@@ -201,7 +217,8 @@ export class Runner {
     return this.#instance;
   }
 
-  #enqueue(job: Promise<unknown>, retained: Handle[]): void {
+  #enqueue(job: Promise<unknown>, feeds: readonly Feed[]): void {
+    const retained = feeds.filter((feed) => feed instanceof Handle).map((handle) => handle.retain());
     const leave = () => {
       for (const handle of retained) handle.release();
       if (this.#queue === queue) this.#queue = undefined;
@@ -252,10 +269,12 @@ export class Runner {
     return results;
   }
 
-  #advanceForAWhile(signal: AbortSignal | undefined, start = Date.now()): boolean {
+  #advanceForAWhile(signal: AbortSignal | undefined, start: number | undefined): boolean {
+    this.#tookOneStep = true;
     while (!this.#advance(WORK_PER_STEP)) {
+      this.#tookOneStep = false;
       throwIfAborted(signal);
-      if (this.#isWaiting || isPauseDue(start)) return false;
+      if (this.#isWaiting || isPauseDue((start ??= Date.now()))) return false;
     }
     return true;
   }
@@ -291,6 +310,7 @@ export class Runner {
       throwIfAborted(signal);
       since = Date.now();
     } while (!this.#advanceForAWhile(signal, since));
+    this.#tookOneStep = false;
     if (!this.#instance.hasGpu) return isPauseDue(since, MOST_MS_BEFORE_READING) ? pause() : undefined;
     if (this.choice.isChoosing && !this.#isTryingGpu) void this.#tryGpu();
     await throwFirst(feeds.map((feed) => (feed as Partial<Handle> | undefined)?.refusal));

@@ -34,12 +34,13 @@ function convertItems(items: ArrayLike<unknown>, type: DataType, what: string, c
 }
 
 function toZerosAndOnes(bytes: Uint8Array): Uint8Array {
-  // Nearly always they are already, and looking at four at once is a hundred times as fast as `map`.
-  const wordCount = bytes.byteOffset % 4 === 0 ? bytes.length >>> 2 : 0;
+  // Nearly always they are already, and looking at 16 at once is a hundred times as fast as `map`.
+  const wordCount = bytes.byteOffset % 4 === 0 ? (bytes.length >>> 4) * 4 : 0;
   let bits = 0;
   if (wordCount > 0) {
     const words = new Int32Array(bytes.buffer, bytes.byteOffset, wordCount);
-    for (let i = 0; i < wordCount; i++) bits |= words[i] as number;
+    for (let i = 0; i < wordCount; i += 4)
+      bits |= (words[i] as number) | (words[i + 1] as number) | (words[i + 2] as number) | (words[i + 3] as number);
   }
   for (let i = wordCount * 4; i < bytes.length; i++) bits |= bytes[i] as number;
   return bits & 0xfefefefe ? bytes.map((byte) => (byte ? 1 : 0)) : bytes;
