@@ -49,8 +49,9 @@ async function reportLayers(host, cases) {
     printRow(name, ...times, `${speedUp.toFixed(2)}x`, ...firsts.map((ms) => ms.toFixed(1)));
   }
   const speedUps = timed.map(({ speedUp }) => speedUp);
-  const slower = speedUps.filter((speedUp) => speedUp < 1).length;
-  console.log(`\n${timed.length} cases: geometric mean ${geometricMean(speedUps).toFixed(2)}x, ${slower} slower`);
+  const countUnder = (limit) => speedUps.filter((speedUp) => speedUp < limit).length;
+  const slower = `${countUnder(1)} slower, ${countUnder(0.9)} of them by over 10%`;
+  console.log(`\n${timed.length} cases: geometric mean ${geometricMean(speedUps).toFixed(2)}x, ${slower}`);
   for (const { name, fault } of rows.filter(({ fault }) => fault)) {
     console.log(`${name}: ${fault}`);
     process.exitCode = 1;

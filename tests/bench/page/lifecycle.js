@@ -2,10 +2,13 @@
 import { createRuntime } from '/dist/index.js';
 
 const SHAPE = [1, 28, 28, 32];
-const filled = (...shape) => ({
-  shape,
-  data: new Float32Array(shape.reduce((a, b) => a * b)).map((_, i) => Math.sin(i) / 16),
-});
+
+/** Noise with which the values keep their size from layer to layer. Any that overflow must be computed twice. */
+function filled(...shape) {
+  let state = 1;
+  const next = () => ((state = (state * 48271) % 0x7fffffff) / 0x7fffffff - 0.5) * 0.284;
+  return { shape, data: new Float32Array(shape.reduce((a, b) => a * b)).map(next) };
+}
 
 /** The least of a few tries, in milliseconds. */
 async function fastest(action, repeats = 1) {
