@@ -11,19 +11,18 @@ IndexedSlices FindElements(const Shape& shape, const Tensor& indices, size_t axi
   const bool isWide = indices.info.type == DataType::Int64;
   const Ints widened = isWide ? Ints() : Read<int64_t>(indices);
   Ints strides = StridesOf(shape);
-  const int64_t stride = std::exchange(strides[axis], 0);
+  const auto stride = static_cast<size_t>(std::exchange(strides[axis], 0));
   IndexedSlices slices{.starts = std::vector<size_t>(indices.info.ElementCount())};
   Shape rows = indices.info.shape;
   const int64_t columns = std::exchange(rows.back(), 1);
   const int64_t size = shape[axis];
-  const int64_t step = strides.back();
+  const auto step = static_cast<size_t>(strides.back());
   const int64_t* value = isWide ? reinterpret_cast<const int64_t*>(indices.Data()) : widened.data();
   size_t* start = slices.starts.data();
   for (Indexer row(rows); row && columns > 0; ++row) {
-    const int64_t first = Dot(*row, strides);
-    for (int64_t i = 0; i < columns; ++i) {
-      *start++ = static_cast<size_t>(first + (i * step) + (ResolveIndex(*value++, size) * stride));
-    }
+    auto first = static_cast<size_t>(Dot(*row, strides));
+    for (const int64_t* end = value + columns; value != end; first += step)
+      *start++ = first + (static_cast<size_t>(ResolveIndex(*value++, size)) * stride);
   }
   return slices;
 }
@@ -36,8 +35,8 @@ IndexedSlices FindSlices(const Shape& shape, const Tensor& indices, size_t axis)
   IndexedSlices slices{.starts = std::vector<size_t>(static_cast<size_t>(Volume(lists, 0, lists.size() - 1))),
                        .length = static_cast<size_t>(Volume(shape, end))};
   auto next = values.begin();
-  for (size_t i = 0; i < slices.starts.size(); ++i) {
-    auto slice = static_cast<int64_t>(i / perBatch);
+  for (size_t i = 0, count = slices.starts.size(); i < count; ++i) {
+    auto slice = static_cast<int64_t>(i < perBatch ? 0 : i / perBatch);
     for (size_t a = axis; a < end; ++a) slice = (slice * shape[a]) + ResolveIndex(*next++, shape[a]);
     slices.starts[i] = static_cast<size_t>(slice) * slices.length;
   }
@@ -85,11 +84,14 @@ std::byte* GatherSlices(const IndexedSlices& slices, size_t elementBytes, const 
   constexpr size_t kWord = sizeof(float);
   const size_t bytes = slices.length * elementBytes;
   const bool isFewWords = bytes % kWord == 0 && bytes <= 8 * kWord;
+  if (bytes == kWord) {
+    for (const size_t start : slices.starts)
+      std::memcpy(std::exchange(to, to + kWord), from + (start * elementBytes), kWord);
+    return to;
+  }
   for (const size_t start : slices.starts) {
     const std::byte* slice = from + (start * elementBytes);
-    if (bytes == kWord) {
-      std::memcpy(to, slice, kWord);
-    } else if (isFewWords) {
+    if (isFewWords) {
       for (size_t done = 0; done < bytes; done += kWord) std::memcpy(to + done, slice + done, kWord);
     } else {
       CopyBytes(to, slice, bytes);

@@ -11,8 +11,10 @@ namespace weft {
 
 /// Turns a negative index into its position, and throws if it is out of range.
 [[gnu::always_inline]] inline int64_t ResolveIndex(int64_t index, int64_t size) {
+  if (static_cast<uint64_t>(index) < static_cast<uint64_t>(size)) [[likely]]
+    return index;
   if (index < -size || index >= size) FailForIndex(index, size);
-  return index < 0 ? index + size : index;
+  return index + size;
 }
 
 /// The shape of all that the indices name. It has no rank if that depends on an open size.

@@ -27,8 +27,9 @@ void Compute(Operation& operation) {
   int64_t* next = output.Elements<int64_t>().data();
   for (uint32_t position : std::span(positions).first(count)) {
     for (const int64_t stride : strides) {
-      *next++ = position / static_cast<uint32_t>(stride);
-      position %= static_cast<uint32_t>(stride);
+      const uint32_t index = stride == 1 ? position : position / static_cast<uint32_t>(stride);
+      position -= index * static_cast<uint32_t>(stride);
+      *next++ = index;
     }
   }
 }

@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "base/numbers.h"
 #include "layers/elementwise.h"
 #include "layers/indexing.h"
@@ -18,11 +20,26 @@ void InferShapes(Operation& operation) {
 void Replace(const Operation& operation, const IndexedSlices& slices) {
   const size_t size = SizeOf(operation.InputType());
   std::byte* output = operation.Output().Data();
-  CopyBytes(output, operation.Input().Data(), operation.Input().info.ByteCount());
   const std::byte* next = operation.Input(2).Data();
+  const size_t bytes = slices.length * size;
   for (const size_t start : slices.starts) {
-    CopyBytes(output + (start * size), next, slices.length * size);
-    next += slices.length * size;
+    // A copy of a fixed size needs no call.
+    if (bytes == sizeof(float)) {
+      std::memcpy(output + (start * size), next, sizeof(float));
+    } else {
+      CopyBytes(output + (start * size), next, bytes);
+    }
+    next += bytes;
+  }
+}
+
+/// Such sums are most of a graph network's work, so they do without the wide types.
+void AddFloats(const Operation& operation, const IndexedSlices& slices) {
+  float* output = operation.Output().Elements<float>().data();
+  const float* next = operation.Input(2).Elements<const float>().data();
+  const size_t length = slices.length;
+  for (const size_t start : slices.starts) {
+    for (size_t i = start; i != start + length; ++i) output[i] += *next++;
   }
 }
 
@@ -36,7 +53,11 @@ T Combine(ScatterOperation operation, T a, T b) {
 void Compute(Operation& operation) {
   const auto& scatter = operation.As<ScatterDescriptor>();
   const IndexedSlices slices = FindIndexedSlices(operation, scatter.indexing, scatter.axis);
-  if (scatter.operation == ScatterOperation::Replace) return Replace(operation, slices);
+  const bool addsFloats = scatter.operation == ScatterOperation::Add && operation.InputType() == DataType::Float32;
+  if (addsFloats || scatter.operation == ScatterOperation::Replace) {
+    CopyBytes(operation.Output().Data(), operation.Input().Data(), operation.Input().info.ByteCount());
+    return (addsFloats ? AddFloats : Replace)(operation, slices);
+  }
   WithWideType(operation.InputType(), [&]<class T>(T) {
     std::vector<T> values = Read<T>(operation.Input(0));
     const std::vector<T> updates = Read<T>(operation.Input(2));
