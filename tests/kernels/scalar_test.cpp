@@ -80,6 +80,26 @@ TEST(Scalar, ArithmeticAndLogicInAnyType) {
   });
 }
 
+TEST(Scalar, DivisionOfIntegersThatAreSeldomHuge) {
+  ForEachCase([](Trial& trial, Shape shape, DataType /*type*/) {
+    using enum BinaryOperation;
+    const DataType type = trial.OneOf({DataType::Int32, DataType::Int64});
+    shape.back() += 30;
+    const auto input = [&](const Shape& sizes, bool mayHoldZero) {
+      Ints values(static_cast<size_t>(Volume(sizes)));
+      for (int64_t& value : values) {
+        value = trial.OneIn(4) ? trial.Among({INT32_MIN, INT32_MAX, INT32_MAX - 1, -1, 1}) : trial.Between(-40, 40);
+        if (type == DataType::Int64 && trial.OneIn(40)) value += trial.Among({-1, 1, int64_t{1} << 32});
+        if (value == 0 && !mayHoldZero) value = 3;
+      }
+      return trial.Input(MakeTensor({.shape = sizes, .type = type}, values));
+    };
+    Layer* a = input(trial.OneIn(4) ? trial.Shrunk(shape) : shape, /*mayHoldZero=*/true);
+    Layer* b = input(trial.OneIn(3) ? trial.Shrunk(shape) : shape, /*mayHoldZero=*/false);
+    return trial.network.AddElementwiseBinaryLayer({trial.OneOf({Div, Modulo, Remainder})}, {a, b});
+  });
+}
+
 TEST(Scalar, ComparingAndSelectingInAnyType) {
   ForEachCase([](Trial& trial, const Shape& shape, DataType type) {
     Layer* a = OddInput(trial, shape, type);

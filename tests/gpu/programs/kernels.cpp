@@ -16,6 +16,8 @@ namespace {
 
 /// The tests in which a trial may need the CPU, by how their names start, and the least share that must not.
 constexpr std::pair<std::string_view, double> kPartlyOnCpu[] = {
+    // It doesn't divide integers.
+    {"Scalar.Division", 0},
     // It has no layer for an empty tensor, for float64, or for an int64 that may not fit in 32 bits.
     {"Lines.Reductions", 0.75},
     {"Moves.", 0.6},

@@ -196,7 +196,7 @@ void Emit(Function& f, const ScalarSpec& spec, const Program& /*program*/) {
     const int count = spec.kind == ScalarKind::Lookup ? kVectorBytes : 4 * lanes;
     f.While(left >= count, [&] {
       f.IfElse(
-          lanes > 1 ? IsBeyondTypedVectors(f, spec, addresses[0]) : 0, [&] { f.Repeat(count, takeOne); },
+          lanes > 1 ? IsBeyondTypedVectors(f, spec, addresses) : 0, [&] { f.Repeat(count, takeOne); },
           [&] { take(count, lanes); });
     });
     f.While(left >= 1, takeOne);

@@ -2,15 +2,20 @@
 
 #include <algorithm>
 
+#include "codegen/wasm/doubles.h"
 #include "codegen/wasm/vector_math.h"
 
 namespace weft::codegen {
 namespace {
 
-constexpr std::array kTypes = {DataType::Int32, DataType::Int64, DataType::Float64, DataType::Bool};
+constexpr std::array kTypes = {DataType::Int32, DataType::Int64, DataType::Float64, DataType::Bool, DataType::Uint8};
 
 constexpr auto kLeastByte = static_cast<SimdOp>(119);
 constexpr auto kWidenLow32 = static_cast<SimdOp>(199);
+constexpr auto kShiftRight64Unsigned = static_cast<SimdOp>(205);
+constexpr auto kAdd64 = static_cast<SimdOp>(206);
+constexpr auto kSubtract64 = static_cast<SimdOp>(209);
+constexpr auto kTruncateDouble = static_cast<SimdOp>(122);
 constexpr auto kTruncate = static_cast<SimdOp>(248);
 
 template <class Operation>
@@ -22,7 +27,7 @@ struct Opcodes {
 
 // clang-format off
 constexpr Opcodes<BinaryOperation> kBinaries[] = {
-    {BinaryOperation::Add,     {174, 206, 240}},
+    {BinaryOperation::Add,     {174, 206, 240,  0, 110}},
     {BinaryOperation::Sub,     {177, 209, 241}},
     {BinaryOperation::Mul,     {181,   0, 242}},  // x86 is quicker at int64 one by one.
     {BinaryOperation::Div,     {  0,   0, 243}},
@@ -46,7 +51,17 @@ constexpr size_t kResult = kScalarTensors - 1;
 
 DataType TypeOf(const ScalarSpec& spec, size_t tensor) { return static_cast<DataType>(spec.types.at(tensor)); }
 int BytesOf(const ScalarSpec& spec, size_t tensor) { return static_cast<int>(SizeOf(TypeOf(spec, tensor))); }
-int LanesOf(const ScalarSpec& spec) { return kVectorBytes / std::max(BytesOf(spec, 0), BytesOf(spec, kResult)); }
+
+bool DividesIntegers(const ScalarSpec& spec) {
+  using enum BinaryOperation;
+  const auto operation = static_cast<BinaryOperation>(spec.function);
+  return spec.kind == ScalarKind::Binary && !IsFloat(TypeOf(spec, 0)) &&
+         (operation == Div || operation == Modulo || operation == Remainder);
+}
+
+int LanesOf(const ScalarSpec& spec) {
+  return DividesIntegers(spec) ? 2 : kVectorBytes / std::max(BytesOf(spec, 0), BytesOf(spec, kResult));
+}
 
 uint8_t FindOpcode(const ScalarSpec& spec) {
   const auto type = static_cast<size_t>(std::ranges::find(kTypes, TypeOf(spec, 0)) - kTypes.begin());
@@ -90,14 +105,37 @@ Vec Cast(Function& f, const ScalarSpec& spec, Vec x) {
   return ShuffleBytes(x, toBytes > fromBytes ? Zero() : x, bytes);
 }
 
+/// Two quotients or remainders of numbers that int32 holds. In doubles, no quotient rounds to the next whole number.
+Vec Divide(Function& f, const ScalarSpec& spec, const Vec& dividends, const Vec& divisors) {
+  const auto operation = static_cast<BinaryOperation>(spec.function);
+  const bool areWide = TypeOf(spec, 0) == DataType::Int64;
+  const auto lowHalves = [&](const Vec& wide) {
+    const Vec held = f.Let(wide);
+    return Shuffle(held, held, {0, 2, 0, 2});
+  };
+  const auto toDoubles = [&](const Vec& x) {
+    const Vec narrow = areWide ? lowHalves(x) : x;
+    return Let(f, {Apply(SimdOp::IntegerToDouble, {&narrow})});
+  };
+  const Doubles a = toDoubles(dividends);
+  const Doubles b = toDoubles(divisors);
+  const Vec ratio = (a / b).bits;
+  const Doubles quotient{Apply(operation == BinaryOperation::Modulo ? SimdOp::DoubleFloor : kTruncateDouble, {&ratio})};
+  // Adding this leaves a whole number in the low bits.
+  const Doubles shift = Constant(f, 0x1.8p52);
+  const Vec shifted = ((operation == BinaryOperation::Div ? quotient : a - (quotient * b)) + shift).bits;
+  return areWide ? Apply(kSubtract64, {&shifted, &shift.bits}) : lowHalves(shifted);
+}
+
 }  // namespace
 
 int CountTypedLanes(const ScalarSpec& spec) {
   const auto isDense = [&](size_t tensor) { return spec.steps.at(tensor) == BytesOf(spec, tensor); };
   const auto isReadable = [&](size_t tensor) { return isDense(tensor) || spec.steps.at(tensor) == 0; };
   const bool fits = isReadable(0) && isReadable(1) && isDense(kResult);
-  const bool exists =
-      spec.kind == ScalarKind::Cast ? HasVectorCast(spec) : spec.kind == ScalarKind::Not || FindOpcode(spec) != 0;
+  const bool exists = spec.kind == ScalarKind::Cast
+                          ? HasVectorCast(spec)
+                          : spec.kind == ScalarKind::Not || DividesIntegers(spec) || FindOpcode(spec) != 0;
   return fits && exists ? LanesOf(spec) : 1;
 }
 
@@ -118,16 +156,24 @@ void EmitTypedVector(Function& f, const ScalarSpec& spec, const std::vector<IntV
     result = Without(truths, result);
   } else {
     const Vec other = read(1);
-    result = Apply(static_cast<SimdOp>(FindOpcode(spec)), {&result, &other});
+    result = DividesIntegers(spec) ? Divide(f, spec, result, other)
+                                   : Apply(static_cast<SimdOp>(FindOpcode(spec)), {&result, &other});
   }
   if (spec.kind == ScalarKind::Comparison) result = ToTruths(f, result, bytes);
   f.StoreBytes(addressOf(kResult), result, LanesOf(spec) * BytesOf(spec, kResult));
 }
 
 // Vectors convert through int32.
-Int IsBeyondTypedVectors(Function& f, const ScalarSpec& spec, const Int& input) {
+Int IsBeyondTypedVectors(Function& f, const ScalarSpec& spec, const std::vector<IntVariable>& addresses) {
+  if (DividesIntegers(spec) && TypeOf(spec, 0) == DataType::Int64) {
+    const Vec half = f.DoubleConstant(std::bit_cast<double>(uint64_t{1} << 31));
+    Vec both;
+    for (size_t i = 0; i < 2; ++i)
+      both.Extend(spec.steps.at(i) == 0 ? LoadSplat(addresses[i], sizeof(int64_t)) : Load(addresses[i], 4));
+    return AnyOf(Shift(Apply(kAdd64, {&both, &half}), 32, kShiftRight64Unsigned));
+  }
   if (spec.kind != ScalarKind::Cast || TypeOf(spec, 0) != DataType::Float32 || IsFloat(TypeOf(spec, kResult))) return 0;
-  return AnyOf(IsLess(f.Constant(0x1p30F), Abs(Load(input, spec.steps[0] == 0 ? 1 : LanesOf(spec)))));
+  return AnyOf(IsLess(f.Constant(0x1p30F), Abs(Load(addresses[0], spec.steps[0] == 0 ? 1 : LanesOf(spec)))));
 }
 
 void EmitTypedTotal(Function& f, const ScalarSpec& spec, const std::vector<IntVariable>& addresses,

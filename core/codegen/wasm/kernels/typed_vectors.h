@@ -12,7 +12,7 @@ int CountTypedLanes(const ScalarSpec& spec);
 void EmitTypedVector(Function& f, const ScalarSpec& spec, const std::vector<IntVariable>& addresses, int column);
 
 /// Whether the inputs for the next four vectors of results hold a number that is too large for them.
-Int IsBeyondTypedVectors(Function& f, const ScalarSpec& spec, const Int& input);
+Int IsBeyondTypedVectors(Function& f, const ScalarSpec& spec, const std::vector<IntVariable>& addresses);
 
 /// Where all of a row of int32 goes into one result, takes most of the elements that are `left`.
 void EmitTypedTotal(Function& f, const ScalarSpec& spec, const std::vector<IntVariable>& addresses,
