@@ -107,4 +107,21 @@ std::vector<Layer*> Claim(Layer& first, const FreePosition& positionOf, const Ab
   return layers;
 }
 
+void AbsorbWidenings(std::vector<Layer*>& layers, const FreePosition& positionOf, size_t mostOperands) {
+  for (size_t place = layers.size(); place-- > 1;) {
+    const Layer& link = *layers[place];
+    for (size_t slot = 0; slot < link.GetNumInputSlots(); ++slot) {
+      const OutputSlot* source = link.GetSource(slot);
+      if (source == nullptr || source->GetConnections().size() != 1) continue;
+      Layer& widening = source->GetLayer();
+      if (widening.GetType() != LayerType::Dequantize || SizeOf(widening.GetSource(0)->GetTensorInfo().type) > 2 ||
+          !IsChainable(widening) || !KeepsSize(link, widening) || !positionOf(widening) || Contains(layers, widening)) {
+        continue;
+      }
+      const auto added = layers.insert(layers.begin() + static_cast<ptrdiff_t>(place), &widening);
+      if (Chain(OperationsOf(layers)).GetOperands().size() >= mostOperands) layers.erase(added);
+    }
+  }
+}
+
 }  // namespace weft::fusion

@@ -26,4 +26,7 @@ struct Abilities {
 /// For Backend::Claim: a layer that the backend has a kernel for, and the element-wise layers that follow it.
 std::vector<Layer*> Claim(Layer& first, const FreePosition& positionOf, const Abilities& abilities);
 
+/// Adds to a partition each Dequantize of 8 or 16 bits that only its chain reads, such as that of a shortcut.
+void AbsorbWidenings(std::vector<Layer*>& layers, const FreePosition& positionOf, size_t mostOperands);
+
 }  // namespace weft::fusion

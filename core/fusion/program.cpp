@@ -1,8 +1,28 @@
 #include "fusion/program.h"
 
+#include <cmath>
+
 #include "layers/elementwise.h"
+#include "layers/quantize.h"
 
 namespace weft::fusion {
+namespace {
+
+/// Whether a value is a whole number within bounds, because it is an integer operand, perhaps with a zero point.
+bool IsWholeWithin(const std::vector<Instruction>& instructions, int32_t value, double min, double max) {
+  using enum Instruction::Kind;
+  const Instruction& step = instructions[static_cast<size_t>(value)];
+  if (step.kind == Operand)
+    return (IsByte(step.type) || step.type == DataType::Int16) && IntegerBounds{min, max}.Contains(BoundsOf(step.type));
+  const auto operation = static_cast<BinaryOperation>(step.function);
+  if (step.kind != Binary || (operation != BinaryOperation::Add && operation != BinaryOperation::Sub)) return false;
+  const Instruction& term = instructions[static_cast<size_t>(step.b)];
+  const double shift = operation == BinaryOperation::Add ? term.alpha : -term.alpha;
+  return term.kind == Constant && std::floor(shift) == shift && std::abs(shift) <= UINT16_MAX &&
+         IsWholeWithin(instructions, step.a, min - shift, max - shift);
+}
+
+}  // namespace
 
 int32_t Program::Add(const Instruction& instruction) {
   instructions.push_back(instruction);
@@ -31,6 +51,10 @@ int32_t Program::Activation(const ActivationDescriptor& activation, int32_t x) {
 }
 
 int32_t Program::Unary(UnaryOperation operation, int32_t x) {
+  if (operation == UnaryOperation::Round && x + 1 == std::ssize(instructions) &&
+      IsWholeWithin(instructions, x, INT32_MIN, INT32_MAX)) {
+    return x;
+  }
   return Add({.kind = Instruction::Kind::Unary, .function = static_cast<uint8_t>(operation), .a = x});
 }
 
@@ -47,6 +71,7 @@ int32_t Program::Select(int32_t condition, int32_t a, int32_t b) {
 }
 
 int32_t Program::Saturate(int32_t x, float min, float max) {
+  if (x + 1 == std::ssize(instructions) && IsWholeWithin(instructions, x, min, max)) return x;
   return Add({.kind = Instruction::Kind::Saturate, .a = x, .alpha = min, .beta = max});
 }
 

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/numbers.h"
+#include "layers/quantize.h"
 
 namespace weft {
 namespace {
@@ -23,8 +24,8 @@ void PoolAs(const Operation& operation) {
   const bool isMax = pooling.function == PoolingFunction::Max;
   const Window window = WindowOf(operation);
   const std::vector<T> input = Read<T>(operation.Input());
-  using Limits = std::numeric_limits<T>;
-  constexpr T kLowest = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+  const auto lowest = static_cast<T>(std::floating_point<T> ? -std::numeric_limits<double>::infinity()
+                                                            : BoundsOf(operation.InputType()).min);
   std::vector<T> output(operation.Output().info.ElementCount());
   const auto batches = static_cast<size_t>(operation.InputShape().front());
   const auto channels = static_cast<size_t>(operation.InputShape().back());
@@ -38,7 +39,7 @@ void PoolAs(const Operation& operation) {
     }
     for (size_t batch = 0; batch < batches; ++batch) {
       for (size_t c = 0; c < channels; ++c) {
-        T result = isMax ? kLowest : 0;
+        T result = isMax ? lowest : 0;
         for (const WindowTap& tap : taps) {
           const T value = input[(batch * (input.size() / batches)) + (tap.pixel * channels) + c];
           if (isMax) {
@@ -70,6 +71,11 @@ int64_t CountTaps(const Operation& operation) {
 int64_t CountAveragedCells(const WindowAxis& axis, int64_t output, bool countPadding) {
   if (countPadding) return axis.CountTapsBefore(output, axis.input + axis.after);
   return axis.CountTapsBefore(output, axis.input) - axis.CountTapsBefore(output, 0);
+}
+
+bool HasPixelsOfWholeWords(const TensorInfo& image) {
+  return (IsByte(image.type) || image.type == DataType::Int16) && !image.shape.empty() && image.shape.back() != kOpen &&
+         image.shape.back() % (IsByte(image.type) ? 4 : 2) == 0;
 }
 
 const LayerDefinition kPoolingLayer = {

@@ -142,8 +142,8 @@ double NarrowingOf(const ResizeDescriptor& resize, const Scaling& scaling) {
 ResizeAxis DescribeAxis(const ResizeDescriptor& resize, size_t axis, const Scaling& scaling) {
   const double narrowing = NarrowingOf(resize, scaling);
   const double radius = std::ceil((resize.method == ResizeMethod::Cubic ? 2 : 1) / narrowing);
-  const bool isCopy = resize.method == ResizeMethod::Nearest && resize.coordinates != ResizeCoordinates::Region;
-  ResizeAxis taps{.axis = axis, .size = scaling.output, .tapsPerOutput = isCopy ? 1 : static_cast<size_t>(2 * radius)};
+  ResizeAxis taps{
+      .axis = axis, .size = scaling.output, .tapsPerOutput = OnlyCopies(resize) ? 1 : static_cast<size_t>(2 * radius)};
   if (resize.method == ResizeMethod::Linear && narrowing == 1 && !resize.excludeOutside)
     taps.slope = SlopeOf<double>(resize.coordinates, scaling);
   return taps;

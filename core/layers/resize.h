@@ -30,6 +30,11 @@ struct ResizeAxis {
   std::optional<ResizeSlope<double>> slope;
 };
 
+/// Whether each output is a copy of an input.
+inline bool OnlyCopies(const ResizeDescriptor& resize) {
+  return resize.method == ResizeMethod::Nearest && resize.coordinates != ResizeCoordinates::Region;
+}
+
 /// What a pixel at this distance counts for, in linear or cubic interpolation.
 double FilterWeight(ResizeMethod method, double distance, double cubicCoefficient);
 

@@ -163,6 +163,39 @@ TEST(Integer, LargeWeightsStayBytesAndGiveTheSameBits) {
   });
 }
 
+TEST(Integer, MovingTheZeroPointClampsOnlyWhatOverflows) {
+  ForEachSeed(60, [](Trial& trial) {
+    using enum DataType;
+    Network& network = trial.network;
+    const DataType from = trial.OneOf({Int8, Uint8});
+    const DataType to = trial.OneOf({Int8, Uint8, Int16});
+    const int64_t least = from == Int8 ? -128 : 0;
+    const int64_t zero = least + trial.Among({0, 128, 131});
+    // Give or take one, it puts the least of one type on the least of the other.
+    const int64_t newZero = zero - least + (to == Uint8 ? 0 : -128) + trial.Among({0, 0, 1});
+    Layer* bytes = trial.Input(Integers(trial, {trial.Among({700, 4099})}, from, least, least + 255));
+    Layer* whole = network.AddDequantizeLayer(
+        {}, {bytes, nullptr, network.AddConstantLayer(Integers(trial, {}, from, zero, zero))});
+    trial.tolerance = 0;
+    trial.Check(network.AddQuantizeLayer(
+        {to}, {whole, nullptr, network.AddConstantLayer(Integers(trial, {}, to, newZero, newZero))}));
+  });
+}
+
+TEST(Integer, AShortcutIsWidenedWhereItIsAdded) {
+  ForEachSeed(20, [](Trial& trial) {
+    Network& network = trial.network;
+    const Shape shape = {1, trial.Between(1, 5), trial.Between(1, 15), trial.Between(1, 21)};
+    Layer* main =
+        network.AddPoolingLayer({.window = {1, 2}, .padAfter = {0, 1}}, {trial.FixedInput(trial.RandomTensor(shape))});
+    Layer* integers = trial.FixedInput(Integers(trial, shape, AnyNarrowType(trial), 0, 127));
+    Layer* shortcut =
+        network.AddDequantizeLayer({}, {integers, trial.Constant(trial.OneIn(2) ? Shape{} : Shape{shape.back()})});
+    trial.Check(network.AddElementwiseBinaryLayer({BinaryOperation::Add}, {main, shortcut}));
+    EXPECT_EQ(std::ranges::count(trial.profile, LayerType::Dequantize, &LayerProfile::type), 0);
+  });
+}
+
 TEST(Integer, QuantizingRoundsHalvesToEvenAndSaturates) {
   ForEachSeed(30, [](Trial& trial) {
     Reals values = {std::nan(""), 1e30, -1e30};

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/numbers.h"
 #include "base/shape.h"
 #include "trial.h"
 
@@ -119,6 +120,32 @@ TEST(Lines, Resize) {
                                   .rounding = trial.Any<ResizeRounding>(),
                                   .antialias = trial.OneIn(4)};
     trial.Check(trial.AddRandomChain(trial.network.AddResizeLayer(resize, {trial.Input(shape)})));
+  });
+}
+
+TEST(Lines, ResizeOfTheLastAxis) {
+  ForEachSeed(50, [](Trial& trial) {
+    const Shape shape = {trial.Between(1, 19), trial.Between(1, 40)};
+    const ResizeDescriptor resize{.sizes = {trial.Between(1, 40)},
+                                  .axes = {1},
+                                  .method = trial.Any<ResizeMethod>(),
+                                  .coordinates = static_cast<ResizeCoordinates>(trial.Between(0, 5))};
+    trial.Check(trial.AddRandomChain(trial.network.AddResizeLayer(resize, {trial.Input(shape)})));
+  });
+}
+
+TEST(Lines, NearestResizeOfIntegers) {
+  ForEachSeed(50, [](Trial& trial) {
+    using enum DataType;
+    const Shape shape = {trial.Between(1, 9), trial.Between(1, 9), trial.Between(1, 21)};
+    const ResizeDescriptor resize{.sizes = trial.List(2, 1, 14),
+                                  .axes = trial.OneIn(3) ? Ints{1, 2} : Ints{0, 1},
+                                  .method = ResizeMethod::Nearest,
+                                  .rounding = trial.Any<ResizeRounding>()};
+    const TensorInfo info{.shape = shape, .type = trial.OneOf({Int8, Uint8, Int16, Int32, Int64})};
+    Layer* image = trial.Input(MakeTensor(info, trial.List(static_cast<size_t>(Volume(shape)), -40000, 40000)));
+    trial.tolerance = 0;
+    trial.Check(trial.network.AddResizeLayer(resize, {image}));
   });
 }
 

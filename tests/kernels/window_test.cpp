@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/numbers.h"
 #include "base/shape.h"
 #include "trial.h"
 
@@ -199,6 +200,32 @@ TEST(Window, ChannelsThatAreMultipliedOnlyByZerosAreNotComputed) {
                                         {layer, trial.Constant({channels, 3, 3, 1})});
     trial.Check(network.AddConvolutionLayer({}, {layer, network.AddConstantLayer(weights)}));
     EXPECT_EQ(trial.profile.front().multiplyAdds, 4 * 5 * 3 * 8);
+  });
+}
+
+TEST(Window, PlanesMixedIntoOneChannel) {
+  ForEachSeed(20, [](Trial& trial) {
+    const int64_t channels = trial.Between(2, 19);
+    Layer* planes = trial.FixedInput(
+        trial.RandomTensor({trial.Between(1, 2), channels, trial.Between(1, 9), trial.Between(2, 21)}));
+    Layer* image = trial.network.AddTransposeLayer({{0, 2, 3, 1}}, {planes});
+    trial.Check(trial.network.AddConvolutionLayer(
+        {}, {image, trial.Constant({1, 1, 1, channels}), trial.OneIn(2) ? trial.Constant({1}) : nullptr}));
+    EXPECT_EQ(std::ranges::count(trial.profile, LayerType::Transpose, &LayerProfile::type), 0);
+  });
+}
+
+TEST(Window, MaximaOfIntegers) {
+  ForEachSeed(80, [](Trial& trial) {
+    const Geometry g(trial);
+    const PoolingDescriptor pooling{
+        PoolingFunction::Max, g.kernel, g.strides, g.dilations, g.padding, g.before, g.after, trial.OneIn(3)};
+    const DataType type = trial.OneOf({DataType::Int8, DataType::Uint8, DataType::Int16});
+    const Shape shape = g.Image(type == DataType::Int16 ? 2 * trial.Between(1, 20) : trial.Among({4, 16, 36, 72}));
+    const Tensor image = MakeTensor({.shape = shape, .type = type},
+                                    trial.List(static_cast<size_t>(Volume(shape)), INT16_MIN, INT16_MAX));
+    trial.tolerance = 0;
+    trial.Check(trial.network.AddPoolingLayer(pooling, {trial.FixedInput(image)}));
   });
 }
 

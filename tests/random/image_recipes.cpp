@@ -88,6 +88,8 @@ Value WideConvolution(Draft& draft, Value x) {
   return Filter(draft, convolution, Pointwise(draft, x, draft.Among({16, 24, 33})), kernel, draft.Among({16, 20, 32}));
 }
 
+Value MixIntoOneChannel(Draft& draft, Value x) { return Pointwise(draft, x, 1); }
+
 Value TilingTransposeConvolution(Draft& draft, Value x) {
   const Ints kernel = draft.List(draft.RankOf(x) - 2, 1, 3);
   TransposeConvolutionDescriptor spread{.strides = kernel, .padding = draft.Any<Padding>()};
@@ -136,6 +138,20 @@ Value Resize(Draft& draft, Value x) {
   for (size_t i = 0; resize.coordinates == ResizeCoordinates::Region && i < 2 * resize.axes.size(); ++i)
     resize.region.push_back((i < resize.axes.size() ? 0.1 : 0.9) + (draft.Real() / 4));
   return draft.Add(resize, {x});
+}
+
+/// Quantizers give these layers the same scale on both sides.
+Value PickQuantized(Draft& draft, Value x) {
+  x = ThroughIntegers(draft, draft.OneIn(2) ? x : draft.Add(ConcatDescriptor{-1}, {x, x, x, x}));
+  const Layer& before = x->GetLayer();
+  const size_t axes = draft.RankOf(x) - 2;
+  const ResizeDescriptor resize{
+      .sizes = {draft.Between(1, 14)}, .axes = {draft.AxisOf(x)}, .method = ResizeMethod::Nearest};
+  const PoolingDescriptor pooling = WithWindow(draft, PoolingDescriptor{.window = KernelOf(draft, axes)}, axes);
+  Value picked = draft.OneIn(3) ? draft.Add(resize, {x}) : draft.Add(pooling, {x});
+  picked =
+      draft.Add(QuantizeDescriptor{TypeOf(before.GetSource(0))}, {picked, before.GetSource(1), before.GetSource(2)});
+  return draft.Add(DequantizeDescriptor{}, {picked, before.GetSource(1), before.GetSource(2)});
 }
 
 Value UpsampleAndMix(Draft& draft, Value x) {
@@ -211,9 +227,11 @@ Recipes ImageRecipes() {
           {"transposed convolution", OnImage<Convolve<TransposeConvolutionDescriptor>>, 6},
           {"wide convolution", OnImage<WideConvolution>, 3},
           {"tiling transposed convolution", OnImage<TilingTransposeConvolution>},
+          {"mix into one channel", OnImage<MixIntoOneChannel>},
           {"residual block", OnImage<ResidualBlock>, 3},
           {"pooling", OnImage<Pool>, 8},
           {"resize", OnImage<Resize>, 4},
+          {"pick quantized", OnImage<PickQuantized>, 2},
           {"upsample and mix", OnImage<UpsampleAndMix>, 3},
           {"through batches", OnImage<ThroughBatches>, 2},
           {"grid sample", OnImage<GridSample>},

@@ -27,6 +27,14 @@ Sink MakeSink(const Chain& chain, int64_t columns, std::vector<Sink::Operand> op
   return sink;
 }
 
+/// For a program that gives bytes. Any other way to them ends in a clamp, a table or a comparison.
+bool OnlyMovesZeroPoint(const fusion::Program& program) {
+  return program.resultType != DataType::Bool && std::ranges::all_of(program.instructions, [](const Instruction& step) {
+           using enum Instruction::Kind;
+           return step.kind == Operand || step.kind == Constant || step.kind == Binary;
+         });
+}
+
 /// A program from one byte to another is run on all 256 bytes, and its results are then looked up.
 bool ScheduleLookup(Schedule& schedule, Sink sink, int64_t count) {
   constexpr int64_t kLeastCount = 4096;
@@ -41,8 +49,14 @@ bool ScheduleLookup(Schedule& schedule, Sink sink, int64_t count) {
   const Address to = std::exchange(sink.address, schedule.Scratch(kEntries / kFloatBytes));
   ScheduleProgram(schedule, sink, 1, kEntries);
 
-  const Kernel* kernel =
-      schedule.KernelFor(codegen::ScalarSpec{.kind = codegen::ScalarKind::Lookup, .steps = {1, 0, 0, 1}});
+  codegen::ScalarSpec spec{.kind = codegen::ScalarKind::Lookup, .steps = {1, 0, 0, 1}};
+  if (OnlyMovesZeroPoint(sink.program)) {
+    // Each result is then its input plus the first entry, give or take 256.
+    spec.kind = codegen::ScalarKind::Binary;
+    spec.function = static_cast<int32_t>(BinaryOperation::Add);
+    spec.types.fill(static_cast<int32_t>(DataType::Uint8));
+  }
+  const Kernel* kernel = schedule.KernelFor(spec);
   for (int64_t first = 0, step = RowsPerCall(1); first < count; first += step) {
     schedule.Call(kernel, codegen::ScalarArguments{
                               .rows = 1,

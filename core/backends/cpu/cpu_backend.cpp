@@ -43,7 +43,10 @@ class CpuAcc final : public Backend::Implementation {
     const auto runsInHead = [](const fusion::Chain& chain, int64_t columns) {
       return cpu::FuseIntoHead(chain, columns).has_value();
     };
-    return fusion::Claim(first, positionOf, {codegen::kMaxOperands, cpu::CanBeHead, cpu::TakesChain, runsInHead});
+    std::vector<Layer*> layers =
+        fusion::Claim(first, positionOf, {codegen::kMaxOperands, cpu::CanBeHead, cpu::TakesChain, runsInHead});
+    fusion::AbsorbWidenings(layers, positionOf, codegen::kMaxOperands);
+    return layers;
   }
   std::unique_ptr<WorkloadFactory> CreateWorkloadFactory() const override {
     return std::make_unique<CpuFactory>(target_, compiler_, threads_);

@@ -7,8 +7,10 @@
 #include "fusion/links.h"
 #include "graph/inference.h"
 #include "layers/pad.h"
+#include "layers/pooling.h"
 #include "layers/quantize.h"
 #include "layers/recurrent.h"
+#include "layers/resize.h"
 #include "layers/tree_ensemble.h"
 
 namespace weft::cpu {
@@ -99,6 +101,13 @@ bool IsPlainPooling(const Layer& layer) {
          (pooling.function == PoolingFunction::Max || !isPadded || hasSmallEdges);
 }
 
+bool PicksIntegers(const Layer& layer) {
+  const TensorInfo& result = layer.GetOutputSlot().GetTensorInfo();
+  const auto* resize = layer.GetDescriptor().If<ResizeDescriptor>();
+  if (resize != nullptr) return !IsFloat(result.type) && OnlyCopies(*resize);
+  return layer.GetType() == LayerType::Pooling && HasPixelsOfWholeWords(result);
+}
+
 }  // namespace
 
 HeadFactory FindHeadFactory(const Layer& layer) {
@@ -107,7 +116,8 @@ HeadFactory FindHeadFactory(const Layer& layer) {
   if (HasScalarForm(layer)) return CreateScalarHead;
   if (layer.GetType() == LayerType::Gather) return HasWideIndices(layer) ? CreateGather : nullptr;
   if (layer.GetType() == LayerType::TreeEnsemble) return HasConstantTrees(layer) ? CreateTreeEnsemble : nullptr;
-  if (layer.GetOutputSlot().GetTensorInfo().type != DataType::Float32 && !IsPackableIntegerProduct(layer)) {
+  if (layer.GetOutputSlot().GetTensorInfo().type != DataType::Float32 && !IsPackableIntegerProduct(layer) &&
+      !PicksIntegers(layer)) {
     return nullptr;
   }
   switch (layer.GetType()) {
@@ -161,7 +171,8 @@ bool CanBeHead(const Layer& layer) {
 
 bool TakesChain(const Layer& layer) {
   return DefinitionOf(layer.GetType()).listMoves == nullptr && layer.GetNumOutputSlots() == 1 &&
-         !HasScalarForm(layer) && (layer.GetType() != LayerType::Gather || fusion::IsChainable(layer));
+         !HasScalarForm(layer) && !PicksIntegers(layer) &&
+         (layer.GetType() != LayerType::Gather || fusion::IsChainable(layer));
 }
 
 }  // namespace weft::cpu

@@ -155,18 +155,22 @@ Vec LoadWith(SimdOp op, const Int& address) { return Vec(MemoryRead(address, op)
 
 Vec LoadExtended(SimdOp op, const Int& address, int width) { return LoadEvery(kVectorBytes / 2, op, address, width); }
 
+Vec LoadLanes(const Int& base, std::span<const Int> offsets) {
+  Code part = MemoryRead(base + offsets[0], SimdOp::Load32Splat);
+  for (uint8_t lane = 1; lane < kLanes; ++lane) {
+    Code code;
+    (base + offsets[lane]).AppendTo(code);
+    Append(code += part, SimdOp::Load32Lane);
+    part = code + Code{/* alignment */ 0, /* offset */ 0, static_cast<char>(lane)};
+  }
+  return Vec(part);
+}
+
 Vec LoadEach(const Int& base, const Vec& offsets) {
   Vec result;
   for (int i = 0; i < offsets.Width(); ++i) {
-    const auto address = [&](char lane) { return base + LaneOf(offsets.Part(i), lane); };
-    Code part = MemoryRead(address(0), SimdOp::Load32Splat);
-    for (char lane = 1; lane < kLanes; ++lane) {
-      Code code;
-      address(lane).AppendTo(code);
-      Append(code += part, SimdOp::Load32Lane);
-      part = code + Code{/* alignment */ 0, /* offset */ 0, lane};
-    }
-    result.Extend(Vec(part));
+    const Vec part = offsets.Part(i);
+    result.Extend(LoadLanes(base, std::array{LaneOf(part, 0), LaneOf(part, 1), LaneOf(part, 2), LaneOf(part, 3)}));
   }
   return result;
 }

@@ -115,6 +115,8 @@ Int LaneOf(const Vec& x, int lane);
 
 /// Each lane is read from `base` plus its own lane of `offsets`.
 Vec LoadEach(const Int& base, const Vec& offsets);
+/// The same for one vector, by the first four offsets.
+Vec LoadLanes(const Int& base, std::span<const Int> offsets);
 
 /// Lanes 0 to 3 are a's, and 4 to 7 are b's.
 Vec Shuffle(const Vec& a, const Vec& b, std::array<int, kLanes> lanes);

@@ -5,7 +5,7 @@
 namespace weft::codegen {
 
 bool IsLight(const Program& program) {
-  constexpr size_t kMostInstructions = 16;
+  constexpr size_t kMostInstructions = 20;
   const auto isLight = [](const Instruction& instruction) {
     if (instruction.kind == Instruction::Kind::Activation) {
       using enum ActivationFunction;

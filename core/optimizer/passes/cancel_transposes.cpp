@@ -129,10 +129,29 @@ Value AbsorbIntoProduct(const Builder& builder, const Layer& layer) {
   return layer.GetDescriptor() != flags ? builder.Add(flags, inputs) : nullptr;
 }
 
+/// A pointwise convolution with one output is less work than the Transpose before it, and can add up planes instead.
+Value AbsorbIntoConvolution(const Builder& builder, const Layer& layer) {
+  const Transposed image = Transposed::Of(layer.GetSource(0));
+  const TensorInfo& result = layer.GetOutputSlot().GetTensorInfo();
+  Ints channelsLast = AllAxes(result.shape.size());
+  for (int64_t& axis : channelsLast) axis += axis > 0 ? 1 : 0;
+  channelsLast.back() = 1;
+  if (result.type != DataType::Float32 || !result.IsFixed() || result.ElementCount() == 0 || result.shape.back() != 1 ||
+      image.permutation != channelsLast || image.IsFree() || OnlyReaderOf(*layer.GetSource(0)) == nullptr ||
+      !IsPointwise(layer)) {
+    return nullptr;
+  }
+  const int64_t channels = ShapeOf(layer.GetSource(1)).back();
+  Value planes = builder.Reshape(image.source, {result.shape.front(), channels, Volume(result.shape, 1)});
+  Value weights = AddFolded(builder, ReshapeDescriptor{{1, channels}}, {layer.GetSource(1)});
+  return builder.Reshape(builder.Add(MatMulDescriptor{}, {weights, planes, layer.GetSource(2)}), result.shape);
+}
+
 Value Absorb(const Builder& builder, const Layer& layer) {
   if (IsTranspose(layer)) return JoinBackwards(builder, layer);
   if (layer.GetType() == LayerType::Attention) return AbsorbIntoAttention(builder, layer);
   if (layer.GetType() == LayerType::MatMul) return AbsorbIntoProduct(builder, layer);
+  if (layer.GetType() == LayerType::Convolution) return AbsorbIntoConvolution(builder, layer);
   if (layer.GetType() != LayerType::Shape || !IsTranspose(layer.GetSource(0)->GetLayer())) return nullptr;
   const Transposed input = Transposed::Of(layer.GetSource(0));
   return builder.Add(GatherDescriptor{},

@@ -1,20 +1,9 @@
-#include <algorithm>
-
 #include "graph/exact_filters.h"
-#include "layers/window.h"
 #include "optimizer/passes.h"
 #include "optimizer/support/rewriting.h"
 
 namespace weft {
 namespace {
-
-bool IsPointwise(const Layer& layer) {
-  const auto* convolution = layer.GetDescriptor().If<ConvolutionDescriptor>();
-  if (convolution == nullptr || convolution->groups != 1 || ConstantOf(layer.GetSource(1)) == nullptr) return false;
-  return std::ranges::all_of(WindowOf(Operation(layer)), [](const WindowAxis& axis) {
-    return axis.kernel == 1 && axis.stride == 1 && axis.before == 0 && axis.after == 0;
-  });
-}
 
 /// Blending its sums would round them where blending its inputs may not.
 bool HasExactSums(const Layer& convolution) {

@@ -29,20 +29,6 @@ void FoldAroundDequantize(Network& network) {
   }
 }
 
-/// The integers that a Quantize would give back unchanged, if `input` was dequantized from them.
-Value FindUnchanged(const Layer& quantize, const OutputSlot* input) {
-  const std::optional<Dequantized> before = Dequantized::Of(input);
-  const Dequantized after{&quantize.GetOutputSlot(), quantize.GetSource(1), quantize.GetSource(2)};
-  if (!before || TypeOf(before->integers) != TypeOf(after.integers)) return nullptr;
-  const std::optional<double> scale = after.ConstantScale();
-  const std::optional<double> zeroPoint = UniformZeroPoint(after.zeroPoint);
-  // With a scale at the ends of float32's range, the way there and back could lose steps.
-  if (!scale || *scale < 0x1p-100 || *scale > 0x1p100 || scale != before->ConstantScale()) return nullptr;
-  if (!zeroPoint || zeroPoint != UniformZeroPoint(before->zeroPoint)) return nullptr;
-  const IntegerBounds bounds = BoundsOf(quantize.GetDescriptor().As<QuantizeDescriptor>());
-  return bounds.Contains(FindBounds(before->integers)) ? before->integers : nullptr;
-}
-
 /// Cancels a Quantize, or moves it before a Concat, where it can cancel or join the kernel of each part.
 Value QuantizeEarlier(const Builder& builder, const Layer& quantize) {
   if (Value unchanged = FindUnchanged(quantize, quantize.GetSource(0))) return unchanged;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "layers/resize.h"
+#include "layers/window.h"
+
 namespace weft {
 
 std::optional<Dequantized> Dequantized::Of(const OutputSlot* tensor) {
@@ -46,6 +49,31 @@ bool OnlyMovesElements(const Layer& layer) {
          (pad != nullptr && pad->mode != PadMode::Constant);
 }
 
+bool OnlyPicksElements(const Layer& layer) {
+  if (const auto* resize = layer.GetDescriptor().If<ResizeDescriptor>()) return OnlyCopies(*resize);
+  const auto* pooling = layer.GetDescriptor().If<PoolingDescriptor>();
+  // The maximum of nothing but padding is no element.
+  const auto alwaysMeetsInput = [](const WindowAxis& axis) {
+    return axis.input > 0 && axis.dilation == 1 && axis.before < axis.kernel &&
+           axis.Position(axis.output - 1, 0) < axis.input;
+  };
+  return pooling != nullptr && pooling->function == PoolingFunction::Max && HasRanks(layer) &&
+         std::ranges::all_of(WindowOf(Operation(layer)), alwaysMeetsInput);
+}
+
+Value FindUnchanged(const Layer& quantize, const OutputSlot* input) {
+  const std::optional<Dequantized> before = Dequantized::Of(input);
+  const Dequantized after{&quantize.GetOutputSlot(), quantize.GetSource(1), quantize.GetSource(2)};
+  if (!before || TypeOf(before->integers) != TypeOf(after.integers)) return nullptr;
+  const std::optional<double> scale = after.ConstantScale();
+  const std::optional<double> zeroPoint = UniformZeroPoint(after.zeroPoint);
+  // With a scale at the ends of float32's range, the way there and back could lose steps.
+  if (!scale || *scale < 0x1p-100 || *scale > 0x1p100 || scale != before->ConstantScale()) return nullptr;
+  if (!zeroPoint || zeroPoint != UniformZeroPoint(before->zeroPoint)) return nullptr;
+  const IntegerBounds bounds = BoundsOf(quantize.GetDescriptor().As<QuantizeDescriptor>());
+  return bounds.Contains(FindBounds(before->integers)) ? before->integers : nullptr;
+}
+
 IntegerBounds FindBounds(const OutputSlot* integers) {
   // Keeps a long chain of moves from taking quadratic time.
   constexpr int kMaxSteps = 256;
@@ -64,7 +92,7 @@ IntegerBounds FindBounds(const OutputSlot* integers) {
       include(BoundsOf(*quantize));
     } else if (layer.GetType() == LayerType::Concat) {
       for (const Producer part : SourcesOf(layer)) pending.push_back(part.slot);
-    } else if (OnlyMovesElements(layer) || padsZeros) {
+    } else if (OnlyMovesElements(layer) || OnlyPicksElements(layer) || padsZeros) {
       if (padsZeros) include({0, 0});
       pending.push_back(layer.GetSource(0));
     } else if (const Tensor* constant = ConstantOf(&layer.GetOutputSlot())) {

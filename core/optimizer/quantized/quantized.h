@@ -34,6 +34,12 @@ bool OnlyMovesElements(const Layer& layer);
 /// Whether a convolution has groups, and they are too small to fill the integer kernels' steps and panels.
 bool HasSmallGroups(const Layer& convolution);
 
+/// Whether it is a Resize or a Pooling each of whose results is one of its inputs.
+bool OnlyPicksElements(const Layer& layer);
+
+/// The integers that a Quantize would give back unchanged, if `input` was dequantized from them. Otherwise null.
+Value FindUnchanged(const Layer& quantize, const OutputSlot* input);
+
 /// What is sure of a tensor's integers, from the Quantize layers that they come from, or else from their type.
 IntegerBounds FindBounds(const OutputSlot* integers);
 

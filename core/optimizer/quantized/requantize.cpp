@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "layers/pooling.h"
 #include "optimizer/passes.h"
 #include "optimizer/quantized/quantized.h"
 
@@ -48,9 +49,21 @@ Value DivideWithin(const Builder& outer, Value value, Value divisor, bool mayBra
   return a != nullptr && b != nullptr ? builder.Binary(*operation, a, b) : nullptr;
 }
 
+/// Pools or resizes the integers themselves, where a Quantize would give some of them back.
+Value PickIntegers(const Builder& builder, const Layer& quantize) {
+  const Layer& picker = quantize.GetSource(0)->GetLayer();
+  if (!OnlyPicksElements(picker) || OnlyReaderOf(*picker.GetSource(0)) == nullptr) return nullptr;
+  Producers inputs = SourcesOf(picker);
+  Value integers = inputs[0].slot = FindUnchanged(quantize, inputs[0].slot);
+  if (integers == nullptr) return nullptr;
+  const bool hasKernel = picker.GetType() == LayerType::Resize || HasPixelsOfWholeWords(integers->GetTensorInfo());
+  return hasKernel ? builder.For(picker).Add(picker.GetDescriptor(), inputs) : nullptr;
+}
+
 Value SimplifyQuantize(const Builder& builder, Layer& layer) {
   if (layer.GetType() != LayerType::Quantize) return nullptr;
   AbsorbClamps(layer);
+  if (Value picked = PickIntegers(builder, layer)) return picked;
   if (Value entries = LookUpActivation(builder, layer)) return entries;
   SumExactly(builder, layer);
   if (!ScalarOf(layer.GetSource(1)) || RankOf(layer.GetSource(1)) > 0) return nullptr;
@@ -108,10 +121,12 @@ Value DequantizeSums(const Builder& builder, Layer& layer) {
   return castsSums ? Dequantized{layer.GetSource(0)}.Build(builder) : nullptr;
 }
 
-/// The fast kernels pool floats.
+/// Bytes that the kernels can't pool as they are.
 Value PoolWholeFloats(const Builder& builder, Layer& layer) {
   const DataType type = TypeOf(&layer.GetOutputSlot());
-  if (layer.GetType() != LayerType::Pooling || (type != DataType::Int8 && type != DataType::Uint8)) return nullptr;
+  if (layer.GetType() != LayerType::Pooling || !IsByte(type) ||
+      HasPixelsOfWholeWords(layer.GetSource(0)->GetTensorInfo()))
+    return nullptr;
   Value pooled = builder.Add(layer.GetDescriptor(), {Dequantized{layer.GetSource(0)}.Build(builder)});
   return builder.Add(QuantizeDescriptor{type}, {pooled});
 }

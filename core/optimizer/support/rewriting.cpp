@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/operation.h"
+#include "layers/window.h"
 
 namespace weft {
 
@@ -37,6 +38,14 @@ bool IsProduct(const Layer& layer) {
   using enum LayerType;
   const LayerType type = layer.GetType();
   return type == Convolution || type == TransposeConvolution || type == FullyConnected || type == MatMul;
+}
+
+bool IsPointwise(const Layer& layer) {
+  const auto* convolution = layer.GetDescriptor().If<ConvolutionDescriptor>();
+  if (convolution == nullptr || convolution->groups != 1 || ConstantOf(layer.GetSource(1)) == nullptr) return false;
+  return std::ranges::all_of(WindowOf(Operation(layer)), [](const WindowAxis& axis) {
+    return axis.kernel == 1 && axis.stride == 1 && axis.before == 0 && axis.after == 0;
+  });
 }
 
 bool FillsWithZeros(const Layer& layer) {

@@ -33,6 +33,8 @@ std::optional<BinaryOperation> BinaryOperationOf(const Layer& layer);
 std::optional<std::pair<double, double>> ClampOf(const OutputSlot* slot);
 /// A convolution of either kind, or a matrix product.
 bool IsProduct(const Layer& layer);
+/// A convolution with constant weights that takes each pixel by itself.
+bool IsPointwise(const Layer& layer);
 /// A Pad that can only fill with zeros, however many.
 bool FillsWithZeros(const Layer& layer);
 /// Whether each output element depends only on the same element of each input, once those are broadcast.

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <limits>
 
 #include "backends/cpu/operators/convolution.h"
 #include "backends/cpu/operators/image.h"
@@ -21,6 +20,7 @@ struct Channelwise {
   Address bias = Address::None;
   /// Whether the kernel's channels are a panel's worth of neighbouring pixels, in an image of one channel.
   bool spansPixels = false;
+  DataType type = DataType::Float32;
 };
 
 void ScheduleChannelwise(Schedule& schedule, const WindowedImage& image, const Channelwise& work, const Sink& sink) {
@@ -37,7 +37,8 @@ void ScheduleChannelwise(Schedule& schedule, const WindowedImage& image, const C
       .tapRows = work.weights != Address::None ? Narrow(image.z.kernel * image.y.kernel) : 0,
       .tapPlanes = SpecSize(1, AlwaysHasOneTap(image.z)),
       .countsPadding = work.countsPadding ? 1 : 0,
-      .paddingAfter = work.countsPadding ? Narrow(image.x.after) : 0};
+      .paddingAfter = work.countsPadding ? Narrow(image.x.after) : 0,
+      .type = static_cast<int32_t>(work.type)};
   const Kernel* kernel = schedule.KernelFor(spec, sink.program);
   const auto countAveraged = [&](const WindowAxis& axis, int64_t output) {
     return work.function == WindowFunction::Average ? CountAveragedCells(axis, output % axis.output, work.countsPadding)
@@ -61,7 +62,7 @@ void ScheduleChannelwise(Schedule& schedule, const WindowedImage& image, const C
 }
 
 /// A large window's maximum is that of its columns' maxima, which neighbouring windows share.
-void TakeColumnMaximaFirst(Schedule& schedule, WindowedImage& image) {
+void TakeColumnMaximaFirst(Schedule& schedule, WindowedImage& image, const Channelwise& work) {
   constexpr int64_t kLeastSharing = 4;
   if (image.y.kernel < kLeastSharing || image.x.kernel < kLeastSharing * image.x.stride) return;
   WindowedImage columns = image;
@@ -69,7 +70,7 @@ void TakeColumnMaximaFirst(Schedule& schedule, WindowedImage& image) {
   image.address = schedule.Scratch(image.CountLines() * image.x.input * image.channels);
   image.batch = image.CountLines();
   image.z = image.y = {};
-  ScheduleChannelwise(schedule, columns, {.function = WindowFunction::Maximum},
+  ScheduleChannelwise(schedule, columns, work,
                       {.address = image.address, .stride = image.channels, .isStrideFixed = image.areChannelsFixed});
 }
 
@@ -161,11 +162,15 @@ void PlanPooling(const Operation& operation, Schedule& schedule, Outlet& outlet)
   const auto& pooling = operation.As<PoolingDescriptor>();
   const bool isMax = pooling.function == PoolingFunction::Max;
   WindowedImage image = ImageOf(operation);
-  // An average has to know where the edges were.
-  if (isMax) PadWideEdges(schedule, image, -std::numeric_limits<float>::infinity());
-  if (isMax) TakeColumnMaximaFirst(schedule, image);
+  // Narrow integers go in words, as if each of those were a float.
+  image.channels = image.PixelBytes() / kFloatBytes;
+  image.elementBytes = kFloatBytes;
   const Channelwise work{.function = isMax ? WindowFunction::Maximum : WindowFunction::Average,
-                         .countsPadding = !isMax && pooling.countPadding};
+                         .countsPadding = !isMax && pooling.countPadding,
+                         .type = operation.InputType()};
+  // An average has to know where the edges were.
+  if (isMax) PadWideEdges(schedule, image, codegen::LowestWordOf(work.type));
+  if (isMax) TakeColumnMaximaFirst(schedule, image, work);
   ScheduleChannelwise(schedule, image, work, outlet.Open(image.channels, image.areChannelsFixed));
 }
 

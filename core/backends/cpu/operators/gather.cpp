@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backends/cpu/heads.h"
+#include "backends/cpu/operators/moves.h"
 #include "codegen/wasm/kernels/copy.h"
 
 namespace weft::cpu {
@@ -13,35 +14,11 @@ class Gather final : public Head {
   void Plan(Schedule& schedule, Outlet& /*outlet*/) const override {
     // With nothing to pick from, every index is refused before the run.
     if (schedule.IsMeasuring() || AxisSize() == 0) return;
-    const Shape& shape = operation_->InputShape();
-    const auto elementBytes = static_cast<int64_t>(SizeOf(operation_->InputType()));
-    const size_t indexBytes = SizeOf(operation_->InputType(1));
-    const int64_t parts = Volume(shape, 0, Axis());
-    const int64_t count = Volume(operation_->InputShape(1));
-    const int64_t sliceBytes = Volume(shape, Axis() + 1) * elementBytes;
-    const Kernel* kernel =
-        schedule.KernelFor(codegen::CopySpec{.kind = codegen::CopyKind::Runs,
-                                             .elementBytes = Narrow(elementBytes),
-                                             .runBytes = SpecSize(sliceBytes, sliceBytes < codegen::kVectorBytes),
-                                             .indexBytes = static_cast<int32_t>(indexBytes)});
-    const int64_t slicesPerCall = RowsPerCall(sliceBytes / kFloatBytes);
-    const int64_t partsPerCall = DivideRoundingUp(slicesPerCall, count);
-    for (int64_t part = 0; part < parts; part += partsPerCall) {
-      for (int64_t slice = 0; slice < count; slice += slicesPerCall) {
-        schedule.Call(kernel, codegen::CopyArguments{
-                                  .from = Skip(AddressOf(operation_->Input()), part * AxisSize() * sliceBytes, 1),
-                                  .to = Skip(AddressOf(operation_->Output()), ((part * count) + slice) * sliceBytes, 1),
-                                  .runBytes = Narrow(sliceBytes),
-                                  .outerCount = Narrow(std::min(parts - part, partsPerCall)),
-                                  .outerFromStride = Narrow(AxisSize() * sliceBytes),
-                                  .outerToStride = Narrow(count * sliceBytes),
-                                  .innerCount = Narrow(std::min(count - slice, slicesPerCall)),
-                                  .innerFromStride = Narrow(sliceBytes),
-                                  .innerToStride = Narrow(sliceBytes),
-                                  .indices = Skip(AddressOf(operation_->Input(1)), slice, indexBytes)});
-      }
-    }
-    schedule.Barrier(parts * count * (2 + (sliceBytes / 8)));
+    Lines lines(operation_->InputShape(), Axis(), Axis() + 1);
+    lines.inner *= static_cast<int64_t>(SizeOf(operation_->InputType()));
+    ScheduleGather(schedule, AddressOf(operation_->Input()), AddressOf(operation_->Output()), lines,
+                   AddressOf(operation_->Input(1)), Volume(operation_->InputShape(1)),
+                   SizeOf(operation_->InputType(1)));
   }
 
   Guard GetGuard() const override { return {Guard::Kind::Indices, &operation_->Input(1), AxisSize()}; }
@@ -54,6 +31,34 @@ class Gather final : public Head {
 };
 
 }  // namespace
+
+void ScheduleGather(Schedule& schedule, Address from, Address to, const Lines& lines, Address indices, int64_t count,
+                    size_t indexBytes) {
+  const auto& [parts, length, sliceBytes] = lines;
+  const bool isOneLoad = sliceBytes < codegen::kVectorBytes && std::has_single_bit(static_cast<uint32_t>(sliceBytes));
+  const Kernel* kernel =
+      schedule.KernelFor(codegen::CopySpec{.kind = codegen::CopyKind::Runs,
+                                           .elementBytes = isOneLoad ? Narrow(sliceBytes) : 1,
+                                           .runBytes = SpecSize(sliceBytes, sliceBytes < codegen::kVectorBytes),
+                                           .indexBytes = static_cast<int32_t>(indexBytes)});
+  const int64_t slicesPerCall = RowsPerCall(sliceBytes / kFloatBytes);
+  const int64_t partsPerCall = DivideRoundingUp(slicesPerCall, count);
+  for (int64_t part = 0; part < parts; part += partsPerCall) {
+    for (int64_t slice = 0; slice < count; slice += slicesPerCall) {
+      schedule.Call(kernel, codegen::CopyArguments{.from = Skip(from, part * length * sliceBytes, 1),
+                                                   .to = Skip(to, ((part * count) + slice) * sliceBytes, 1),
+                                                   .runBytes = Narrow(sliceBytes),
+                                                   .outerCount = Narrow(std::min(parts - part, partsPerCall)),
+                                                   .outerFromStride = Narrow(length * sliceBytes),
+                                                   .outerToStride = Narrow(count * sliceBytes),
+                                                   .innerCount = Narrow(std::min(count - slice, slicesPerCall)),
+                                                   .innerFromStride = Narrow(sliceBytes),
+                                                   .innerToStride = Narrow(sliceBytes),
+                                                   .indices = Skip(indices, slice, indexBytes)});
+    }
+  }
+  schedule.Barrier(parts * count * (2 + (sliceBytes / 8)));
+}
 
 std::unique_ptr<Head> CreateGather(const Operation& operation) { return std::make_unique<Gather>(operation); }
 

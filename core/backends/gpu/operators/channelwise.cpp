@@ -10,6 +10,7 @@
 #include "codegen/wgsl/maths.h"
 #include "layers/convolution.h"
 #include "layers/product_weights.h"
+#include "layers/quantize.h"
 #include "layers/window.h"
 
 namespace weft::gpu {
@@ -123,8 +124,8 @@ std::string DefinePooling(Kernel& kernel, const Operation& operation, Lanes lane
     start = kernel.Fill("$lowest", {{"lowest", -std::numeric_limits<float>::infinity()}});
     wgsl::AddMathsFor(kernel, step);
   } else {
-    // A window that lies wholly in the padding gives 0, as on the CPU.
-    step = "result = select(max(result, value), value, cells == 0u); cells++;";
+    step = "result = max(result, value);";
+    start = Text(static_cast<int64_t>(BoundsOf(operation.InputType()).min));
   }
   const std::string tap =
       kernel.Fill("let value = $input(pixel * $channels + channel); if (isInside) { $step }",

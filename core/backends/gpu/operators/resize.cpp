@@ -50,10 +50,6 @@ constexpr const char* kBlend = R"((i: u32, start: u32) -> vec4f {
   return select(sum, last, areEqual & vec4(weights != 0));
 })";
 
-bool OnlyCopies(const ResizeDescriptor& resize) {
-  return resize.method == ResizeMethod::Nearest && resize.coordinates != ResizeCoordinates::Region;
-}
-
 /// The whole number by which an axis grows, if that says all that a table would, and will at other sizes too. Else 0.
 int64_t FindFactor(const Operation& operation, ResizeAxis axis, Size from, Size to) {
   const auto& resize = operation.As<ResizeDescriptor>();

@@ -14,6 +14,8 @@ struct BlendSpec {
   int32_t keepsFlat;
   /// Whether it works out two linear taps for each row, as a table for millions of rows would outweigh the tensors.
   int32_t findsTaps;
+  /// Whether it resizes each row instead, so that the taps are those of each column. Their number must be fixed.
+  int32_t isAlongRows;
 };
 
 struct BlendTap {
@@ -27,8 +29,9 @@ struct BlendArguments {
   /// The BlendTaps of each row in turn, or the ResizeSlope by which it finds them.
   Address table;
   int32_t taps;
-  /// These two are for finding them.
+  /// For finding them.
   int32_t firstRow;
+  /// Along the axis that is resized.
   int32_t lastInput;
   int32_t rows;
   int32_t columns;

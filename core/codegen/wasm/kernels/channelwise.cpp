@@ -21,6 +21,16 @@ Int PixelBytes(const ChannelwiseSpec& spec) {
   return Function::FixedOr(spec.inputStride, &Arguments::channels) * kFloatBytes;
 }
 
+Vec MaximumAs(const ChannelwiseSpec& spec, const Vec& a, const Vec& b) {
+  constexpr auto kMaxInt8 = static_cast<SimdOp>(120);
+  constexpr auto kMaxUint8 = static_cast<SimdOp>(121);
+  constexpr auto kMaxInt16 = static_cast<SimdOp>(152);
+  const auto type = static_cast<DataType>(spec.type);
+  if (type == DataType::Float32) return Maximum(a, b);
+  if (type == DataType::Int16) return Apply(kMaxInt16, {&a, &b});
+  return Apply(type == DataType::Int8 ? kMaxInt8 : kMaxUint8, {&a, &b});
+}
+
 /// Adds some neighbouring taps of one row. Each input is loaded once, and goes into every output that it touches.
 void AddTaps(Function& f, const ChannelwiseSpec& spec, const Tile& tile, const VecVariable& sums, const Int& input,
              const Int& weights, int firstTap, int tapCount) {
@@ -41,7 +51,7 @@ void AddTaps(Function& f, const ChannelwiseSpec& spec, const Tile& tile, const V
     for (const Use& use : uses) {
       const VecVariable sum = sums.Slice(use.pixel);
       if (spec.function != WindowFunction::WeightedSum) {
-        sum.Set(spec.function == WindowFunction::Average ? sum + x : Maximum(sum, x));
+        sum.Set(spec.function == WindowFunction::Average ? sum + x : MaximumAs(spec, sum, x));
         continue;
       }
       Vec& factor = factors[static_cast<size_t>(use.tap)];
@@ -82,12 +92,18 @@ int CountAveragedTaps(const ChannelwiseSpec& spec, const Tile& tile, int pixel) 
   return std::max(count, 1);
 }
 
-Vec StartingValue(Function& f, WindowFunction function, const Int& offset) {
-  if (function == WindowFunction::WeightedSum) return f.Let(Load(Function::Argument(&Arguments::bias) + offset));
-  return f.Constant(function == WindowFunction::Average ? 0 : -std::numeric_limits<float>::infinity());
+Vec StartingValue(Function& f, const ChannelwiseSpec& spec, const Int& offset) {
+  if (spec.function == WindowFunction::WeightedSum) return f.Let(Load(Function::Argument(&Arguments::bias) + offset));
+  return f.Constant(spec.function == WindowFunction::Average ? 0 : LowestWordOf(static_cast<DataType>(spec.type)));
 }
 
 }  // namespace
+
+float LowestWordOf(DataType type) {
+  if (type == DataType::Int8) return std::bit_cast<float>(0x80808080);
+  if (type == DataType::Int16) return std::bit_cast<float>(0x80008000);
+  return type == DataType::Uint8 ? 0 : -std::numeric_limits<float>::infinity();
+}
 
 int ChannelwiseTilePixels(const Target& target) { return target.accumulators >= 16 ? 8 : 5; }
 
@@ -101,8 +117,7 @@ void Emit(Function& f, const ChannelwiseSpec& spec, const Program& program) {
       // them share the registers for inputs and weights.
       std::vector<VecVariable> halves;
       for (int half = 0; half < chunk.width; ++half) {
-        halves.push_back(
-            f.Let(StartingValue(f, spec.function, chunk.ByteOffset() + (half * kVectorBytes)), tile.pixels));
+        halves.push_back(f.Let(StartingValue(f, spec, chunk.ByteOffset() + (half * kVectorBytes)), tile.pixels));
       }
       const TapRows rows{
           .arguments = Function::AddressOfArgument(&Arguments::tapRows),

@@ -23,6 +23,8 @@ struct ChannelwiseSpec {
   /// For an average: whether padded cells count, and how many of them follow the input.
   int32_t countsPadding;
   int32_t paddingAfter;
+  /// A DataType. For a maximum it may be int8, uint8 or int16, and each channel is then a word of 4 bytes of those.
+  int32_t type;
 };
 
 struct ChannelwiseArguments {
@@ -37,6 +39,9 @@ struct ChannelwiseArguments {
   float averagedRows;
   Destination destination;
 };
+
+/// A word of the lowest numbers that a maximum can give.
+float LowestWordOf(DataType type);
 
 int ChannelwiseTilePixels(const Target& target);
 
