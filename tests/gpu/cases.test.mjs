@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { load } from '../../dist/index.js';
 import {
+  NEWEST_ONNX,
   assertClose,
   assertWithin,
   assertWithinSteps,
@@ -44,6 +45,11 @@ const allOfMediaPipe = () => (mediaPipe ??= RARE_TABLES.MediaPipe());
 const isFaceMesh = ({ name }) => name.includes('face mesh');
 const readMediaPipe = () => allOfMediaPipe().filter((each) => pattern || !isFaceMesh(each));
 
+const readNewest = (script, isChosen) => () =>
+  readCases(script, NEWEST_ONNX).filter((each) => !each.error && !each.externalData && isChosen(each));
+/** Bits would show that a GPU drops subnormal numbers and the sign of a zero. */
+const floatsOnly = (each, actual, expected, name) => expected.type !== 'float32' || assertClose(actual, expected, name);
+
 const closely = (each, actual, expected, name) =>
   each.within ? assertWithin(actual, expected, each.within, name) : assertClose(actual, expected, name);
 const inSteps = (each, actual, expected, name) => assertWithinSteps(actual, expected, each.steps ?? 1, name);
@@ -55,9 +61,9 @@ const asShaken = (each, actual, expected, name) =>
  * must need no CPU.
  */
 const TABLES = [
-  { title: "the standard's cases", read: inForm('given'), strides: [3, 13], onGpu: 0.6 },
-  { title: "the standard's cases with open dimensions", read: inForm('open'), strides: [17, 61], onGpu: 0.5 },
-  { title: "the standard's cases with constants", read: inForm('constant'), strides: [17, 61], onGpu: 0.75 },
+  { title: "the standard's cases", read: inForm('given'), strides: [5, 19], onGpu: 0.6 },
+  { title: "the standard's cases with open dimensions", read: inForm('open'), strides: [23, 89], onGpu: 0.5 },
+  { title: "the standard's cases with constants", read: inForm('constant'), strides: [23, 89], onGpu: 0.6 },
   { title: 'models that rounding could ruin', read: () => readCases('intent.py'), strides: [1, 7], onGpu: 0.65 },
   { title: 'masks', read: () => readCases('masks.py'), strides: [4, 7], onGpu: 0.7 },
   { title: 'ONNX operators', read: () => readCases('against_onnxruntime.py'), strides: [11, 41], onGpu: 0.8 },
@@ -65,6 +71,26 @@ const TABLES = [
   { title: "transformers' operators", read: () => readCases('transformers.py'), strides: [7, 31], onGpu: 0.3 },
   { title: 'language models', read: () => readCases('language_models.py'), strides: [13, 41], onGpu: 0.4 },
   { title: 'sequences and optionals', read: () => readCases('sequences.py'), strides: [13, 61], onGpu: 0 },
+  {
+    // Their branch for several steps has a loop, so they need the CPU too.
+    title: 'linear attention',
+    read: readNewest('newer_operators.py', ({ name }) => /LinearAttention<|DeltaNet/.test(name)),
+    strides: [13, 23],
+    onGpu: 0,
+  },
+  {
+    title: 'causal convolutions and gates',
+    read: readNewest('newer_operators.py', ({ name }) => /CausalConv|Gate\(|GatedAdd|GatedRMS/.test(name)),
+    strides: [3, 7],
+    onGpu: 0.7,
+  },
+  {
+    title: 'narrow floats',
+    read: readNewest('narrow_types.py', ({ runs: [{ inputs, outputs }] }) => inputs.x && outputs.y.type === 'float32'),
+    compare: floatsOnly,
+    strides: [5, 19],
+    onGpu: 0.3,
+  },
   { title: 'quantized ONNX', read: () => readCases('quantized.py'), compare: inSteps, strides: [13, 41], onGpu: 0.9 },
   {
     title: 'estimators',

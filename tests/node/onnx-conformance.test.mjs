@@ -7,7 +7,6 @@ import { failure } from './support.mjs';
 /** The cases that are refused, and what the error must name. docs/operators.md gives the totals. */
 const REFUSALS = [
   [/^(adagrad|adam|(nesterov_)?momentum)/, 'ai.onnx.preview.training'],
-  [/^flexattention(?!.*_expanded)/, 'FlexAttention'],
   [/^image_decoder/, 'ImageDecoder'],
   [/^tfidfvectorizer/, 'TfIdfVectorizer'],
 ];

@@ -170,12 +170,18 @@ Value MultiplyByPacked(const Node& node, Value input, Value weights, bool isTran
   };
   // Without a zero point, BlockMatMul's weights are in effect signed.
   Value zeroPoints = source->zeroPoint;
-  if (zeroPoints == nullptr && !source->packing.isSigned) zeroPoints = node.Fill(node.Sizes(source->scale), 0, Uint8);
-  if (zeroPoints != nullptr) zeroPoints = perBlock(node.Minus(zeroPoints, source->packing.Lowest()));
-  if (zeroPoints != nullptr && !IsFloat(TypeOf(zeroPoints))) zeroPoints = node.Cast(zeroPoints, Uint8);
-  const Producers inputs = {node.Cast(input, Float32), node.Constant(repacked),
-                            node.Cast(perBlock(source->scale), Float32), zeroPoints};
-  return node.Cast(node.Add(BlockMatMulDescriptor{source->packing.bits, blockSize}, inputs), TypeOf(input));
+  if (zeroPoints == nullptr && !source->packing.isSigned && source->levels.empty())
+    zeroPoints = node.Fill(node.Sizes(source->scale), 0, Uint8);
+  if (zeroPoints != nullptr) zeroPoints = node.Cast(perBlock(node.Minus(zeroPoints, source->packing.Lowest())), Uint8);
+  Value floats = node.Cast(input, Float32);
+  const Producers inputs = {floats, node.Constant(repacked), node.Cast(perBlock(source->scale), Float32), zeroPoints};
+  Value result = node.Add(BlockMatMulDescriptor{source->packing.bits, blockSize, source->levels}, inputs);
+  if (source->offset != nullptr) {
+    Value blocks = node.ReshapeTail(floats, -1, {shape[1] / blockSize, blockSize});
+    result = node.Add(MatMulDescriptor{.transposeB = true}, node.Reduce(ReduceOperation::Sum, blocks, {-1}, false),
+                      source->offset, result);
+  }
+  return node.Cast(result, TypeOf(input));
 }
 
 std::span<const Lowering> BlockWeightLowerings() { return kLowerings; }

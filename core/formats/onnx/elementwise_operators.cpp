@@ -46,6 +46,14 @@ Value Fold(const Node& node, Operation operation) {
   return result;
 }
 
+Value Mod(Node& node) {
+  if (node.GetFlag("fmod")) return Fold(node, Operation::Remainder);
+  Value rest = Fold(node, Operation::Modulo);
+  if (!IsFloat(TypeOf(rest))) return rest;
+  // Even a zero has the sign of the divisor.
+  return node.Select(node.Compare(Equal, rest, 0), node.Over(0, node.Input(1)), rest);
+}
+
 Value Pow(Node& node) {
   const DataType type = TypeOf(node.Input());
   Value exponent = SecondOperand(node);
@@ -204,7 +212,7 @@ constexpr Lowering kLowerings[] = {
      [](Node& node) {
        return node.Times(node.Input(), node.Activate(Function::Tanh, Activate<Function::Softplus>(node)));
      }},
-    {"Mod", [](Node& node) { return Fold(node, node.GetFlag("fmod") ? Operation::Remainder : Operation::Modulo); }},
+    {"Mod", Mod},
     {"Mul", Binary<Operation::Mul>},
     {"Neg", Unary<Neg>},
     {"Not", Unary<Not>},

@@ -30,6 +30,9 @@ struct PackedSource {
   Value zeroPoint = nullptr;
   int64_t axis = 0;
   int64_t blockSize = 0;
+  /// Only for blocks along the last axis: what is added after the scale, and what BlockMatMul's `levels` say.
+  Value offset = nullptr;
+  Reals levels;
 };
 
 /// Makes each byte of the last axis into the integers that it holds, less `offset`.

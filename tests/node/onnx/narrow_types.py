@@ -36,7 +36,12 @@ def casts():
         by_reference("y = Identity(x)", [{"x": values}], details=EXACTLY)
     for kind, saturates in itertools.product(FLOATS, [0, 1]):
         body = f"n = Cast<to = {kind}, saturate = {saturates}>(x)  y = Cast<to = 1>(n)"
-        by_reference(body, [{"x": around(every_value(kind))}], details=EXACTLY, outputs="n, y")
+        x = np.float32([*around(every_value(kind)), np.nan])
+        by_reference(body, [{"x": x}], details=EXACTLY, outputs="n, y")
+        if saturates == kind % 2:
+            # Weights that are large enough are rounded as they are read.
+            weights = {"x": np.resize(x, (1, 2**16)), "i": np.arange(len(x))}
+            by_reference(f"{body}  z = Gather<axis = 1>(y, i)", [{}], weights, EXACTLY, outputs="z")
     sizes = around(every_value(E8M0))
     for mode, saturates in itertools.product(["up", "down", "nearest"], [0, 1]):
         inside = sizes[(sizes >= 2.0**-127) & (sizes <= 2.0**127)]
@@ -129,6 +134,10 @@ def large_weights():
             run("f = Cast<to = 1>(w)  y = MatMul(x, f)", {"w": w}, x @ wide, size)
             run("t = Transpose(w)  f = Cast<to = 1>(t)  y = Gemm<beta = 2.0>(x, f, x)", {"w": w}, x @ wide.T + 2 * x, size)
         run("e = Gather(w, ids)  y = Cast<to = 1>(e)", {"w": w}, wide[ids], size)
+    run(f"n = Cast<to = {BFLOAT16}>(w)  f = Cast<to = 1>(n)  y = MatMul(x, f)", {"w": trained}, x @ np.float64(trained.astype(ml_dtypes.bfloat16)), 2)
+    s = np.abs(floats(256)) / 999 + np.float32(1e-3)
+    wide = np.float64((trained / s).astype(dtype_of(E4M3))) * s
+    run(f"q = QuantizeLinear<output_dtype = {E4M3}>(w, s)  d = DequantizeLinear(q, s)  y = MatMul(x, d)", {"w": trained, "s": s}, x @ wide, 2)
     w = (30 * floats(256, 256)).astype(dtype_of(E4M3))
     for s, axis, size in [(np.array(0.01, np.float32), 1, 2), (floats(256) / 99, 1, 2), (floats(256) / 99, 0, 4)]:
         wide = np.float64(w) * (s[:, None] if axis == 0 else s)

@@ -26,23 +26,44 @@ def linear_attention():
     for rule, (queries, keys, values, decays) in itertools.product(
         ["linear", "gated", "delta", "gated_delta"], [(2, 2, 2, 1), (4, 2, 2, 8), (2, 2, 6, 1)]
     ):
-        feeds = [feed(steps, queries, keys, values, rule, decays) for steps in [9, 1, 1, 2]]
+        feeds = [feed(steps, queries, keys, values, rule, decays) for steps in [37, 1, 1, 2]]
         inputs = "q, k, v, s, " + ("g" if "gated" in rule else '""') + (", b" if "delta" in rule else "")
         open = {name: [0, 1] for name in feeds[0] if name != "s"}
         settings = f'update_rule = "{rule}", q_num_heads = {queries}'
         by_onnxruntime(f"y, t = com.microsoft.LinearAttention<{settings}, kv_num_heads = {values}>({inputs})", feeds, open=open, outputs="y, t")
         settings += f", kv_num_heads = {keys}, v_num_heads = {values if values > keys else 0}"
         feeds.append(feed(0, queries, keys, values, rule, decays))
-        by_reference(f"y, t, all = LinearAttention<{settings}>({inputs})", feeds, open=open, outputs="y, t, all")
+        for outputs in ["y, t", "y, t, all"] if decays == 1 else ["y, t"]:
+            by_reference(f"{outputs} = LinearAttention<{settings}>({inputs})", feeds[1:], open=open, outputs=outputs)
 
-    # A token reaches none before it.
-    spoiled = feed(7, 2, 2, 2, "gated_delta")
+    # A token reaches none before it. A gate may forget all. Keys may all be alike.
+    spoiled, forgetful, alike = (feed(20, 2, 2, 2, "gated_delta") for _ in range(3))
     spoiled["v"][:, 5, 0] = np.nan
-    by_reference("y, t = LinearAttention<q_num_heads = 2, kv_num_heads = 2>(q, k, v, s, g, b)", [spoiled], outputs="y, t")
+    forgetful["g"][:, [3, 9]], forgetful["g"][:, 12] = -np.inf, -1e30
+    alike["k"][:], alike["b"][:], alike["g"][:] = alike["k"][:, :1], 1, 0
+    body = "y, t = LinearAttention<q_num_heads = 2, kv_num_heads = 2>(q, k, v, s, g, b)"
+    by_reference(body, [spoiled, forgetful, alike], outputs="y, t")
     plain = feed(3, 2, 2, 2, "linear")
     refuse('y, t = LinearAttention<q_num_heads = 3, kv_num_heads = 2, update_rule = "linear">(q, k, v)', plain, "invalid-model", "heads")
     refuse("y, t = LinearAttention<q_num_heads = 2, kv_num_heads = 2>(q, k, v)", plain, "invalid-model", "input 4")
     refuse("y, t = com.microsoft.LinearAttention<q_num_heads = 2, kv_num_heads = 2, state_window = 2>(q, k, v)", plain, "unsupported", "state_window")
+
+
+def delta_net():
+    for tokens, settings, rows in [
+        ((2, 19), 'gate_activation = "softplus", beta_activation = "sigmoid", qk_l2_norm = 1', ()),
+        ((2,), 'gate_activation = "sigmoid", beta_activation = "sigmoid", qk_l2_norm = 1, scale = 0.5', (8,)),
+        ((6,), "scale = 0.0", ()),
+    ]:
+        heads = {"q": floats(*tokens, 2, 8) / 4, "k": floats(*tokens, 2, 8) / 4, "v": floats(*tokens, 4, 5)}
+        heads["q"][..., 0, :] /= 1000
+        gates = {"g": -np.abs(floats(*tokens, 4, *rows)), "b": np.float32(random.random((*tokens, 4))), "s": floats(2, 4, 5, 8)}
+        constants, more = ({"a": floats(4), "d": floats(4, *rows)}, ", a, d") if "gate" in settings else ({}, "")
+        packed = {"q": np.concatenate([x.reshape(*tokens, -1) for x in heads.values()], -1)}
+        for feed, inputs in [(heads, "q, k, v"), (packed, 'q, "", ""')]:
+            body = f'y, t = com.microsoft.GatedDeltaNet<{settings}>({inputs}, "", g, b, s{more})'
+            by_onnxruntime(body, [feed | gates], constants, outputs="y, t")
+    refuse("y, t = com.microsoft.GatedDeltaNet(q, k, v, c)", heads | {"c": np.int32([0, 6])}, "unsupported", "cu_seqlens")
 
 
 def causal_convolution():
@@ -91,6 +112,10 @@ def grouped_products():
         settings = f"axis = {1 + is_turned}, block_size = 16" if is_blocked else f"axis = {2 - is_turned}"
         body = f"d = DequantizeLinear<{settings}>(w, s, z)  y = GroupedMatMul<transB = {is_turned}>(x, d, i)"
         by_reference(body, feeds[:2], constants, {"products": 5}, open=open)
+    blocks = random.integers(0, 256, (5 * 7, 20), np.uint8)
+    blocks[:, :4] = np.float16(floats(5 * 7, 2) / 9).view(np.uint8)
+    body = 'd = DequantizePacked<format = "gguf:q4_1", shape = [5, 7, 32]>(w)  y = GroupedMatMul<transB = 1>(x, d, i)'
+    by_reference(body, feeds, {"w": blocks.ravel()}, {"products": 5}, open=open)
     for index in [5, -1]:
         feed = {"x": floats(1, 3), "i": np.int64([[index]])}
         refuse("y = GroupedMatMul(x, w, i)", feed, "invalid-input", "names no group", constants={"w": floats(5, 3, 2)})
@@ -113,13 +138,19 @@ def gguf():
             scales = np.float16(floats(6, 1) / 99)
             scales[i] = 0
             blocks[:, place : place + 2] = scales.view(np.uint8)
+        if format == "mxfp4":
+            blocks[:, 0] = random.integers(116, 122, 6)
+        elif format == "nvfp4":
+            blocks[:, :4] &= 0x1F
         packed, shape = {"w": blocks.ravel()}, f"shape = [3, {2 * elements}]"
         body = f'y = DequantizePacked<format = "gguf:{format}", {shape}>(w)'
         by_reference(body, [packed], details={"isRelative": True})
         by_reference(body, [{}], packed, {"isRelative": True})
-        if "fp4" not in format and not format.startswith("iq"):
-            body = f'd = DequantizePacked<format = "gguf:{format}", {shape}>(w)  y = Gemm<transB = 1>(x, d)'
-            by_reference(body, [{"x": floats(4, 2 * elements) / 99}], packed, {"products": 1})
+        body = f'd = DequantizePacked<format = "gguf:{format}", {shape}>(w)  y = Gemm<transB = 1>(x, d)  z = Gather(d, i)'
+        feed = {"x": floats(4, 2 * elements) / 99, "i": np.int64([[2, -3]])}
+        by_reference(body, [feed], packed, {"products": 1}, outputs="y, z")
+    table = {"w": random.integers(-8, 8, (5, 8)).astype(helper.tensor_dtype_to_np_dtype(22)), "s": floats(5, 2)}
+    by_onnxruntime("d = DequantizeLinear<block_size = 4>(w, s)  y = Gather(d, i)", [{"i": np.int64([4, -2])}], table)
     feed = {"w": np.zeros(18, np.uint8)}
     refuse('y = DequantizePacked<format = "gguf:iq2_xs", shape = [256]>(w)', feed, "unsupported", "iq2_xs")
     refuse('y = DequantizePacked<format = "gguf:q4_0", shape = [2, 32]>(w)', feed, "invalid-model", "[36]")
@@ -162,11 +193,12 @@ def changed_operators():
         low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
         feed = {"x": random.integers(low, high, (4, 3), dtype), "i": np.int32([[1], [1], [-1], [1]]), "u": random.integers(low, high, (4, 3), dtype)}
         by_reference('y = ScatterND<reduction = "mean">(x, i, u)', [feed])
+    by_reference("y = Mod(a, b)", [{"a": np.float32([0, -0.0, 4, -4, -3, 0]), "b": np.float32([-2, 2, -2, 2, 2, -np.inf])}], details={"isExact": True})
     by_reference('y = SpaceToDepth<blocksize = 2, mode = "CRD">(x)', [{"x": floats(2, 3, 4, 6)}], open={"x": [0, 2, 3]})
     by_reference("y = Gemm<alpha = 0.5, beta = 2.0, transB = 1>(x, w, c)", [{"x": floats(2, 3, 5)}], {"w": floats(4, 5), "c": floats(2, 1, 4)})
     by_reference("y = Gemm<transA = 1>(x, w, c)", [{"x": floats(2, 5, 3)}], {"w": floats(5, 4), "c": floats(2, 1, 1)})
     by_reference("y = Range(a, b, c)", [{"a": np.array(0.1, np.float16), "b": np.array(300, np.float16), "c": np.array(0.1, np.float16)}])
 
 
-for group in [linear_attention, causal_convolution, fused_gates, grouped_products, gguf, bit_packing, mathematics, changed_operators]:
+for group in [linear_attention, delta_net, causal_convolution, fused_gates, grouped_products, gguf, bit_packing, mathematics, changed_operators]:
     group()

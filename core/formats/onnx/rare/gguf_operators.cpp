@@ -1,7 +1,6 @@
 // DequantizePacked. Constant weights are repacked as they are read, so that products take them as blocks of integers.
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <utility>
 
 #include "formats/onnx/rare/gguf_layouts.h"
@@ -15,6 +14,10 @@ namespace {
 using enum DataType;
 
 int64_t CountOf(const BitPlanes& planes) { return planes.empty() ? 1 : std::ssize(planes[0]); }
+
+Value ToLevels(const Composer& c, Value numbers, const Reals& levels) {
+  return c.Gather(c.Constant(MakeTensor({.shape = {std::ssize(levels)}}, levels)), numbers);
+}
 
 class Blocks {
  public:
@@ -51,13 +54,9 @@ class Blocks {
     return node_.Reshape(sum, shape);
   }
 
-  Value ToLevels(Value numbers, const Reals& levels) const {
-    return node_.Gather(node_.Constant(MakeTensor({.shape = {std::ssize(levels)}}, levels)), numbers);
-  }
-
   /// As float32 [blocks, runs, 1].
   Value Factor(const BlockFactor& factor) const {
-    Value multiples = factor.multiples.empty() ? nullptr : ToLevels(Numbers(factor.multiples), factor.levels);
+    Value multiples = factor.multiples.empty() ? nullptr : ToLevels(node_, Numbers(factor.multiples), factor.levels);
     if (factor.shared.empty()) return multiples;
     const bool isHalf = factor.shared.size() == 2;
     Value bits = node_.Cast(Numbers(factor.shared), isHalf ? Uint16 : Int32);
@@ -99,13 +98,12 @@ int64_t BitsOfCodes(const BitPlanes& codes) {
   return std::bit_ceil(static_cast<uint32_t>(top.place + top.bits));
 }
 
-/// Says the same as a scale and an offset do, with a scale and a zero point.
-void FoldOffset(const Node& node, PackedSource& source, Value offset) {
-  using enum ComparisonOperation;
-  // A run whose scale is 0 is all offset. A scale so small that the codes are lost beside the zero point says that too.
-  Value divisor = node.Select(node.Compare(Equal, source.scale, 0), std::ldexp(1, -64), source.scale);
-  source.zeroPoint = node.Unary(UnaryOperation::Neg, node.Over(offset, divisor));
-  source.scale = node.Select(node.Compare(Equal, offset, 0), source.scale, divisor);
+/// The numbers that codes stand for. The codes are int32 [..., runs, codes], and the source's lists [..., runs, 1].
+Value Dequantize(const Composer& c, Value codes, const PackedSource& source) {
+  if (source.zeroPoint != nullptr) codes = c.Minus(codes, c.Cast(source.zeroPoint, Int32));
+  Value steps = source.levels.empty() ? c.Cast(codes, Float32) : ToLevels(c, codes, source.levels);
+  Value real = c.Times(steps, c.Cast(source.scale, Float32));
+  return source.offset != nullptr ? c.Plus(real, source.offset) : real;
 }
 
 Value DequantizePacked(Node& node) {
@@ -129,28 +127,51 @@ Value DequantizePacked(Node& node) {
     bytes =
         blocks.Repack(layout->codes, packing.bits, {.shape = {count * perBlock / packing.PerByte()}, .type = Uint8});
   Value codes = bytes != nullptr ? Unpack(node, bytes, packing, Int32) : blocks.Numbers(layout->codes);
-  Value steps = layout->levels.empty() ? node.Cast(node.Minus(codes, layout->zero), Float32)
-                                       : blocks.ToLevels(codes, layout->levels);
   const int64_t runs = CountOf(layout->scale.multiples);
-  Value scale = blocks.Factor(layout->scale);
-  Value offset = layout->offset ? blocks.Factor(*layout->offset) : nullptr;
-  Value real = node.Times(node.Reshape(steps, Shape{count, runs, perBlock / runs}), scale);
-  real = node.Cast(node.Reshape(offset != nullptr ? node.Plus(real, offset) : real, result.shape), result.type);
+  PackedSource source{.packing = packing,
+                      .bytes = bytes,
+                      .scale = blocks.Factor(layout->scale),
+                      .zeroPoint = layout->zero != 0 ? node.Scalar(static_cast<double>(layout->zero), Uint8) : nullptr,
+                      .axis = -1,
+                      .blockSize = perBlock / runs,
+                      .offset = layout->offset ? blocks.Factor(*layout->offset) : nullptr,
+                      .levels = layout->levels};
+  Value real = Dequantize(node, node.Reshape(codes, Shape{count, runs, source.blockSize}), source);
+  real = node.Cast(node.Reshape(real, result.shape), result.type);
+  if (bytes == nullptr) return real;
 
-  if (bytes == nullptr || !layout->levels.empty()) return real;
   Shape perRun = result.shape;
-  perRun.back() /= perBlock / runs;
-  PackedSource source{packing, bytes, node.Reshape(scale, perRun), nullptr, -1, perBlock / runs};
-  if (offset != nullptr) {
-    FoldOffset(node, source, node.Reshape(offset, perRun));
-  } else {
-    source.zeroPoint = node.Fill(node.List(perRun), static_cast<double>(layout->zero), Uint8);
-  }
+  perRun.back() /= source.blockSize;
+  source.scale = node.Reshape(source.scale, perRun);
+  if (source.offset != nullptr) source.offset = node.Reshape(source.offset, perRun);
+  if (source.zeroPoint != nullptr) source.zeroPoint = node.Add(BroadcastDescriptor{perRun}, source.zeroPoint);
   node.GetScope().GetBody().packedSources[real] = source;
   return real;
 }
 
-constexpr Lowering kLowerings[] = {{"DequantizePacked", DequantizePacked}};
+// Of a table of embeddings in blocks, only the rows that are picked are dequantized.
+Value Gather(Node& node) {
+  Value table = node.Input();
+  const PackedSource* found = node.GetScope().GetBody().SourceOf(table);
+  const Shape& shape = table->GetTensorInfo().shape;
+  const bool hasRowsOfBlocks = found != nullptr && found->blockSize > 0 && shape.size() == 2 && Volume(shape) > 0 &&
+                               PositionOf(table, found->axis) == 1 && shape[1] % found->blockSize == 0 &&
+                               shape[1] % found->packing.PerByte() == 0;
+  if (!hasRowsOfBlocks || node.GetInt("axis", 0) != 0) return FindLowering("Gather")->lower(node);
+  PackedSource rows = *found;
+  for (Value* list : {&rows.scale, &rows.zeroPoint, &rows.offset}) {
+    if (*list != nullptr) *list = node.Unsqueeze(node.Gather(*list, node.Input(1)), -1);
+  }
+  Value bytes = node.Gather(node.Reshape(rows.bytes, Shape{shape[0], -1}), node.Input(1));
+  Value codes =
+      node.ReshapeTail(Unpack(node, bytes, rows.packing, Int32), -1, {shape[1] / rows.blockSize, rows.blockSize});
+  return node.Cast(node.ReshapeTail(Dequantize(node, codes, rows), -2, {shape[1]}), TypeOf(table));
+}
+
+constexpr Lowering kLowerings[] = {
+    {"DequantizePacked", DequantizePacked},
+    {"Gather", Gather},
+};
 
 }  // namespace
 

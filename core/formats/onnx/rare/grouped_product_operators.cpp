@@ -19,7 +19,7 @@ Value WeightsOfGroup(const Node& node, Value stack, int64_t group) {
   PackedSource source = *found;
   source.axis = PositionOf(stack, source.axis) - 1;
   if (source.axis < 0) return matrix;
-  for (Value* parameter : {&source.scale, &source.zeroPoint}) {
+  for (Value* parameter : {&source.scale, &source.zeroPoint, &source.offset}) {
     if (*parameter != nullptr && source.blockSize > 0) *parameter = node.Gather(*parameter, group);
   }
   const Tensor bytes = Tensor::Zeros({.shape = {count / source.packing.PerByte()}, .type = Uint8});

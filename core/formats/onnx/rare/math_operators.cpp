@@ -1,5 +1,5 @@
 #include "formats/onnx/rare/rare_operators.h"
-#include "formats/onnx/rare/rounds.h"
+#include "formats/onnx/rare/region.h"
 
 namespace weft::onnx {
 namespace {
@@ -50,10 +50,9 @@ Value LogCumSumExp(Node& node, Value x) {
   Value length = node.Size(x, axis);
   Value rounds = node.Reduce(Sum, node.Cast(node.Compare(Less, reaches, length), Int64), {0});
   Value places = node.Count(length);
-  return Repeat(node, rounds, {x}, [&](const RoundScope& round) {
-    const Composer& c = round.c;
-    Value totals = round.carried[0];
-    Value partners = c.Minus(round.take(places), c.Gather(round.take(reaches), round.number));
+  return Region(node).Repeat(rounds, {x}, [&](const Region& c, Value number, const Values& carried) {
+    Value totals = carried[0];
+    Value partners = c.Minus(c.Take(places), c.Gather(c.Take(reaches), number));
     Value joined = LogAddExp(c, totals, c.Gather(totals, c.Binary(BinaryOperation::Maximum, partners, 0), axis));
     return Values{c.Select(c.AlignWith(c.Compare(Less, partners, 0), totals, axis), totals, joined)};
   })[0];
@@ -71,22 +70,21 @@ Value Det(Node& node, Value x) {
   Value rows = node.Unsqueeze(node.Cast(node.Count(order), type), 1);
   const Values start = {node.Fill(node.Join({batches, 1, 1}), 1, type), x,
                         node.Fill(node.Join({node.Sizes(x, 0, -1), 1}), 0, type)};
-  const Values end = Repeat(node, order, start, [&](const RoundScope& round) {
-    const Composer& c = round.c;
-    Value matrix = round.carried[1];
-    Value isUsed = c.Compare(Greater, round.carried[2], 0);
-    Value column = c.Gather(matrix, c.Unsqueeze(round.number, 0), -1);
+  const Values end = Region(node).Repeat(order, start, [&](const Region& c, Value number, const Values& carried) {
+    Value matrix = carried[1];
+    Value isUsed = c.Compare(Greater, carried[2], 0);
+    Value column = c.Gather(matrix, c.Unsqueeze(number, 0), -1);
     Value sizes = c.Select(isUsed, -1, c.Unary(Abs, column));
     Value best = c.Cast(&c.AddLayer(TopKDescriptor{1, -2}, {sizes}).GetOutputSlot(1), type);
-    Value isPivot = c.Compare(Equal, round.take(rows), best);
+    Value isPivot = c.Compare(Equal, c.Take(rows), best);
     const auto ofPivot = [&](Value value) { return c.Reduce(Sum, c.Select(isPivot, value, 0), {-2}); };
     Value pivot = ofPivot(column);
     // Bringing the pivot to the top takes a swap for each unused row above it.
-    Value isAbove = c.Compare(Less, round.take(rows), best);
-    Value sign = c.Reduce(Product, c.Select(isAbove, c.Minus(c.Times(round.carried[2], 2), 1), 1), {-2});
+    Value isAbove = c.Compare(Less, c.Take(rows), best);
+    Value sign = c.Reduce(Product, c.Select(isAbove, c.Minus(c.Times(carried[2], 2), 1), 1), {-2});
     Value factors = c.Select(isUsed, 0, c.Over(column, c.Select(c.Compare(Equal, pivot, 0), 1, pivot)));
-    return Values{c.Times(round.carried[0], c.Times(pivot, sign)), c.Minus(matrix, c.Times(factors, ofPivot(matrix))),
-                  c.Select(isPivot, 1, round.carried[2])};
+    return Values{c.Times(carried[0], c.Times(pivot, sign)), c.Minus(matrix, c.Times(factors, ofPivot(matrix))),
+                  c.Select(isPivot, 1, carried[2])};
   });
   return node.Reshape(end[0], batches);
 }

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/float16.h"
-#include "formats/onnx/rare/narrow_floats.h"
+#include "formats/onnx/scope.h"
 #include "formats/onnx/tensors.h"
 #include "graph/operation.h"
 #include "layers/product_weights.h"
@@ -154,6 +154,30 @@ WidenedTensor WidenedTensor::Read(Model& model, Message tensor) {
 Value WidenedTensor::AddTo(const Composer& c) const {
   Value floats = c.Cast(c.Constant(elements), Float32);
   return scale == 1 ? floats : c.Times(floats, scale);
+}
+
+Value RoundWeights(const Node& node, const NarrowFloat& format, bool saturates, Value divisor, int64_t axis) {
+  const Tensor& weights = node.Input()->known;
+  const Shape& shape = weights.info.shape;
+  const bool isHalf = weights.info.type == Float16;
+  if (!weights.HasMemory() || !IsWorthKeepingNarrow(shape) || (!isHalf && weights.info.type != Float32) ||
+      format.fractionBits == 0 || (divisor != nullptr && !divisor->known.HasMemory()))
+    return nullptr;
+  const Reals divisors = divisor != nullptr ? Read<double>(divisor->known) : Reals{1};
+  if (divisors.size() != 1 && divisor->known.info.shape != Shape{SizeAt(node.Input(), axis)}) return nullptr;
+  const auto run =
+      static_cast<size_t>(divisors.size() == 1 ? Volume(shape) : Volume(shape, ResolveAxis(axis, shape.size()) + 1));
+  std::vector<uint16_t> codes(weights.info.ElementCount());
+  const auto* halves = reinterpret_cast<const uint16_t*>(weights.Data());
+  const auto* floats = reinterpret_cast<const float*>(weights.Data());
+  for (size_t start = 0; start < codes.size(); start += run) {
+    const auto scale = static_cast<float>(divisors[start / run % divisors.size()]);
+    for (size_t i = start; i < start + run; ++i)
+      codes[i] = format.CodeOf((isHalf ? Float16ToFloat(halves[i]) : floats[i]) / scale, saturates);
+  }
+  const WidenedTensor rounded = Widen<uint16_t>(codes, format, shape);
+  node.GetScope().GetModel().expansion.ChargeBytes(rounded.elements.info.ByteCount());
+  return rounded.AddTo(node);
 }
 
 Value ScaleAfterwards(Node& node, const Lowering& lowering) {

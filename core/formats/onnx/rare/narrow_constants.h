@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/onnx/operators.h"
+#include "formats/onnx/rare/narrow_floats.h"
 
 namespace weft::onnx {
 
@@ -17,6 +18,12 @@ struct WidenedTensor {
   /// A power of 2.
   double scale = 1;
 };
+
+/// Rounds large constant weights as they are read, which folding the layers that round would take far longer for. They
+/// are divided by a constant `divisor` first, if that is given: one number, or one for each index of the axis. Null for
+/// any other tensors.
+Value RoundWeights(const Node& node, const NarrowFloat& format, bool saturates, Value divisor = nullptr,
+                   int64_t axis = 0);
 
 /// A MatMul, Gemm or Gather whose weights are such float16 times a scale, with the scale moved to its result. Loading
 /// would otherwise multiply them into float32. Null, with nothing changed, for any other node.

@@ -2,6 +2,7 @@
 #include "formats/onnx/rare/narrow_floats.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -37,10 +38,16 @@ int CodeOfLargest(const NarrowFloat& format) {
   return CountSizes(format) - 1 - reserved;
 }
 
+int CodeOfNaN(const NarrowFloat& format) {
+  return CodeOfLargest(format) + 1 + (format.specials == AsInIeee ? 1 << (format.fractionBits - 1) : 0);
+}
+
+bool Saturates(const NarrowFloat& format, bool isAsked) { return format.bits < 8 || (format.bits == 8 && isAsked); }
+
 /// The power of 2 at or below each size, kept to the format's exponents, and how far its exponent is above the least.
 struct Binade {
   Binade(const Composer& c, const NarrowFloat& format, Value size) {
-    const int least = (IsPowersOnly(format) ? 0 : 1) - format.bias;
+    const int least = 1 - format.bias;
     power = c.Scalar(std::ldexp(1, least), TypeOf(size));
     height = c.Scalar(0, TypeOf(size));
     // A binary search.
@@ -51,6 +58,11 @@ struct Binade {
       power = c.Select(reaches, higher, power);
       height = c.Select(reaches, c.Plus(height, step), height);
     }
+    if (!IsPowersOnly(format)) return;
+    // Its least power is a subnormal float32, which a GPU would spoil the search with by taking it for 0.
+    Value isLeast = c.Compare(Less, size, std::ldexp(1, least));
+    power = c.Select(isLeast, format.ValueOf(0), power);
+    height = c.Select(isLeast, 0, c.Plus(height, 1));
   }
 
   Value power;
@@ -94,6 +106,23 @@ double NarrowFloat::ValueOf(int64_t code) const {
   return sign * std::ldexp(size - ((exponent - 1) << fractionBits), exponent - bias - fractionBits);
 }
 
+uint16_t NarrowFloat::CodeOf(float x, bool saturates) const {
+  constexpr int kFloatFractionBits = 23;
+  constexpr int kFloatBias = 127;
+  if (std::isnan(x)) return static_cast<uint16_t>(CodeOfNaN(*this));
+  const auto size = std::bit_cast<int32_t>(std::abs(x));
+  const int exponent = std::max(size >> kFloatFractionBits, 1);
+  const int height = exponent - kFloatBias - (1 - bias);
+  const int digits = size - ((exponent - 1) << kFloatFractionBits);
+  const int dropped = std::min(kFloatFractionBits - fractionBits + std::max(-height, 0), kFloatFractionBits + 2);
+  // Halves go to the even neighbour.
+  const int steps = (digits + (1 << (dropped - 1)) - 1 + ((digits >> dropped) & 1)) >> dropped;
+  const int code = std::min((std::max(height, 0) << fractionBits) + steps,
+                            CodeOfLargest(*this) + (Saturates(*this, saturates) ? 0 : 1));
+  const bool hasSign = std::signbit(x) && (specials != NaNIsMinusZero || code != 0);
+  return static_cast<uint16_t>(hasSign ? code | CountSizes(*this) : code);
+}
+
 Value NarrowFloat::Decode(const Composer& c, Value codes) const {
   codes = c.Cast(codes, Int32);
   if (bits > 8) return c.Add(BitCastDescriptor{Float32}, c.Times(codes, 1 << bits));
@@ -113,8 +142,7 @@ Value NarrowFloat::Encode(const Composer& c, Value x) const {
     Value isNegative = c.Compare(Less, specials == NaNIsMinusZero ? x : c.Plus(x, c.Over(1, x)), 0);
     code = c.Select(isNegative, c.Plus(code, CountSizes(*this)), code);
   }
-  const int quietNaN = specials == AsInIeee ? pastLargest + (1 << (fractionBits - 1)) : pastLargest;
-  return c.Cast(c.Select(c.Compare(Equal, x, x), code, quietNaN), CodeType());
+  return c.Cast(c.Select(c.Compare(Equal, x, x), code, CodeOfNaN(*this)), CodeType());
 }
 
 Value NarrowFloat::Round(const Composer& c, Value x, bool saturates, PowerRounding rounding) const {
@@ -125,7 +153,7 @@ Value NarrowFloat::Round(const Composer& c, Value x, bool saturates, PowerRoundi
   const double largest = ValueOf(CodeOfLargest(*this));
   const Binade binade(c, *this, size);
   Value result = c.Times(c.Over(CountSteps(c, *this, x, binade), 1 << fractionBits), binade.power);
-  if (bits < 8 || (bits == 8 && saturates)) {
+  if (Saturates(*this, saturates)) {
     result = c.Clamp(result, -largest, largest);
   } else {
     Value overflows = c.Compare(Greater, c.Unary(UnaryOperation::Abs, result), largest);

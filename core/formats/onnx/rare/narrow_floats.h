@@ -19,6 +19,8 @@ struct NarrowFloat {
   DataType CodeType() const { return bits > 8 ? DataType::Uint16 : DataType::Uint8; }
   /// NaN for a code with too many bits.
   double ValueOf(int64_t code) const;
+  /// What Round and Encode make of one number, for weights. Not for float8e8m0.
+  uint16_t CodeOf(float x, bool saturates) const;
 
   /// From codes to float32, and back. A NaN loses its sign and its payload.
   Value Decode(const Composer& c, Value codes) const;

@@ -7,6 +7,15 @@
 
 namespace weft::onnx {
 
+/// Types go by ONNX's numbers.
+bool IsNarrow(int64_t type);
+/// 0 unless the input stands for a narrow type.
+int64_t NarrowTypeAt(const Node& node, size_t input);
+/// An attribute, without counting it as read.
+std::optional<Message> PeekAt(const Node& node, std::string_view name);
+/// For a tensor of a narrow type.
+Value AddNarrowConstant(Model& model, const Composer& c, Message tensor);
+
 /// Adds an input of the model. Null, with nothing added, unless its type is narrow.
 Value AddNarrowInput(Model& model, Body& body, Message input);
 /// Adds an initializer. Null, with nothing added, unless it holds narrow floats.

@@ -9,7 +9,9 @@ namespace weft::onnx {
 // clang-format off
 #define WEFT_RARE_ONNX_LOWERINGS(X) \
   X(BitPacking)                     \
+  X(CausalConv)                     \
   X(ContainerFlow)                  \
+  X(Decoder)                        \
   X(DeformConv)                     \
   X(Feature)                        \
   X(Gguf)                           \
