@@ -41,12 +41,13 @@ void Load(std::span<const std::byte> bytes) {
   static constexpr std::array<std::byte, 256> kExternalData{};
   if (!Chosen().target->matches(bytes)) return;
   const std::vector<std::string> files = ExternalFilesOf(bytes);
-  const ParseOptions options{.readExternalFile = [&](const std::string& file) {
-    if (std::ranges::count(files, file) == 0) throw std::logic_error("a file that was not listed is read");
-    return std::span(kExternalData);
-  }};
   size_t variant = 0;
   for (const std::byte byte : bytes) variant += static_cast<size_t>(byte);
+  const auto readFile = [&](const std::string& file) {
+    if (std::ranges::count(files, file) == 0) throw std::logic_error("a file that was not listed is read");
+    return std::span(kExternalData);
+  };
+  const ParseOptions options{.readExternalFile = readFile, .exposesVariables = variant % 11 < 5};
   Exercise(ParseModel(bytes, options), variant);
 }
 

@@ -8,8 +8,8 @@
 #include "base/numbers.h"
 #include "base/overloaded.h"
 #include "exercise.h"
-#include "formats/onnx/operators.h"
 #include "formats/onnx/protobuf.h"
+#include "formats/onnx/rare/rare_operators.h"
 #include "graph/operation.h"
 #include "weft/formats.h"
 
@@ -51,14 +51,85 @@ std::vector<Entry> EntriesOf(const std::string& bytes) {
   return entries;
 }
 
+using Texts = std::vector<std::string>;
+
+/// The names of the tensors that a model's nodes give, in subgraphs too.
+void ListTensors(const std::string& bytes, Texts& names) {
+  const std::vector<Entry> entries = EntriesOf(bytes);
+  const bool isNode = std::ranges::count(entries, onnx::node_field::Operator, &Entry::tag) > 0;
+  for (const Entry& entry : entries) {
+    const auto* text = std::get_if<std::string>(&entry.value);
+    if (text == nullptr) continue;
+    if (isNode && entry.tag <= onnx::node_field::Outputs) {
+      names.push_back(*text);
+    } else {
+      ListTensors(*text, names);
+    }
+  }
+}
+
+/// Without their domains, as a node names them.
+Texts ListOperators() {
+  Texts names;
+  for (const auto& lowerings : {onnx::ListLowerings(), onnx::ListRareLowerings()}) {
+    for (const onnx::Lowering* lowering : lowerings)
+      names.emplace_back(lowering->name.substr(lowering->name.rfind('.') + 1));
+  }
+  return names;
+}
+
+/// Swaps an operator or a tensor for another, since a name that is changed in a byte is only refused.
+bool SwapName(std::string& text, const Texts& tensors, Dice& dice) {
+  static const Texts kOperators = ListOperators();
+  for (const Texts* names : {&kOperators, &tensors}) {
+    if (std::ranges::count(*names, text) == 0 || dice.Below(8) == 0) continue;
+    text = (*names)[dice.Below(names->size())];
+    return true;
+  }
+  return false;
+}
+
 void MutateText(std::string& text, Dice& dice) {
-  static const std::vector<const onnx::Lowering*> kOperators = onnx::ListLowerings();
-  if (std::ranges::count(kOperators, text, &onnx::Lowering::name) > 0) {
-    text = kOperators[dice.Below(kOperators.size())]->name;
-  } else if (dice.Below(4) == 0) {
+  if (dice.Below(4) == 0) {
     text.clear();
   } else {
     MutateNumber(text, dice);
+  }
+}
+
+void MutateEntry(std::string& bytes, const Texts& tensors, Dice& dice) {
+  if (SwapName(bytes, tensors, dice)) return;
+  std::vector<Entry> entries = EntriesOf(bytes);
+  if (entries.empty()) return MutateText(bytes, dice);
+  // Of two fields, the longer has more in it to change.
+  const auto lengthOf = [&](size_t i) {
+    const auto* text = std::get_if<std::string>(&entries[i].value);
+    return text != nullptr ? std::min<size_t>(text->size(), 24) : 4;
+  };
+  const size_t index = std::max({dice.Below(entries.size()), dice.Below(entries.size())},
+                                [&](size_t a, size_t b) { return lengthOf(a) < lengthOf(b); });
+  const auto place = entries.begin() + static_cast<ptrdiff_t>(index);
+  const Entry other = entries[dice.Below(entries.size())];
+  const size_t choice = dice.Below(32);
+  if (choice == 0) {
+    entries.erase(place);
+  } else if (choice == 1) {
+    entries.insert(place, other);
+  } else if (choice == 2) {
+    place->value = other.value;
+  } else {
+    std::visit(Overloaded{[&](uint64_t& value) { value = static_cast<uint64_t>(dice.Integer()); },
+                          [&](float& value) { value = static_cast<float>(dice.Real()); },
+                          [&](std::string& value) { MutateEntry(value, tensors, dice); }},
+               place->value);
+  }
+  bytes.clear();
+  protozero::pbf_writer writer(bytes);
+  for (const Entry& entry : entries) {
+    std::visit(Overloaded{[&](uint64_t value) { writer.add_uint64(entry.tag, value); },
+                          [&](float value) { writer.add_float(entry.tag, value); },
+                          [&](const std::string& value) { writer.add_string(entry.tag, value); }},
+               entry.value);
   }
 }
 
@@ -170,38 +241,9 @@ void MutateNumber(std::string& bytes, Dice& dice) {
 }
 
 void MutateMessage(std::string& bytes, Dice& dice) {
-  std::vector<Entry> entries = EntriesOf(bytes);
-  if (entries.empty()) return MutateText(bytes, dice);
-  // Of two fields, the longer has more in it to change.
-  const auto lengthOf = [&](size_t i) {
-    const auto* text = std::get_if<std::string>(&entries[i].value);
-    return text != nullptr ? std::min<size_t>(text->size(), 24) : 4;
-  };
-  const size_t index = std::max({dice.Below(entries.size()), dice.Below(entries.size())},
-                                [&](size_t a, size_t b) { return lengthOf(a) < lengthOf(b); });
-  const auto place = entries.begin() + static_cast<ptrdiff_t>(index);
-  const Entry other = entries[dice.Below(entries.size())];
-  const size_t choice = dice.Below(32);
-  if (choice == 0) {
-    entries.erase(place);
-  } else if (choice == 1) {
-    entries.insert(place, other);
-  } else if (choice == 2) {
-    place->value = other.value;
-  } else {
-    std::visit(Overloaded{[&](uint64_t& value) { value = static_cast<uint64_t>(dice.Integer()); },
-                          [&](float& value) { value = static_cast<float>(dice.Real()); },
-                          [&](std::string& value) { MutateMessage(value, dice); }},
-               place->value);
-  }
-  bytes.clear();
-  protozero::pbf_writer writer(bytes);
-  for (const Entry& entry : entries) {
-    std::visit(Overloaded{[&](uint64_t value) { writer.add_uint64(entry.tag, value); },
-                          [&](float value) { writer.add_float(entry.tag, value); },
-                          [&](const std::string& value) { writer.add_string(entry.tag, value); }},
-               entry.value);
-  }
+  Texts tensors;
+  ListTensors(bytes, tensors);
+  MutateEntry(bytes, tensors, dice);
 }
 
 void MutateNetwork(std::string& bytes, Dice& dice) {

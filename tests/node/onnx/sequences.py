@@ -25,8 +25,8 @@ def model_of(body, feeds, outputs="y"):
     return model_for(body, feeds[0], NUMBERS, varying, outputs, opset=18)
 
 
-def case(body, *feeds, outputs="y", name=None):
-    check(name or " ".join(body.split()), model_of(body, feeds, outputs), *feeds)
+def case(body, *feeds, outputs="y", name=None, **details):
+    check(name or " ".join(body.split()), model_of(body, feeds, outputs), *feeds, **details)
 
 
 def loop(count, start, body, kind=LIST, tag=""):
@@ -63,7 +63,8 @@ def splitting():
     case("s = SplitToSequence(x)  y = SequenceLength(s)", {"x": floats(0, 2)}, {"x": floats(3, 2)})
     # Lists that are known at load, of few and of many, and one that is too long to be a list.
     for count, split in [(3, "<axis = 1>(x)"), (20, "<axis = 1>(x, two)"), (21, "<axis = 1>(x, two)"), (4000, "<axis = -1, keepdims = 0>(x)"), (4097, "<axis = 1>(x)")]:
-        case(f"s = SplitToSequence{split}  y = SequenceAt(s, at)", *({"x": floats(1 + (count < 99), count), "at": at} for at in [1, -1]))
+        feeds = [{"x": floats(1 + (count < 99), count), "at": at} for at in [1, -1]]
+        case(f"s = SplitToSequence{split}  y = SequenceAt(s, at)", *feeds, isSlowToLoad=count > 99)
 
 
 def exported():
@@ -203,7 +204,7 @@ class Program:
         lines.append(f"z = ConcatFromSequence<{self.choose(*joins[self.family])}>({s})" if self.family in joins else f"z = SequenceLength({s})")
         shapes = [(2, 3), self.choose((2, 3), (2, 3), (3, 3), (1, 2)), (2, 3)]
         feeds = [{"x": floats(*shape), "n": n, "k": k} for shape, n, k in zip(shapes, [3, 0, 2], [0, 5, 3])]
-        case("\n".join(lines), *feeds, outputs="y, z", name=name)
+        case("\n".join(lines), *feeds, outputs="y, z", name=name, isSlowToLoad=True)
 
 
 def appending():
