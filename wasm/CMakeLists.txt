@@ -28,7 +28,8 @@ function(weft_add_side_module name library)
   endforeach()
   target_include_directories(${name}_module PRIVATE . ../core/include)
   target_link_libraries(${name}_module PRIVATE weft_internals)
-  target_link_options(${name}_module PRIVATE -sSIDE_MODULE=2 -Wl,-Bsymbolic)
+  # The link table takes the types of the module's imports from its temporary files.
+  target_link_options(${name}_module PRIVATE -sSIDE_MODULE=2 -Wl,-Bsymbolic -Wl,--save-temps)
   set(side_modules ${side_modules} $<TARGET_FILE:${name}_module> PARENT_SCOPE)
 endfunction()
 

@@ -61,7 +61,10 @@ export function listSymbols(modules) {
   imports.sort(
     (a, b) => Number(a.name > b.name) - Number(a.name < b.name) || Number(!a.signature) - Number(!b.signature),
   );
-  return imports.filter(({ name }, i) => name !== imports[i - 1]?.name);
+  const addressed = new Set(imports.filter(({ signature }) => !signature).map(({ name }) => name));
+  return imports
+    .filter(({ name }, i) => name !== imports[i - 1]?.name)
+    .map((symbol) => ({ ...symbol, isOnlyCalled: !addressed.has(symbol.name) }));
 }
 
 /**
