@@ -1,19 +1,12 @@
 #include "base/text.h"
 
 #include <algorithm>
-#include <array>
-#include <cstdio>
 
 #include "base/overloaded.h"
+#include "base/real_text.h"
 
 namespace weft {
 namespace {
-
-std::string FormatReal(double number) {
-  std::array<char, 32> digits{};
-  const int length = std::snprintf(digits.data(), digits.size(), "%g", number);
-  return {digits.data(), static_cast<size_t>(length)};
-}
 
 std::string FormatList(const Ints& list, std::string_view minusOne) {
   std::vector<std::string> items;
@@ -29,7 +22,7 @@ std::string TextPiece::Format() const {
                         [](const std::string_view* text) { return std::string(*text); },
                         [](const std::string* text) { return *text; },
                         [](int64_t number) { return std::to_string(number); },
-                        [](double number) { return FormatReal(number); },
+                        [](double number) { return FormatReal(number, 6); },
                         [](DataType type) { return NameOf(type); },
                         [](const Ints* list) { return FormatList(*list, "-1"); },
                         [](const TensorInfo* info) {

@@ -1,9 +1,8 @@
 #include "inspection/json.h"
 
-#include <array>
 #include <cmath>
-#include <cstdio>
 
+#include "base/real_text.h"
 #include "base/text.h"
 #include "graph/inference.h"
 
@@ -29,9 +28,7 @@ std::string Integer(int64_t number) { return std::to_string(number); }
 std::string Real(double number) {
   if (std::isnan(number)) return String("NaN");
   if (std::isinf(number)) return String(number > 0 ? "Infinity" : "-Infinity");
-  std::array<char, 32> digits{};
-  const int length = std::snprintf(digits.data(), digits.size(), "%.15g", number);
-  return {digits.data(), static_cast<size_t>(length)};
+  return FormatReal(number, 15);
 }
 
 std::string Bool(bool value) { return value ? "true" : "false"; }

@@ -1,6 +1,6 @@
 #include <bit>
-#include <chrono>
 
+#include "base/clock.h"
 #include "graph/operation.h"
 #include "layers/elementwise.h"
 
@@ -17,8 +17,7 @@ uint64_t Mix(uint64_t bits) {
 }
 
 void Compute(Operation& operation) {
-  thread_local auto unseededPosition =
-      Mix(static_cast<uint64_t>(std::chrono::system_clock::now().time_since_epoch().count()));
+  thread_local auto unseededPosition = Mix(std::bit_cast<uint64_t>(CalendarMilliseconds() + SteadyMilliseconds()));
   const std::optional<double>& seed = operation.As<RandomDescriptor>().seed;
   const uint64_t start = Mix(std::bit_cast<uint64_t>(seed.value_or(0)));
   uint64_t& position = seed ? operation.numbersDrawn : unseededPosition;

@@ -1,13 +1,9 @@
 #include "runtime/executor.h"
 
-#include <chrono>
+#include "base/clock.h"
 
 namespace weft {
 namespace {
-
-double NowMs() {
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 Plan& Load(Plan& plan, OptimizedNetwork& network, const std::shared_ptr<ExecutionContext>& context) {
   LoadSteps(plan, network, context);
@@ -87,7 +83,7 @@ void Executor::Start(std::span<Feed> feeds, bool bindsLater) {
   }
   if (context_->isProfiling) {
     ++context_->timedRuns;
-    context_->runStartMs = NowMs();
+    context_->runStartMs = SteadyMilliseconds();
   }
   RunGuard guard(*this);
   Rewind();
@@ -121,7 +117,7 @@ void Executor::Unbind() {
 
 Progress Executor::RunStep(Step& step, int64_t& budget) {
   const bool isProfiling = context_->isProfiling;
-  const double startMs = isProfiling ? NowMs() : 0;
+  const double startMs = isProfiling ? SteadyMilliseconds() : 0;
   if (!isInsideStep_) {
     if (isProfiling && std::exchange(step.timedRun, context_->timedRuns) != context_->timedRuns) {
       step.startMs = startMs - context_->runStartMs;
@@ -135,7 +131,7 @@ Progress Executor::RunStep(Step& step, int64_t& budget) {
   const Progress progress = step.workload->Continue(budget);
   isInsideStep_ = progress != Progress::Done;
   if (!isInsideStep_ && step.isLate) CheckOutputs(step.operations.back(), /*areFinal=*/true);
-  if (isProfiling) step.durationMs += NowMs() - startMs;
+  if (isProfiling) step.durationMs += SteadyMilliseconds() - startMs;
   return progress;
 }
 

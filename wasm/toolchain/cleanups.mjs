@@ -15,6 +15,6 @@ const RESTORING = /(?<=\(catch_all)\s+\(global\.set \$global\$0\s+\(local\.get \
 export function shortenCleanups(file) {
   const text = `${file}.wat`;
   writeFileSync(text, runBinaryen('wasm-dis', file).replace(RESTORING, ''));
-  runBinaryen('wasm-opt', ...BINARYEN_PASSES, text, '-o', file);
+  runBinaryen('wasm-opt', ...BINARYEN_PASSES, '--reorder-functions', text, '-o', file);
   rmSync(text);
 }

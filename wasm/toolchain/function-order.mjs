@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { runBinaryen } from './binaryen.mjs';
 import { SECTIONS, readSection, section, sized, text, unsigned } from './sections.mjs';
 
-/** The linker gives these indices, which take one byte, to the functions that are called most. */
+/** Binaryen gives these indices, which take one byte, to the functions that are called most. */
 const SHORT_INDICES = 128;
 const PHRASE_BYTES = 6;
 /** A phrase that more functions have is always in reach. */

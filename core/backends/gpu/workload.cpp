@@ -1,10 +1,10 @@
 #include "backends/gpu/workload.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "backends/gpu/dispatch.h"
 #include "backends/gpu/operators/small_heads.h"
+#include "base/clock.h"
 
 namespace weft::gpu {
 namespace {
@@ -62,7 +62,7 @@ class KernelWorkload final : public Workload, private Planner {
     if (!run_->IsTimed() || GetFeatures().hasTimestamps) return Progress::Done;
     // Without timestamps, each workload makes a trip of its own, which the host times.
     const Progress progress = run_->Wait();
-    deviceMs_ = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - enqueuedAt_).count();
+    deviceMs_ = SteadyMilliseconds() - enqueuedAtMs_;
     return progress;
   }
 
@@ -94,7 +94,7 @@ class KernelWorkload final : public Workload, private Planner {
 
   uint32_t StartTimer() {
     deviceMs_ = 0;
-    enqueuedAt_ = std::chrono::steady_clock::now();
+    enqueuedAtMs_ = SteadyMilliseconds();
     const bool hasWork = !std::ranges::all_of(dispatches_, &gpu::Dispatch::IsIdle);
     return hasWork && GetFeatures().hasTimestamps ? run_->StartTimer(deviceMs_) : 0;
   }
@@ -108,7 +108,7 @@ class KernelWorkload final : public Workload, private Planner {
   size_t nextSize_ = 0;
   int64_t multiplyAdds_ = 0;
   bool isEnqueued_ = false;
-  std::chrono::steady_clock::time_point enqueuedAt_;
+  double enqueuedAtMs_ = 0;
   std::optional<double> deviceMs_;
 };
 

@@ -1,12 +1,11 @@
 #include "codegen/wgsl/shader.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
-#include <cstdio>
 
 #include "base/check.h"
+#include "base/real_text.h"
 
 namespace weft::wgsl {
 namespace {
@@ -98,9 +97,7 @@ std::string Shader::Spell(const Term& term) {
     return "fromBits(" + std::to_string(std::bit_cast<uint32_t>(number)) + "u)";
   }
   // Nine digits tell floats apart, but those of the largest would round up to a number that is too large.
-  std::array<char, 32> digits{};
-  const char* format = std::abs(number) < 1e38F ? "(%.9gf)" : "(%af)";
-  return {digits.data(), static_cast<size_t>(std::snprintf(digits.data(), digits.size(), format, number))};
+  return "(" + FormatReal(number, std::abs(number) < 1e38F ? 9 : 17) + "f)";
 }
 
 }  // namespace weft::wgsl

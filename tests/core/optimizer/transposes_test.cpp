@@ -68,7 +68,8 @@ TEST(CancelTransposes, LeavesNoneAroundAListOfPixels) {
                 ? ChannelsFirst(s, s.Add(ReshapeDescriptor{}, {pixels, s.Join({batch, height, width, s.List({-1})})}))
                 : s.Add(ReshapeDescriptor{},
                         {s.Transpose(pixels, {0, 2, 1}), s.Join({batch, s.List({-1}), height, width})});
-    const std::string layers = s.Check({s.Convolve(ChannelsLast(s, s.Join({image, image}, 1)), 2)});
+    const std::string layers = s.Check(
+        {s.Add(ConvolutionDescriptor{}, {ChannelsLast(s, s.Join({image, image}, 1)), s.Weights({2, 1, 1, 14})})});
     EXPECT_EQ(layers.find("Transpose"), std::string::npos) << layers;
   }
 }
