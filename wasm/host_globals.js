@@ -1,6 +1,6 @@
 // Emscripten library: what the glue takes from its host. One glue file serves both cores, though TextDecoder refuses a
 // view of shared memory, and an AudioWorklet has neither TextDecoder nor performance.
-/* global abort, addToLibrary */
+/* global addToLibrary */
 
 addToLibrary({
   $decodeWithoutDecoder: (bytes) => {
@@ -20,12 +20,6 @@ addToLibrary({
   // Embind links this in, and no binding has a wide string.
   _embind_register_std_wstring__deps: [],
   _embind_register_std_wstring: () => undefined,
-
-  // The C library links these in with `abort`. The core sets no timer, and never exits.
-  _setitimer_js__deps: [],
-  _setitimer_js: () => 0,
-  proc_exit__deps: [],
-  proc_exit: () => abort(),
 
   emscripten_get_now: () => (globalThis.performance ?? Date).now(),
 });

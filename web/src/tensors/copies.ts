@@ -8,8 +8,8 @@ export function copyElements(target: TensorData, source: TensorData): void {
 
 export function copyArray(data: TensorData, type: DataType): TensorData {
   try {
-    // It would throw on an array that was transferred away.
-    return new ARRAYS[type](data.length > 0 ? data : 0);
+    // A Node Buffer's own `slice` shares the memory, and any throws on an array that was transferred away.
+    return data.length > 0 ? Uint8Array.prototype.slice.call(data) : new ARRAYS[type](0);
   } catch (cause) {
     throw new WeftError('out-of-memory', `out of memory: ${data.byteLength} more bytes were needed for an array`, {
       cause,

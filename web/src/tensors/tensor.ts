@@ -66,7 +66,7 @@ export type TensorLike =
   Elements | { data: Elements; shape?: readonly number[]; type?: DataType } | number | bigint | boolean;
 
 interface ArrayConstructor {
-  new (lengthOrElements: number | TensorData): TensorData;
+  new (length: number): TensorData;
   new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): TensorData;
   readonly name: string;
   readonly BYTES_PER_ELEMENT: number;
