@@ -12,5 +12,5 @@ export const downloadSizes = (dist) => measure(dist, [...scripts(RUNTIME_ENTRIES
 /** What a page that asks for the GPU fetches besides. */
 export const gpuSize = (dist) => measure(dist, ['gpu.wasm'])[0][1];
 
-/** The same for the entries that no model needs. */
-export const optionalSizes = (dist) => measure(dist, scripts(OPTIONAL_ENTRIES));
+/** The same for the rare operators, and for the entries that no model needs. */
+export const optionalSizes = (dist) => measure(dist, ['operators.wasm', ...scripts(OPTIONAL_ENTRIES)]);
