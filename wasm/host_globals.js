@@ -18,8 +18,7 @@ addToLibrary({
     : { decode: decodeWithoutDecoder }`,
 
   // Embind links this in, and no binding has a wide string.
-  _embind_register_std_wstring__deps: [],
-  _embind_register_std_wstring: () => undefined,
+  $UTF16Decoder: 'undefined',
 
   emscripten_get_now: () => (globalThis.performance ?? Date).now(),
 });
